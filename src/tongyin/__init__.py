@@ -1,0 +1,1 @@
+"""Chinese text models that survive homophone errors."""

@@ -1,0 +1,34 @@
+"""The one exception that a user's mistake raises."""
+
+from collections.abc import Collection
+from importlib.util import find_spec
+from os import PathLike
+
+
+class TongyinError(ValueError):
+    """A mistake in the caller's files or arguments. The message says what is wrong and where."""
+
+
+def error_at(path: str | PathLike[str], line: int, message: str) -> TongyinError:
+    return TongyinError(f"{path}, line {line}: {message}")
+
+
+def require_choice(name: str, value: object, choices: Collection[str]) -> None:
+    if value not in choices:
+        raise TongyinError(f"{name} must be one of {', '.join(choices)}, not {value!r}.")
+
+
+def require_positive(**values: float | None) -> None:
+    for name, value in values.items():
+        if value is not None and not 0 < value < float("inf"):
+            raise TongyinError(f"{name.replace('_', ' ')} must be above 0, not {value}.")
+
+
+def require_seed(seed: int) -> None:
+    if not 0 <= seed < 2**32:
+        raise TongyinError(f"The seed must be from 0 to {2**32 - 1}, not {seed}.")
+
+
+def require_torch() -> None:
+    if not (find_spec("torch") and find_spec("transformers")):
+        raise TongyinError('This needs PyTorch and transformers. In the tongyin checkout, run: pip install ".[train]"')

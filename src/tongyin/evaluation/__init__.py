@@ -1,0 +1,1 @@
+"""Noise sweeps, comparisons and the report."""

@@ -1,0 +1,50 @@
+"""From examples to windows, the same way in training and in prediction."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from tongyin.sound.restoration import Restoration, Restorer
+from tongyin.tasks.examples import Example
+from tongyin.text.tokens import Tokenizer, Tokens
+from tongyin.text.windows import Choices, Window, Windower
+
+
+@dataclass(frozen=True)
+class Encoded:
+    tokens: Tokens
+    restored: str
+    windows: list[Window]
+
+
+class ExampleEncoder:
+    def __init__(self, tokenizer: Tokenizer, positions: int, per_token: bool, restorer: Restorer | None) -> None:
+        self.tokenizer, self.restorer, self._per_token = tokenizer, restorer, per_token
+        self._windower = Windower(positions, tokenizer.cls_id, tokenizer.sep_id)
+        alphabet = "" if restorer is None else restorer.alphabet
+        self._token_of_candidate = np.array([tokenizer.ids.get(c, tokenizer.unknown_id) for c in alphabet])
+
+    def encode(self, examples: Sequence[Example], restorer: Restorer | None = None) -> list[Encoded]:
+        """`restorer` stands in for the model's own, and must share its alphabet."""
+        restorer = restorer or self.restorer
+        texts = [text for example in examples for text in example.texts]
+        restorations = iter(restorer.restore(texts) if restorer else [None] * len(texts))
+        encoded = []
+        for example in examples:
+            sides = [(self.tokenizer.tokenize(text), next(restorations)) for text in example.texts]
+            choices = [self._choices(*side) for side in sides]
+            windows = self._windower.for_tokens(choices[0]) if self._per_token else self._windower.for_text(*choices)
+            tokens, restoration = sides[0]
+            encoded.append(Encoded(tokens, example.text if restoration is None else restoration.text, windows))
+        return encoded
+
+    def _choices(self, tokens: Tokens, restoration: Restoration | None) -> Choices:
+        """The written token first, then the restorer's alternatives to it."""
+        if restoration is None:
+            return Choices.certain(tokens.ids)
+        # Only Han characters have alternatives, and each is a token of its own.
+        weights = restoration.probabilities[tokens.starts]
+        ids = self._token_of_candidate[restoration.alternatives[tokens.starts]]
+        written = np.maximum(1 - weights.sum(axis=1, keepdims=True), 0)
+        return Choices(np.hstack([tokens.ids[:, None], ids]), np.hstack([written, weights]))

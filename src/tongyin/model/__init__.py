@@ -1,0 +1,1 @@
+"""The network: BERT, its sound embedding and its heads."""

@@ -1,0 +1,1 @@
+"""Pinyin and Jyutping, confusion sets, noise, mining and restoration."""

@@ -1,0 +1,1 @@
+"""A module for each task: its examples, labels, decoding and metric."""

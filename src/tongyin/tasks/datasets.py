@@ -1,0 +1,87 @@
+"""From a user's file to examples, with the task inferred."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from tongyin.errors import TongyinError, error_at, require_choice
+from tongyin.tasks.classify import Classify, read_classified, row_texts
+from tongyin.tasks.examples import Example, Task
+from tongyin.tasks.ner import Ner, read_tagged
+from tongyin.text.conll import CONLL_SUFFIXES, looks_like_conll, read_conll
+from tongyin.text.files import StrPath, check_text, read_lines, require_file
+from tongyin.text.tables import TABLE_SUFFIXES, Table, read_table
+
+TASKS: dict[str, Task] = {"classify": Classify(), "ner": Ner()}
+
+
+@dataclass(frozen=True)
+class Dataset:
+    path: Path
+    task: Task
+    examples: list[Example]
+
+    @property
+    def has_pairs(self) -> bool:
+        return self.examples[0].pair is not None
+
+    def labels(self) -> list[str]:
+        return sorted({span.label for example in self.examples for span in self.task.gold(example)})
+
+
+def is_conll(path: Path, encoding: str, columns: str | None) -> bool:
+    suffix = path.suffix.lower()
+    if columns or (suffix in TABLE_SUFFIXES and suffix != ".tsv") or suffix in (".xls", ".ods", ".numbers"):
+        return False
+    return suffix in CONLL_SUFFIXES or looks_like_conll(path, encoding)
+
+
+def is_table(path: Path, columns: str | None) -> bool:
+    return bool(columns) or path.suffix.lower() in TABLE_SUFFIXES
+
+
+def read_dataset(
+    path: StrPath, task: str | None = None, encoding: str = "utf-8", columns: str | None = None
+) -> Dataset:
+    path = require_file(path)
+    if task is not None:
+        require_choice("The task", task, TASKS)
+    if is_conll(path, encoding, columns):
+        if task not in (None, "ner"):
+            raise TongyinError(f"{path} holds entity tags, but the task is {task}.")
+        return Dataset(path, TASKS["ner"], _conll_examples(path, encoding))
+    table = read_table(path, encoding, columns)
+    task = task or _infer_task(table)
+    return Dataset(path, TASKS[task], read_tagged(table) if task == "ner" else read_classified(table))
+
+
+def _infer_task(table: Table) -> str:
+    if {"source", "target"} <= table.roles.keys() and "text" not in table.roles:
+        raise TongyinError(
+            f"{table.path} holds source and target pairs. Training takes text with label, or text with entities; "
+            "`tongyin confusions` turns such pairs into a list that training can use."
+        )
+    if {"label", "entities"} <= table.roles.keys():
+        raise TongyinError(f"{table.path} has both labels and entities. Choose with --task classify or --task ner.")
+    return "ner" if "entities" in table.roles else "classify"
+
+
+def _conll_examples(path: Path, encoding: str) -> list[Example]:
+    return [Example(text, spans=tuple(spans), line=line) for line, text, spans in read_conll(path, encoding)[0]]
+
+
+def read_inputs(path: StrPath, encoding: str = "utf-8", columns: str | None = None) -> list[Example]:
+    """Texts to predict on: those of a table or a CoNLL file, or else every line."""
+    path = require_file(path)
+    if path.suffix.lower() != ".txt" and is_conll(path, encoding, columns):
+        return _conll_examples(path, encoding)
+    if is_table(path, columns):
+        table = read_table(path, encoding, columns)
+        table.require("text")
+        return [Example(*row_texts(table, row), line=row.line) for row in table.rows]
+    examples = []
+    for number, line in enumerate(read_lines(path, encoding), 1):
+        try:
+            examples.append(Example(check_text(line), line=number))
+        except TongyinError as error:
+            raise error_at(path, number, str(error)) from None
+    return examples

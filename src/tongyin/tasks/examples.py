@@ -1,0 +1,58 @@
+"""The example that every task shares, and what a task must provide."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from random import Random
+from typing import Any, Protocol
+
+import numpy as np
+
+from tongyin.sound.noise import Noise
+from tongyin.text.spans import Span
+from tongyin.text.tokens import Tokens
+
+
+@dataclass(frozen=True)
+class Example:
+    text: str
+    pair: str | None = None
+    label: str = ""
+    spans: tuple[Span, ...] = ()
+    line: int = 0
+
+    @property
+    def texts(self) -> tuple[str, ...]:
+        return (self.text,) if self.pair is None else (self.text, self.pair)
+
+    def with_noise(self, noise: Noise, rate: float, random: Random) -> tuple["Example", int]:
+        """A noisy copy with its spans moved to match, and the number of errors in it."""
+        noisy = noise.apply(self.text, rate, random, self.spans)
+        if self.pair is None:
+            return replace(self, text=noisy.text, spans=noisy.spans), noisy.errors
+        pair = noise.apply(self.pair, rate, random)
+        return replace(self, text=noisy.text, pair=pair.text), noisy.errors + pair.errors
+
+
+class Task(Protocol):
+    """Answers are spans for every task, so that one scorer serves all. A class is a span of no length."""
+
+    name: str
+    per_token: bool
+    metrics: tuple[str, ...]  # the headline comes first
+
+    def gold(self, example: Example) -> list[Span]: ...
+
+    def predicted(self, prediction: Any) -> list[Span]: ...
+
+    def outputs(self, labels: Sequence[str]) -> list[str]:
+        """The names of the head's outputs."""
+
+    def targets(self, example: Example, tokens: Tokens, labels: Sequence[str]) -> np.ndarray:
+        """The index of the right output: one for the text, or one for each token."""
+
+    def decode(self, example: Example, tokens: Tokens, restored: str, logits: np.ndarray, labels: Sequence[str]) -> Any:
+        """The prediction, from a row of logits for each window or each token."""
+
+
+def log_softmax(logits: np.ndarray) -> np.ndarray:
+    return logits - np.logaddexp.reduce(logits, axis=-1, keepdims=True)

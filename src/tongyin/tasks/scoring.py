@@ -1,0 +1,57 @@
+"""Strict scores with bootstrap intervals."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from tongyin.text.spans import Span
+
+RESAMPLES = 1000
+
+
+@dataclass(frozen=True)
+class Tally:
+    """`counts` is [examples, 3, labels]: how many answers were right, were given, and were wanted."""
+
+    labels: list[str]
+    counts: np.ndarray
+
+    @classmethod
+    def of(cls, gold: Sequence[Iterable[Span]], predicted: Sequence[Iterable[Span]]) -> "Tally":
+        wanted, given = [set(spans) for spans in gold], [set(spans) for spans in predicted]
+        labels = sorted({span.label for spans in (*wanted, *given) for span in spans})
+        columns = {label: index for index, label in enumerate(labels)}
+        counts = np.zeros((len(wanted), 3, len(labels)), dtype=np.float32)
+        for row, want, got in zip(counts, wanted, given, strict=True):
+            for kind, spans in enumerate((want & got, got, want)):
+                for span in spans:
+                    row[kind, columns[span.label]] += 1
+        return cls(labels, counts)
+
+    def score(self, metric: str) -> float:
+        return float(_metric(metric, self.counts.sum(axis=0, dtype=np.float64)))
+
+    def by_label(self) -> dict[str, float]:
+        right, given, wanted = self.counts.sum(axis=0, dtype=np.float64)
+        return dict(zip(self.labels, _ratio(2 * right, given + wanted).tolist(), strict=True))
+
+    def resampled(self, metric: str, seed: int) -> np.ndarray:
+        """The score on each bootstrap sample. One seed draws the same samples for every model, so they pair up."""
+        random, size = np.random.default_rng(seed), len(self.counts)
+        flat = self.counts.reshape(size, -1)
+        draws = (np.bincount(random.integers(size, size=size), minlength=size) for _ in range(RESAMPLES))
+        totals = np.array([times.astype(np.float32) @ flat for times in draws], dtype=np.float64)
+        return _metric(metric, totals.reshape(RESAMPLES, 3, len(self.labels)))
+
+
+def _ratio(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
+    return part / np.maximum(whole, 1)
+
+
+def _metric(name: str, totals: np.ndarray) -> np.ndarray:
+    right, given, wanted = np.moveaxis(totals, -2, 0)
+    if name == "macro_f1":
+        return _ratio(_ratio(2 * right, given + wanted).sum(axis=-1), (given + wanted > 0).sum(axis=-1))
+    whole = {"accuracy": wanted, "recall": wanted, "precision": given, "f1": (given + wanted) / 2}[name].sum(axis=-1)
+    return _ratio(right.sum(axis=-1), whole)

@@ -1,0 +1,1 @@
+"""Reading files; tokens with offsets; windows."""

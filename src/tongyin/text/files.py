@@ -1,0 +1,79 @@
+"""Text files in and out, with errors that name the file."""
+
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from tongyin.errors import TongyinError
+
+StrPath = str | os.PathLike[str]
+
+MAX_TEXT_CHARACTERS = 100_000
+MAX_LINE_CHARACTERS = 10_000_000
+
+
+def require_file(path: StrPath) -> Path:
+    path = Path(path)
+    if path.is_dir():
+        raise TongyinError(f"{path} is a folder; a file is needed here.")
+    if not path.exists():
+        raise TongyinError(f"{path} does not exist.")
+    return path
+
+
+def read_lines(path: StrPath, encoding: str = "utf-8") -> Iterator[str]:
+    """Yield the lines without their ends or a byte-order mark."""
+    path = require_file(path)
+    advice = "Name its encoding with --encoding (such as gbk, big5 or utf-16), or save it as UTF-8."
+    try:
+        with path.open(encoding=encoding) as file:
+            while line := file.readline(MAX_LINE_CHARACTERS + 1):
+                if len(line) > MAX_LINE_CHARACTERS:
+                    raise TongyinError(f"{path} has a line of more than {MAX_LINE_CHARACTERS:,} characters.")
+                if "\0" in line:
+                    raise TongyinError(f"{path} is not {encoding} text. {advice}")
+                yield line.removeprefix("\ufeff").removesuffix("\n")
+    except UnicodeError:
+        raise TongyinError(f"{path} is not {encoding} text. {advice}") from None
+    except LookupError:
+        raise TongyinError(f"--encoding {encoding} is not a known encoding.") from None
+
+
+def check_text(text: str) -> str:
+    """Return the text, or refuse one that no model should be given."""
+    if len(text) > MAX_TEXT_CHARACTERS:
+        raise TongyinError(f"a text has {len(text):,} characters; the limit is {MAX_TEXT_CHARACTERS:,}. Split it.")
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        raise TongyinError("a text holds half of a surrogate pair, so it was cut or decoded wrongly.") from None
+    return text
+
+
+def check_output_file(path: StrPath, *inputs: StrPath | None) -> Path:
+    """Refuse, before any work is done, an output that is a folder or would replace an input."""
+    path = Path(path)
+    if path.is_dir():
+        raise TongyinError(f"{path} is a folder; name a file to write.")
+    if any(source is not None and path.resolve() == Path(source).resolve() for source in inputs):
+        raise TongyinError(f"{path} is also an input. Name another file to write.")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return path
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a scratch path that takes the place of `path` only once it is completely written."""
+    scratch = path.with_name(f".{secrets.token_hex(4)}-{path.name}")
+    try:
+        yield scratch
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as scratch:
+        scratch.write_text(text, encoding="utf-8", newline="")

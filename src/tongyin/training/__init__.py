@@ -1,0 +1,1 @@
+"""Fine-tuning and pretraining, on one loop."""
