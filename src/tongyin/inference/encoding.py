@@ -1,5 +1,6 @@
 """From examples to windows, the same way in training and in prediction."""
 
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -22,11 +23,13 @@ class ExampleEncoder:
     def __init__(self, tokenizer: Tokenizer, positions: int, per_token: bool, restorer: Restorer | None) -> None:
         self.tokenizer, self.restorer, self._per_token = tokenizer, restorer, per_token
         self._windower = Windower(positions, tokenizer.cls_id, tokenizer.sep_id)
-        alphabet = "" if restorer is None else restorer.alphabet
-        self._token_of_candidate = np.array([tokenizer.ids.get(c, tokenizer.unknown_id) for c in alphabet])
+        self._token_of_point = np.full(sys.maxunicode + 1, tokenizer.unknown_id, dtype=np.int32)
+        for token, index in tokenizer.ids.items():
+            if len(token) == 1:
+                self._token_of_point[ord(token)] = index
 
     def encode(self, examples: Sequence[Example], restorer: Restorer | None = None) -> list[Encoded]:
-        """`restorer` stands in for the model's own, and must share its alphabet."""
+        """`restorer` stands in for the model's own."""
         restorer = restorer or self.restorer
         texts = [text for example in examples for text in example.texts]
         restorations = iter(restorer.restore(texts) if restorer else [None] * len(texts))
@@ -45,6 +48,6 @@ class ExampleEncoder:
             return Choices.certain(tokens.ids)
         # Only Han characters have alternatives, and each is a token of its own.
         weights = restoration.probabilities[tokens.starts]
-        ids = self._token_of_candidate[restoration.alternatives[tokens.starts]]
+        ids = self._token_of_point[restoration.alternatives[tokens.starts]]
         written = np.maximum(1 - weights.sum(axis=1, keepdims=True), 0)
         return Choices(np.hstack([tokens.ids[:, None], ids]), np.hstack([written, weights]))

@@ -12,6 +12,7 @@ from tongyin.tasks.classify import Classification
 from tongyin.tasks.datasets import TASKS
 from tongyin.tasks.examples import Example
 from tongyin.tasks.ner import Tagging
+from tongyin.tasks.scoring import Tally
 from tongyin.text.files import check_text
 from tongyin.text.windows import Window
 
@@ -71,6 +72,11 @@ def predict_examples(model: Model, examples: Sequence[Example]) -> Iterator[Any]
         ends = np.cumsum([sum(len(window.read) for window in item.windows) for item in encoded])
         for example, item, rows in zip(group, encoded, np.split(logits, ends[:-1]), strict=True):
             yield model._task.decode(example, item.tokens, item.restored, rows, model._manifest.labels)
+
+
+def tally(model: Model, examples: Sequence[Example]) -> Tally:
+    task = model._task
+    return Tally.of(list(map(task.gold, examples)), list(map(task.predicted, predict_examples(model, examples))))
 
 
 def _groups(examples: Sequence[Example]) -> Iterator[Sequence[Example]]:

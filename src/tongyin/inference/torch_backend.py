@@ -7,7 +7,7 @@ import torch
 
 from tongyin.model.hardware import Hardware
 from tongyin.model.networks import TaskNetwork
-from tongyin.model.packing import pack, split_by_tokens
+from tongyin.model.packing import pack, split_evenly
 from tongyin.model.weights import load_task_network
 from tongyin.text.windows import Window
 
@@ -24,5 +24,5 @@ class TorchBackend:
         self._network.eval()
         # Not inference_mode: autocast then converts each weight once, instead of once for each pass.
         with torch.no_grad(), self._hardware.autocast():
-            parts = split_by_tokens(windows, self._hardware.tokens_per_pass)
+            parts = split_evenly([len(window) for window in windows], self._hardware.tokens_per_pass)
             return torch.cat([self._network(pack(windows[part], self._hardware.device)) for part in parts]).cpu().numpy()

@@ -1,7 +1,8 @@
 """BERT's own weights, run on packed sequences."""
 
+from typing import Any
+
 import torch
-from torch import nn
 from torch.nn import functional
 from transformers import BertModel
 
@@ -12,27 +13,55 @@ def encode(bert: BertModel, embedded: torch.Tensor, batch: Packed, layers: int |
     """Hidden states [len(batch.read), width] after `layers` layers, from token embeddings [tokens, width]."""
     tables = bert.embeddings
     embedded = embedded + tables.position_embeddings(batch.positions) + tables.token_type_embeddings(batch.segments)
-    hidden = tables.dropout(tables.LayerNorm(embedded))
+    hidden = _dropout(tables.LayerNorm(embedded), tables.dropout)
     stack = bert.encoder.layer[:layers]
     for layer in stack:
         context = _attend(layer.attention.self, hidden, batch)
         if layer is stack[-1]:  # nothing attends to the last layer, so only the wanted rows go on
             context, hidden = context.index_select(0, batch.read), hidden.index_select(0, batch.read)
-        hidden = layer.attention.output(context, hidden)
-        hidden = layer.output(layer.intermediate(hidden), hidden)
+        hidden = _add_and_normalise(layer.attention.output, context, hidden)
+        hidden = _add_and_normalise(layer.output, layer.intermediate(hidden), hidden)
     return hidden
 
 
-def _attend(attention: nn.Module, hidden: torch.Tensor, batch: Packed) -> torch.Tensor:
-    projected = [attention.get_submodule(name)(hidden) for name in ("query", "key", "value")]
-    dropout = attention.dropout.p if attention.training else 0.0  # type: ignore[union-attr]
+def _add_and_normalise(block: Any, update: torch.Tensor, hidden: torch.Tensor) -> torch.Tensor:
+    return block.LayerNorm(_dropout(block.dense(update), block.dropout) + hidden)
+
+
+def _dropout(values: torch.Tensor, module: torch.nn.Dropout) -> torch.Tensor:
+    """On a processor, drawing a number for each unit takes a tenth of a step. One draw here serves eight units."""
+    if values.device.type != "cpu" or not (module.training and module.p):
+        return module(values)
+    dropped = round(256 * module.p)
+    draws = torch.empty(-(-values.numel() // 8), dtype=torch.int64).random_(-(2**63), None)
+    mask = draws.view(torch.uint8)[: values.numel()].ge_(dropped).view(values.shape)
+    return values * mask.to(values.dtype).mul_(256 / (256 - dropped))
+
+
+def _attend(attention: Any, hidden: torch.Tensor, batch: Packed) -> torch.Tensor:
+    if torch.is_autocast_enabled(hidden.device.type):  # once, instead of once for each projection
+        hidden = hidden.to(torch.get_autocast_dtype(hidden.device.type))
+    rows = torch.cat([group.rows.flatten() for group in batch.groups])
+    sizes = [group.rows.numel() for group in batch.groups]
+    projections = attention.query, attention.key, attention.value
+    projected = [project(hidden).index_select(0, rows).split(sizes) for project in projections]
     contexts = []
-    for group in batch.groups:
+    for group, *parts in zip(batch.groups, *projected, strict=True):
         shape = (*group.rows.shape, attention.num_attention_heads, -1)
-        query, key, value = (
-            part.index_select(0, group.rows.flatten()).view(shape).transpose(1, 2)  # type: ignore[arg-type]
-            for part in projected
-        )
-        context = functional.scaled_dot_product_attention(query, key, value, group.real[:, None, None], dropout)
+        query, key, value = (part.view(shape).transpose(1, 2) for part in parts)
+        context = _mix(query, key, value, group.real[:, None, None], attention.dropout)
         contexts.append(context.transpose(1, 2).flatten(2).flatten(0, 1))
     return torch.cat(contexts).index_select(0, batch.ungroup)
+
+
+def _mix(
+    query: torch.Tensor, key: torch.Tensor, value: torch.Tensor, real: torch.Tensor, dropout: torch.nn.Dropout
+) -> torch.Tensor:
+    rate = dropout.p if dropout.training else 0.0
+    if query.device.type != "cpu" or not rate:
+        return functional.scaled_dot_product_attention(query, key, value, real, rate)
+    # The processor's fused kernel has no dropout.
+    with torch.autocast("cpu", enabled=False):
+        scores = query.float() @ key.float().transpose(2, 3)
+        scores = torch.add(torch.where(real, 0.0, -torch.inf), scores, alpha=query.shape[-1] ** -0.5)
+        return (_dropout(scores.softmax(dim=-1), dropout) @ value.float()).to(value.dtype)

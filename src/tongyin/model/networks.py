@@ -39,7 +39,9 @@ class TaskNetwork(Network):
 
     def forward(self, batch: Packed) -> torch.Tensor:
         """Logits [len(batch.read), outputs]."""
-        hidden = self.hidden(batch)
+        return self.logits(self.hidden(batch))
+
+    def logits(self, hidden: torch.Tensor) -> torch.Tensor:
         if self.bert.pooler is not None:
             hidden = self.bert.pooler(hidden[:, None])
         return self.classifier(self.dropout(hidden)).float()

@@ -56,9 +56,9 @@ def pack(windows: Sequence[Window], device: torch.device) -> Packed:
     )
 
 
-def split_by_tokens(windows: Sequence[Window], limit: int) -> list[slice]:
+def split_evenly(sizes: Sequence[int], limit: int) -> list[slice]:
     """Consecutive runs of about equal size and at most about `limit` tokens, which bounds memory."""
-    ends = np.cumsum([len(window) for window in windows])
+    ends = np.cumsum(sizes)
     parts = -(-ends[-1] // limit)
-    cuts = np.unique([0, *np.searchsorted(ends, np.arange(1, parts) * ends[-1] / parts, side="right"), len(windows)])
+    cuts = np.unique([0, *np.searchsorted(ends, np.arange(1, parts) * ends[-1] / parts, side="right"), len(sizes)])
     return [slice(int(start), int(end)) for start, end in zip(cuts, cuts[1:], strict=False)]

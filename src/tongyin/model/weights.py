@@ -15,6 +15,7 @@ from transformers.utils import logging as transformers_logging
 from tongyin.errors import TongyinError
 from tongyin.model.networks import LanguageNetwork, Network, TaskNetwork
 from tongyin.model.sound_embedding import SoundEmbedding
+from tongyin.text.files import replacing
 
 WEIGHTS = "model.safetensors"
 
@@ -100,4 +101,5 @@ def save_tensors(tensors: dict[str, torch.Tensor], path: Path, metadata: dict[st
 
 def save_network(network: Network, folder: Path) -> None:
     network.bert.config.to_json_file(folder / "config.json")
-    save_tensors(distinct_weights(network), folder / WEIGHTS, {"format": "pt"})
+    with replacing(folder / WEIGHTS) as scratch:
+        save_tensors(distinct_weights(network), scratch, {"format": "pt"})

@@ -54,7 +54,7 @@ class Noise:
         """Give each Han character an error with probability `rate`. Spans follow their characters, and none is lost."""
         # What each character became, with an inserted character apart so that it stays out of a span that ends here.
         written, inserted = list(text), [""] * len(text)
-        span_starts = {span.start for span in spans}
+        kept = {0, *(span.start for span in spans)}  # so that neither the text nor a span can vanish
         in_traditional = is_traditional(text)
         position = 0
         while position < len(text):
@@ -64,7 +64,7 @@ class Noise:
                 if kind == "insert":
                     inserted[position] = random.choice([text[position], random.choice(_FILLERS[self._language])])
                 elif kind == "drop":
-                    if position not in span_starts and len(text) > 1 and any(written[:position] or text[1:]):
+                    if position not in kept:
                         written[position] = ""
                 elif wrong := self._substitute(text, position, kind, in_traditional, random):
                     step = len(wrong)

@@ -1,5 +1,7 @@
 """From a user's file to examples, with the task inferred."""
 
+import logging
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,6 +12,8 @@ from tongyin.tasks.ner import Ner, read_tagged
 from tongyin.text.conll import CONLL_SUFFIXES, looks_like_conll, read_conll
 from tongyin.text.files import StrPath, check_text, read_lines, require_file
 from tongyin.text.tables import TABLE_SUFFIXES, Table, read_table
+
+log = logging.getLogger(__name__)
 
 TASKS: dict[str, Task] = {"classify": Classify(), "ner": Ner()}
 
@@ -26,6 +30,18 @@ class Dataset:
 
     def labels(self) -> list[str]:
         return sorted({span.label for example in self.examples for span in self.task.gold(example)})
+
+    def compare_labels(self, known: Collection[str], owner: str) -> None:
+        """Refuse data that shares no label with a model, and warn of labels that the model can never give."""
+        labels = self.labels()
+        unknown = [label for label in labels if label not in known]
+        if not unknown:
+            return
+        line = next(e.line for e in self.examples if any(span.label in unknown for span in self.task.gold(e)))
+        problem = f"{owner} has no label {', '.join(map(repr, unknown[:5]))}"
+        if unknown == labels:
+            raise error_at(self.path, line, f"{problem}; it has {', '.join(map(repr, list(known)[:5]))}.")
+        log.warning("%s, line %d: %s. Such answers count as missed.", self.path, line, problem)
 
 
 def is_conll(path: Path, encoding: str, columns: str | None) -> bool:

@@ -1,0 +1,88 @@
+"""Unlabelled text, streamed as documents from files and folders."""
+
+import json
+import os
+from collections.abc import Iterator, Sequence
+from itertools import groupby, islice
+from pathlib import Path
+
+from tongyin.errors import TongyinError, error_at
+from tongyin.text.columns import Columns
+from tongyin.text.conll import CONLL_SUFFIXES, read_conll
+from tongyin.text.files import StrPath, read_lines, require_file
+from tongyin.text.tables import TABLE_SUFFIXES, cell_text, read_table
+
+# A document is a list of lines. Blank lines separate documents only in a file that has some this near its top.
+BLANK_LINE_SEARCH = 2000
+MOST_LINES_IN_A_DOCUMENT = 1000
+_NOTES = ("readme", "license", "licence", "sources")
+
+
+def as_paths(sources: StrPath | Sequence[StrPath]) -> list[Path]:
+    return [Path(sources)] if isinstance(sources, str | os.PathLike) else [Path(source) for source in sources]
+
+
+def corpus_files(sources: Sequence[Path]) -> list[Path]:
+    """The files named, and those in the folders named, less hidden files and notes about the data."""
+    files = []
+    for source in sources:
+        if not source.is_dir():
+            files.append(require_file(source))
+            continue
+        found = [
+            path
+            for path in sorted(source.rglob("*"))
+            if path.is_file()
+            and not any(part.startswith(".") for part in path.relative_to(source).parts)
+            and not (path.stem.casefold().startswith(_NOTES) or path.suffix.lower() == ".md")
+        ]
+        if not found:
+            raise TongyinError(f"{source} holds no text files.")
+        files += found
+    return files
+
+
+def read_documents(sources: Sequence[Path], encoding: str = "utf-8") -> Iterator[list[str]]:
+    for path in corpus_files(sources):
+        documents = ([line for line in lines if line.strip()] for lines in _documents(path, encoding))
+        is_empty = True
+        for document in filter(None, documents):
+            is_empty = False
+            yield document
+        if is_empty:
+            raise TongyinError(f"{path} is empty.")
+
+
+def _documents(path: Path, encoding: str) -> Iterator[list[str]]:
+    suffix = path.suffix.lower()
+    if suffix not in (".parquet", ".xlsx") and _first_line(path, encoding).startswith('{"'):
+        yield from (text.splitlines() for text in _json_texts(path, encoding))
+    elif suffix in TABLE_SUFFIXES:
+        table = read_table(path, encoding)
+        table.require("text")
+        yield from (cell_text(table.value(row, "text")).splitlines() for row in table.rows)
+    elif suffix in CONLL_SUFFIXES:
+        yield from ([sentence.text] for sentence in read_conll(path, encoding)[0])
+    elif all(line.strip() for line in islice(read_lines(path, encoding), BLANK_LINE_SEARCH)):
+        yield from ([line] for line in read_lines(path, encoding))
+    else:
+        for _, lines in groupby(read_lines(path, encoding), key=lambda line: not line.strip()):
+            while document := list(islice(lines, MOST_LINES_IN_A_DOCUMENT)):
+                yield document
+
+
+def _first_line(path: Path, encoding: str) -> str:
+    return next(filter(str.strip, read_lines(path, encoding)), "").lstrip()
+
+
+def _json_texts(path: Path, encoding: str) -> Iterator[str]:
+    for number, line in enumerate(read_lines(path, encoding), 1):
+        if not line.strip():
+            continue
+        try:
+            record = json.loads(line)
+            text = cell_text(record[Columns().roles(record)["text"]])
+            text.encode()
+        except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+            raise error_at(path, number, 'expected one line of JSON such as {"text": "..."}.') from None
+        yield text

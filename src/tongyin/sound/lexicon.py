@@ -1,0 +1,76 @@
+"""What is likely to be meant: phrases and their probabilities, from a word list and the user's own text."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from tongyin.sound.words import word_counts
+from tongyin.text.script import HAN_RUN, simplified
+
+LONGEST_PHRASE = 12
+LONGEST_NGRAM = 4
+# Taken off the count of each n-gram: one that was seen once says little about new text.
+DISCOUNT = 0.7
+# The word list counts for as much as this many characters of the user's text.
+WORD_LIST_CHARACTERS = 100_000
+LEAST_WORD_LIST_SHARE = 0.3
+WORD_LIST_POWER = 0.9
+NAME_PROBABILITY = 2e-5
+HOTWORD_PROBABILITY = 1e-3
+# Past this many distinct n-grams the rarest are forgotten, which bounds memory on a corpus of any size.
+MOST_NGRAMS = 4_000_000
+
+
+def han_runs(text: str) -> list[str]:
+    return HAN_RUN.findall(simplified(text))
+
+
+def _pieces(term: str) -> list[str]:
+    return [run[at : at + LONGEST_PHRASE] for run in han_runs(term) for at in range(0, len(run), LONGEST_PHRASE)]
+
+
+@dataclass
+class Usage:
+    """How often each n-gram and each name occurs in some text."""
+
+    ngrams: Counter[str] = field(default_factory=Counter)
+    names: Counter[str] = field(default_factory=Counter)
+    characters: int = 0
+
+    @classmethod
+    def count(cls, texts: Iterable[str], names: Iterable[str] = ()) -> "Usage":
+        usage = cls(names=Counter(piece for name in names for piece in _pieces(name) if len(piece) > 1))
+        for text in texts:
+            for run in han_runs(text):
+                usage.characters += len(run)
+                for length in range(1, LONGEST_NGRAM + 1):
+                    usage.ngrams.update(run[at : at + length] for at in range(len(run) - length + 1))
+            floor = 1
+            while len(usage.ngrams) > MOST_NGRAMS / (1 if floor == 1 else 2):
+                usage.ngrams = Counter({gram: n for gram, n in usage.ngrams.items() if n > floor or len(gram) == 1})
+                floor += 1
+        return usage
+
+    def forget_rare(self) -> None:
+        """In a corpus, long n-grams that were seen once are most of the size and little of the use."""
+        self.ngrams = Counter({gram: count for gram, count in self.ngrams.items() if count > 1 or len(gram) < 3})
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(self.ngrams + other.ngrams, self.names + other.names, self.characters + other.characters)
+
+
+def word_list_probabilities() -> dict[str, float]:
+    weights = {word: count**WORD_LIST_POWER for word, count in word_counts().items() if len(word) <= LONGEST_PHRASE}
+    total = sum(weights.values())
+    return {word: weight / total for word, weight in weights.items()}
+
+
+def own_share(characters: int) -> float:
+    """How far the user's text is trusted over the word list."""
+    return min(characters / (characters + WORD_LIST_CHARACTERS), 1 - LEAST_WORD_LIST_SHARE)
+
+
+def hotword_probabilities(hotwords: Sequence[str]) -> dict[str, float]:
+    """A long list shares a fixed mass, so that it cannot pull all text towards itself."""
+    pieces = dict.fromkeys(piece for word in hotwords for piece in _pieces(word))
+    return dict.fromkeys(pieces, min(HOTWORD_PROBABILITY, 0.2 / max(len(pieces), 1)))

@@ -1,0 +1,115 @@
+"""Fine-tune a base on checked examples, and keep the epoch that does best on dev data."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from random import Random
+
+import numpy as np
+import torch
+
+from tongyin.inference.encoding import ExampleEncoder
+from tongyin.inference.folders import Manifest
+from tongyin.inference.predictor import Model, tally
+from tongyin.inference.torch_backend import TorchBackend
+from tongyin.model.hardware import Hardware
+from tongyin.model.networks import TaskNetwork
+from tongyin.model.sound_embedding import SoundEmbedding
+from tongyin.model.weights import load_base, save_network
+from tongyin.progress import clock
+from tongyin.sound.confusions import Confusions
+from tongyin.sound.fitting import RestorerFitter
+from tongyin.sound.languages import get_language
+from tongyin.sound.lexicon import Usage
+from tongyin.tasks.datasets import Dataset
+from tongyin.tasks.examples import Example
+from tongyin.text.tokens import Tokenizer
+from tongyin.training.loop import Loop, Schedule
+from tongyin.training.noisy_copies import HeldOutEncoder, TrainingNoise, usage_of
+from tongyin.training.settings import Method, Settings
+from tongyin.training.task_objective import TaskObjective
+from tongyin.training.workspace import Workspace
+
+log = logging.getLogger(__name__)
+
+SOUND_START_SCALE = 0.5
+
+
+@dataclass(frozen=True, kw_only=True)
+class FineTuning:
+    data: Dataset
+    dev: Sequence[Example]
+    base: Path
+    tokenizer: Tokenizer
+    language: str
+    method: Method
+    settings: Settings
+    seed: int
+    corpus: Usage = field(default_factory=Usage)
+    hotwords: Sequence[str] = ()
+    confusions: Confusions | None = None
+
+    def run(self, space: Workspace) -> None:
+        task, examples, method, settings = self.data.task, self.data.examples, self.method, self.settings
+        hardware, network = Hardware.detect(), self._network()
+        log.info("Training on %d examples for %d epochs, on %s.", len(examples), settings.epochs, hardware)
+        fitter = None
+        if method.restoration:
+            usage = usage_of(examples, method.names) + self.corpus
+            fitter = RestorerFitter(self.language, usage, self.hotwords, self.confusions)
+        backend = TorchBackend(network)
+        encoder = ExampleEncoder(self.tokenizer, backend.positions, task.per_token, fitter and fitter.restorer())
+        noise = TrainingNoise(self.language, self.confusions) if method.noisy_copies else None
+        held_out = HeldOutEncoder(encoder, examples, fitter, method.names)
+        objective = TaskObjective(
+            network, hardware, task, self.data.labels(), examples, held_out, noise, method.consistency,
+            settings.batch_size, self.seed,
+        )  # fmt: skip
+        layers = network.bert.config.num_hidden_layers
+        loop = Loop(network, lambda name: settings.rate_of(name, layers), hardware, self.seed, space.checkpoint)
+
+        model, random = Model(self._manifest({}), encoder, backend), Random(self.seed)
+        dev_sets = {"clean": self.dev} | ({"noisy": [noise.apply(e, random) for e in self.dev]} if noise else {})
+        history, metric = loop.state.notes.setdefault("dev", []), task.metrics[0]
+        schedule = Schedule(steps=settings.epochs * objective.steps_per_epoch)
+        for step in loop.run("Training", objective.losses, schedule):
+            if step % objective.steps_per_epoch == 0:
+                history.append({name: tally(model, dev).score(metric) for name, dev in dev_sets.items() if dev})
+                scores = "".join(f", {name} dev {metric} {100 * score:.1f}" for name, score in history[-1].items())
+                log.info("Epoch %d: loss %.3f%s", len(history), loop.state.loss, scores)
+                if _best_epoch(history) == len(history):
+                    save_network(network, space.model)
+
+        log.info("Kept epoch %d. Training took %s.", _best_epoch(history), clock(loop.state.seconds))
+        self.tokenizer.save(space.model)
+        if encoder.restorer:
+            encoder.restorer.save(space.model)
+        self._manifest({"best_epoch": _best_epoch(history), f"dev_{metric}": history}).save(space.model)
+
+    def _network(self) -> TaskNetwork:
+        torch.manual_seed(self.seed)
+        base, vocabulary, task = load_base(self.base), self.tokenizer.vocabulary, self.data.task
+        sound, words = base.sound, base.bert.embeddings.word_embeddings.weight
+        if sound is None and self.method.sound_embedding:
+            sound = SoundEmbedding.for_vocabulary(vocabulary, words, get_language(self.language))
+            sound.start_from_homophones(vocabulary, words, SOUND_START_SCALE)
+        return TaskNetwork(base.bert, sound, len(task.outputs(self.data.labels())), task.per_token)
+
+    def _manifest(self, outcome: dict[str, object]) -> Manifest:
+        record = {"examples": len(self.data.examples), "seed": self.seed, **asdict(self.settings)}
+        return Manifest(
+            task=self.data.task.name,
+            language=self.language,
+            vocabulary_size=len(self.tokenizer.vocabulary),
+            labels=self.data.labels(),
+            pairs=self.data.has_pairs,
+            spell_out=self.tokenizer.spell_out,
+            restores=self.method.restoration,
+            training={**record, "confusions": self.confusions and self.confusions.digest(), **outcome},
+        )
+
+
+def _best_epoch(history: list[dict[str, float]]) -> int:
+    """Counted from 1. A tie goes to the later epoch, which has settled more."""
+    return len(history) - int(np.argmax([sum(scores.values()) for scores in reversed(history)]))

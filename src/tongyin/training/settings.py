@@ -1,0 +1,50 @@
+"""The settings of a fine-tuning run, and how they follow from the size of the data."""
+
+import re
+from dataclasses import dataclass
+from math import ceil
+
+# Added weights start from nothing, so they need to move faster than pretrained ones.
+NEW_WEIGHTS_RATE = 1e-3
+# Lower layers hold what is general, and move this much less than the layer above.
+LAYER_DECAY = 0.9
+LEAST_STEPS = 300
+
+
+@dataclass(frozen=True, kw_only=True)
+class Method:
+    """The parts of the robust default, each of which an ablation can turn off."""
+
+    restoration: bool = True
+    expected_embedding: bool = True
+    noisy_copies: bool = True
+    sound_embedding: bool = True
+    consistency: float = 1.0
+    names: bool = True
+
+
+PLAIN = Method(restoration=False, noisy_copies=False, sound_embedding=False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    epochs: int
+    batch_size: int
+    learning_rate: float
+
+    @classmethod
+    def choose(
+        cls, examples: int, tokens: int, epochs: int | None, batch_size: int | None, learning_rate: float | None
+    ) -> "Settings":
+        """Batches that are worth an optimiser step, and more epochs where there would be too few steps."""
+        batch_size = batch_size or max(2, min(max(300 * examples // tokens, examples // 200, 8), 32, examples // 25))
+        epochs = epochs or min(max(3, round(LEAST_STEPS / ceil(examples / batch_size))), 10)
+        return cls(epochs=epochs, batch_size=batch_size, learning_rate=learning_rate or 1e-4)
+
+    def rate_of(self, name: str, layers: int) -> float:
+        if name.startswith("classifier"):
+            return NEW_WEIGHTS_RATE
+        if name.startswith("bert.embeddings"):
+            return self.learning_rate * LAYER_DECAY**layers
+        layer = re.match(r"bert\.encoder\.layer\.(\d+)", name)
+        return self.learning_rate * (LAYER_DECAY ** (layers - 1 - int(layer[1])) if layer else 1)

@@ -1,0 +1,153 @@
+"""`train`: check everything that the user gave, then fine-tune."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from random import Random
+
+from tongyin.corpus.documents import as_paths, read_documents
+from tongyin.errors import TongyinError, error_at, require_choice, require_positive, require_seed, require_torch
+from tongyin.inference.folders import DEFAULT_BASE, Manifest, find_model, reading
+from tongyin.inference.loading import load
+from tongyin.inference.predictor import Model
+from tongyin.sound.confusions import read_confusions
+from tongyin.sound.hotwords import read_hotwords
+from tongyin.sound.languages import LANGUAGES
+from tongyin.sound.lexicon import Usage
+from tongyin.tasks.datasets import Dataset, read_dataset
+from tongyin.tasks.examples import Example
+from tongyin.tasks.ner import cuts_a_token
+from tongyin.text.files import StrPath
+from tongyin.text.tokens import Tokenizer
+from tongyin.training.settings import PLAIN, Method, Settings
+from tongyin.training.workspace import check_out, digest, workspace
+
+log = logging.getLogger(__name__)
+
+HELD_OUT_SHARE = 0.1
+MOST_HELD_OUT = 1000
+# Past this share of entities that end inside a Latin word or a number, such words are read letter by letter.
+CUT_TOKENS_SHARE = 0.005
+
+
+def train(
+    data: StrPath,
+    out: StrPath,
+    *,
+    task: str | None = None,
+    dev: StrPath | None = None,
+    base: StrPath = DEFAULT_BASE,
+    language: str | None = None,
+    text: StrPath | Sequence[StrPath] = (),
+    hotwords: StrPath | None = None,
+    confusions: StrPath | None = None,
+    plain: bool = False,
+    epochs: int | None = None,
+    batch_size: int | None = None,
+    learning_rate: float | None = None,
+    seed: int = 0,
+    resume: bool = False,
+    encoding: str = "utf-8",
+    columns: str | None = None,
+) -> Model:
+    """Train a classifier or an entity tagger on `data`, save it in the folder `out`, and return it.
+
+    The arguments are those of `tongyin train`. A mistake in them or in a file raises `TongyinError` before training.
+    """
+    require_positive(epochs=epochs, batch_size=batch_size, learning_rate=learning_rate)
+    require_seed(seed)
+    if language is not None:
+        require_choice("The language", language, LANGUAGES)
+    if plain and (text or hotwords or confusions):
+        raise TongyinError("--plain is ordinary fine-tuning, which has no use for --text, --hotwords or --confusions.")
+    folder = check_out(out)
+    dataset = read_dataset(data, task, encoding, columns)
+    _check_learnable(dataset)
+    if dev is None:
+        dataset, dev_examples = _hold_out(dataset, seed)
+    else:
+        dev_examples = _checked_dev(read_dataset(dev, dataset.task.name, encoding, columns), dataset)
+    terms = [] if hotwords is None else read_hotwords(hotwords, encoding)
+    listed = None if confusions is None else read_confusions(confusions, encoding)
+    corpus = Usage.count(line for document in read_documents(as_paths(text), encoding) for line in document)
+    corpus.forget_rare()
+    require_torch()
+    from tongyin.training.fine_tuning import FineTuning
+
+    base_folder = find_model(base)
+    tokenizer = _tokenizer(base_folder, dataset.examples)
+    characters = sum(len(side) + 1 for example in dataset.examples for side in example.texts)
+    job = FineTuning(
+        data=dataset,
+        dev=dev_examples,
+        base=base_folder,
+        tokenizer=tokenizer,
+        language=language_of(base_folder, language),
+        method=PLAIN if plain else Method(),
+        settings=Settings.choose(len(dataset.examples), characters, epochs, batch_size, learning_rate),
+        seed=seed,
+        corpus=corpus,
+        hotwords=terms,
+        confusions=listed,
+    )
+    run = {
+        "data": digest((dataset.examples, dev_examples, corpus.characters, terms, listed)),
+        "base": str(base_folder.resolve()),
+        "setting": digest((job.language, job.method, job.settings, seed)),
+    }
+    with workspace(folder, run, resume) as space:
+        job.run(space)
+    log.info("The model is in %s.", out)
+    return load(folder)
+
+
+def language_of(base: Path, asked: str | None) -> str:
+    """A base that tongyin pretrained has a language, and its sound embedding fits no other."""
+    manifest = Manifest.load(base)
+    if manifest and asked and asked != manifest.language:
+        raise TongyinError(f"{base} was trained with --language {manifest.language}, so it cannot be a {asked} base.")
+    return asked or (manifest.language if manifest else "cmn")
+
+
+def _check_learnable(dataset: Dataset) -> None:
+    labels = dataset.labels()
+    if dataset.task.per_token and not labels:
+        raise TongyinError(f"{dataset.path} marks no entities, so there is nothing to learn.")
+    if not dataset.task.per_token and len(labels) < 2:
+        first, last = dataset.examples[0].line, dataset.examples[-1].line
+        raise TongyinError(
+            f"{dataset.path}, lines {first} to {last}: every label is {labels[0]!r}. A classifier needs two or more."
+        )
+
+
+def _hold_out(dataset: Dataset, seed: int) -> tuple[Dataset, list[Example]]:
+    """A share of each label's examples. Rare labels stay whole in training, and equal texts stay together."""
+    by_labels: dict[tuple[str, ...], dict[tuple[str, ...], None]] = defaultdict(dict)
+    for example in dataset.examples:
+        by_labels[tuple(sorted({span.label for span in dataset.task.gold(example)}))][example.texts] = None
+    share, random = min(HELD_OUT_SHARE, MOST_HELD_OUT / len(dataset.examples)), Random(seed)
+    chosen = {texts for group in by_labels.values() for texts in random.sample(list(group), int(share * len(group)))}
+    dev = [example for example in dataset.examples if example.texts in chosen]
+    rest = replace(dataset, examples=[example for example in dataset.examples if example.texts not in chosen])
+    if not dev or rest.labels() != dataset.labels():
+        log.warning("%s has too few examples to hold some out, so the last epoch is kept.", dataset.path)
+        return dataset, []
+    log.info("Holding out %d examples to choose the best epoch.", len(dev))
+    return rest, dev
+
+
+def _checked_dev(dev: Dataset, dataset: Dataset) -> list[Example]:
+    if dev.has_pairs != dataset.has_pairs:
+        raise error_at(dev.path, dev.examples[0].line, f"only one of this file and {dataset.path} has text pairs.")
+    dev.compare_labels(dataset.labels(), str(dataset.path))
+    return dev.examples
+
+
+def _tokenizer(base: Path, examples: Sequence[Example]) -> Tokenizer:
+    with reading(base):
+        tokenizer = Tokenizer.load(base)
+    tokenized = ((example, tokenizer.tokenize(example.text)) for example in examples if example.spans)
+    cuts = [cuts_a_token(span, tokens) for example, tokens in tokenized for span in example.spans]
+    return Tokenizer(tokenizer.vocabulary, spell_out=True) if sum(cuts) > CUT_TOKENS_SHARE * len(cuts) else tokenizer
