@@ -1,7 +1,6 @@
 """Unlabelled text, streamed as documents from files and folders."""
 
 import json
-import os
 from collections.abc import Iterator, Sequence
 from itertools import groupby, islice
 from pathlib import Path
@@ -9,17 +8,13 @@ from pathlib import Path
 from tongyin.errors import TongyinError, error_at
 from tongyin.text.columns import Columns
 from tongyin.text.conll import CONLL_SUFFIXES, read_conll
-from tongyin.text.files import StrPath, read_lines, require_file
+from tongyin.text.files import read_lines, require_file
 from tongyin.text.tables import TABLE_SUFFIXES, cell_text, read_table
 
 # A document is a list of lines. Blank lines separate documents only in a file that has some this near its top.
 BLANK_LINE_SEARCH = 2000
 MOST_LINES_IN_A_DOCUMENT = 1000
 _NOTES = ("readme", "license", "licence", "sources")
-
-
-def as_paths(sources: StrPath | Sequence[StrPath]) -> list[Path]:
-    return [Path(sources)] if isinstance(sources, str | os.PathLike) else [Path(source) for source in sources]
 
 
 def corpus_files(sources: Sequence[Path]) -> list[Path]:

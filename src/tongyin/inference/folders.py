@@ -11,10 +11,10 @@ from typing import Any
 
 from safetensors import SafetensorError
 
-from tongyin.errors import TongyinError
+from tongyin.errors import TongyinError, require_choice
+from tongyin.sound.languages import LANGUAGES
 from tongyin.text.files import StrPath
 
-DEFAULT_BASE = "google-bert/bert-base-chinese"
 MANIFEST = "tongyin.json"
 FORMAT_VERSION = 1
 
@@ -57,6 +57,16 @@ def reading(folder: Path) -> Iterator[None]:
     except (OSError, ValueError, KeyError, TypeError, RuntimeError, SafetensorError) as error:
         cause = str(error).splitlines()[0] if str(error) else type(error).__name__
         raise TongyinError(f"{folder} is damaged or incomplete ({cause}). Copy it again, or train it again.") from None
+
+
+def language_of(base: Path, asked: str | None) -> str:
+    """A base that tongyin pretrained has a language, and its sound embedding fits no other."""
+    manifest = Manifest.load(base)
+    language = asked or (manifest.language if manifest else "cmn")
+    require_choice("The language", language, LANGUAGES)
+    if manifest and language != manifest.language:
+        raise TongyinError(f"{base} was trained with --language {manifest.language}, so it cannot be a {asked} base.")
+    return language
 
 
 def find_model(model: StrPath) -> Path:

@@ -74,6 +74,15 @@ def predict_examples(model: Model, examples: Sequence[Example]) -> Iterator[Any]
             yield model._task.decode(example, item.tokens, item.restored, rows, model._manifest.labels)
 
 
+def examples_of_arguments(model: Model, texts: Sequence[str]) -> list[Example]:
+    """A command line has no tuples, so a model of pairs takes its texts two by two."""
+    if not model._manifest.pairs:
+        return list(map(_example, texts))
+    if len(texts) % 2:
+        raise TongyinError("This model was trained on pairs, so give its texts two by two.")
+    return list(map(_example, zip(texts[::2], texts[1::2], strict=True)))
+
+
 def tally(model: Model, examples: Sequence[Example]) -> Tally:
     task = model._task
     return Tally.of(list(map(task.gold, examples)), list(map(task.predicted, predict_examples(model, examples))))

@@ -7,10 +7,16 @@ from torch import nn
 
 from tongyin.sound.languages import Language
 from tongyin.sound.words import character_counts
-from tongyin.text.script import simplified
 
 NO_SOUND = 0
 MASKED_SOUND = 1
+
+
+def token_counts(vocabulary: Sequence[str], rows: int) -> torch.Tensor:
+    """How common each token is in simplified text, for an embedding table that may have spare rows."""
+    counts = torch.zeros(rows)
+    counts[: len(vocabulary)] = torch.tensor([character_counts()[token] for token in vocabulary])
+    return counts
 
 
 class SoundEmbedding(nn.Module):
@@ -35,9 +41,7 @@ class SoundEmbedding(nn.Module):
     @torch.no_grad()
     def start_from_homophones(self, vocabulary: Sequence[str], words: torch.Tensor, scale: float) -> None:
         """Point each syllable at what sets its characters apart from Han characters at large."""
-        counts = torch.zeros(len(words))
-        counts[: len(vocabulary)] = torch.tensor([character_counts()[simplified(token)] for token in vocabulary])
-        weights = (counts + 1).sqrt() * (self.of_token != NO_SOUND)
+        weights = (token_counts(vocabulary, len(words)) + 1).sqrt() * (self.of_token != NO_SOUND)
         centred = words - weights @ words / weights.sum().clamp(min=1)
         sums = torch.zeros_like(self.weight).index_add(0, self.of_token, centred * weights[:, None])
         totals = torch.zeros(len(self.weight)).index_add(0, self.of_token, weights)

@@ -11,7 +11,7 @@ from tongyin.text.script import simplified
 NEAR_SOUND = 0.08
 UNUSUAL_READING = 0.03
 # Between a recogniser, which writes common characters (1), and a list that is drawn from evenly (0).
-FREQUENCY_POWER = 0.4
+FREQUENCY_POWER = 0.5
 # The share of a character's errors that follow the user's list, where the list knows the character.
 LISTED_SHARE = 0.5
 CANDIDATES_KEPT = 96

@@ -11,11 +11,12 @@ from tongyin.sound.languages import get_language
 from tongyin.sound.lattice import PhraseIndex
 from tongyin.sound.lexicon import Usage
 from tongyin.sound.restoration import Restorer
+from tongyin.sound.unlisted import UnlistedWords, name_slots
 from tongyin.sound.words import character_counts
 from tongyin.text.script import code_points
 
 # A character may stand alone in a word that no list has, such as a name, in about this share of its uses.
-UNKNOWN_WORDS = 0.05
+UNKNOWN_WORDS = 0.03
 
 
 class RestorerFitter:
@@ -36,6 +37,7 @@ class RestorerFitter:
         self._words = self._vector(words)
         self._words[: len(alphabet)] += UNKNOWN_WORDS * counts / counts.sum()
         counts += self._ngrams[: len(alphabet)] * counts.sum() / (usage.characters + lexicon.WORD_LIST_CHARACTERS)
+        self._name_slots = name_slots(alphabet)
         sounds = get_language(language)
         syllables = np.unique([sounds.main_reading(c) or c for c in alphabet], return_inverse=True)[1]
         self._index = PhraseIndex(
@@ -53,7 +55,8 @@ class RestorerFitter:
         probabilities = (1 - share) * self._words + share * ngrams / max(ngrams.sum(), 1)
         probabilities += lexicon.NAME_PROBABILITY * np.sqrt(self._names - self._vector(without.names)) + self._hot
         characters, phrases = np.split(probabilities.astype(np.float32), [len(self._alphabet)])
-        return Restorer(self._alphabet, self._index, characters, phrases)
+        unlisted = UnlistedWords(self._index.channel, np.vstack([characters, self._name_slots]))
+        return Restorer(self._alphabet, self._index, phrases, unlisted)
 
     def _vector(self, values: Mapping[str, float]) -> np.ndarray:
         vector = np.zeros(len(self._rows))

@@ -19,7 +19,8 @@ class Homophones:
         self.language = language
         self.by_syllable: dict[str, dict[str, float]] = defaultdict(dict)
         for character, count in character_counts().most_common(COMMON_CHARACTERS):
-            if simplified(character) == character:
+            # The word list counts some debris of wrongly decoded text, which GB 2312 leaves out.
+            if simplified(character) == character and character.encode("gb2312", "ignore"):
                 for syllable, share in language.everyday_readings(character).items():
                     self.by_syllable[syllable][character] = count * share
 

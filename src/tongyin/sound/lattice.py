@@ -10,6 +10,7 @@ from tongyin.sound.channel import Channel
 
 BREAK = -1  # a position that no phrase crosses: punctuation, Latin text, an unknown character
 SYLLABLES_TRIED = 6
+NEGLIGIBLE = 0.003  # a probability too small to keep
 _HASH_STEP = np.uint64(0x9E3779B97F4A7C15)
 
 

@@ -10,11 +10,11 @@ from tongyin.text.script import HAN_RUN, simplified
 LONGEST_PHRASE = 12
 LONGEST_NGRAM = 4
 # Taken off the count of each n-gram: one that was seen once says little about new text.
-DISCOUNT = 0.7
+DISCOUNT = 0.5
 # The word list counts for as much as this many characters of the user's text.
-WORD_LIST_CHARACTERS = 100_000
-LEAST_WORD_LIST_SHARE = 0.3
-WORD_LIST_POWER = 0.9
+WORD_LIST_CHARACTERS = 40_000
+LEAST_WORD_LIST_SHARE = 0.6
+WORD_LIST_POWER = 0.8
 NAME_PROBABILITY = 2e-5
 HOTWORD_PROBABILITY = 1e-3
 # Past this many distinct n-grams the rarest are forgotten, which bounds memory on a corpus of any size.

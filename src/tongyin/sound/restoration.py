@@ -1,7 +1,7 @@
 """The likeliest intended spelling of a text, by a noisy-channel model."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 from pathlib import Path
 
@@ -9,16 +9,16 @@ import numpy as np
 from safetensors.numpy import load_file, save
 
 from tongyin.sound.channel import Channel
-from tongyin.sound.lattice import BREAK, Matches, PhraseIndex, path_sums
+from tongyin.sound.lattice import BREAK, NEGLIGIBLE, Matches, PhraseIndex, path_sums
+from tongyin.sound.unlisted import SHAPES, UnlistedWords
 from tongyin.text.script import code_points, is_traditional, simplified, traditional
 
 RESTORER_FILE = "restorer.safetensors"
 ALTERNATIVES = 4
 # A text is clean, or has some errors, or many. Weighing the three for each text is what leaves clean text alone.
-RATES = np.array([0.0005, 0.15, 0.45])
-RATE_PRIORS = np.array([0.85, 0.12, 0.03])
+RATES = np.array([0.0005, 0.2, 0.5])
+RATE_PRIORS = np.array([0.8, 0.16, 0.04])
 CHARACTERS_AT_ONCE = 8000
-NEGLIGIBLE = 0.003
 
 
 @dataclass(frozen=True)
@@ -32,21 +32,21 @@ class Restoration:
 class Restorer:
     alphabet: np.ndarray  # sorted code points, in simplified script
     index: PhraseIndex
-    character_probabilities: np.ndarray  # of each character as a phrase by itself
     phrase_probabilities: np.ndarray
+    unlisted: UnlistedWords
 
     def save(self, folder: Path) -> None:
-        index = self.index
-        arrays = {"syllables": index.syllables, "characters": index.characters, "offsets": index.offsets}
-        arrays |= {name: getattr(self, name) for name in ("alphabet", "character_probabilities", "phrase_probabilities")}
-        (folder / RESTORER_FILE).write_bytes(save(arrays | vars(index.channel)))
+        parts = (self, self.index, self.index.channel, self.unlisted)
+        values = {field.name: getattr(part, field.name) for part in parts for field in fields(part)}
+        (folder / RESTORER_FILE).write_bytes(save({k: v for k, v in values.items() if isinstance(v, np.ndarray)}))
 
     @classmethod
     def load(cls, folder: Path) -> "Restorer":
         arrays = load_file(folder / RESTORER_FILE)
         channel = Channel(arrays["meant"], arrays["chance"])
         index = PhraseIndex(arrays["syllables"], channel, arrays["characters"], arrays["offsets"])
-        return cls(arrays["alphabet"], index, arrays["character_probabilities"], arrays["phrase_probabilities"])
+        unlisted = UnlistedWords(channel, arrays["slots"])
+        return cls(arrays["alphabet"], index, arrays["phrase_probabilities"], unlisted)
 
     def restore(self, texts: Sequence[str]) -> list[Restoration]:
         return [restoration for group in _groups(texts) for restoration in self._restore(group)]
@@ -71,14 +71,14 @@ class Restorer:
     def _posteriors(self, written: np.ndarray, text_of: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The likeliest other characters at each position, and their probabilities."""
         breaks, matches = written == BREAK, self.index.matches(written)
-        lone_meant, lone_weights, lone_total = self._lone_errors
-        longest = max((found.meant.shape[1] for found in matches), default=1)
+        longest = max([*map(len, SHAPES), *(found.meant.shape[1] for found in matches)])
         weights = np.zeros((len(written), longest, len(RATES)))
-        weights[:, 0] = self.character_probabilities[written, None] * (1 - RATES) + lone_total[written, None] * RATES
         match_weights = [self._weights(found) for found in matches]
         for found, each in zip(matches, match_weights, strict=True):
             for rate in range(len(RATES)):
                 weights[:, found.meant.shape[1] - 1, rate] = np.bincount(found.starts, each[:, rate], len(written))
+        unlisted = self.unlisted.weigh(written, RATES)
+        unlisted.add_to(weights)
         with np.errstate(divide="ignore"):
             forward, backward = path_sums(np.log(weights), breaks)
 
@@ -88,9 +88,7 @@ class Restorer:
         evidence -= np.logaddexp.reduce(evidence, axis=1, keepdims=True)
         before = forward[: len(written)] + evidence[text_of] - run_totals[breaks.cumsum() - breaks]
 
-        inside = np.flatnonzero(~breaks)
-        alone = np.exp(before[inside] + backward[inside + 1]) @ RATES
-        votes = [(inside[:, None], lone_meant[written[inside]], lone_weights[written[inside]] * alone[:, None])]
+        votes = unlisted.votes(before, backward)
         for found, each in zip(matches, match_weights, strict=True):
             length = found.meant.shape[1]
             share = (each * np.exp(before[found.starts] + backward[found.starts + length])).sum(axis=1)
@@ -101,14 +99,6 @@ class Restorer:
         errors = np.arange(found.meant.shape[1] + 1)[:, None]
         by_errors = RATES**errors * (1 - RATES) ** errors[::-1]
         return (self.phrase_probabilities[found.phrases] * found.chance)[:, None] * by_errors[found.changed.sum(axis=1)]
-
-    @cached_property
-    def _lone_errors(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """For each written character as a phrase by itself: the likeliest others, their weights, and the total."""
-        channel = self.index.channel
-        weights = channel.chance * self.character_probabilities[channel.meant]
-        best = np.argsort(-weights, axis=1)[:, : 2 * ALTERNATIVES]
-        return np.take_along_axis(channel.meant, best, 1), np.take_along_axis(weights, best, 1), weights.sum(axis=1)
 
     @cached_property
     def _traditional_alphabet(self) -> np.ndarray:

@@ -1,17 +1,28 @@
 """Word and character frequencies, from the dictionary that jieba ships."""
 
 from collections import Counter
+from collections.abc import Iterator
 from functools import cache
 from importlib.metadata import distribution
 
 from tongyin.text.script import is_han
 
 
+def _entries() -> Iterator[tuple[str, str, str]]:
+    """Word, count and part of speech. Read as a file: importing jieba would build a segmenter that is not needed."""
+    fields = distribution("jieba").locate_file("jieba/dict.txt").read_text(encoding="utf-8").split()
+    return (entry for entry in zip(fields[::3], fields[1::3], fields[2::3], strict=True) if is_han(entry[0]))
+
+
 @cache
 def word_counts() -> dict[str, int]:
-    # Read as a file: importing jieba would build a segmenter that is not needed.
-    entries = distribution("jieba").locate_file("jieba/dict.txt").read_text(encoding="utf-8").split()
-    return {word: int(count) for word, count in zip(entries[::3], entries[1::3], strict=True) if is_han(word)}
+    return {word: int(count) for word, count, _ in _entries()}
+
+
+@cache
+def full_names() -> list[str]:
+    """Names of three characters only: the list calls many ordinary words of two characters names."""
+    return [word for word, _, tag in _entries() if tag in ("nr", "nrfg") and len(word) == 3]
 
 
 @cache

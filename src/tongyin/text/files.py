@@ -2,7 +2,7 @@
 
 import os
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -12,6 +12,10 @@ StrPath = str | os.PathLike[str]
 
 MAX_TEXT_CHARACTERS = 100_000
 MAX_LINE_CHARACTERS = 10_000_000
+
+
+def as_paths(sources: StrPath | Sequence[StrPath]) -> list[Path]:
+    return [Path(sources)] if isinstance(sources, str | os.PathLike) else [Path(source) for source in sources]
 
 
 def require_file(path: StrPath) -> Path:

@@ -15,13 +15,17 @@ SUBSTITUTIONS = ("homophone", "near", "word")
 FOLDS = 10
 
 
+def substitutions(language: str) -> list[Noise]:
+    """From a list that is drawn from evenly to a recogniser, which writes common characters."""
+    return [Noise(language, SUBSTITUTIONS, sharpness=sharpness) for sharpness in (0.0, 0.3, 0.6, 1.0)]
+
+
 class TrainingNoise:
     """Each text gets one source of errors, at a rate of its own."""
 
     def __init__(self, language: str, confusions: Confusions | None = None) -> None:
         # Dropped and inserted characters are kept to one source, since they spoil the match with the clean copy.
-        self._sources = [Noise(language, SUBSTITUTIONS, sharpness=sharpness) for sharpness in (0.0, 0.3, 0.6, 1.0)]
-        self._sources.append(Noise(language, list(ERROR_SHARES), sharpness=0.6))
+        self._sources = [*substitutions(language), Noise(language, list(ERROR_SHARES), sharpness=0.6)]
         if confusions:
             self._sources += [Noise(language, confusions=confusions)] * 3
 

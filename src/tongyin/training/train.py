@@ -7,9 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 from random import Random
 
-from tongyin.corpus.documents import as_paths, read_documents
+from tongyin.corpus.documents import read_documents
+from tongyin.defaults import DEFAULT_BASE
 from tongyin.errors import TongyinError, error_at, require_choice, require_positive, require_seed, require_torch
-from tongyin.inference.folders import DEFAULT_BASE, Manifest, find_model, reading
+from tongyin.inference.folders import find_model, language_of, reading
 from tongyin.inference.loading import load
 from tongyin.inference.predictor import Model
 from tongyin.sound.confusions import read_confusions
@@ -19,7 +20,7 @@ from tongyin.sound.lexicon import Usage
 from tongyin.tasks.datasets import Dataset, read_dataset
 from tongyin.tasks.examples import Example
 from tongyin.tasks.ner import cuts_a_token
-from tongyin.text.files import StrPath
+from tongyin.text.files import StrPath, as_paths
 from tongyin.text.tokens import Tokenizer
 from tongyin.training.settings import PLAIN, Method, Settings
 from tongyin.training.workspace import check_out, digest, workspace
@@ -101,14 +102,6 @@ def train(
         job.run(space)
     log.info("The model is in %s.", out)
     return load(folder)
-
-
-def language_of(base: Path, asked: str | None) -> str:
-    """A base that tongyin pretrained has a language, and its sound embedding fits no other."""
-    manifest = Manifest.load(base)
-    if manifest and asked and asked != manifest.language:
-        raise TongyinError(f"{base} was trained with --language {manifest.language}, so it cannot be a {asked} base.")
-    return asked or (manifest.language if manifest else "cmn")
 
 
 def _check_learnable(dataset: Dataset) -> None:

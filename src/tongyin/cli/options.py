@@ -1,0 +1,22 @@
+"""Options that several commands share."""
+
+from typing import Annotated
+
+from typer import Option
+
+Encoding = Annotated[str, Option(metavar="NAME", help="Encoding of the text files, such as gbk or big5.")]
+Columns = Annotated[
+    str | None,
+    Option(metavar="ROLES", help="Name a table's columns: text,label with no header, or text=NAME,label=NAME."),
+]
+Seed = Annotated[int, Option(metavar="N", help="The same seed gives the same result.")]
+Base = Annotated[str, Option(metavar="MODEL", help="The BERT to start from: a folder or a hub name.")]
+OutFolder = Annotated[str, Option(metavar="DIR", help="The folder to save the model in.")]
+OutFile = Annotated[str, Option(metavar="FILE", help="The file to write.")]
+Language = Annotated[str | None, Option(metavar="cmn|yue", help="Mandarin (the default) or Cantonese.")]
+Resume = Annotated[bool, Option("--resume", help="Go on from the last checkpoint of a stopped run.")]
+Json = Annotated[bool, Option("--json", help="Print JSON.")]
+BatchSize = Annotated[int | None, Option(metavar="N", help="Examples in a step.")]
+LearningRate = Annotated[float | None, Option(metavar="X", help="The peak learning rate.")]
+Confusions = Annotated[str | None, Option(metavar="FILE", help="Your own list of wrong characters.")]
+Errors = Annotated[str, Option(metavar="KINDS", help="Any of homophone,near,word,drop,insert.")]

@@ -1,0 +1,3 @@
+"""Defaults that the command line shows without loading anything."""
+
+DEFAULT_BASE = "google-bert/bert-base-chinese"
