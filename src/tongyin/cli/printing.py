@@ -57,5 +57,7 @@ def _print_table(evaluation: "Evaluation") -> None:
     table = Table("Noise", *columns, box=box.SIMPLE_HEAD)
     for rate in evaluation.rates:
         row = (evaluation.score(model, rate).metrics[evaluation.metric] for model in evaluation.models)
-        table.add_row(f"{100 * rate:g}%", *(f"{100 * e.value:5.1f} ({100 * e.low:.1f}-{100 * e.high:.1f})" for e in row))
+        table.add_row(
+            f"{100 * rate:g}%", *(f"{100 * e.value:5.1f} ({100 * e.low:.1f}-{100 * e.high:.1f})" for e in row)
+        )
     Console(markup=False, highlight=False, emoji=False).print(title, table)

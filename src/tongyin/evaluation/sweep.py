@@ -79,7 +79,9 @@ def _load_all(models: Models) -> dict[str, Model]:
     if isinstance(models, str | PathLike | Model):
         models = [models]
     if not isinstance(models, Mapping):
-        models = {f"model {at}" if isinstance(model, Model) else str(model): model for at, model in enumerate(models, 1)}
+        models = {
+            f"model {at}" if isinstance(model, Model) else str(model): model for at, model in enumerate(models, 1)
+        }
     named = {name: model if isinstance(model, Model) else load(model) for name, model in models.items()}
     if not named:
         raise TongyinError("Name at least one model.")

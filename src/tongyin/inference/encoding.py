@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tongyin.sound.names import Names
 from tongyin.sound.restoration import Restoration, Restorer
 from tongyin.tasks.examples import Example
 from tongyin.text.tokens import Tokenizer, Tokens
@@ -15,13 +16,15 @@ from tongyin.text.windows import Choices, Window, Windower
 @dataclass(frozen=True)
 class Encoded:
     tokens: Tokens
-    restored: str
+    restoration: Restoration | None
     windows: list[Window]
 
 
 class ExampleEncoder:
-    def __init__(self, tokenizer: Tokenizer, positions: int, per_token: bool, restorer: Restorer | None) -> None:
-        self.tokenizer, self.restorer, self._per_token = tokenizer, restorer, per_token
+    def __init__(
+        self, tokenizer: Tokenizer, positions: int, per_token: bool, restorer: Restorer | None, names: Names | None
+    ) -> None:
+        self.tokenizer, self.restorer, self.names, self._per_token = tokenizer, restorer, names, per_token
         self._windower = Windower(positions, tokenizer.cls_id, tokenizer.sep_id)
         self._token_of_point = np.full(sys.maxunicode + 1, tokenizer.unknown_id, dtype=np.int32)
         for token, index in tokenizer.ids.items():
@@ -38,9 +41,13 @@ class ExampleEncoder:
             sides = [(self.tokenizer.tokenize(text), next(restorations)) for text in example.texts]
             choices = [self._choices(*side) for side in sides]
             windows = self._windower.for_tokens(choices[0]) if self._per_token else self._windower.for_text(*choices)
-            tokens, restoration = sides[0]
-            encoded.append(Encoded(tokens, example.text if restoration is None else restoration.text, windows))
+            encoded.append(Encoded(*sides[0], windows))
         return encoded
+
+    def spelling(self, text: str, encoded: Encoded, start: int, end: int) -> str:
+        """What was meant by the entity at `text[start:end]`."""
+        known = self.names and self.names.match(text[start:end])
+        return known or (encoded.restoration.sure(text, start, end) if encoded.restoration else text[start:end])
 
     def _choices(self, tokens: Tokens, restoration: Restoration | None) -> Choices:
         """The written token first, then the restorer's alternatives to it."""

@@ -4,6 +4,7 @@ from tongyin.errors import TongyinError, require_torch
 from tongyin.inference.encoding import ExampleEncoder
 from tongyin.inference.folders import Manifest, find_model, reading
 from tongyin.inference.predictor import Model
+from tongyin.sound.names import Names
 from tongyin.sound.restoration import Restorer
 from tongyin.tasks.datasets import TASKS
 from tongyin.text.files import StrPath
@@ -28,5 +29,6 @@ def load(model: StrPath) -> Model:
         if len(tokenizer.vocabulary) != manifest.vocabulary_size:
             raise ValueError("vocab.txt has the wrong length")
         restorer = Restorer.load(folder) if manifest.restores else None
+        names = Names.load(folder, manifest.language) if manifest.restores and task.per_token else None
     backend = TorchBackend(network)
-    return Model(manifest, ExampleEncoder(tokenizer, backend.positions, task.per_token, restorer), backend)
+    return Model(manifest, ExampleEncoder(tokenizer, backend.positions, task.per_token, restorer, names), backend)

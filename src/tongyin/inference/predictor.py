@@ -1,6 +1,7 @@
 """Texts in, typed results out."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from typing import Any, Protocol
 
 import numpy as np
@@ -71,7 +72,8 @@ def predict_examples(model: Model, examples: Sequence[Example]) -> Iterator[Any]
         logits = model._backend.logits([window for item in encoded for window in item.windows])
         ends = np.cumsum([sum(len(window.read) for window in item.windows) for item in encoded])
         for example, item, rows in zip(group, encoded, np.split(logits, ends[:-1]), strict=True):
-            yield model._task.decode(example, item.tokens, item.restored, rows, model._manifest.labels)
+            spelling = partial(model._encoder.spelling, example.text, item)
+            yield model._task.decode(example, item.tokens, spelling, rows, model._manifest.labels)
 
 
 def examples_of_arguments(model: Model, texts: Sequence[str]) -> list[Example]:

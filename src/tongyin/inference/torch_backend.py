@@ -25,4 +25,6 @@ class TorchBackend:
         # Not inference_mode: autocast then converts each weight once, instead of once for each pass.
         with torch.no_grad(), self._hardware.autocast():
             parts = split_evenly([len(window) for window in windows], self._hardware.tokens_per_pass)
-            return torch.cat([self._network(pack(windows[part], self._hardware.device)) for part in parts]).cpu().numpy()
+            return (
+                torch.cat([self._network(pack(windows[part], self._hardware.device)) for part in parts]).cpu().numpy()
+            )

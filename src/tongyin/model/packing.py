@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import torch
@@ -61,4 +62,4 @@ def split_evenly(sizes: Sequence[int], limit: int) -> list[slice]:
     ends = np.cumsum(sizes)
     parts = -(-ends[-1] // limit)
     cuts = np.unique([0, *np.searchsorted(ends, np.arange(1, parts) * ends[-1] / parts, side="right"), len(sizes)])
-    return [slice(int(start), int(end)) for start, end in zip(cuts, cuts[1:], strict=False)]
+    return [slice(int(start), int(end)) for start, end in pairwise(cuts)]

@@ -31,7 +31,9 @@ class Homophones:
         readings = self.language.everyday_readings(character)
         syllables = {near: share for reading, share in readings.items() for near in sorted(self.language.near(reading))}
         exact = self.exact(character)
-        return {other: count for other, count in self._sounding_like(syllables, character).items() if other not in exact}
+        return {
+            other: count for other, count in self._sounding_like(syllables, character).items() if other not in exact
+        }
 
     def words(self, word: str) -> dict[str, float]:
         word = simplified(word)

@@ -37,7 +37,7 @@ class Language(ABC):
 
     def everyday_readings(self, character: str) -> dict[str, float]:
         """The toneless readings in living use, each with its share of the character's uses."""
-        return {reading: 1.0 for reading in self.listed_readings(character)[:1]}
+        return dict.fromkeys(self.listed_readings(character)[:1], 1.0)
 
     def split(self, syllable: str) -> tuple[str, str]:
         """Initial and final. A syllabic nasal, as in 嗯 or 唔, is all final."""
@@ -68,7 +68,9 @@ class Mandarin(Language):
         syllables = lazy_pinyin(
             simplified(text), Style.TONE3, errors=lambda run: [""] * len(run), neutral_tone_with_five=True
         )
-        return [syllable if toneless(syllable) and is_han(c) else "" for c, syllable in zip(text, syllables, strict=True)]
+        return [
+            syllable if toneless(syllable) and is_han(c) else "" for c, syllable in zip(text, syllables, strict=True)
+        ]
 
     def listed_readings(self, character: str) -> list[str]:
         from pypinyin.constants import PINYIN_DICT

@@ -19,6 +19,7 @@ ALTERNATIVES = 4
 RATES = np.array([0.0005, 0.2, 0.5])
 RATE_PRIORS = np.array([0.8, 0.16, 0.04])
 CHARACTERS_AT_ONCE = 8000
+SURE = 0.9
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,10 @@ class Restoration:
     text: str
     alternatives: np.ndarray  # [characters, ALTERNATIVES]: code points that may have been meant instead
     probabilities: np.ndarray  # the same shape; what a row leaves over belongs to the written character
+
+    def sure(self, written: str, start: int, end: int) -> str:
+        """A part of the text with only the sure changes. In a real name, the likeliest change is wrong too often."""
+        return "".join(self.text[at] if self.probabilities[at, 0] >= SURE else written[at] for at in range(start, end))
 
 
 @dataclass(frozen=True)

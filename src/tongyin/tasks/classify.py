@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from tongyin.errors import error_at
-from tongyin.tasks.examples import Example, log_softmax
+from tongyin.tasks.examples import Example, Spelling, log_softmax
 from tongyin.text.spans import Span
 from tongyin.text.tables import Row, Table
 from tongyin.text.tokens import Tokens
@@ -49,7 +49,7 @@ class Classify:
         return np.array([labels.index(example.label)])
 
     def decode(
-        self, example: Example, tokens: Tokens, restored: str, logits: np.ndarray, labels: Sequence[str]
+        self, example: Example, tokens: Tokens, spelling: Spelling, logits: np.ndarray, labels: Sequence[str]
     ) -> Classification:
         probabilities = np.exp(log_softmax(logits.astype(np.float64))).mean(axis=0)
         scores = {labels[index]: float(probabilities[index]) for index in np.argsort(-probabilities, kind="stable")}

@@ -1,6 +1,6 @@
 """The example that every task shares, and what a task must provide."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from random import Random
 from typing import Any, Protocol
@@ -10,6 +10,9 @@ import numpy as np
 from tongyin.sound.noise import Noise
 from tongyin.text.spans import Span
 from tongyin.text.tokens import Tokens
+
+# What was meant by the text between two offsets.
+Spelling = Callable[[int, int], str]
 
 
 @dataclass(frozen=True)
@@ -50,7 +53,9 @@ class Task(Protocol):
     def targets(self, example: Example, tokens: Tokens, labels: Sequence[str]) -> np.ndarray:
         """The index of the right output: one for the text, or one for each token."""
 
-    def decode(self, example: Example, tokens: Tokens, restored: str, logits: np.ndarray, labels: Sequence[str]) -> Any:
+    def decode(
+        self, example: Example, tokens: Tokens, spelling: Spelling, logits: np.ndarray, labels: Sequence[str]
+    ) -> Any:
         """The prediction, from a row of logits for each window or each token."""
 
 

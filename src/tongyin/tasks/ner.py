@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from tongyin.errors import error_at
-from tongyin.tasks.examples import Example, log_softmax
+from tongyin.tasks.examples import Example, Spelling, log_softmax
 from tongyin.text.spans import OUTSIDE, Span, spans_from_tags, tags_from_spans
 from tongyin.text.tables import Table, cell_text
 from tongyin.text.tokens import Tokens
@@ -20,7 +20,7 @@ SCHEME = "BIOES"
 
 @dataclass(frozen=True)
 class Entity:
-    """`text` is the caller's own `text[start:end]`; `restored` is its likeliest intended spelling."""
+    """`text` is the caller's own `text[start:end]`; `restored` is the spelling that was probably meant."""
 
     start: int
     end: int
@@ -67,7 +67,7 @@ class Ner:
         return np.array([outputs.index(tag) for tag in tags_from_spans(spans, len(tokens.ids), SCHEME)], dtype=np.int64)
 
     def decode(
-        self, example: Example, tokens: Tokens, restored: str, logits: np.ndarray, labels: Sequence[str]
+        self, example: Example, tokens: Tokens, spelling: Spelling, logits: np.ndarray, labels: Sequence[str]
     ) -> Tagging:
         outputs, scores = tuple(self.outputs(labels)), log_softmax(logits)
         path = best_valid_path(scores, outputs)
@@ -75,7 +75,7 @@ class Ner:
         for first, last, label in spans_from_tags([outputs[index] for index in path], SCHEME):
             start, end = int(tokens.starts[first]), int(tokens.ends[last - 1])
             score = float(np.exp(scores[np.arange(first, last), path[first:last]]).mean())
-            entities.append(Entity(start, end, example.text[start:end], label, score, restored[start:end]))
+            entities.append(Entity(start, end, example.text[start:end], label, score, spelling(start, end)))
         return Tagging(example.text, entities)
 
 

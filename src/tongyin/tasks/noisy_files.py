@@ -91,7 +91,9 @@ def _noisy_rows(table: Table, corrupt: _Corrupter) -> list[dict[str, Any]]:
             values |= {roles["text"]: copy.text, roles["entities"]: _entities(copy)}
     else:
         for values, row in zip(rows, table.rows, strict=True):
-            values |= {roles[role]: corrupt(table.text(row, role)).text for role in ("text", "text_pair") if role in roles}
+            values |= {
+                roles[role]: corrupt(table.text(row, role)).text for role in ("text", "text_pair") if role in roles
+            }
     return rows
 
 

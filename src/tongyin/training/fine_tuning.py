@@ -22,11 +22,13 @@ from tongyin.sound.confusions import Confusions
 from tongyin.sound.fitting import RestorerFitter
 from tongyin.sound.languages import get_language
 from tongyin.sound.lexicon import Usage
+from tongyin.sound.names import Names
 from tongyin.tasks.datasets import Dataset
 from tongyin.tasks.examples import Example
 from tongyin.text.tokens import Tokenizer
 from tongyin.training.loop import Loop, Schedule
-from tongyin.training.noisy_copies import HeldOutEncoder, TrainingNoise, usage_of
+from tongyin.training.name_swaps import NameSwapper
+from tongyin.training.noisy_copies import HeldOutEncoder, TrainingNoise, names_of, usage_of
 from tongyin.training.settings import Method, Settings
 from tongyin.training.task_objective import TaskObjective
 from tongyin.training.workspace import Workspace
@@ -54,16 +56,16 @@ class FineTuning:
         task, examples, method, settings = self.data.task, self.data.examples, self.method, self.settings
         hardware, network = Hardware.detect(), self._network()
         log.info("Training on %d examples for %d epochs, on %s.", len(examples), settings.epochs, hardware)
-        fitter = None
+        fitter = names = None
         if method.restoration:
-            usage = usage_of(examples, method.names) + self.corpus
-            fitter = RestorerFitter(self.language, usage, self.hotwords, self.confusions)
+            fitter = RestorerFitter(self.language, usage_of(examples) + self.corpus, self.hotwords, self.confusions)
+            names = Names(self.language, names_of(examples), self.hotwords) if task.per_token else None
         backend = TorchBackend(network)
-        encoder = ExampleEncoder(self.tokenizer, backend.positions, task.per_token, fitter and fitter.restorer())
+        encoder = ExampleEncoder(self.tokenizer, backend.positions, task.per_token, fitter and fitter.restorer(), names)
         noise = TrainingNoise(self.language, self.confusions) if method.noisy_copies else None
-        held_out = HeldOutEncoder(encoder, examples, fitter, method.names)
+        held_out, swapper = HeldOutEncoder(encoder, examples, fitter), NameSwapper(examples, method.name_swaps)
         objective = TaskObjective(
-            network, hardware, task, self.data.labels(), examples, held_out, noise, method.consistency,
+            network, hardware, task, self.data.labels(), examples, swapper, held_out, noise, method.consistency,
             settings.batch_size, self.seed,
         )  # fmt: skip
         layers = network.bert.config.num_hidden_layers
@@ -83,8 +85,9 @@ class FineTuning:
 
         log.info("Kept epoch %d. Training took %s.", _best_epoch(history), clock(loop.state.seconds))
         self.tokenizer.save(space.model)
-        if encoder.restorer:
-            encoder.restorer.save(space.model)
+        for part in (encoder.restorer, encoder.names):
+            if part:
+                part.save(space.model)
         self._manifest({"best_epoch": _best_epoch(history), f"dev_{metric}": history}).save(space.model)
 
     def _network(self) -> TaskNetwork:

@@ -33,19 +33,20 @@ class TrainingNoise:
         return example.with_noise(random.choice(self._sources), random.uniform(*RATES), random)[0]
 
 
-def usage_of(examples: Sequence[Example], names: bool = True) -> Usage:
-    spans = (example.text[start:end] for example in examples for start, end, _ in example.spans if names)
-    return Usage.count((text for example in examples for text in example.texts), spans)
+def names_of(examples: Sequence[Example]) -> list[str]:
+    return [example.text[start:end] for example in examples for start, end, _ in example.spans]
+
+
+def usage_of(examples: Sequence[Example]) -> Usage:
+    return Usage.count((text for example in examples for text in example.texts), names_of(examples))
 
 
 class HeldOutEncoder:
     """Encodes an example, or a copy of it, with a restorer that has not seen it."""
 
-    def __init__(
-        self, encoder: ExampleEncoder, examples: Sequence[Example], fitter: RestorerFitter | None, names: bool = True
-    ) -> None:
+    def __init__(self, encoder: ExampleEncoder, examples: Sequence[Example], fitter: RestorerFitter | None) -> None:
         self._encoder = encoder
-        folds = (usage_of(examples[fold::FOLDS], names) for fold in range(FOLDS))
+        folds = (usage_of(examples[fold::FOLDS]) for fold in range(FOLDS))
         self._restorers = [fitter and fitter.restorer(without=usage) for usage in folds]
 
     def encode(self, indices: Sequence[int], copies: Sequence[Example]) -> list[Encoded]:

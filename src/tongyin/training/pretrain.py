@@ -81,7 +81,9 @@ def pretrain(
             "setting": digest((plan, language, schedule, seed)),
         }
         with workspace(folder, run, resume) as space:
-            result = Pretraining(folder, *run_recipe(network, tokenizer, language, plan, sequences, schedule, seed, space))
+            result = Pretraining(
+                folder, *run_recipe(network, tokenizer, language, plan, sequences, schedule, seed, space)
+            )
             record = {"recipe": asdict(plan), "seed": seed, **asdict(result)}
             del record["path"]
             tokenizer.save(space.model)

@@ -40,7 +40,9 @@ class _OnSequences:
         self._network, self._tokenizer, self._recipe, self._hardware = network, tokenizer, recipe, hardware
         self._windower = Windower(recipe.sequence_length, tokenizer.cls_id, tokenizer.sep_id)
         words = network.bert.embeddings.word_embeddings.weight
-        self._sound = network.sound or SoundEmbedding.for_vocabulary(tokenizer.vocabulary, words, get_language(language))
+        self._sound = network.sound or SoundEmbedding.for_vocabulary(
+            tokenizer.vocabulary, words, get_language(language)
+        )
         network.sound = self._sound
 
     def _window(self, ids: np.ndarray, read: np.ndarray) -> Window:

@@ -20,7 +20,9 @@ MOST_HELD_OUT = 64
 class Sequences:
     """No sequence crosses from one document into another, and no held-out document is trained on."""
 
-    def __init__(self, documents: Iterable[list[str]], tokenizer: Tokenizer, length: int, path: Path, seed: int) -> None:
+    def __init__(
+        self, documents: Iterable[list[str]], tokenizer: Tokenizer, length: int, path: Path, seed: int
+    ) -> None:
         ends, first_of_document, self.checksum = array("q", [0]), array("q"), 0
         with path.open("wb") as file:
             for lines in documents:

@@ -16,11 +16,10 @@ class Method:
     """The parts of the robust default, each of which an ablation can turn off."""
 
     restoration: bool = True
-    expected_embedding: bool = True
     noisy_copies: bool = True
     sound_embedding: bool = True
     consistency: float = 1.0
-    names: bool = True
+    name_swaps: float = 0.0
 
 
 PLAIN = Method(restoration=False, noisy_copies=False, sound_embedding=False)

@@ -13,6 +13,7 @@ from filelock import FileLock, Timeout
 
 from tongyin.errors import TongyinError
 from tongyin.inference.folders import FORMAT_VERSION, MANIFEST
+from tongyin.sound.names import NAMES_FILE
 from tongyin.sound.restoration import RESTORER_FILE
 from tongyin.text.files import StrPath, write_text
 
@@ -42,7 +43,9 @@ def check_out(out: StrPath) -> Path:
     if path.exists() and not path.is_dir():
         raise TongyinError(f"{out} is a file. --out names a folder.")
     if path == Path.cwd().resolve() or path.is_mount():
-        raise TongyinError(f"{out} is the working folder or a mount point, which cannot be replaced. Name one inside it.")
+        raise TongyinError(
+            f"{out} is the working folder or a mount point, which cannot be replaced. Name one inside it."
+        )
     if path.is_dir() and any(path.iterdir()) and not (path / MANIFEST).exists():
         raise TongyinError(f"{out} holds other files and is not a tongyin model. Name a new or empty folder.")
     return path
@@ -85,7 +88,9 @@ def _prepare(space: Workspace, out: Path, run: dict[str, str], resume: bool) -> 
         replaced.rename(out)
     if space.checkpoint.exists():
         if not resume:
-            raise TongyinError(f"{space.folder} holds a stopped run. Add --resume to go on, or delete it to start again.")
+            raise TongyinError(
+                f"{space.folder} holds a stopped run. Add --resume to go on, or delete it to start again."
+            )
         before = json.loads(record.read_text(encoding="utf-8"))
         if changed := [name for name in run if before.get(name) != run[name]]:
             raise TongyinError(
@@ -107,10 +112,8 @@ def _prepare(space: Workspace, out: Path, run: dict[str, str], resume: bool) -> 
 def _publish(space: Workspace, out: Path) -> None:
     if out.exists():
         # What the user put beside the old model, such as a report, stays.
-        ours = {RESTORER_FILE, *(path.name for path in space.model.iterdir())}
-        shutil.copytree(
-            out, space.model, True, lambda at, _: ours if Path(at) == out else (), dirs_exist_ok=True
-        )
+        ours = {RESTORER_FILE, NAMES_FILE, *(path.name for path in space.model.iterdir())}
+        shutil.copytree(out, space.model, True, lambda at, _: ours if Path(at) == out else (), dirs_exist_ok=True)
         out.rename(space.folder / "replaced")
     space.model.rename(out)
     shutil.rmtree(space.folder)

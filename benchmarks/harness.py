@@ -1,0 +1,49 @@
+"""What the benchmarks share: their arguments, a timed run of the command, and table output."""
+
+import os
+import subprocess
+import sys
+import time
+from argparse import ArgumentParser
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+
+def parser(description: str | None) -> ArgumentParser:
+    arguments = ArgumentParser(description=description)
+    arguments.add_argument("data", type=Path, help="the data folder; docs/benchmarks.md lists its files")
+    arguments.add_argument("--out", type=Path, default=Path("runs/benchmarks"), help="where models are kept")
+    return arguments
+
+
+@dataclass(frozen=True)
+class Cost:
+    minutes: float
+    gigabytes: float
+
+
+def run_tongyin(*arguments: object) -> Cost:
+    """In a process of its own, so that start-up counts and the peak memory is its alone."""
+    started = time.monotonic()
+    process = subprocess.Popen([str(Path(sys.executable).with_name("tongyin")), *map(str, arguments)])
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"tongyin {arguments[0]} failed.")
+    unit = 1 if sys.platform == "darwin" else 1024
+    return Cost((time.monotonic() - started) / 60, usage.ru_maxrss * unit / 1e9)
+
+
+def print_row(*cells: object) -> None:
+    print("|", " | ".join(f"{cell:.1f}" if isinstance(cell, float) else str(cell) for cell in cells), "|", flush=True)
+
+
+def print_header(titles: Iterable[str]) -> None:
+    titles = list(titles)
+    print_row(*titles)
+    print_row(*["---"] * len(titles))
+
+
+def won_back(plain_clean: float, plain_noisy: float, noisy: float) -> str:
+    """The share of plain fine-tuning's loss that a model does not suffer."""
+    return f"{(noisy - plain_noisy) / (plain_clean - plain_noisy):.0%}"

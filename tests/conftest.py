@@ -1,0 +1,122 @@
+"""A tiny BERT with random weights, and models trained from it. Nothing is downloaded."""
+
+import string
+from collections import Counter
+from contextlib import contextmanager
+
+import pytest
+import torch
+from samples import INTENTS, TAGGED, write_intents, write_tagged
+from transformers import BertConfig, BertForPreTraining
+
+import tongyin
+from tongyin.cli import main
+from tongyin.sound import lexicon, words
+from tongyin.training import loop
+
+POSITIONS = 32
+
+
+@pytest.fixture(scope="session", autouse=True)
+def short_word_list():
+    """Indexing the whole list takes seconds for each restorer, so the tests index its common words."""
+    common = {word: count for word, count in words.word_counts().items() if count >= 200}
+    common |= dict.fromkeys({character for name in words.full_names() for character in name} - set(common), 1)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(lexicon, "word_counts", lambda: common)
+        yield
+
+
+@pytest.fixture(scope="session")
+def vocabulary():
+    own = Counter("".join(text for text, _ in INTENTS + TAGGED) + "旺角模板里写了和用线连接")
+    han = dict.fromkeys([*own, *(character for character, _ in words.character_counts().most_common(1500))])
+    latin = [*string.ascii_lowercase, *string.digits]
+    special = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "\u2028"]
+    return [*special, *han, *latin, *(f"##{c}" for c in latin), "usb", "gps", *"[]\"'-⋯，。！"]
+
+
+@pytest.fixture(scope="session")
+def base(tmp_path_factory, vocabulary):
+    folder = tmp_path_factory.mktemp("base")
+    torch.manual_seed(0)
+    config = BertConfig(
+        vocab_size=len(vocabulary),
+        hidden_size=32,
+        num_hidden_layers=2,
+        num_attention_heads=2,
+        intermediate_size=64,
+        max_position_embeddings=POSITIONS,
+        initializer_range=0.15,  # at the usual size, so narrow a network passes nothing on to [CLS]
+    )
+    BertForPreTraining(config).save_pretrained(folder)
+    (folder / "vocab.txt").write_text("\n".join(vocabulary) + "\n", encoding="utf-8")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def intents(tmp_path_factory):
+    return write_intents(tmp_path_factory.mktemp("data") / "intents.csv")
+
+
+@pytest.fixture(scope="session")
+def tagged(tmp_path_factory):
+    return write_tagged(tmp_path_factory.mktemp("data") / "tagged.jsonl")
+
+
+@pytest.fixture(scope="session")
+def train_tiny(tmp_path_factory, base):
+    def train(data, out=None, **options):
+        out = out or tmp_path_factory.mktemp("model") / "model"
+        tongyin.train(data, out, **{"base": base, "epochs": 12, "learning_rate": 5e-3, "batch_size": 8, **options})
+        return out
+
+    return train
+
+
+@pytest.fixture(scope="session")
+def classifier(train_tiny, intents):
+    return train_tiny(intents, dev=intents)
+
+
+@pytest.fixture(scope="session")
+def plain_classifier(train_tiny, intents):
+    return train_tiny(intents, dev=intents, plain=True)
+
+
+@pytest.fixture(scope="session")
+def tagger(train_tiny, tagged):
+    return train_tiny(tagged, dev=tagged)
+
+
+@pytest.fixture
+def command(capsys):
+    """Run the command line, and return its exit status or message, and its standard output."""
+
+    def run(*arguments):
+        with pytest.raises(SystemExit) as stopped:
+            main([str(argument) for argument in arguments])
+        return stopped.value.code, capsys.readouterr().out
+
+    return run
+
+
+@pytest.fixture
+def stop_at():
+    """Interrupt the training within, just after the checkpoint of a step."""
+
+    @contextmanager
+    def stop(step):
+        save = loop.save_checkpoint
+
+        def save_and_stop(path, network, optimiser, state):
+            if state.step == step:
+                save(path, network, optimiser, state)
+                raise KeyboardInterrupt
+
+        with pytest.MonkeyPatch.context() as patch, pytest.raises(KeyboardInterrupt):
+            patch.setattr(loop, "SECONDS_BETWEEN_CHECKPOINTS", 0)
+            patch.setattr(loop, "save_checkpoint", save_and_stop)
+            yield
+
+    return stop

@@ -1,0 +1,65 @@
+import json
+import shutil
+
+import pytest
+from samples import FILLER, write
+
+import tongyin
+from tongyin import TongyinError
+
+
+def test_empty_texts_keep_their_places(classifier, tagger):
+    texts = ["下雨了", "", "  "]
+    for folder in (classifier, tagger):
+        assert [result.text for result in tongyin.load(folder).predict(texts)] == texts
+        assert [result.text for result in tongyin.load(folder).predict("")] == [""]
+
+
+def test_scores_are_probabilities(classifier):
+    (result,) = tongyin.load(classifier).predict("明天会下鱼吗")
+    assert result.label == "weather"
+    assert result.score == max(result.scores.values())
+    assert sum(result.scores.values()) == pytest.approx(1)
+
+
+def test_entities_point_into_the_callers_text(tagger):
+    (result,) = tongyin.load(tagger).predict("🎉 他住在 旺角")
+    assert (6, 8, "旺角", "LOC") in [(e.start, e.end, e.text, e.label) for e in result.entities]
+
+
+def test_an_entity_carries_its_restored_spelling(tagger):
+    (entity,) = tongyin.load(tagger).predict("我想去深镇旅游")[0].entities
+    assert (entity.start, entity.end, entity.text, entity.restored) == (3, 5, "深镇", "深圳")
+
+
+def test_an_entity_is_found_once_wherever_the_windows_fall(tagger):
+    places = range(10, 70)
+    results = tongyin.load(tagger).predict([FILLER[:at] + "深圳" + FILLER[at:] for at in places])
+    assert [[(e.start, e.end) for e in result.entities] for result in results] == [[(at, at + 2)] for at in places]
+
+
+def test_the_end_of_a_long_text_is_read(plain_classifier):
+    first, second = tongyin.load(plain_classifier).predict(["今天" * 40 + end * 7 for end in ("播放音乐", "设置闹钟")])
+    assert first.scores["music"] > second.scores["music"] + 0.1
+
+
+@pytest.mark.parametrize("texts", [[None], [3], ["好" * 100_001], ["\ud83c"]])
+def test_what_is_not_a_text_is_refused(plain_classifier, texts):
+    with pytest.raises(TongyinError):
+        tongyin.load(plain_classifier).predict(texts)
+
+
+@pytest.mark.parametrize("name", ["model.safetensors", "restorer.safetensors", "config.json", "tongyin.json"])
+def test_a_damaged_folder_is_named(classifier, tmp_path, name):
+    folder = shutil.copytree(classifier, tmp_path / "model")
+    write(folder / name, "{")
+    with pytest.raises(TongyinError, match="damaged"):
+        tongyin.load(folder)
+
+
+def test_a_newer_format_is_refused(plain_classifier, tmp_path):
+    folder = shutil.copytree(plain_classifier, tmp_path / "model")
+    manifest = json.loads((folder / "tongyin.json").read_text())
+    write(folder / "tongyin.json", json.dumps(manifest | {"format_version": 99}))
+    with pytest.raises(TongyinError, match="Upgrade"):
+        tongyin.load(folder)

@@ -1,0 +1,41 @@
+import pytest
+
+from tongyin.sound.homophones import get_homophones
+from tongyin.sound.languages import get_language, toneless
+
+
+def syllables(text, language="cmn"):
+    return [toneless(syllable) for syllable in get_language(language).readings(text)]
+
+
+def test_every_character_has_a_slot():
+    assert syllables("买3kg米！！") == ["mai", "", "", "", "mi", "", ""]
+    assert len(syllables("🎉𠮶间铺喺旺角")) == len(syllables("🎉𠮶间铺喺旺角", "yue")) == 7
+
+
+def test_archaic_readings_give_no_homophones():
+    assert set(get_language("cmn").everyday_readings("能")) == {"neng"}
+    assert not {"台", "熊"} & set(get_homophones("cmn").exact("能"))
+
+
+@pytest.mark.parametrize(("character", "language"), [("嗯", "cmn"), ("唔", "yue")])
+def test_a_syllabic_nasal_has_a_reading_and_a_final(character, language):
+    sounds = get_language(language)
+    assert sounds.split(sounds.main_reading(character))[1]
+    assert syllables(character, language)[0]
+
+
+def test_both_scripts_read_alike():
+    assert syllables("睡覺") == syllables("睡觉") == ["shui", "jiao"]
+    assert syllables("佢哋听日返学", "yue") == syllables("佢哋聽日返學", "yue")
+    assert syllables("佢哋听日返学", "yue") == ["keoi", "dei", "ting", "jat", "faan", "hok"]
+
+
+@pytest.mark.parametrize(("one", "other"), ["四十", "牛刘", "陈程"])
+def test_near_sounds_are_apart_from_exact_ones(one, other):
+    assert other in get_homophones("cmn").near(one)
+    assert other not in get_homophones("cmn").exact(one)
+
+
+def test_words_have_homophones():
+    assert "权力" in get_homophones("cmn").words("权利")
