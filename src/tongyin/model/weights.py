@@ -1,6 +1,7 @@
 """Networks from and to folders of weights."""
 
 import json
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -103,3 +104,4 @@ def save_network(network: Network, folder: Path) -> None:
     network.bert.config.to_json_file(folder / "config.json")
     with replacing(folder / WEIGHTS) as scratch:
         save_tensors(distinct_weights(network), scratch, {"format": "pt"})
+        shutil.copymode(folder / "config.json", scratch)  # safetensors makes its file private to its owner
