@@ -39,9 +39,7 @@ class TaskNetwork(Network):
 
     def forward(self, batch: Packed) -> torch.Tensor:
         """Logits [len(batch.read), outputs]."""
-        return self.logits(self.hidden(batch))
-
-    def logits(self, hidden: torch.Tensor) -> torch.Tensor:
+        hidden = self.hidden(batch)
         if self.bert.pooler is not None:
             hidden = self.bert.pooler(hidden[:, None])
         return self.classifier(self.dropout(hidden)).float()

@@ -65,9 +65,17 @@ class FineTuning:
         noise = TrainingNoise(self.language, self.confusions) if method.noisy_copies else None
         held_out, swapper = HeldOutEncoder(encoder, examples, fitter), NameSwapper(examples, method.name_swaps)
         objective = TaskObjective(
-            network, hardware, task, self.data.labels(), examples, swapper, held_out, noise, method.consistency,
-            settings.batch_size, self.seed,
-        )  # fmt: skip
+            network,
+            hardware,
+            task,
+            self.data.labels(),
+            examples,
+            swapper,
+            held_out,
+            noise,
+            settings.batch_size,
+            self.seed,
+        )
         layers = network.bert.config.num_hidden_layers
         loop = Loop(network, lambda name: settings.rate_of(name, layers), hardware, self.seed, space.checkpoint)
 

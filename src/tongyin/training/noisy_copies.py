@@ -24,7 +24,6 @@ class TrainingNoise:
     """Each text gets one source of errors, at a rate of its own."""
 
     def __init__(self, language: str, confusions: Confusions | None = None) -> None:
-        # Dropped and inserted characters are kept to one source, since they spoil the match with the clean copy.
         self._sources = [*substitutions(language), Noise(language, list(ERROR_SHARES), sharpness=0.6)]
         if confusions:
             self._sources += [Noise(language, confusions=confusions)] * 3

@@ -18,7 +18,6 @@ class Method:
     restoration: bool = True
     noisy_copies: bool = True
     sound_embedding: bool = True
-    consistency: float = 1.0
     name_swaps: float = 0.0
 
 
