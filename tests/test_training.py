@@ -1,14 +1,11 @@
 import json
 import shutil
-from random import Random
 
 import pytest
 from samples import INTENTS, write, write_intents
 
 import tongyin
 from tongyin import TongyinError
-from tongyin.tasks.datasets import read_dataset
-from tongyin.training.name_swaps import NameSwapper
 
 
 def record(folder):
@@ -58,15 +55,6 @@ def test_a_model_remembers_its_language(train_tiny, intents):
     model = tongyin.load(train_tiny(intents, epochs=1, language="yue"))
     assert model.language == "yue"
     assert model.restore("播放陰樂，設置鬧中") == ["播放音樂，設置鬧鐘"]
-
-
-def test_swapped_names_keep_their_spans(tagged):
-    examples = read_dataset(tagged).examples
-    swapper, random = NameSwapper(examples, 1.0), Random(0)
-    names = {e.text[start:end] for e in examples for start, end, _ in e.spans}
-    swapped = [swapper.example(index, random) for index in range(len(examples))]
-    assert swapped != examples
-    assert {e.text[start:end] for e in swapped for start, end, _ in e.spans} <= names
 
 
 def test_a_single_class_is_refused_before_the_base_is_needed(tmp_path):

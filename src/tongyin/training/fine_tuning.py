@@ -15,27 +15,22 @@ from tongyin.inference.predictor import Model, tally
 from tongyin.inference.torch_backend import TorchBackend
 from tongyin.model.hardware import Hardware
 from tongyin.model.networks import TaskNetwork
-from tongyin.model.sound_embedding import SoundEmbedding
 from tongyin.model.weights import load_base, save_network
 from tongyin.progress import clock
 from tongyin.sound.confusions import Confusions
 from tongyin.sound.fitting import RestorerFitter
-from tongyin.sound.languages import get_language
 from tongyin.sound.lexicon import Usage
 from tongyin.sound.names import Names
 from tongyin.tasks.datasets import Dataset
 from tongyin.tasks.examples import Example
 from tongyin.text.tokens import Tokenizer
 from tongyin.training.loop import Loop, Schedule
-from tongyin.training.name_swaps import NameSwapper
 from tongyin.training.noisy_copies import HeldOutEncoder, TrainingNoise, names_of, usage_of
 from tongyin.training.settings import Method, Settings
 from tongyin.training.task_objective import TaskObjective
 from tongyin.training.workspace import Workspace
 
 log = logging.getLogger(__name__)
-
-SOUND_START_SCALE = 0.5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,18 +58,9 @@ class FineTuning:
         backend = TorchBackend(network)
         encoder = ExampleEncoder(self.tokenizer, backend.positions, task.per_token, fitter and fitter.restorer(), names)
         noise = TrainingNoise(self.language, self.confusions) if method.noisy_copies else None
-        held_out, swapper = HeldOutEncoder(encoder, examples, fitter), NameSwapper(examples, method.name_swaps)
+        held_out = HeldOutEncoder(encoder, examples, fitter)
         objective = TaskObjective(
-            network,
-            hardware,
-            task,
-            self.data.labels(),
-            examples,
-            swapper,
-            held_out,
-            noise,
-            settings.batch_size,
-            self.seed,
+            network, hardware, task, self.data.labels(), examples, held_out, noise, settings.batch_size, self.seed
         )
         layers = network.bert.config.num_hidden_layers
         loop = Loop(network, lambda name: settings.rate_of(name, layers), hardware, self.seed, space.checkpoint)
@@ -100,12 +86,8 @@ class FineTuning:
 
     def _network(self) -> TaskNetwork:
         torch.manual_seed(self.seed)
-        base, vocabulary, task = load_base(self.base), self.tokenizer.vocabulary, self.data.task
-        sound, words = base.sound, base.bert.embeddings.word_embeddings.weight
-        if sound is None and self.method.sound_embedding:
-            sound = SoundEmbedding.for_vocabulary(vocabulary, words, get_language(self.language))
-            sound.start_from_homophones(vocabulary, words, SOUND_START_SCALE)
-        return TaskNetwork(base.bert, sound, len(task.outputs(self.data.labels())), task.per_token)
+        base, task = load_base(self.base), self.data.task
+        return TaskNetwork(base.bert, base.sound, len(task.outputs(self.data.labels())), task.per_token)
 
     def _manifest(self, outcome: dict[str, object]) -> Manifest:
         record = {"examples": len(self.data.examples), "seed": self.seed, **asdict(self.settings)}

@@ -17,11 +17,9 @@ class Method:
 
     restoration: bool = True
     noisy_copies: bool = True
-    sound_embedding: bool = True
-    name_swaps: float = 0.0
 
 
-PLAIN = Method(restoration=False, noisy_copies=False, sound_embedding=False)
+PLAIN = Method(restoration=False, noisy_copies=False)
 
 
 @dataclass(frozen=True, kw_only=True)

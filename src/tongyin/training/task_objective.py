@@ -17,7 +17,6 @@ from tongyin.model.networks import TaskNetwork
 from tongyin.model.packing import pack, split_evenly
 from tongyin.tasks.examples import Example, Task
 from tongyin.text.windows import Window
-from tongyin.training.name_swaps import NameSwapper
 from tongyin.training.noisy_copies import HeldOutEncoder, TrainingNoise
 
 STEPS_PREPARED_AT_ONCE = 64
@@ -37,7 +36,6 @@ class TaskObjective:
     task: Task
     labels: list[str]
     examples: Sequence[Example]
-    swapper: NameSwapper
     encoder: HeldOutEncoder
     noise: TrainingNoise | None
     batch_size: int
@@ -67,10 +65,10 @@ class TaskObjective:
         order = np.random.default_rng([self.seed, epoch]).permutation(len(self.examples))
         batches = np.array_split(order, self.steps_per_epoch)[block * STEPS_PREPARED_AT_ONCE :][:STEPS_PREPARED_AT_ONCE]
         indices = np.concatenate(batches).tolist()
-        random = Random(f"{self.seed} {epoch} {block}")
-        originals = [self.swapper.example(index, random) for index in indices]
+        originals = [self.examples[index] for index in indices]
         items = list(map(self._items, originals, self.encoder.encode(indices, originals)))
         if self.noise is not None:
+            random = Random(f"{self.seed} {epoch} {block}")
             copies = [self.noise.apply(example, random) for example in originals]
             items = list(map(add, items, map(self._items, copies, self.encoder.encode(indices, copies))))
         of_example = dict(zip(indices, items, strict=True))
