@@ -55,12 +55,12 @@ def main() -> None:
     write_table(folder / "train.jsonl", ["text", "entities"], records)
     models = train_pair(folder, folder / "train.jsonl", "--seed", options.seed)
     test = read_utterances(source / "development.json")
-    print_header(["Model", "Transcripts", "Recogniser output", "Won back", "Minutes", "GB"])
+    print_header(["Model", "Transcripts", "Recogniser output", "Won back"])
     plain: list[float] = []
-    for name, (model, cost) in models.items():
+    for name, (model, _) in models.items():
         scores = [slot_f1(model, test, side) for side in ("manual_transcript", "asr_1best")]
         plain = plain or scores
-        print_row(name, *scores, won_back(plain[0], plain[1], scores[1]), cost.minutes, cost.gigabytes)
+        print_row(name, *scores, won_back(plain[0], plain[1], scores[1]))
 
 
 if __name__ == "__main__":

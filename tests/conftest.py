@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import pytest
 import torch
-from samples import INTENTS, TAGGED, write_intents, write_tagged
+from samples import INTENTS, SYNONYMS, TAGGED, write, write_intents, write_tagged
 from transformers import BertConfig, BertForPreTraining
 
 import tongyin
@@ -29,10 +29,10 @@ def short_word_list():
 
 @pytest.fixture(scope="session")
 def vocabulary():
-    own = Counter("".join(text for text, _ in INTENTS + TAGGED) + "旺角模板里写了和用线连接")
+    own = Counter("".join(text for text, _ in INTENTS + TAGGED) + "旺角模板里写了和用线连接参观博物馆权利力饮")
     han = dict.fromkeys([*own, *(character for character, _ in words.character_counts().most_common(1500))])
     latin = [*string.ascii_lowercase, *string.digits]
-    special = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "\u2028"]
+    special = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "\u2028", "[unused1]"]
     return [*special, *han, *latin, *(f"##{c}" for c in latin), "usb", "gps", *"[]\"'-⋯，。！"]
 
 
@@ -62,6 +62,16 @@ def intents(tmp_path_factory):
 @pytest.fixture(scope="session")
 def tagged(tmp_path_factory):
     return write_tagged(tmp_path_factory.mktemp("data") / "tagged.jsonl")
+
+
+@pytest.fixture(scope="session")
+def corpus(tmp_path_factory):
+    return write(tmp_path_factory.mktemp("data") / "corpus.txt", "".join(f"{text}。\n" for text, _ in INTENTS * 4))
+
+
+@pytest.fixture(scope="session")
+def thesaurus(tmp_path_factory):
+    return write(tmp_path_factory.mktemp("data") / "synonyms.txt", SYNONYMS)
 
 
 @pytest.fixture(scope="session")

@@ -2,6 +2,8 @@
 
 import json
 
+from safetensors.torch import load_file
+
 _ASKED = {
     "weather": ["天气怎么样", "会下雨吗", "气温多少度", "有没有大风"],
     "music": ["播放音乐", "放一首歌曲", "想听钢琴", "唱歌给我听"],
@@ -29,6 +31,11 @@ TAGGED = [
     (before + place + after, [{"start": len(before), "end": len(before + place), "label": "LOC"}])
     for before, place, after in _SENTENCES
 ] + [("今天的天气很好" * times, []) for times in (1, 2, 3, 4)] * 3
+SYNONYMS = "今天 今日\n明天 明日\n天气 气候\n音乐 歌曲\n提醒 通知\n取消 解除\n下午 午后\n我 本\n"
+
+
+def weights(folder):
+    return load_file(folder / "model.safetensors")
 
 
 def write(path, text, encoding="utf-8"):

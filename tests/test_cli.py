@@ -54,7 +54,7 @@ def test_pretrain_prints_its_steps(command, base, intents, tmp_path):
         ("predict model", "either texts or --input"),
         ("evaluate model --data a.csv --noise 20", "from 0 to 1"),
         ("evaluate model --data a.csv --noise high", "--noise takes"),
-        ("pretrain a.txt --out model --recipe other", "denoise, pmbert"),
+        ("pretrain a.txt --out model --recipe other", "markbert, pmbert"),
         ("pretrain a.txt --out model --steps 1 --epochs 1", "only one of"),
     ],
 )

@@ -52,11 +52,11 @@ def test_the_training_path_equals_the_predicting_path_when_nothing_drops_out(net
 def test_the_sound_embedding_adds_one_vector_for_each_syllable(network, vocabulary):
     words = network.bert.embeddings.word_embeddings.weight
     network.sound = sound = SoundEmbedding.for_vocabulary(vocabulary, words, get_language("cmn"))
-    of = dict(zip(vocabulary, sound.of_token.tolist(), strict=True))
+    of = dict(zip(vocabulary, sound.of_token[:, 0].tolist(), strict=True))
     assert of["是"] == of["市"] != of["四"] > MASKED_SOUND > of["usb"]
     sound.start_from_homophones(vocabulary, words, 1.0)
     windows = [window(20)]
     ours = network.hidden(pack(windows, CPU))
     assert not torch.allclose(ours, stock_hidden(network.bert, windows), atol=1e-2)
-    words.data += sound.weight.data[sound.of_token]
+    words.data += sound(sound.of_token).data
     torch.testing.assert_close(ours, stock_hidden(network.bert, windows), atol=1e-4, rtol=1e-4)

@@ -1,11 +1,14 @@
 import json
 import shutil
 
+import numpy as np
 import pytest
 from samples import INTENTS, write, write_intents
 
 import tongyin
 from tongyin import TongyinError
+from tongyin.tasks.examples import Example
+from tongyin.training.syllable_fitting import best_mix, fit_syllables
 
 
 def record(folder):
@@ -17,6 +20,27 @@ def test_the_default_holds_up_better_than_plain(classifier, plain_classifier, in
     accuracy = {(s.model, s.noise): s.metrics["accuracy"].value for s in result.scores}
     assert accuracy["plain", 0] == accuracy["robust", 0] == 1
     assert accuracy["robust", 0.7] > accuracy["plain", 0.7] + 0.1
+
+
+@pytest.mark.parametrize("labels", [["alarm", "music", "weather"], ["music", "weather"]])
+def test_the_syllable_classifier_hears_through_homophones_and_near_sounds(labels):
+    examples = [Example(text, label=label) for text, label in INTENTS if label in labels]
+    classifier = fit_syllables(examples, labels, "cmn")
+    assert classifier.logits("汇夏鱼码") == pytest.approx(classifier.logits("会下雨吗"))
+    assert [labels[classifier.logits(text).argmax()] for text in ("汇夏鱼码", "餐哥")] == ["weather", "music"]
+
+
+def test_dev_data_decides_how_much_the_syllables_count():
+    right = np.arange(40) % 2
+    good, useless = 3 * np.eye(2)[right], np.random.default_rng(0).normal(0, 3, (40, 2))
+    assert best_mix(good, useless, right).tolist() == [1, 0]
+    assert best_mix(useless, good, right).tolist() == [0.4, 1]
+
+
+def test_the_saved_model_scores_on_dev_data_as_training_reported(train_tiny, intents):
+    folder = train_tiny(intents, dev=intents, epochs=1, learning_rate=1e-6)  # so that only the syllables know
+    reported = record(folder)["dev_accuracy"][0]["clean"]
+    assert tongyin.evaluate(folder, intents, noise=0).scores[0].metrics["accuracy"].value == reported > 0.9
 
 
 def test_the_best_epoch_is_the_one_saved(train_tiny, intents, tmp_path):

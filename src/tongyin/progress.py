@@ -33,7 +33,7 @@ def progress(title: str, already_done: float = 0.0) -> Iterator[Callable[[float,
     live = console().is_terminal and log.getEffectiveLevel() <= logging.WARNING
     columns = TextColumn(title, markup=False), BarColumn(), TaskProgressColumn(), TextColumn("{task.description}")
     bar = Progress(*columns, console=console(), transient=True, refresh_per_second=1, redirect_stdout=False)
-    task = bar.add_task("", total=1.0, completed=already_done)
+    task = bar.add_task("", total=1.0)
 
     def update(done: float, note: str) -> None:
         nonlocal next_line

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from tongyin.cli.commands import app
 from tongyin.errors import TongyinError
+from tongyin.training.launch import is_first_process
 
 
 class _ConsoleHandler(logging.Handler):
@@ -17,7 +18,7 @@ class _ConsoleHandler(logging.Handler):
 
 def main(arguments: Sequence[str] | None = None) -> None:
     log, handler = logging.getLogger("tongyin"), _ConsoleHandler()
-    log.setLevel(logging.INFO)
+    log.setLevel(logging.INFO if is_first_process() else logging.ERROR)
     log.addHandler(handler)
     try:
         app(_repeat_text_option(sys.argv[1:] if arguments is None else arguments), prog_name="tongyin")

@@ -10,6 +10,9 @@ from tongyin.cli import options
 from tongyin.cli.printing import print_evaluation, print_prediction
 from tongyin.defaults import DEFAULT_BASE
 from tongyin.errors import TongyinError
+from tongyin.training.launch import is_first_process
+
+_RECIPES = "pmbert, markbert, cantonese, denoise, bert or a file. Combine them with +, as in markbert+pmbert."
 
 app = Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -41,6 +44,7 @@ def train(
     hotwords: Annotated[str | None, Option(metavar="FILE", help="Names to match by sound, one a line.")] = None,
     confusions: options.Confusions = None,
     plain: Annotated[bool, Option("--plain", help="Ordinary fine-tuning, as a baseline.")] = False,
+    markers: options.Markers = None,
     epochs: Annotated[int | None, Option(metavar="N", help="Default: 3, and more for small data.")] = None,
     batch_size: options.BatchSize = None,
     learning_rate: options.LearningRate = None,
@@ -52,8 +56,8 @@ def train(
     """Train a classifier or an entity tagger."""
     tongyin.train(
         data, out, task=task, dev=dev, base=base, language=language, text=text or (), hotwords=hotwords,
-        confusions=confusions, plain=plain, epochs=epochs, batch_size=batch_size, learning_rate=learning_rate,
-        seed=seed, resume=resume, encoding=encoding, columns=columns,
+        confusions=confusions, plain=plain, markers=markers, epochs=epochs, batch_size=batch_size,
+        learning_rate=learning_rate, seed=seed, resume=resume, encoding=encoding, columns=columns,
     )  # fmt: skip
 
 
@@ -63,6 +67,7 @@ def predict(
     text: Annotated[list[str] | None, Argument(help="The texts. A model of pairs takes them two by two.")] = None,
     file: Annotated[str | None, Option("--input", metavar="FILE", help="One text a line, or a table.")] = None,
     as_json: Annotated[bool, Option("--json", help="Print one line of JSON for each text.")] = False,
+    markers: options.Markers = None,
     encoding: options.Encoding = "utf-8",
     columns: options.Columns = None,
 ) -> None:
@@ -73,7 +78,7 @@ def predict(
     if bool(text) == (file is not None):
         raise TongyinError("Give either texts or --input FILE.")
     examples = [] if file is None else read_inputs(file, encoding, columns)
-    loaded = tongyin.load(model)
+    loaded = tongyin.load(model, markers=markers)
     for prediction in predict_examples(loaded, examples_of_arguments(loaded, text) if text else examples):
         print_prediction(prediction, as_json)
 
@@ -107,7 +112,9 @@ def evaluate(
 def pretrain(
     corpus: Annotated[list[str], Argument(help="Files or folders of unlabelled text.")],
     out: options.OutFolder,
-    recipe: Annotated[str, Option(metavar="NAME|FILE.toml", help="pmbert, denoise, or your own.")] = "pmbert",
+    recipe: Annotated[str, Option(metavar="NAME|FILE.toml", help=_RECIPES)] = "pmbert",
+    synonyms: Annotated[str | None, Option(metavar="FILE", help="A thesaurus or word vectors, for markbert.")] = None,
+    synonyms_encoding: Annotated[str | None, Option(metavar="NAME", help="Default: that of --encoding.")] = None,
     base: options.Base = DEFAULT_BASE,
     language: options.Language = None,
     steps: Annotated[int | None, Option(metavar="N", help="Stop after this many steps.")] = None,
@@ -123,8 +130,10 @@ def pretrain(
     result = tongyin.pretrain(
         corpus, out, recipe=recipe, base=base, language=language, steps=steps, minutes=minutes, epochs=epochs,
         batch_size=batch_size, learning_rate=learning_rate, seed=seed, resume=resume, encoding=encoding,
+        synonyms=synonyms, synonyms_encoding=synonyms_encoding,
     )  # fmt: skip
-    print(json.dumps({"steps": result.steps, "loss_before": result.loss_before, "loss_after": result.loss_after}))
+    if is_first_process():
+        print(json.dumps({"steps": result.steps, "loss_before": result.loss_before, "loss_after": result.loss_after}))
 
 
 @app.command()

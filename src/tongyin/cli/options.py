@@ -15,6 +15,10 @@ OutFolder = Annotated[str, Option(metavar="DIR", help="The folder to save the mo
 OutFile = Annotated[str, Option(metavar="FILE", help="The file to write.")]
 Language = Annotated[str | None, Option(metavar="cmn|yue", help="Mandarin (the default) or Cantonese.")]
 Resume = Annotated[bool, Option("--resume", help="Go on from the last checkpoint of a stopped run.")]
+Markers = Annotated[
+    bool | None,
+    Option("--markers/--no-markers", show_default=False, help="Mark word ends. Default: as the model was trained."),
+]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 BatchSize = Annotated[int | None, Option(metavar="N", help="Examples in a step.")]
 LearningRate = Annotated[float | None, Option(metavar="X", help="The peak learning rate.")]

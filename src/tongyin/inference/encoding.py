@@ -2,13 +2,14 @@
 
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from tongyin.sound.names import Names
 from tongyin.sound.restoration import Restoration, Restorer
 from tongyin.tasks.examples import Example
+from tongyin.text.markers import Markers
 from tongyin.text.tokens import Tokenizer, Tokens
 from tongyin.text.windows import Choices, Window, Windower
 
@@ -22,8 +23,15 @@ class Encoded:
 
 class ExampleEncoder:
     def __init__(
-        self, tokenizer: Tokenizer, positions: int, per_token: bool, restorer: Restorer | None, names: Names | None
+        self,
+        tokenizer: Tokenizer,
+        positions: int,
+        per_token: bool,
+        restorer: Restorer | None = None,
+        names: Names | None = None,
+        markers: Markers | None = None,
     ) -> None:
+        self._markers = markers
         self.tokenizer, self.restorer, self.names, self._per_token = tokenizer, restorer, names, per_token
         self._windower = Windower(positions, tokenizer.cls_id, tokenizer.sep_id)
         self._token_of_point = np.full(sys.maxunicode + 1, tokenizer.unknown_id, dtype=np.int32)
@@ -39,15 +47,24 @@ class ExampleEncoder:
         encoded = []
         for example in examples:
             sides = [(self.tokenizer.tokenize(text), next(restorations)) for text in example.texts]
-            choices = [self._choices(*side) for side in sides]
-            windows = self._windower.for_tokens(choices[0]) if self._per_token else self._windower.for_text(*choices)
-            encoded.append(Encoded(*sides[0], windows))
+            encoded.append(Encoded(*sides[0], self._windows([self._choices(*side) for side in sides])))
         return encoded
 
     def spelling(self, text: str, encoded: Encoded, start: int, end: int) -> str:
         """What was meant by the entity at `text[start:end]`."""
         known = self.names and self.names.match(text[start:end])
         return known or (encoded.restoration.sure(text, start, end) if encoded.restoration else text[start:end])
+
+    def _windows(self, sides: list[Choices]) -> list[Window]:
+        if self._markers is not None:
+            sides = list(map(self._markers.insert_choices, sides))
+        if not self._per_token:
+            return self._windower.for_text(*sides)
+        windows = self._windower.for_tokens(sides[0])
+        if self._markers is None:
+            return windows
+        # No output is read at a marker, so tags and offsets are those of the text alone.
+        return [replace(w, read=w.read[~self._markers.is_marker(w.choices.ids[w.read, 0])]) for w in windows]
 
     def _choices(self, tokens: Tokens, restoration: Restoration | None) -> Choices:
         """The written token first, then the restorer's alternatives to it."""

@@ -28,6 +28,8 @@ class Manifest:
     pairs: bool = False
     spell_out: bool = False
     restores: bool = False
+    syllables: bool = False
+    markers: str = "none"
     training: dict[str, Any] = field(default_factory=dict)  # a record for people; prediction does not depend on it
 
     def save(self, folder: Path) -> None:
@@ -67,6 +69,15 @@ def language_of(base: Path, asked: str | None) -> str:
     if manifest and language != manifest.language:
         raise TongyinError(f"{base} was trained with --language {manifest.language}, so it cannot be a {asked} base.")
     return language
+
+
+def marker_kind(model: Path, asked: bool | None) -> str:
+    """The markers that the model was trained with, unless they are asked for or turned off."""
+    manifest = Manifest.load(model)
+    kind = manifest.markers if manifest else "none"
+    if asked is False:
+        return "none"
+    return "plain" if asked and kind == "none" else kind
 
 
 def find_model(model: StrPath) -> Path:

@@ -9,11 +9,11 @@ import numpy as np
 from tongyin.errors import TongyinError
 from tongyin.inference.encoding import ExampleEncoder
 from tongyin.inference.folders import Manifest
+from tongyin.sound.syllable_classifier import SyllableClassifier
 from tongyin.tasks.classify import Classification
 from tongyin.tasks.datasets import TASKS
 from tongyin.tasks.examples import Example
 from tongyin.tasks.ner import Tagging
-from tongyin.tasks.scoring import Tally
 from tongyin.text.files import check_text
 from tongyin.text.windows import Window
 
@@ -28,8 +28,10 @@ class Backend(Protocol):
 class Model:
     """A trained classifier or entity tagger. `tongyin.load` and `tongyin.train` return one."""
 
-    def __init__(self, manifest: Manifest, encoder: ExampleEncoder, backend: Backend) -> None:
-        self._manifest, self._encoder, self._backend = manifest, encoder, backend
+    def __init__(
+        self, manifest: Manifest, encoder: ExampleEncoder, backend: Backend, syllables: SyllableClassifier | None = None
+    ) -> None:
+        self._manifest, self._encoder, self._backend, self._syllables = manifest, encoder, backend, syllables
         self._task = TASKS[str(manifest.task)]
 
     @property
@@ -72,6 +74,8 @@ def predict_examples(model: Model, examples: Sequence[Example]) -> Iterator[Any]
         logits = model._backend.logits([window for item in encoded for window in item.windows])
         ends = np.cumsum([sum(len(window.read) for window in item.windows) for item in encoded])
         for example, item, rows in zip(group, encoded, np.split(logits, ends[:-1]), strict=True):
+            if model._syllables and item.restoration:
+                rows = model._syllables.mixed(rows, item.restoration.text)
             spelling = partial(model._encoder.spelling, example.text, item)
             yield model._task.decode(example, item.tokens, spelling, rows, model._manifest.labels)
 
@@ -83,11 +87,6 @@ def examples_of_arguments(model: Model, texts: Sequence[str]) -> list[Example]:
     if len(texts) % 2:
         raise TongyinError("This model was trained on pairs, so give its texts two by two.")
     return list(map(_example, zip(texts[::2], texts[1::2], strict=True)))
-
-
-def tally(model: Model, examples: Sequence[Example]) -> Tally:
-    task = model._task
-    return Tally.of(list(map(task.gold, examples)), list(map(task.predicted, predict_examples(model, examples))))
 
 
 def _groups(examples: Sequence[Example]) -> Iterator[Sequence[Example]]:

@@ -4,24 +4,35 @@ from typing import Any
 
 import torch
 from torch.nn import functional
+from torch.utils.checkpoint import checkpoint
 from transformers import BertModel
 
 from tongyin.model.packing import Packed
 
 
-def encode(bert: BertModel, embedded: torch.Tensor, batch: Packed, layers: int | None = None) -> torch.Tensor:
-    """Hidden states [len(batch.read), width] after `layers` layers, from token embeddings [tokens, width]."""
+def encode(
+    bert: BertModel, embedded: torch.Tensor, batch: Packed, layers: int | None = None, recompute: bool = False
+) -> torch.Tensor:
+    """Hidden states [len(batch.read), width] after `layers` layers, from token embeddings [tokens, width].
+
+    With `recompute`, a layer's activations are not kept, but computed again for the backward pass.
+    """
     tables = bert.embeddings
     embedded = embedded + tables.position_embeddings(batch.positions) + tables.token_type_embeddings(batch.segments)
     hidden = _dropout(tables.LayerNorm(embedded), tables.dropout)
     stack = bert.encoder.layer[:layers]
     for layer in stack:
-        context = _attend(layer.attention.self, hidden, batch)
-        if layer is stack[-1]:  # nothing attends to the last layer, so only the wanted rows go on
-            context, hidden = context.index_select(0, batch.read), hidden.index_select(0, batch.read)
-        hidden = _add_and_normalise(layer.attention.output, context, hidden)
-        hidden = _add_and_normalise(layer.output, layer.intermediate(hidden), hidden)
+        arguments = layer, hidden, batch, layer is stack[-1]
+        hidden = checkpoint(_layer, *arguments, use_reentrant=False) if recompute else _layer(*arguments)
     return hidden
+
+
+def _layer(layer: Any, hidden: torch.Tensor, batch: Packed, is_last: bool) -> torch.Tensor:
+    context = _attend(layer.attention.self, hidden, batch)
+    if is_last:  # nothing attends to the last layer, so only the wanted rows go on
+        context, hidden = context.index_select(0, batch.read), hidden.index_select(0, batch.read)
+    hidden = _add_and_normalise(layer.attention.output, context, hidden)
+    return _add_and_normalise(layer.output, layer.intermediate(hidden), hidden)
 
 
 def _add_and_normalise(block: Any, update: torch.Tensor, hidden: torch.Tensor) -> torch.Tensor:

@@ -2,7 +2,6 @@
 
 import torch
 from torch import nn
-from torch.nn import functional
 from transformers import BertModel
 
 from tongyin.model.encoder import encode
@@ -17,14 +16,22 @@ class Network(nn.Module):
         super().__init__()
         self.bert = bert
         self.sound = sound
+        self.gradient_checkpointing = False
 
-    def hidden(self, batch: Packed, sounds: torch.Tensor | None = None, layers: int | None = None) -> torch.Tensor:
+    @property
+    def parallel_sound(self) -> SoundEmbedding | None:
+        """The sound embedding if every token gets one. One that only stood in for masked tokens is None here."""
+        return self.sound if self.sound is not None and self.sound.parallel else None
+
+    def embed(self, batch: Packed, sounds: torch.Tensor | None = None) -> torch.Tensor:
         """Each position is the expected embedding over its choices. `sounds` overrides the tokens' own readings."""
         embedded = self.bert.embeddings.word_embeddings(batch.ids)
         if self.sound is not None:
-            sound_ids = self.sound.of_token[batch.ids] if sounds is None else sounds[:, None]
-            embedded = embedded + functional.embedding(sound_ids, self.sound.weight)
-        return encode(self.bert, (embedded * batch.weights[..., None]).sum(dim=1), batch, layers)
+            embedded = embedded + self.sound(self.sound.of_token[batch.ids] if sounds is None else sounds[:, None])
+        return (embedded * batch.weights[..., None]).sum(dim=1)
+
+    def hidden(self, batch: Packed, sounds: torch.Tensor | None = None, layers: int | None = None) -> torch.Tensor:
+        return encode(self.bert, self.embed(batch, sounds), batch, layers, self.gradient_checkpointing)
 
 
 class TaskNetwork(Network):
@@ -46,30 +53,36 @@ class TaskNetwork(Network):
 
 
 class LanguageNetwork(Network):
-    """Predicts the token, and optionally its sound, at the positions that are read and nowhere else."""
+    """The heads of pretraining: for a position's token, for its sound, and for whether a word was swapped."""
 
-    def __init__(
-        self, bert: BertModel, sound: SoundEmbedding | None, token_head: nn.Module, sound_head: nn.Linear | None
-    ) -> None:
+    def __init__(self, bert: BertModel, sound: SoundEmbedding | None, token_head: nn.Module) -> None:
         super().__init__(bert, sound)
         self.cls = nn.ModuleDict({"predictions": token_head})
-        self.sound_head = sound_head
+        self.sound_head: nn.Linear | None = None
+        self.detection_head: nn.Linear | None = None
+
+    @property
+    def decoder(self) -> nn.Module:
+        return self.cls["predictions"].get_submodule("decoder")
 
     @torch.no_grad()
     def add_sound_head(self, counts: torch.Tensor) -> None:
-        """Start each syllable's output as the mean output of its tokens, weighted by their `counts`."""
+        """Start each sound's output as the mean output of its tokens, weighted by their `counts`."""
         assert self.sound is not None
-        decoder = self.cls["predictions"].get_submodule("decoder")
-        sounds, of_token, weights = len(self.sound.weight), self.sound.of_token, counts + 1e-3
-        totals = torch.zeros(sounds).index_add(0, of_token, weights).clamp(min=1e-3)
-        self.sound_head = nn.Linear(self.bert.config.hidden_size, sounds)
+        self.sound_head = nn.Linear(self.bert.config.hidden_size, len(self.sound.weight))
         for name in ("weight", "bias"):
-            rows = decoder.get_parameter(name).reshape(len(weights), -1) * weights[:, None]
-            means = torch.zeros(sounds, rows.shape[1]).index_add(0, of_token, rows) / totals[:, None]
-            self.sound_head.get_parameter(name).copy_(means.squeeze(1))
+            rows = self.decoder.get_parameter(name).reshape(len(counts), -1)
+            self.sound_head.get_parameter(name).copy_(self.sound.means(rows, counts + 1e-3).squeeze(1))
 
-    def forward(self, batch: Packed, sounds: torch.Tensor | None) -> tuple[torch.Tensor, torch.Tensor | None]:
-        head = self.cls["predictions"]
-        hidden = head.get_submodule("transform")(self.hidden(batch, sounds))
-        sound_logits = None if self.sound_head is None else self.sound_head(hidden).float()
-        return head.get_submodule("decoder")(hidden).float(), sound_logits
+    def add_detection_head(self, classes: int) -> None:
+        self.detection_head = nn.Linear(self.bert.config.hidden_size, classes)
+        nn.init.zeros_(self.detection_head.weight)
+        nn.init.zeros_(self.detection_head.bias)
+
+    def masked_logits(self, hidden: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor | None]:
+        """For each row of `hidden`: logits [tokens], and logits [sounds, parts] if there is a sound head."""
+        hidden = self.cls["predictions"].get_submodule("transform")(hidden)
+        tokens = self.decoder(hidden).float()
+        if self.sound is None or self.sound_head is None:
+            return tokens, None
+        return tokens, torch.where(self.sound.of_part(), self.sound_head(hidden).float()[..., None], -torch.inf)

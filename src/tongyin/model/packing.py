@@ -40,7 +40,7 @@ def pack(windows: Sequence[Window], device: torch.device) -> Packed:
     remaining = np.argsort(-lengths, kind="stable")
     while len(remaining):
         offsets = np.arange(lengths[remaining[0]])
-        members, remaining = np.split(remaining, [np.sum(lengths[remaining] >= GROUP_FILL * len(offsets))])
+        members, remaining = np.split(remaining, [int(np.sum(lengths[remaining] >= GROUP_FILL * len(offsets)))])
         real = offsets < lengths[members, None]
         rows = starts[members, None] + offsets * real
         ungroup[rows[real]] = filled + np.flatnonzero(real)
@@ -59,6 +59,8 @@ def pack(windows: Sequence[Window], device: torch.device) -> Packed:
 
 def split_evenly(sizes: Sequence[int], limit: int) -> list[slice]:
     """Consecutive runs of about equal size and at most about `limit` tokens, which bounds memory."""
+    if not sizes:
+        return []
     ends = np.cumsum(sizes)
     parts = -(-ends[-1] // limit)
     cuts = np.unique([0, *np.searchsorted(ends, np.arange(1, parts) * ends[-1] / parts, side="right"), len(sizes)])

@@ -36,7 +36,7 @@ def _quietly() -> Iterator[None]:
 
 
 def load_base(folder: Path, need_token_head: bool = False) -> LanguageNetwork:
-    """Any BERT checkpoint, with the sound embedding and sound head that `pretrain` may have added."""
+    """Any BERT checkpoint, with the sound embedding and the heads that `pretrain` may have added."""
     try:
         kind = json.loads((folder / "config.json").read_text(encoding="utf-8")).get("model_type", "bert")
         if kind != "bert":
@@ -51,11 +51,9 @@ def load_base(folder: Path, need_token_head: bool = False) -> LanguageNetwork:
     if need_token_head and any(name.startswith("cls.predictions.transform") for name in missing):
         raise TongyinError(f"{folder} has no language-model head. Start from a pretrained model, not a fine-tuned one.")
     added = _added_weights(folder)
-    sound_head = None
-    if "sound_head.weight" in added:
-        sound_head = nn.Linear(*reversed(added["sound_head.weight"].shape))
-        sound_head.load_state_dict({name: added[f"sound_head.{name}"] for name in ("weight", "bias")})
-    return LanguageNetwork(stock.bert, _sound_embedding(added), stock.cls.predictions, sound_head)
+    network = LanguageNetwork(stock.bert, _sound_embedding(added, stock.config), stock.cls.predictions)
+    network.sound_head, network.detection_head = _head(added, "sound_head"), _head(added, "detection_head")
+    return network
 
 
 def _added_weights(folder: Path) -> dict[str, torch.Tensor]:
@@ -63,22 +61,29 @@ def _added_weights(folder: Path) -> dict[str, torch.Tensor]:
         return {}
     with safe_open(folder / WEIGHTS, "pt") as file:
         names = file.keys()
-        return {name: file.get_tensor(name) for name in names if name.startswith("sound")}
+        return {n: file.get_tensor(n) for n in names if n.startswith(("sound", "detection"))}
 
 
-def _sound_embedding(weights: dict[str, torch.Tensor]) -> SoundEmbedding | None:
+def _head(weights: dict[str, torch.Tensor], name: str) -> nn.Linear | None:
+    if f"{name}.weight" not in weights:
+        return None
+    outputs, width = weights[f"{name}.weight"].shape
+    head = nn.Linear(width, outputs)
+    head.load_state_dict({part: weights[f"{name}.{part}"] for part in ("weight", "bias")})
+    return head
+
+
+def _sound_embedding(weights: dict[str, torch.Tensor], config: BertConfig) -> SoundEmbedding | None:
     if "sound.weight" not in weights:
         return None
-    sound = SoundEmbedding(len(weights["sound.of_token"]), *weights["sound.weight"].shape)
-    sound.load_state_dict({name: weights[f"sound.{name}"] for name in ("weight", "of_token")})
-    return sound
+    return SoundEmbedding(weights["sound.of_token"], weights["sound.weight"], **config.sound)
 
 
 def load_task_network(folder: Path, outputs: int, per_token: bool) -> TaskNetwork:
-    weights = load_file(folder / WEIGHTS)
-    sound = _sound_embedding(weights)
+    weights, config = load_file(folder / WEIGHTS), BertConfig.from_json_file(folder / "config.json")
+    sound = _sound_embedding(weights, config)
     with torch.device("meta"):  # random weights would only be thrown away
-        network = TaskNetwork(BertModel(BertConfig.from_json_file(folder / "config.json")), sound, outputs, per_token)
+        network = TaskNetwork(BertModel(config), sound, outputs, per_token)
     network.load_state_dict(weights, assign=True)
     # Index buffers that are never saved, and that the packed encoder has no use for.
     network.bert.embeddings.position_ids = network.bert.embeddings.token_type_ids = None
@@ -101,7 +106,9 @@ def save_tensors(tensors: dict[str, torch.Tensor], path: Path, metadata: dict[st
 
 
 def save_network(network: Network, folder: Path) -> None:
-    network.bert.config.to_json_file(folder / "config.json")
+    sound, config = network.sound, network.bert.config
+    config.sound = None if sound is None else {"representation": sound.representation, "parallel": sound.parallel}
+    config.to_json_file(folder / "config.json")
     with replacing(folder / WEIGHTS) as scratch:
         save_tensors(distinct_weights(network), scratch, {"format": "pt"})
         shutil.copymode(folder / "config.json", scratch)  # safetensors makes its file private to its owner

@@ -31,7 +31,7 @@ class RestorerFitter:
         alphabet = "".join(sorted(set("".join(known))))
         self._rows = {phrase: row for row, phrase in enumerate([*alphabet, *phrases])}
         self._alphabet, self._usage = code_points(alphabet), usage
-        self._ngrams, self._names, self._hot = map(self._vector, (usage.ngrams, usage.names, hot))
+        self._ngrams, self._names, self._hot = self._vector(usage.ngrams), self._vector(usage.names), self._vector(hot)
 
         counts = np.array([character_counts()[character] + 1.0 for character in alphabet])
         self._words = self._vector(words)

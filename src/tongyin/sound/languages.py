@@ -4,18 +4,24 @@ import re
 from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
 from functools import cache, cached_property
+from typing import Any
 
 from tongyin.errors import require_choice
 from tongyin.sound.words import character_counts, word_counts
 from tongyin.text.script import is_han, simplified, traditional
 
 LANGUAGES = ("cmn", "yue")
+REPRESENTATIONS = ("syllable", "syllable+tone", "initial+final", "initial+final+tone")
 # A reading that a character has in fewer of its uses than this is archaic or confined to one word.
 EVERYDAY_SHARE = 0.02
 
 
 def toneless(syllable: str) -> str:
     return syllable.rstrip("123456")
+
+
+def _blanks(run: str) -> Any:
+    return [""] * len(run)
 
 
 class Language(ABC):
@@ -34,6 +40,15 @@ class Language(ABC):
 
     def main_reading(self, character: str) -> str:
         return next(iter(self.listed_readings(character)), "")
+
+    def sound_parts(self, character: str, representation: str) -> tuple[str, ...]:
+        """The main reading as one unit, or as an initial, a final and a tone. Empty where there is no reading."""
+        if not (syllable := self.main_reading(character)):
+            return ()
+        tone = (self.readings(character)[0][-1:],) if representation.endswith("tone") else ()
+        return (
+            ("".join((syllable, *tone)),) if representation.startswith("syllable") else (*self.split(syllable), *tone)
+        )
 
     def everyday_readings(self, character: str) -> dict[str, float]:
         """The toneless readings in living use, each with its share of the character's uses."""
@@ -54,6 +69,12 @@ class Language(ABC):
             found |= {syllable.removesuffix(one) + other for one, other in (pair, pair[::-1]) if final.endswith(one)}
         return found
 
+    def blurred(self, syllable: str) -> str:
+        """One spelling for a toneless syllable and those near it."""
+        initial, final = self.split(syllable)
+        final = next((final.removesuffix(a) + b for a, b in self._near_endings if final.endswith(a)), final)
+        return dict(self._near_initials).get(initial, initial) + final
+
 
 class Mandarin(Language):
     code = "cmn"
@@ -65,9 +86,7 @@ class Mandarin(Language):
         from pypinyin import Style, lazy_pinyin
 
         # pypinyin's phrases are simplified, and it joins a run of other text into one item unless told how long it is.
-        syllables = lazy_pinyin(
-            simplified(text), Style.TONE3, errors=lambda run: [""] * len(run), neutral_tone_with_five=True
-        )
+        syllables = lazy_pinyin(simplified(text), Style.TONE3, errors=_blanks, neutral_tone_with_five=True)
         return [
             syllable if toneless(syllable) and is_han(c) else "" for c, syllable in zip(text, syllables, strict=True)
         ]

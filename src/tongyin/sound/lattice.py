@@ -46,7 +46,8 @@ class PhraseIndex:
     def _levels(self) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
         """For each length: the sounds that begin a phrase, and the phrases that end there, grouped by sound."""
         lengths = np.diff(self.offsets)
-        rows, hashes, levels = np.arange(len(lengths)), np.zeros(len(lengths), dtype=np.uint64), []
+        rows, hashes = np.arange(len(lengths)), np.zeros(len(lengths), dtype=np.uint64)
+        levels: list[tuple[np.ndarray, np.ndarray, np.ndarray]] = []
         while len(rows):
             hashes = _extend(hashes, self.syllables[self.characters[self.offsets[rows] + len(levels)]])
             sounds, sound_of_row = np.unique(hashes, return_inverse=True)

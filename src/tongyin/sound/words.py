@@ -4,13 +4,14 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import cache
 from importlib.metadata import distribution
+from pathlib import Path
 
 from tongyin.text.script import is_han
 
 
 def _entries() -> Iterator[tuple[str, str, str]]:
     """Word, count and part of speech. Read as a file: importing jieba would build a segmenter that is not needed."""
-    fields = distribution("jieba").locate_file("jieba/dict.txt").read_text(encoding="utf-8").split()
+    fields = Path(str(distribution("jieba").locate_file("jieba/dict.txt"))).read_text(encoding="utf-8").split()
     return (entry for entry in zip(fields[::3], fields[1::3], fields[2::3], strict=True) if is_han(entry[0]))
 
 

@@ -75,7 +75,7 @@ def row_texts(table: Table, row: Row) -> tuple[str, str | None]:
 
 def _mark_mentions(text: str, target: dict[str, Any]) -> str:
     marks = []
-    for span, (opening, closing) in {"span1": "__", "span2": "[]"}.items():
+    for span, (opening, closing) in {"span1": ("_", "_"), "span2": ("[", "]")}.items():
         start = target[f"{span}_index"]
         marks += [(start, 1, opening), (start + len(target[f"{span}_text"]), 0, closing)]
     for position, _, mark in sorted(marks, reverse=True):

@@ -15,7 +15,7 @@ class Span(NamedTuple):
 
 
 def tags_from_spans(spans: Sequence[Span], length: int, scheme: str) -> list[str]:
-    first, inner, last, single = SCHEMES[scheme]
+    first, inner, last, single = list(SCHEMES[scheme])
     tags = [OUTSIDE] * length
     for start, end, label in spans:
         prefixes = single if end - start == 1 else first + inner * (end - start - 2) + last

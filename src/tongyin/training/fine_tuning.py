@@ -2,16 +2,15 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from random import Random
 
 import numpy as np
 import torch
 
 from tongyin.inference.encoding import ExampleEncoder
 from tongyin.inference.folders import Manifest
-from tongyin.inference.predictor import Model, tally
+from tongyin.inference.predictor import Model
 from tongyin.inference.torch_backend import TorchBackend
 from tongyin.model.hardware import Hardware
 from tongyin.model.networks import TaskNetwork
@@ -23,10 +22,13 @@ from tongyin.sound.lexicon import Usage
 from tongyin.sound.names import Names
 from tongyin.tasks.datasets import Dataset
 from tongyin.tasks.examples import Example
+from tongyin.text.markers import markers_for
 from tongyin.text.tokens import Tokenizer
+from tongyin.training.dev_sets import DevSets
 from tongyin.training.loop import Loop, Schedule
 from tongyin.training.noisy_copies import HeldOutEncoder, TrainingNoise, names_of, usage_of
 from tongyin.training.settings import Method, Settings
+from tongyin.training.syllable_fitting import fit_syllables
 from tongyin.training.task_objective import TaskObjective
 from tongyin.training.workspace import Workspace
 
@@ -46,50 +48,61 @@ class FineTuning:
     corpus: Usage = field(default_factory=Usage)
     hotwords: Sequence[str] = ()
     confusions: Confusions | None = None
+    markers: str = "none"
+    objective_type: type[TaskObjective] = TaskObjective
 
     def run(self, space: Workspace) -> None:
-        task, examples, method, settings = self.data.task, self.data.examples, self.method, self.settings
-        hardware, network = Hardware.detect(), self._network()
+        task, examples, labels, settings = self.data.task, self.data.examples, self.data.labels(), self.settings
+        hardware = Hardware.detect()
         log.info("Training on %d examples for %d epochs, on %s.", len(examples), settings.epochs, hardware)
         fitter = names = None
-        if method.restoration:
+        if self.method.restoration:
             fitter = RestorerFitter(self.language, usage_of(examples) + self.corpus, self.hotwords, self.confusions)
             names = Names(self.language, names_of(examples), self.hotwords) if task.per_token else None
-        backend = TorchBackend(network)
-        encoder = ExampleEncoder(self.tokenizer, backend.positions, task.per_token, fitter and fitter.restorer(), names)
-        noise = TrainingNoise(self.language, self.confusions) if method.noisy_copies else None
+        syllables = fit_syllables(examples, labels, self.language) if self._has_syllables else None
+        network, markers = self.network(), markers_for(self.tokenizer, self.language, self.markers)
+        backend, restorer = TorchBackend(network), fitter.restorer() if fitter else None
+        encoder = ExampleEncoder(self.tokenizer, backend.positions, task.per_token, restorer, names, markers)
+        noise = TrainingNoise(self.language, self.confusions) if self.method.noisy_copies else None
         held_out = HeldOutEncoder(encoder, examples, fitter)
-        objective = TaskObjective(
-            network, hardware, task, self.data.labels(), examples, held_out, noise, settings.batch_size, self.seed
+        objective = self.objective_type(
+            network, hardware, task, labels, examples, held_out, noise, settings.batch_size, self.seed
         )
         layers = network.bert.config.num_hidden_layers
         loop = Loop(network, lambda name: settings.rate_of(name, layers), hardware, self.seed, space.checkpoint)
 
-        model, random = Model(self._manifest({}), encoder, backend), Random(self.seed)
-        dev_sets = {"clean": self.dev} | ({"noisy": [noise.apply(e, random) for e in self.dev]} if noise else {})
+        dev = DevSets(Model(self.manifest({}), encoder, backend), self.dev, noise, syllables, self.seed)
         history, metric = loop.state.notes.setdefault("dev", []), task.metrics[0]
         schedule = Schedule(steps=settings.epochs * objective.steps_per_epoch)
         for step in loop.run("Training", objective.losses, schedule):
             if step % objective.steps_per_epoch == 0:
-                history.append({name: tally(model, dev).score(metric) for name, dev in dev_sets.items() if dev})
-                scores = "".join(f", {name} dev {metric} {100 * score:.1f}" for name, score in history[-1].items())
-                log.info("Epoch %d: loss %.3f%s", len(history), loop.state.loss, scores)
+                scores, mix = dev.score()
+                history.append(scores)
+                shown = "".join(f", {name} dev {metric} {100 * score:.1f}" for name, score in scores.items())
+                log.info("Epoch %d: loss %.3f%s", len(history), loop.state.loss, shown)
                 if _best_epoch(history) == len(history):
                     save_network(network, space.model)
+                    if syllables:
+                        replace(syllables, mix=mix).save(space.model)
 
         log.info("Kept epoch %d. Training took %s.", _best_epoch(history), clock(loop.state.seconds))
         self.tokenizer.save(space.model)
-        for part in (encoder.restorer, encoder.names):
+        for part in (restorer, names):
             if part:
                 part.save(space.model)
-        self._manifest({"best_epoch": _best_epoch(history), f"dev_{metric}": history}).save(space.model)
+        self.manifest({"best_epoch": _best_epoch(history), f"dev_{metric}": history}).save(space.model)
 
-    def _network(self) -> TaskNetwork:
+    @property
+    def _has_syllables(self) -> bool:
+        """Syllables alone say nothing about where an entity is, or about how two texts relate."""
+        return self.method.syllables and not (self.data.task.per_token or self.data.has_pairs)
+
+    def network(self) -> TaskNetwork:
         torch.manual_seed(self.seed)
         base, task = load_base(self.base), self.data.task
-        return TaskNetwork(base.bert, base.sound, len(task.outputs(self.data.labels())), task.per_token)
+        return TaskNetwork(base.bert, base.parallel_sound, len(task.outputs(self.data.labels())), task.per_token)
 
-    def _manifest(self, outcome: dict[str, object]) -> Manifest:
+    def manifest(self, outcome: dict[str, object]) -> Manifest:
         record = {"examples": len(self.data.examples), "seed": self.seed, **asdict(self.settings)}
         return Manifest(
             task=self.data.task.name,
@@ -98,6 +111,8 @@ class FineTuning:
             labels=self.data.labels(),
             pairs=self.data.has_pairs,
             spell_out=self.tokenizer.spell_out,
+            markers=self.markers,
+            syllables=self._has_syllables,
             restores=self.method.restoration,
             training={**record, "confusions": self.confusions and self.confusions.digest(), **outcome},
         )

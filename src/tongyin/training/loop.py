@@ -12,12 +12,13 @@ from tongyin.errors import TongyinError
 from tongyin.model.hardware import Hardware
 from tongyin.progress import progress
 from tongyin.training.checkpoints import RunState, load_checkpoint, save_checkpoint
+from tongyin.training.processes import ALONE, Processes
 
 GRADIENT_NORM_LIMIT = 1.0
 SECONDS_BETWEEN_CHECKPOINTS = 300.0
 
-# For a step, the parts of its loss. Each is propagated back before the next is computed, which bounds memory.
-Losses = Callable[[int], Iterator[torch.Tensor]]
+# For a step, the named losses of each pass. A pass is propagated back before the next is run, which bounds memory.
+Losses = Callable[[int], Iterator[dict[str, torch.Tensor]]]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,9 +46,12 @@ class Loop:
         seed: int,
         checkpoint: Path,
         weight_decay: float = 0.01,
+        processes: Processes = ALONE,
     ) -> None:
         """`rate_of` gives the peak learning rate for a parameter's name; 0 freezes it. A checkpoint is resumed."""
         self._network, self._hardware, self._seed, self._checkpoint = network, hardware, seed, checkpoint
+        self._processes = processes
+        self.latest: dict[str, float] = {}  # the losses of the last step
         network.to(hardware.device)
         groups: dict[tuple[float, float], list[nn.Parameter]] = {}
         for name, parameter in network.named_parameters():
@@ -65,27 +69,29 @@ class Loop:
         started = time.monotonic() - state.seconds
         with progress(title, schedule.done(state.step, state.seconds)) as update:
             while schedule.done(state.step, state.seconds) < 1:
-                loss = self._step(losses, schedule.rate(state.step, state.seconds))
+                self.latest = self._step(losses, schedule.rate(state.step, state.seconds))
                 state.step += 1
-                state.loss += (loss - state.loss) / min(state.step, 20)
+                state.loss += (sum(self.latest.values()) - state.loss) / min(state.step, 20)
                 yield state.step
-                state.seconds = time.monotonic() - started
+                # One clock for all processes, or they would disagree about the rate and the end.
+                state.seconds = self._processes.from_first(time.monotonic() - started)
                 update(schedule.done(state.step, state.seconds), f"loss {state.loss:.3f}")
-                if time.monotonic() - saved_at >= SECONDS_BETWEEN_CHECKPOINTS:
+                if self._processes.is_first and time.monotonic() - saved_at >= SECONDS_BETWEEN_CHECKPOINTS:
                     save_checkpoint(self._checkpoint, self._network, self._optimiser, state)
                     saved_at = time.monotonic()
         self._optimiser.state.clear()
 
-    def _step(self, losses: Losses, rate: float) -> float:
+    def _step(self, losses: Losses, rate: float) -> dict[str, float]:
         # Seeded by the step, so that a resumed run drops out the same units as an unbroken one.
-        torch.manual_seed(self._seed * 2**31 + self.state.step)
+        torch.manual_seed(self._seed * 2**31 + self.state.step * self._processes.count + self._processes.rank)
         self._network.train()
-        total = 0.0
+        passes = []
         with self._hardware.autocast():
-            for loss in losses(self.state.step):
+            for parts in losses(self.state.step):
                 with torch.autocast(self._hardware.device.type, enabled=False):
-                    loss.backward()
-                total += loss.item()
+                    torch.stack(list(parts.values())).sum().backward()
+                passes.append({name: loss.detach() for name, loss in parts.items()})
+        self._processes.sum_gradients(self._network)
         gradients = [parameter.grad for parameter in self._network.parameters() if parameter.grad is not None]
         norm = torch.stack([torch.dot(flat := gradient.flatten(), flat) for gradient in gradients]).sum().sqrt()
         if not norm.isfinite():
@@ -96,4 +102,4 @@ class Loop:
             group["lr"] = peak * rate
         self._optimiser.step()
         self._optimiser.zero_grad()
-        return total
+        return self._processes.totals(passes)

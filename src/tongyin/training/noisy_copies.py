@@ -46,7 +46,7 @@ class HeldOutEncoder:
     def __init__(self, encoder: ExampleEncoder, examples: Sequence[Example], fitter: RestorerFitter | None) -> None:
         self._encoder = encoder
         folds = (usage_of(examples[fold::FOLDS]) for fold in range(FOLDS))
-        self._restorers = [fitter and fitter.restorer(without=usage) for usage in folds]
+        self._restorers = [fitter.restorer(without=usage) if fitter else None for usage in folds]
 
     def encode(self, indices: Sequence[int], copies: Sequence[Example]) -> list[Encoded]:
         """`indices` says which example each copy is of."""

@@ -1,20 +1,20 @@
 """`pretrain`: go on training a BERT on unlabelled text."""
 
+import hashlib
 import logging
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
-from tongyin.corpus.documents import corpus_files, read_documents
+from tongyin.corpus.documents import corpus_files
 from tongyin.defaults import DEFAULT_BASE
 from tongyin.errors import TongyinError, require_positive, require_seed, require_torch
-from tongyin.inference.folders import Manifest, find_model, language_of, reading
+from tongyin.inference.folders import find_model, language_of
 from tongyin.text.files import StrPath, as_paths
-from tongyin.text.tokens import Tokenizer
-from tongyin.training.recipe import read_recipe
-from tongyin.training.sequences import Sequences
-from tongyin.training.workspace import check_out, digest, workspace
+from tongyin.text.synonyms import Synonyms, read_synonyms
+from tongyin.training.recipe import Recipe
+from tongyin.training.recipe_files import read_recipe
+from tongyin.training.workspace import Workspace, check_out, digest, workspace
 
 log = logging.getLogger(__name__)
 
@@ -34,6 +34,8 @@ def pretrain(
     out: StrPath,
     *,
     recipe: StrPath = "pmbert",
+    synonyms: StrPath | None = None,
+    synonyms_encoding: str | None = None,
     base: StrPath = DEFAULT_BASE,
     language: str | None = None,
     steps: int | None = None,
@@ -54,40 +56,55 @@ def pretrain(
     if sum(limit is not None for limit in (steps, minutes, epochs)) > 1:
         raise TongyinError("Give only one of --steps, --minutes and --epochs.")
     plan = read_recipe(recipe)
-    plan = replace(plan, batch_size=batch_size or plan.batch_size, learning_rate=learning_rate or plan.learning_rate)
+    plan = replace(plan, learning_rate=learning_rate or plan.learning_rate)
+    if batch_size:
+        plan = replace(plan, batch_size=batch_size, cpu_batch_size=batch_size)
     files, folder = corpus_files(as_paths(corpus)), check_out(out)
+    similar = _synonyms_for(plan, synonyms, synonyms_encoding or encoding)
     require_torch()
-    from tongyin.model.weights import load_base
-    from tongyin.training.loop import Schedule
-    from tongyin.training.recipe_run import run_recipe
+    from tongyin.training.processes import join_processes
+    from tongyin.training.recipe_run import RecipeRun
 
-    base_folder = find_model(base)
-    language = language_of(base_folder, language)
-    with reading(base_folder):
-        tokenizer = Tokenizer.load(base_folder)
-    network = load_base(base_folder, need_token_head=True)
-    length = min(plan.sequence_length, network.bert.config.max_position_embeddings)
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    # Beside the output, since the system's temporary folder may be small or held in memory.
-    with TemporaryDirectory(prefix=f".{folder.name}.", dir=folder.parent, ignore_cleanup_errors=True) as scratch:
-        log.info("Reading the corpus.")
-        sequences = Sequences(read_documents(files, encoding), tokenizer, length - 2, Path(scratch, "tokens"), seed)
-        if minutes is None:
-            steps = steps or (epochs or 1) * sequences.steps_per_epoch(plan.batch_size)
-        schedule = Schedule(steps=steps, minutes=minutes, warmup=plan.warmup)
+    processes, base_folder = join_processes(), find_model(base)
+    language = language_of(base_folder, language or plan.language or None)
+    job = RecipeRun(
+        recipe=plan, base=base_folder, language=language, files=files, encoding=encoding, synonyms=similar,
+        steps=steps, minutes=minutes, epochs=epochs, seed=seed, processes=processes,
+    )  # fmt: skip
+    if processes.is_first:
+        # How a step is fitted into memory does not change what it learns, so a resumed run may differ there.
+        learning = replace(plan, tokens_per_pass=0, gradient_checkpointing=False)
         run = {
-            "corpus": digest(sequences.checksum),
+            "corpus": digest((encoding, *map(_checksum, [*files, *as_paths(synonyms or ())]))),
             "base": str(base_folder.resolve()),
-            "setting": digest((plan, language, schedule, seed)),
+            "setting": digest((learning, language, steps, minutes, epochs, seed)),
         }
         with workspace(folder, run, resume) as space:
-            result = Pretraining(
-                folder, *run_recipe(network, tokenizer, language, plan, sequences, schedule, seed, space)
-            )
-            record = {"recipe": asdict(plan), "seed": seed, **asdict(result)}
-            del record["path"]
-            tokenizer.save(space.model)
-            size = len(tokenizer.vocabulary)
-            Manifest(task=None, language=language, vocabulary_size=size, training=record).save(space.model)
+            outcome = job.run(space)
+            processes.wait()
+    else:
+        outcome = job.run(Workspace.beside(folder))
+        processes.wait()
+    processes.wait()
     log.info("The model is in %s. Train from it with --base %s.", out, out)
-    return result
+    return Pretraining(folder, *outcome)
+
+
+def _synonyms_for(recipe: Recipe, path: StrPath | None, encoding: str) -> Synonyms | None:
+    if not (recipe.detects and recipe.detection.by_synonym):
+        if path is not None:
+            log.warning("This recipe swaps no words for synonyms, so %s is not used.", path)
+        return None
+    if path is not None:
+        return read_synonyms(path, encoding)
+    if not recipe.detection.by_sound:
+        raise TongyinError(
+            "This recipe swaps words for synonyms only. Give a thesaurus or word vectors with --synonyms."
+        )
+    log.warning("With no --synonyms file, words are swapped by sound only.")
+    return None
+
+
+def _checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,13 +1,14 @@
-"""A corpus as sequences of token ids, kept on disk so that its size does not matter."""
+"""A corpus as sequences of token ids. They and their index stay on disk, so memory does not grow with the corpus."""
 
-from array import array
+import heapq
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
+from hashlib import blake2b
 from math import ceil
 from pathlib import Path
-from zlib import crc32
+from random import Random
 
 import numpy as np
+from safetensors.numpy import load_file, save_file
 
 from tongyin.errors import TongyinError
 from tongyin.text.tokens import Tokenizer
@@ -15,46 +16,62 @@ from tongyin.text.windows import ranges
 
 HELD_OUT_SHARE = 0.05
 MOST_HELD_OUT = 64
+DOCUMENTS_SAMPLED = 512
+
+
+def write_sequences(documents: Iterable[list[str]], tokenizer: Tokenizer, length: int, folder: Path, seed: int) -> None:
+    """No sequence crosses from one document into another, and no held-out document is trained on."""
+    folder.mkdir(exist_ok=True)
+    counts, random = np.zeros(len(tokenizer.vocabulary), dtype=np.int64), Random(seed)
+    sample: list[tuple[float, int, int]] = []
+    sequences = end = 0
+    with (folder / "tokens").open("wb") as tokens, (folder / "ends").open("wb") as ends:
+        ends.write(np.int64(0).tobytes())
+        for lines in documents:
+            first = sequences
+            for ids in _cut((tokenizer.tokenize(line).ids.astype(np.int32) for line in lines), length):
+                sequences, end = sequences + 1, end + len(ids)
+                tokens.write(ids.tobytes())
+                ends.write(np.int64(end).tobytes())
+                np.add.at(counts, ids, 1)
+            if sequences > first:
+                keep = heapq.heappush if len(sample) < DOCUMENTS_SAMPLED else heapq.heappushpop
+                keep(sample, (random.random(), first, sequences))
+    if not sequences:
+        raise TongyinError("The corpus holds no text.")
+    held_out = _hold_out([range(start, stop) for _, start, stop in sorted(sample)], sequences)
+    summary = {"counts": counts, "held_out": np.array(held_out, dtype=np.int64), "size": np.array([sequences])}
+    save_file(summary, folder / "summary.safetensors")
 
 
 class Sequences:
-    """No sequence crosses from one document into another, and no held-out document is trained on."""
-
-    def __init__(
-        self, documents: Iterable[list[str]], tokenizer: Tokenizer, length: int, path: Path, seed: int
-    ) -> None:
-        ends, first_of_document, self.checksum = array("q", [0]), array("q"), 0
-        with path.open("wb") as file:
-            for lines in documents:
-                first_of_document.append(len(ends) - 1)
-                for ids in _cut((tokenizer.tokenize(line).ids.astype(np.int32) for line in lines), length):
-                    file.write(ids)
-                    ends.append(ends[-1] + len(ids))
-                    self.checksum = crc32(ids, self.checksum)
-        if len(ends) == 1:
-            raise TongyinError("The corpus holds no text.")
-        self._tokens, self._ends, self._seed = np.memmap(path, np.int32, "r"), np.array(ends), seed
-        held = _hold_out(np.diff([*first_of_document, len(ends) - 1]), seed)
-        self._trained = np.flatnonzero(~held)
-        self.held_out = [self._ids(index) for index in np.flatnonzero(held)[:MOST_HELD_OUT]]
-        self._order = lru_cache(maxsize=1)(self._shuffled)
+    def __init__(self, folder: Path, seed: int) -> None:
+        summary = load_file(folder / "summary.safetensors")
+        self._folder, self._seed, self.counts = folder, seed, summary["counts"]
+        held = summary["held_out"]
+        self._size = int(summary["size"][0]) - len(held)
+        self._trained_before_held = held - np.arange(len(held))
+        self.held_out = [self._ids(index) for index in held[:MOST_HELD_OUT].tolist()]
 
     def __len__(self) -> int:
-        return len(self._trained)
+        return self._size
 
     def steps_per_epoch(self, batch_size: int) -> int:
         return ceil(len(self) / batch_size)
 
-    def batch(self, step: int, size: int) -> list[np.ndarray]:
-        """It depends on the seed and the step alone, so a run can resume anywhere."""
+    def batch(self, step: int, size: int) -> list[int]:
+        """Its sequences by number. They depend on the seed and the step alone, so a run can resume anywhere."""
         epoch, within = divmod(step, self.steps_per_epoch(size))
-        return [self._ids(index) for index in self._order(epoch)[within * size :][:size]]
+        return [
+            _shuffled(place, len(self), f"{self._seed} {epoch}") for place in range(len(self))[within * size :][:size]
+        ]
 
-    def _shuffled(self, epoch: int) -> np.ndarray:
-        return np.random.default_rng([self._seed, epoch]).permutation(self._trained)
+    def __getitem__(self, number: int) -> np.ndarray:
+        return self._ids(number + int(np.searchsorted(self._trained_before_held, number, side="right")))
 
     def _ids(self, index: int) -> np.ndarray:
-        return np.array(self._tokens[self._ends[index] : self._ends[index + 1]], dtype=np.int64)
+        start, end = np.fromfile(self._folder / "ends", np.int64, 2, offset=8 * index).tolist()
+        return np.fromfile(self._folder / "tokens", np.int32, end - start, offset=4 * start).astype(np.int64)
 
 
 def _cut(lines: Iterable[np.ndarray], length: int) -> Iterator[np.ndarray]:
@@ -69,12 +86,26 @@ def _cut(lines: Iterable[np.ndarray], length: int) -> Iterator[np.ndarray]:
         yield filling
 
 
-def _hold_out(sizes: np.ndarray, seed: int) -> np.ndarray:
-    """For each sequence, whether it is held out, given the number of sequences in each document."""
-    room = int(min(HELD_OUT_SHARE * sizes.sum(), MOST_HELD_OUT))
-    if len(sizes) == 1:
-        return np.arange(sizes[0]) >= sizes[0] - room
-    order = np.random.default_rng(seed).permutation(len(sizes))
-    order = order[sizes[order] <= max(room // 4, sizes.min())]
-    chosen = order[: min(np.searchsorted(sizes[order].cumsum(), room) + 1, len(sizes) - 1) if room else 0]
-    return np.repeat(np.isin(np.arange(len(sizes)), chosen), sizes)
+def _hold_out(documents: list[range], sequences: int) -> list[int]:
+    """The sequences of some of a random sample of documents. Short ones are preferred, so that there are several."""
+    room = int(min(HELD_OUT_SHARE * sequences, MOST_HELD_OUT))
+    if len(documents) == 1:
+        return list(range(sequences - room, sequences))
+    longest, held = max(room // 4, min(map(len, documents))), list[int]()
+    for document in documents:
+        if len(held) < room and len(document) <= longest and len(held) + len(document) < sequences:
+            held += document
+    return sorted(held)
+
+
+def _shuffled(place: int, size: int, key: str) -> int:
+    """What a shuffle of `range(size)` has at `place`, without the list: a Feistel cipher, repeated until in range."""
+    bits = (size.bit_length() + 1) // 2
+    while True:
+        left, right = divmod(place, 1 << bits)
+        for turn in range(4):
+            mixed = int.from_bytes(blake2b(f"{key} {turn} {right}".encode(), digest_size=8).digest())
+            left, right = right, left ^ mixed % (1 << bits)
+        place = left << bits | right
+        if place < size:
+            return place

@@ -17,9 +17,10 @@ class Method:
 
     restoration: bool = True
     noisy_copies: bool = True
+    syllables: bool = True
 
 
-PLAIN = Method(restoration=False, noisy_copies=False)
+PLAIN = Method(restoration=False, noisy_copies=False, syllables=False)
 
 
 @dataclass(frozen=True, kw_only=True)

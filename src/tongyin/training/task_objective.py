@@ -45,15 +45,15 @@ class TaskObjective:
         self.steps_per_epoch = ceil(len(self.examples) / self.batch_size)
         self._batches = lru_cache(maxsize=1)(self._prepare)
 
-    def losses(self, step: int) -> Iterator[torch.Tensor]:
+    def losses(self, step: int) -> Iterator[dict[str, torch.Tensor]]:
         epoch, within = divmod(step, self.steps_per_epoch)
         block, place = divmod(within, STEPS_PREPARED_AT_ONCE)
         items = self._batches(epoch, block)[place]
         total = sum(item.weight * len(item.targets) for item in items)
         for part in split_evenly([len(item.window) for item in items], self.hardware.tokens_per_pass):
-            yield self._loss(items[part]) / max(total, 1)
+            yield {"task": self.loss(items[part]) / max(total, 1)}
 
-    def _loss(self, items: list[Item]) -> torch.Tensor:
+    def loss(self, items: list[Item]) -> torch.Tensor:
         device = self.hardware.device
         targets = torch.from_numpy(np.concatenate([item.targets for item in items])).to(device)
         weights = torch.tensor([item.weight for item in items for _ in item.targets], device=device)

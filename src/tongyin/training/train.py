@@ -10,7 +10,7 @@ from random import Random
 from tongyin.corpus.documents import read_documents
 from tongyin.defaults import DEFAULT_BASE
 from tongyin.errors import TongyinError, error_at, require_choice, require_positive, require_seed, require_torch
-from tongyin.inference.folders import find_model, language_of, reading
+from tongyin.inference.folders import find_model, language_of, marker_kind, reading
 from tongyin.inference.loading import load
 from tongyin.inference.predictor import Model
 from tongyin.sound.confusions import read_confusions
@@ -22,6 +22,7 @@ from tongyin.tasks.examples import Example
 from tongyin.tasks.ner import cuts_a_token
 from tongyin.text.files import StrPath, as_paths
 from tongyin.text.tokens import Tokenizer
+from tongyin.training.launch import process_count
 from tongyin.training.settings import PLAIN, Method, Settings
 from tongyin.training.workspace import check_out, digest, workspace
 
@@ -45,6 +46,7 @@ def train(
     hotwords: StrPath | None = None,
     confusions: StrPath | None = None,
     plain: bool = False,
+    markers: bool | None = None,
     epochs: int | None = None,
     batch_size: int | None = None,
     learning_rate: float | None = None,
@@ -63,6 +65,8 @@ def train(
         require_choice("The language", language, LANGUAGES)
     if plain and (text or hotwords or confusions):
         raise TongyinError("--plain is ordinary fine-tuning, which has no use for --text, --hotwords or --confusions.")
+    if process_count() > 1:
+        raise TongyinError("train runs in one process. Only pretrain can be started by torchrun.")
     folder = check_out(out)
     dataset = read_dataset(data, task, encoding, columns)
     _check_learnable(dataset)
@@ -92,11 +96,12 @@ def train(
         corpus=corpus,
         hotwords=terms,
         confusions=listed,
+        markers=marker_kind(base_folder, markers),
     )
     run = {
         "data": digest((dataset.examples, dev_examples, corpus.characters, terms, listed)),
         "base": str(base_folder.resolve()),
-        "setting": digest((job.language, job.method, job.settings, seed)),
+        "setting": digest((job.language, job.method, job.markers, job.settings, seed)),
     }
     with workspace(folder, run, resume) as space:
         job.run(space)

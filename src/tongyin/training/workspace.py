@@ -15,9 +15,13 @@ from tongyin.errors import TongyinError
 from tongyin.inference.folders import FORMAT_VERSION, MANIFEST
 from tongyin.sound.names import NAMES_FILE
 from tongyin.sound.restoration import RESTORER_FILE
+from tongyin.sound.syllable_classifier import SYLLABLES_FILE
 from tongyin.text.files import StrPath, write_text
 
 log = logging.getLogger(__name__)
+
+CURVES = "tensorboard"
+KEPT_STEP = "step-"
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,10 @@ class Workspace:
     @property
     def model(self) -> Path:
         return self.folder / "model"
+
+    @classmethod
+    def beside(cls, out: Path) -> "Workspace":
+        return cls(out.with_name(out.name + ".partial"))
 
     @property
     def checkpoint(self) -> Path:
@@ -54,7 +62,7 @@ def check_out(out: StrPath) -> Path:
 @contextmanager
 def workspace(out: Path, run: dict[str, str], resume: bool) -> Iterator[Workspace]:
     """`run` names the data and settings, which a resumed run must share with the one that stopped."""
-    space = Workspace(out.with_name(out.name + ".partial"))
+    space = Workspace.beside(out)
     out.parent.mkdir(parents=True, exist_ok=True)
     with _lock(out):
         _prepare(space, out, {"format": str(FORMAT_VERSION), **run}, resume)
@@ -114,7 +122,8 @@ def _prepare(space: Workspace, out: Path, run: dict[str, str], resume: bool) -> 
 def _publish(space: Workspace, out: Path) -> None:
     if out.exists():
         # What the user put beside the old model, such as a report, stays.
-        ours = {RESTORER_FILE, NAMES_FILE, *(path.name for path in space.model.iterdir())}
+        ours = {RESTORER_FILE, NAMES_FILE, SYLLABLES_FILE, CURVES, *(path.name for path in space.model.iterdir())}
+        ours |= {path.parent.name for path in out.glob(f"{KEPT_STEP}*/{MANIFEST}")}
         shutil.copytree(out, space.model, True, lambda at, _: ours if Path(at) == out else (), dirs_exist_ok=True)
         out.rename(space.folder / "replaced")
     space.model.rename(out)
