@@ -10,7 +10,11 @@ from harness import parser, print_header, print_row, won_back
 from robustness import train_pair
 
 import tongyin
+from tongyin.sound.hotwords import read_hotwords
+from tongyin.sound.names import Names
+from tongyin.tasks.datasets import read_dataset
 from tongyin.text.table_writing import write_table
+from tongyin.training.noisy_copies import names_of
 
 Utterance = dict[str, Any]
 
@@ -53,11 +57,15 @@ def main() -> None:
     folder.mkdir(parents=True, exist_ok=True)
     records = [tagged(turn) for turn in read_utterances(source / "train.json") if turn["manual_transcript"].strip()]
     write_table(folder / "train.jsonl", ["text", "entities"], records)
-    models = train_pair(folder, folder / "train.jsonl", "--seed", options.seed)
+    models = {n: model for n, (model, _) in train_pair(folder, folder / "train.jsonl", "--seed", options.seed).items()}
     test = read_utterances(source / "development.json")
+    # The data set's own list of places, which holds the answers, as a user's list of contacts or stops would.
+    with_names, places = tongyin.load(folder / "default"), read_hotwords(source / "lexicon/poi_name.txt")
+    with_names._encoder.names = Names("cmn", names_of(read_dataset(folder / "train.jsonl").examples), places)
+    models["default, entities matched to hot words"] = with_names
     print_header(["Model", "Transcripts", "Recogniser output", "Won back"])
     plain: list[float] = []
-    for name, (model, _) in models.items():
+    for name, model in models.items():
         scores = [slot_f1(model, test, side) for side in ("manual_transcript", "asr_1best")]
         plain = plain or scores
         print_row(name, *scores, won_back(plain[0], plain[1], scores[1]))

@@ -1,13 +1,19 @@
-"""What the benchmarks share: their arguments, a timed run of the command, and table output."""
+"""What the benchmarks share: their arguments, a timed run of the command, scoring, and table output."""
 
 import os
 import subprocess
 import sys
 import time
 from argparse import ArgumentParser
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+
+import tongyin
+from tongyin.inference.predictor import predict_examples
+from tongyin.tasks.datasets import TASKS
+from tongyin.tasks.examples import Example
+from tongyin.tasks.scoring import Tally
 
 
 def parser(description: str | None) -> ArgumentParser:
@@ -32,6 +38,13 @@ def run_tongyin(*arguments: object) -> Cost:
         sys.exit(f"tongyin {arguments[0]} failed.")
     unit = 1 if sys.platform == "darwin" else 1024
     return Cost((time.monotonic() - started) / 60, usage.ru_maxrss * unit / 1e9)
+
+
+def score(model: tongyin.Model, examples: Sequence[Example], class_metric: str = "macro_f1") -> float:
+    """In points. Entities get strict F1."""
+    task = TASKS[model.task]
+    tally = Tally.of(list(map(task.gold, examples)), list(map(task.predicted, predict_examples(model, examples))))
+    return 100 * tally.score("f1" if task.per_token else class_metric)
 
 
 def print_row(*cells: object) -> None:

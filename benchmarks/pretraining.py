@@ -22,7 +22,8 @@ def main() -> None:
     run_tongyin("train", suite.train, "--dev", suite.dev, "--base", base, "--plain", "--out", tuned)
     model, titles = tongyin.load(tuned), ["Clean", "20%", "50%"]
     scores = [tongyin.evaluate(model, suite.tests[title], noise=0).scores[0].metrics["accuracy"] for title in titles]
-    losses = f"{record['loss_before']:.3f} → {record['loss_after']:.3f}"
+    before, after = record["held_out_before"], record["held_out"]
+    losses = ", ".join(f"{name} {before[name]:.3f} → {after[name]:.3f}" for name in after)
     print_header(["Recipe", "Steps", "Held-out loss", "GB", *titles])
     print_row(options.recipe, record["steps"], losses, cost.gigabytes, *(100 * score.value for score in scores))
 

@@ -24,7 +24,7 @@ def main() -> None:
     corpus.forget_rare()
     titles = ["Clean", "20%", "20% common", "50%"]
     print_header(["Wrong characters", *titles, "Characters a second"])
-    for name, build in {"SMP2017": suites.smp2017, "MSRA": suites.msra}.items():
+    for name, build in {"SMP2017": suites.smp2017, "MSRA": suites.msra_1500}.items():
         suite = build(options.data, options.out)
         tests = [[example.text for example in read_dataset(suite.tests[title]).examples] for title in titles]
         print_row(f"{name} as given", *(wrong(texts, tests[0]) for texts in tests), "")

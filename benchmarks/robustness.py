@@ -4,12 +4,12 @@ import json
 from dataclasses import asdict
 from pathlib import Path
 
-import suites
 from harness import Cost, parser, print_header, print_row, run_tongyin, won_back
+from suites import SUITES
 
 import tongyin
 
-SUITES = {"smp2017": suites.smp2017, "msra-1500": suites.msra, "weibo": suites.weibo}
+ROBUSTNESS_SUITES = ("smp2017", "msra-1500", "weibo")
 
 
 def train_pair(folder: Path, *arguments: object) -> dict[str, tuple[tongyin.Model, Cost]]:
@@ -25,7 +25,7 @@ def train_pair(folder: Path, *arguments: object) -> dict[str, tuple[tongyin.Mode
 
 def main() -> None:
     arguments = parser(__doc__)
-    arguments.add_argument("suite", choices=SUITES)
+    arguments.add_argument("suite", choices=ROBUSTNESS_SUITES)
     arguments.add_argument("--seed", type=int, default=0)
     options = arguments.parse_args()
     folder = options.out / f"{options.suite}-{options.seed}"

@@ -1,21 +1,30 @@
 """The public data sets, each as a training file, a dev file and test files. Their quirks stay here."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from zipfile import ZipFile
 
 import tongyin
+from tongyin.text.files import write_text
 from tongyin.text.script import HAN_RUN, simplified
 
 # Neither list is used in training or tuning: they only make test noise.
 PYCORRECTOR = "confusion-sets/pycorrector/same_pinyin.txt"
 SIGHAN = "confusion-sets/sighan2013/Bakeoff2013_CharacterSet_SimilarPronunciation.txt"
+# The published file goes on with the test sentences.
+MSRA_TRAINING_BYTES = 13_904_440
 
 
 @dataclass(frozen=True)
 class Suite:
     train: Path
-    dev: Path
+    dev: Path | None  # None where it is held out of train
     tests: dict[str, Path]  # the clean one first
+    columns: str | None = None  # for files with no header
+
+
+Builder = Callable[[Path, Path], Suite]
 
 
 def _fixed(folder: Path, suffix: str) -> Suite:
@@ -24,36 +33,65 @@ def _fixed(folder: Path, suffix: str) -> Suite:
     return Suite(folder / f"train{suffix}", folder / f"dev{suffix}", tests)
 
 
-def _with_listed_noise(clean: Path, rows: list[str], rate: float, noisy: Path) -> Path:
-    listed = noisy.with_suffix(".list")
-    listed.write_text("\n".join(rows), encoding="utf-8")
-    tongyin.noise(clean, noisy, rate=rate, confusions=listed)
-    return noisy
-
-
-def _homophone_rows(path: Path, columns: int) -> list[str]:
-    """A character and its homophones, from the first columns of a list, in simplified script."""
+def homophone_list(path: Path, columns: int, scratch: Path) -> Path:
+    """Each character and its homophones, from the first columns of a published list, in simplified script."""
     lines = path.read_text(encoding="utf-8-sig").splitlines()[1:]
     cells = ([simplified("".join(HAN_RUN.findall(cell))) for cell in line.split("\t")[:columns]] for line in lines)
-    return [f"{right} {''.join(wrong)}" for right, *wrong in cells if len(right) == 1 and any(wrong)]
+    rows = [f"{right} {''.join(wrong)}" for right, *wrong in cells if len(right) == 1 and any(wrong)]
+    listed = scratch / f"{path.stem}-{columns}.txt"
+    write_text(listed, "\n".join(rows))
+    return listed
+
+
+def _with_listed_noise(clean: Path, listed: Path, rate: float, noisy: Path) -> Path:
+    tongyin.noise(clean, noisy, rate=rate, confusions=listed)
+    return noisy
 
 
 def smp2017(data: Path, scratch: Path) -> Suite:
     suite = _fixed(data / "noisy/smp2017", ".csv")
     # Two columns of same sounds, then two of near sounds. The last is by shape.
     for title, columns in (("SIGHAN", 3), ("SIGHAN near", 5)):
-        rows = _homophone_rows(data / SIGHAN, columns)
+        listed = homophone_list(data / SIGHAN, columns, scratch)
         for rate in (0.2, 0.5):
             noisy = scratch / f"sighan{columns}-{rate}.csv"
-            suite.tests[f"{title} {rate:.0%}"] = _with_listed_noise(suite.tests["Clean"], rows, rate, noisy)
+            suite.tests[f"{title} {rate:.0%}"] = _with_listed_noise(suite.tests["Clean"], listed, rate, noisy)
     return suite
 
 
-def msra(data: Path, scratch: Path) -> Suite:
+def msra_1500(data: Path, scratch: Path) -> Suite:
     return _fixed(data / "noisy/msra-1500", ".conll")
 
 
 def weibo(data: Path, scratch: Path) -> Suite:
     train, dev, test = (data / f"weibo-ner/weiboNER_2nd_conll.{split}" for split in ("train", "dev", "test"))
-    noisy = _with_listed_noise(test, _homophone_rows(data / PYCORRECTOR, 3), 0.2, scratch / "noise20.conll")
+    noisy = _with_listed_noise(test, homophone_list(data / PYCORRECTOR, 3, scratch), 0.2, scratch / "weibo20.conll")
     return Suite(train, dev, {"Clean": test, "20%": noisy})
+
+
+def msra(data: Path, scratch: Path) -> Suite:
+    with ZipFile(data / "msra-ner/dh_msra.zip") as archive:
+        write_text(scratch / "msra.conll", archive.read("dh_msra.txt")[:MSRA_TRAINING_BYTES].decode())
+    return Suite(scratch / "msra.conll", None, {"Clean": data / "msra-ner/msra_test_bio.txt"})
+
+
+def _files(folder: str, train: str, dev: str | None, test: str, columns: str | None = None) -> Builder:
+    return lambda data, _: Suite(
+        data / folder / train, data / folder / dev if dev else None, {"Clean": data / folder / test}, columns
+    )
+
+
+# CLUE does not publish its test labels, so its dev files are scored.
+SUITES: dict[str, Builder] = {
+    "smp2017": smp2017,
+    "msra-1500": msra_1500,
+    "weibo": weibo,
+    "msra": msra,
+    "ontonotes": _files("ontonotes", "train.char.bmes", "dev.char.bmes", "test.char.bmes"),
+    "tnews": _files("tnews", "train.tsv", None, "dev.tsv", "text,label"),
+    "iflytek": _files("iflytek/fewclue", "train_few_all.json", "dev_few_all.json", "test_public.json"),
+    "afqmc": _files("afqmc", "train.txt", None, "dev.txt", "text,text_pair,label"),
+    "ocnli": _files("ocnli", "train.10k.json", None, "dev.json"),
+    "wsc": _files("cluewsc", "train.json", None, "dev.json"),
+    "csl": _files("csl/fewclue", "train_few_all.json", "dev_few_all.json", "test_public.json"),
+}

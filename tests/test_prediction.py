@@ -23,8 +23,8 @@ def test_scores_are_probabilities(classifier):
 
 
 def test_entities_point_into_the_callers_text(tagger):
-    (result,) = tongyin.load(tagger).predict("🎉 他住在 旺角")
-    assert (6, 8, "旺角", "LOC") in [(e.start, e.end, e.text, e.label) for e in result.entities]
+    (result,) = tongyin.load(tagger).predict(" \u200b他住在 旺角")  # none of which is a token
+    assert [(e.start, e.end, e.text, e.label) for e in result.entities] == [(6, 8, "旺角", "LOC")]
 
 
 def test_an_entity_carries_its_restored_spelling(tagger):

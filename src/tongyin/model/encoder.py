@@ -1,5 +1,6 @@
 """BERT's own weights, run on packed sequences."""
 
+from dataclasses import replace
 from typing import Any
 
 import torch
@@ -8,6 +9,9 @@ from torch.utils.checkpoint import checkpoint
 from transformers import BertModel
 
 from tongyin.model.packing import Packed
+
+# oneDNN compiles and keeps a kernel for each shape of product. Spare rows, which nothing reads, keep the shapes few.
+ROWS_AT_A_TIME = 16
 
 
 def encode(
@@ -19,12 +23,17 @@ def encode(
     """
     tables = bert.embeddings
     embedded = embedded + tables.position_embeddings(batch.positions) + tables.token_type_embeddings(batch.segments)
-    hidden = _dropout(tables.LayerNorm(embedded), tables.dropout)
+    hidden = _dropout(tables.LayerNorm(_rounded_up(embedded)), tables.dropout)
+    wanted, batch = len(batch.read), replace(batch, read=_rounded_up(batch.read), ungroup=_rounded_up(batch.ungroup))
     stack = bert.encoder.layer[:layers]
     for layer in stack:
         arguments = layer, hidden, batch, layer is stack[-1]
         hidden = checkpoint(_layer, *arguments, use_reentrant=False) if recompute else _layer(*arguments)
-    return hidden
+    return hidden[:wanted]
+
+
+def _rounded_up(rows: torch.Tensor) -> torch.Tensor:
+    return torch.cat([rows, rows.new_zeros((-len(rows) % ROWS_AT_A_TIME, *rows.shape[1:]))])
 
 
 def _layer(layer: Any, hidden: torch.Tensor, batch: Packed, is_last: bool) -> torch.Tensor:

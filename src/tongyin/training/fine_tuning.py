@@ -1,7 +1,7 @@
 """Fine-tune a base on checked examples, and keep the epoch that does best on dev data."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
@@ -49,7 +49,6 @@ class FineTuning:
     hotwords: Sequence[str] = ()
     confusions: Confusions | None = None
     markers: str = "none"
-    objective_type: type[TaskObjective] = TaskObjective
 
     def run(self, space: Workspace) -> None:
         task, examples, labels, settings = self.data.task, self.data.examples, self.data.labels(), self.settings
@@ -65,7 +64,7 @@ class FineTuning:
         encoder = ExampleEncoder(self.tokenizer, backend.positions, task.per_token, restorer, names, markers)
         noise = TrainingNoise(self.language, self.confusions) if self.method.noisy_copies else None
         held_out = HeldOutEncoder(encoder, examples, fitter)
-        objective = self.objective_type(
+        objective = self.objective_type()(
             network, hardware, task, labels, examples, held_out, noise, settings.batch_size, self.seed
         )
         layers = network.bert.config.num_hidden_layers
@@ -96,6 +95,10 @@ class FineTuning:
     def _has_syllables(self) -> bool:
         """Syllables alone say nothing about where an entity is, or about how two texts relate."""
         return self.method.syllables and not (self.data.task.per_token or self.data.has_pairs)
+
+    def objective_type(self) -> Callable[..., TaskObjective]:
+        """This and `network` are what a baseline replaces."""
+        return TaskObjective
 
     def network(self) -> TaskNetwork:
         torch.manual_seed(self.seed)

@@ -1,8 +1,11 @@
 """The settings of a fine-tuning run, and how they follow from the size of the data."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from math import ceil
+
+from tongyin.tasks.examples import Example
 
 # Added weights start from nothing, so they need to move faster than pretrained ones.
 NEW_WEIGHTS_RATE = 1e-3
@@ -31,9 +34,10 @@ class Settings:
 
     @classmethod
     def choose(
-        cls, examples: int, tokens: int, epochs: int | None, batch_size: int | None, learning_rate: float | None
+        cls, data: Sequence[Example], epochs: int | None, batch_size: int | None, learning_rate: float | None
     ) -> "Settings":
         """Batches that are worth an optimiser step, and more epochs where there would be too few steps."""
+        examples, tokens = len(data), sum(len(side) + 1 for example in data for side in example.texts)
         batch_size = batch_size or max(2, min(max(300 * examples // tokens, examples // 200, 8), 32, examples // 25))
         epochs = epochs or min(max(3, round(LEAST_STEPS / ceil(examples / batch_size))), 10)
         return cls(epochs=epochs, batch_size=batch_size, learning_rate=learning_rate or 1e-4)

@@ -71,7 +71,7 @@ def train(
     dataset = read_dataset(data, task, encoding, columns)
     _check_learnable(dataset)
     if dev is None:
-        dataset, dev_examples = _hold_out(dataset, seed)
+        dataset, dev_examples = hold_out(dataset, seed)
     else:
         dev_examples = _checked_dev(read_dataset(dev, dataset.task.name, encoding, columns), dataset)
     terms = [] if hotwords is None else read_hotwords(hotwords, encoding)
@@ -82,8 +82,7 @@ def train(
     from tongyin.training.fine_tuning import FineTuning
 
     base_folder = find_model(base)
-    tokenizer = _tokenizer(base_folder, dataset.examples)
-    characters = sum(len(side) + 1 for example in dataset.examples for side in example.texts)
+    tokenizer = tokenizer_for(base_folder, dataset.examples)
     job = FineTuning(
         data=dataset,
         dev=dev_examples,
@@ -91,7 +90,7 @@ def train(
         tokenizer=tokenizer,
         language=language_of(base_folder, language),
         method=PLAIN if plain else Method(),
-        settings=Settings.choose(len(dataset.examples), characters, epochs, batch_size, learning_rate),
+        settings=Settings.choose(dataset.examples, epochs, batch_size, learning_rate),
         seed=seed,
         corpus=corpus,
         hotwords=terms,
@@ -120,7 +119,7 @@ def _check_learnable(dataset: Dataset) -> None:
         )
 
 
-def _hold_out(dataset: Dataset, seed: int) -> tuple[Dataset, list[Example]]:
+def hold_out(dataset: Dataset, seed: int) -> tuple[Dataset, list[Example]]:
     """A share of each label's examples. Rare labels stay whole in training, and equal texts stay together."""
     by_labels: dict[tuple[str, ...], dict[tuple[str, ...], None]] = defaultdict(dict)
     for example in dataset.examples:
@@ -143,7 +142,7 @@ def _checked_dev(dev: Dataset, dataset: Dataset) -> list[Example]:
     return dev.examples
 
 
-def _tokenizer(base: Path, examples: Sequence[Example]) -> Tokenizer:
+def tokenizer_for(base: Path, examples: Sequence[Example]) -> Tokenizer:
     with reading(base):
         tokenizer = Tokenizer.load(base)
     tokenized = ((example, tokenizer.tokenize(example.text)) for example in examples if example.spans)
