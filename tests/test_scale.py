@@ -3,7 +3,9 @@ import subprocess
 import sys
 import tracemalloc
 
+import pyarrow
 import pytest
+from pyarrow.parquet import write_table
 import torch
 from samples import weights, write
 
@@ -52,6 +54,14 @@ def test_memory_does_not_grow_with_the_corpus(vocabulary, tmp_path):
 
     peak(100)  # fills the caches
     assert peak(20_000) < peak(2000) + 50_000
+
+
+def test_a_parquet_corpus_is_read_by_its_text_column(tmp_path):
+    write_table(pyarrow.table({"id": [1, 2, 3], "Sentence": ["你好\n再见", None, "好"]}), tmp_path / "a.parquet")
+    assert list(read_documents([tmp_path / "a.parquet"])) == [["你好", "再见"], ["好"]]
+    write_table(pyarrow.table({"id": [1]}), tmp_path / "a.parquet")
+    with pytest.raises(tongyin.TongyinError, match="no text column; it has id"):
+        list(read_documents([tmp_path / "a.parquet"]))
 
 
 def test_another_process_repeats_a_run_byte_for_byte(base, corpus, thesaurus, tmp_path):

@@ -50,7 +50,9 @@ def read_documents(sources: Sequence[Path], encoding: str = "utf-8") -> Iterator
 
 def _documents(path: Path, encoding: str) -> Iterator[list[str]]:
     suffix = path.suffix.lower()
-    if suffix not in (".parquet", ".xlsx") and _first_line(path, encoding).startswith('{"'):
+    if suffix == ".parquet":
+        yield from (text.splitlines() for text in _parquet_texts(path))
+    elif suffix != ".xlsx" and _first_line(path, encoding).startswith('{"'):
         yield from (text.splitlines() for text in _json_texts(path, encoding))
     elif suffix in TABLE_SUFFIXES:
         table = read_table(path, encoding)
@@ -68,6 +70,22 @@ def _documents(path: Path, encoding: str) -> Iterator[list[str]]:
 
 def _first_line(path: Path, encoding: str) -> str:
     return next(filter(str.strip, read_lines(path, encoding)), "").lstrip()
+
+
+def _parquet_texts(path: Path) -> Iterator[str]:
+    import pyarrow
+    import pyarrow.parquet
+
+    try:
+        with pyarrow.parquet.ParquetFile(path, buffer_size=1 << 20, pre_buffer=False) as file:
+            names = file.schema_arrow.names
+            column = Columns().roles(names).get("text")
+            if column is None:
+                raise TongyinError(f"{path} has no text column; it has {', '.join(names)}.")
+            for batch in file.iter_batches(batch_size=1000, columns=[column]):
+                yield from map(cell_text, batch.column(0).to_pylist())
+    except (pyarrow.ArrowException, OSError) as error:
+        raise TongyinError(f"{path} is not a readable Parquet file: {error}") from None
 
 
 def _json_texts(path: Path, encoding: str) -> Iterator[str]:
