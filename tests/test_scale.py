@@ -5,8 +5,8 @@ import tracemalloc
 
 import pyarrow
 import pytest
-from pyarrow.parquet import write_table
 import torch
+from pyarrow.parquet import write_table
 from samples import weights, write
 
 import tongyin

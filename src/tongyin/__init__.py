@@ -6,8 +6,11 @@ from typing import TYPE_CHECKING, Any
 from tongyin.errors import TongyinError
 
 if TYPE_CHECKING:
+    from tongyin.corpus.building import build_corpus
+    from tongyin.corpus.ledger import CorpusSource
     from tongyin.evaluation.results import Evaluation
     from tongyin.evaluation.sweep import evaluate
+    from tongyin.inference.filling import fill
     from tongyin.inference.loading import load
     from tongyin.inference.predictor import Model
     from tongyin.sound.mining import confusions
@@ -16,37 +19,46 @@ if TYPE_CHECKING:
     from tongyin.tasks.noisy_files import noise
     from tongyin.training.pretrain import Pretraining, pretrain
     from tongyin.training.train import train
+    from tongyin.training.vocab import vocab
 
 __all__ = [
     "Classification",
+    "CorpusSource",
     "Entity",
     "Evaluation",
     "Model",
     "Pretraining",
     "Tagging",
     "TongyinError",
+    "build_corpus",
     "confusions",
     "evaluate",
+    "fill",
     "load",
     "noise",
     "pretrain",
     "train",
+    "vocab",
 ]
 
 # Each is imported on first use, so that `import tongyin` and `tongyin --help` are instant.
 _MODULES = {
     "Classification": "tasks.classify",
+    "CorpusSource": "corpus.ledger",
     "Entity": "tasks.ner",
     "Evaluation": "evaluation.results",
     "Model": "inference.predictor",
     "Pretraining": "training.pretrain",
     "Tagging": "tasks.ner",
+    "build_corpus": "corpus.building",
     "confusions": "sound.mining",
     "evaluate": "evaluation.sweep",
+    "fill": "inference.filling",
     "load": "inference.loading",
     "noise": "tasks.noisy_files",
     "pretrain": "training.pretrain",
     "train": "training.train",
+    "vocab": "training.vocab",
 }
 
 

@@ -7,7 +7,7 @@ from typer import Argument, Exit, Option, Typer
 
 import tongyin
 from tongyin.cli import options
-from tongyin.cli.printing import print_evaluation, print_prediction
+from tongyin.cli.printing import print_evaluation, print_fillings, print_prediction, print_sources
 from tongyin.defaults import DEFAULT_BASE
 from tongyin.errors import TongyinError
 from tongyin.training.launch import is_first_process
@@ -134,6 +134,44 @@ def pretrain(
     )  # fmt: skip
     if is_first_process():
         print(json.dumps({"steps": result.steps, "loss_before": result.loss_before, "loss_after": result.loss_after}))
+
+
+@app.command()
+def corpus(
+    source: Annotated[list[str], Argument(help="Files, folders, or hkcancor, cantomap, ctcpc or common_voice.")],
+    out: options.OutFile,
+    language: Annotated[str | None, Option(metavar="cmn|yue", help="Skip transcripts without this language.")] = None,
+    script: Annotated[str | None, Option(metavar="simplified|traditional", help="Default: as written.")] = None,
+    seed: options.Seed = 0,
+    encoding: options.Encoding = "utf-8",
+) -> None:
+    """Clean Wikipedia dumps, CHAT transcripts and other text into one file."""
+    print_sources(tongyin.build_corpus(source, out, language=language, script=script, seed=seed, encoding=encoding))
+
+
+@app.command()
+def vocab(
+    corpus: Annotated[list[str], Argument(help="Files or folders of unlabelled text.")],
+    base: options.Base = DEFAULT_BASE,
+    out: Annotated[str | None, Option(metavar="DIR", help="Also save the base with these characters added.")] = None,
+    language: options.Language = None,
+    encoding: options.Encoding = "utf-8",
+) -> None:
+    """List the characters that a BERT lacks, with their counts."""
+    for character, count in tongyin.vocab(corpus, out, base=base, language=language, encoding=encoding).items():
+        print(character, count, sep="\t")
+
+
+@app.command()
+def fill(
+    model: Annotated[str, Argument(help="A pretrained BERT: a folder or a hub name.")],
+    text: Annotated[list[str], Argument(help="Texts with [MASK] in place of a character.")],
+    top: Annotated[int, Option(metavar="N", help="How many answers to show for each mask.")] = 5,
+    as_json: options.Json = False,
+) -> None:
+    """Show what a pretrained model would put at each [MASK]."""
+    for each, masks in zip(text, tongyin.fill(model, text, top=top), strict=True):
+        print_fillings(each, masks, as_json)
 
 
 @app.command()

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 from itertools import groupby, islice
 from pathlib import Path
+from typing import Any
 
 from tongyin.errors import TongyinError, error_at
 from tongyin.text.columns import Columns
@@ -52,7 +53,7 @@ def _documents(path: Path, encoding: str) -> Iterator[list[str]]:
     suffix = path.suffix.lower()
     if suffix == ".parquet":
         yield from (text.splitlines() for text in _parquet_texts(path))
-    elif suffix != ".xlsx" and _first_line(path, encoding).startswith('{"'):
+    elif suffix != ".xlsx" and first_line(path, encoding).startswith('{"'):
         yield from (text.splitlines() for text in _json_texts(path, encoding))
     elif suffix in TABLE_SUFFIXES:
         table = read_table(path, encoding)
@@ -68,7 +69,7 @@ def _documents(path: Path, encoding: str) -> Iterator[list[str]]:
                 yield document
 
 
-def _first_line(path: Path, encoding: str) -> str:
+def first_line(path: Path, encoding: str) -> str:
     return next(filter(str.strip, read_lines(path, encoding)), "").lstrip()
 
 
@@ -93,9 +94,17 @@ def _json_texts(path: Path, encoding: str) -> Iterator[str]:
         if not line.strip():
             continue
         try:
-            record = json.loads(line)
-            text = cell_text(record[Columns().roles(record)["text"]])
-            text.encode()
-        except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
-            raise error_at(path, number, 'expected one line of JSON such as {"text": "..."}.') from None
-        yield text
+            yield json_record(line)[1]
+        except TongyinError as error:
+            raise error_at(path, number, str(error)) from None
+
+
+def json_record(line: str) -> tuple[dict[str, Any], str]:
+    """The record and its text."""
+    try:
+        record = json.loads(line)
+        text = cell_text(record[Columns().roles(record)["text"]])
+        text.encode()
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+        raise TongyinError('expected one line of JSON such as {"text": "..."}.') from None
+    return record, text

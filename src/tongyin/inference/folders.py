@@ -62,13 +62,18 @@ def reading(folder: Path) -> Iterator[None]:
 
 
 def language_of(base: Path, asked: str | None) -> str:
-    """A base that tongyin pretrained has a language, and its sound embedding fits no other."""
+    """A base that tongyin saved has a language, and if it has a sound embedding, that fits no other."""
     manifest = Manifest.load(base)
     language = asked or (manifest.language if manifest else "cmn")
     require_choice("The language", language, LANGUAGES)
-    if manifest and language != manifest.language:
+    if manifest and language != manifest.language and _has_sounds(base):
         raise TongyinError(f"{base} was trained with --language {manifest.language}, so it cannot be a {asked} base.")
     return language
+
+
+def _has_sounds(folder: Path) -> bool:
+    with reading(folder):
+        return bool(json.loads((folder / "config.json").read_text(encoding="utf-8")).get("sound"))
 
 
 def marker_kind(model: Path, asked: bool | None) -> str:

@@ -1,6 +1,8 @@
 """Run a network with PyTorch."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -8,10 +10,11 @@ import torch
 from tongyin.model.hardware import Hardware
 from tongyin.model.networks import TaskNetwork
 from tongyin.model.packing import pack, split_evenly
-from tongyin.model.weights import load_task_network
+from tongyin.model.sound_embedding import MASKED_SOUND
+from tongyin.model.weights import load_base, load_task_network
 from tongyin.text.windows import Window
 
-__all__ = ["TorchBackend", "load_task_network"]
+__all__ = ["MaskBackend", "TorchBackend", "load_task_network"]
 
 
 class TorchBackend:
@@ -28,3 +31,21 @@ class TorchBackend:
             return (
                 torch.cat([self._network(pack(windows[part], self._hardware.device)) for part in parts]).cpu().numpy()
             )
+
+
+class MaskBackend:
+    """A pretrained model's token logits at the masks among the positions that are read."""
+
+    def __init__(self, folder: Path, mask_id: int) -> None:
+        self._device, self._mask_id = Hardware.detect().device, mask_id
+        self._network = load_base(folder, need_token_head=True).to(self._device).eval()
+        self._network.sound = self._network.parallel_sound
+        if self._network.sound is not None:  # in pretraining, a masked token's sound is mostly masked with it
+            self._network.sound.of_token[mask_id] = MASKED_SOUND
+        self.positions: int = self._network.bert.config.max_position_embeddings
+
+    @torch.no_grad()
+    def logits(self, windows: Sequence[Window]) -> np.ndarray:
+        at_masks = (replace(w, read=w.read[w.choices.ids[w.read, 0] == self._mask_id]) for w in windows)
+        hidden = torch.cat([self._network.hidden(pack([w], self._device)) for w in at_masks if len(w.read)])
+        return self._network.masked_logits(hidden)[0].cpu().numpy()

@@ -1,10 +1,16 @@
 """Text files in and out, with errors that name the file."""
 
+import bz2
+import gzip
+import io
+import lzma
 import os
 import secrets
-from collections.abc import Iterator, Sequence
+import zlib
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any, BinaryIO
 
 from tongyin.errors import TongyinError
 
@@ -12,6 +18,7 @@ StrPath = str | os.PathLike[str]
 
 MAX_TEXT_CHARACTERS = 100_000
 MAX_LINE_CHARACTERS = 10_000_000
+_OPENERS: dict[str, Callable[..., Any]] = {".bz2": bz2.open, ".gz": gzip.open, ".xz": lzma.open}
 
 
 def as_paths(sources: StrPath | Sequence[StrPath]) -> list[Path]:
@@ -27,12 +34,22 @@ def require_file(path: StrPath) -> Path:
     return path
 
 
+@contextmanager
+def open_bytes(path: Path) -> Iterator[BinaryIO]:
+    """Decompressed, if the name says that the file is compressed."""
+    with _OPENERS.get(path.suffix.lower(), open)(path, "rb") as file:
+        try:
+            yield file
+        except (EOFError, OSError, lzma.LZMAError, zlib.error) as error:
+            raise TongyinError(f"{path} is damaged or cut short: {error}") from None
+
+
 def read_lines(path: StrPath, encoding: str = "utf-8") -> Iterator[str]:
     """Yield the lines without their ends or a byte-order mark."""
     path = require_file(path)
     advice = "Name its encoding with --encoding (such as gbk, big5 or utf-16), or save it as UTF-8."
     try:
-        with path.open(encoding=encoding) as file:
+        with open_bytes(path) as data, io.TextIOWrapper(data, encoding) as file:
             while line := file.readline(MAX_LINE_CHARACTERS + 1):
                 if len(line) > MAX_LINE_CHARACTERS:
                     raise TongyinError(f"{path} has a line of more than {MAX_LINE_CHARACTERS:,} characters.")

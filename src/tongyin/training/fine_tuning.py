@@ -12,12 +12,14 @@ from tongyin.inference.encoding import ExampleEncoder
 from tongyin.inference.folders import Manifest
 from tongyin.inference.predictor import Model
 from tongyin.inference.torch_backend import TorchBackend
+from tongyin.model.growth import grow
 from tongyin.model.hardware import Hardware
 from tongyin.model.networks import TaskNetwork
 from tongyin.model.weights import load_base, save_network
 from tongyin.progress import clock
 from tongyin.sound.confusions import Confusions
 from tongyin.sound.fitting import RestorerFitter
+from tongyin.sound.languages import get_language
 from tongyin.sound.lexicon import Usage
 from tongyin.sound.names import Names
 from tongyin.tasks.datasets import Dataset
@@ -103,6 +105,8 @@ class FineTuning:
     def network(self) -> TaskNetwork:
         torch.manual_seed(self.seed)
         base, task = load_base(self.base), self.data.task
+        stock = Tokenizer.load(self.base)
+        grow(base, stock, self.tokenizer.vocabulary[len(stock.vocabulary) :], get_language(self.language))
         return TaskNetwork(base.bert, base.parallel_sound, len(task.outputs(self.data.labels())), task.per_token)
 
     def manifest(self, outcome: dict[str, object]) -> Manifest:

@@ -8,6 +8,7 @@ from pathlib import Path
 from random import Random
 
 from tongyin.corpus.documents import read_documents
+from tongyin.corpus.vocabulary import missing_characters, tokens_to_add
 from tongyin.defaults import DEFAULT_BASE
 from tongyin.errors import TongyinError, error_at, require_choice, require_positive, require_seed, require_torch
 from tongyin.inference.folders import find_model, language_of, marker_kind, reading
@@ -82,13 +83,14 @@ def train(
     from tongyin.training.fine_tuning import FineTuning
 
     base_folder = find_model(base)
-    tokenizer = tokenizer_for(base_folder, dataset.examples)
+    language = language_of(base_folder, language)
+    tokenizer = tokenizer_for(base_folder, dataset.examples, grown=language == "yue" and not plain)
     job = FineTuning(
         data=dataset,
         dev=dev_examples,
         base=base_folder,
         tokenizer=tokenizer,
-        language=language_of(base_folder, language),
+        language=language,
         method=PLAIN if plain else Method(),
         settings=Settings.choose(dataset.examples, epochs, batch_size, learning_rate),
         seed=seed,
@@ -142,9 +144,14 @@ def _checked_dev(dev: Dataset, dataset: Dataset) -> list[Example]:
     return dev.examples
 
 
-def tokenizer_for(base: Path, examples: Sequence[Example]) -> Tokenizer:
+def tokenizer_for(base: Path, examples: Sequence[Example], grown: bool = False) -> Tokenizer:
     with reading(base):
         tokenizer = Tokenizer.load(base)
+    if grown:
+        missing = missing_characters((list(example.texts) for example in examples), tokenizer)
+        learnable = [character for character, count in missing.items() if count > 1]
+        log.info("Adding %d characters to the vocabulary.", len(learnable))
+        tokenizer = Tokenizer(tokenizer.vocabulary + tokens_to_add(learnable, tokenizer))
     tokenized = ((example, tokenizer.tokenize(example.text)) for example in examples if example.spans)
     cuts = [cuts_a_token(span, tokens) for example, tokens in tokenized for span in example.spans]
     return Tokenizer(tokenizer.vocabulary, spell_out=True) if sum(cuts) > CUT_TOKENS_SHARE * len(cuts) else tokenizer

@@ -1,0 +1,36 @@
+"""`fill`: what a pretrained model would put at each [MASK]."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from tongyin.errors import TongyinError, require_positive, require_torch
+from tongyin.inference.folders import find_model, reading
+from tongyin.tasks.examples import log_softmax
+from tongyin.text.files import StrPath, check_text
+from tongyin.text.tokens import Tokenizer
+from tongyin.text.windows import Choices, Windower
+
+MASK = "[MASK]"
+
+
+def fill(model: StrPath, texts: str | Iterable[str], *, top: int = 5) -> list[list[dict[str, float]]]:
+    """For each text, and each `[MASK]` in it, the `top` likeliest tokens with their probabilities."""
+    require_positive(top=top)
+    texts = [check_text(text) for text in ([texts] if isinstance(texts, str) else texts)]
+    if unmasked := [text for text in texts if MASK not in text]:
+        raise TongyinError(f"{unmasked[0]!r:.60} has no {MASK} to fill.")
+    folder = find_model(model)
+    require_torch()
+    from tongyin.inference.torch_backend import MaskBackend
+
+    with reading(folder):
+        tokenizer = Tokenizer.load(folder)
+    backend = MaskBackend(folder, tokenizer.mask_id)
+    windower, results = Windower(backend.positions, tokenizer.cls_id, tokenizer.sep_id), []
+    for text in texts:
+        ids = np.concatenate([np.append(tokenizer.tokenize(part).ids, tokenizer.mask_id) for part in text.split(MASK)])
+        logits = backend.logits(windower.for_tokens(Choices.certain(ids[:-1])))[:, : len(tokenizer.vocabulary)]
+        rows = np.exp(log_softmax(logits))
+        results.append([{tokenizer.vocabulary[at]: float(row[at]) for at in np.argsort(-row)[:top]} for row in rows])
+    return results
