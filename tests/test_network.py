@@ -41,7 +41,7 @@ def test_packed_outputs_and_gradients_equal_those_of_transformers(network):
 
 
 def test_the_training_path_equals_the_predicting_path_when_nothing_drops_out(network):
-    batch = pack([window(20), window(15), window(3)], CPU)
+    batch = pack([window(30), window(15), window(3)], CPU)
     wanted = network.hidden(batch)
     for module in network.modules():
         if isinstance(module, torch.nn.Dropout):

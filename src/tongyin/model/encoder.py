@@ -11,7 +11,9 @@ from transformers import BertModel
 from tongyin.model.packing import Packed
 
 # oneDNN compiles and keeps a kernel for each shape of product. Spare rows, which nothing reads, keep the shapes few.
-ROWS_AT_A_TIME = 16
+ROWS_AT_A_TIME = 32
+# From this length on, attention would hold as much memory as the rest of a layer, though it is quick to redo.
+LONG_ATTENTION = 32
 
 
 def encode(
@@ -80,7 +82,15 @@ def _mix(
     rate = dropout.p if dropout.training else 0.0
     if query.device.type != "cpu" or not rate:
         return functional.scaled_dot_product_attention(query, key, value, real, rate)
-    # The processor's fused kernel has no dropout.
+    if query.shape[2] >= LONG_ATTENTION:
+        return checkpoint(_mix_with_dropout, query, key, value, real, dropout, use_reentrant=False)
+    return _mix_with_dropout(query, key, value, real, dropout)
+
+
+def _mix_with_dropout(
+    query: torch.Tensor, key: torch.Tensor, value: torch.Tensor, real: torch.Tensor, dropout: torch.nn.Dropout
+) -> torch.Tensor:
+    """The processor's fused kernel has no dropout."""
     with torch.autocast("cpu", enabled=False):
         scores = query.float() @ key.float().transpose(2, 3)
         scores = torch.add(torch.where(real, 0.0, -torch.inf), scores, alpha=query.shape[-1] ** -0.5)

@@ -7,6 +7,8 @@ import torch
 
 from tongyin.errors import TongyinError, require_choice
 
+KERNELS_KEPT = 160
+
 
 @dataclass(frozen=True)
 class Hardware:
@@ -19,6 +21,9 @@ class Hardware:
         name = os.environ.get("TONGYIN_DEVICE", "cuda" if torch.cuda.is_available() else "cpu")
         require_choice("TONGYIN_DEVICE", name, ("cpu", "cuda"))
         if name == "cpu":
+            # oneDNN and torch each keep 1,024 compiled kernels, which come to a gigabyte. They read these on first use.
+            for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+                os.environ.setdefault(cache, str(KERNELS_KEPT))
             native = torch.cpu._is_avx512_bf16_supported()
         elif torch.cuda.is_available():
             native = torch.cuda.is_bf16_supported(including_emulation=False)
@@ -31,7 +36,7 @@ class Hardware:
     @property
     def tokens_per_pass(self) -> int:
         """Enough to keep the device busy, and few enough to train BERT-base within 4 GB on a processor."""
-        return 768 if self.device.type == "cpu" else 4096
+        return 640 if self.device.type == "cpu" else 4096
 
     def autocast(self) -> torch.autocast:
         return torch.autocast(self.device.type, dtype=torch.bfloat16, enabled=self.bfloat16)

@@ -66,6 +66,7 @@ class FineTuning:
         encoder = ExampleEncoder(self.tokenizer, backend.positions, task.per_token, restorer, names, markers)
         noise = TrainingNoise(self.language, self.confusions) if self.method.noisy_copies else None
         held_out = HeldOutEncoder(encoder, examples, fitter)
+        del fitter  # its index of every phrase is large
         objective = self.objective_type()(
             network, hardware, task, labels, examples, held_out, noise, settings.batch_size, self.seed
         )
