@@ -29,8 +29,8 @@ def main() -> None:
         tests = [[example.text for example in read_dataset(suite.tests[title]).examples] for title in titles]
         print_row(f"{name} as given", *(wrong(texts, tests[0]) for texts in tests), "")
         own = usage_of(read_dataset(suite.train).examples)
-        for title, usage in {"restored": own, "restored, with --text": own + corpus}.items():
-            restorer = RestorerFitter("cmn", usage).restorer()
+        for title, text in {"restored": None, "restored, with --text": corpus}.items():
+            restorer = RestorerFitter("cmn", own, corpus=text).restorer()
             restorer.restore(tests[0][:1])  # builds the index
             started = time.monotonic()
             restored = [[each.text for each in restorer.restore(texts)] for texts in tests]

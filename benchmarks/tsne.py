@@ -23,7 +23,7 @@ EACH = 10
 def draw(axes: Axes, model: str, font: str) -> None:
     folder, reading = find_model(model), get_language("cmn").main_reading
     network, ids = load_base(folder), Tokenizer.load(folder).ids
-    common = [character for character, _ in character_counts().most_common() if character in ids]
+    common = [character for character, _ in character_counts("cmn").most_common() if character in ids]
     chosen = [c for syllable in SYLLABLES for c in [c for c in common if reading(c) == syllable][:EACH]]
     rows, colours = [ids[c] for c in chosen], np.array([SYLLABLES.index(reading(c)) for c in chosen])
     embedded = network.bert.embeddings.word_embeddings.weight[rows]

@@ -3,6 +3,7 @@
 import string
 from collections import Counter
 from contextlib import contextmanager
+from functools import cache
 
 import pytest
 import torch
@@ -20,17 +21,21 @@ POSITIONS = 32
 @pytest.fixture(scope="session", autouse=True)
 def short_word_list():
     """Indexing the whole list takes seconds for each restorer, so the tests index its common words."""
-    common = {word: count for word, count in words.word_counts().items() if count >= 200}
-    common |= dict.fromkeys({character for name in words.full_names() for character in name} - set(common), 1)
+
+    @cache
+    def common(language):
+        counts = {word: count for word, count in words.word_counts(language).items() if count >= 200}
+        return counts | dict.fromkeys({character for name in words.full_names() for character in name} - set(counts), 1)
+
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(lexicon, "word_counts", lambda: common)
+        patch.setattr(lexicon, "word_counts", common)
         yield
 
 
 @pytest.fixture(scope="session")
 def vocabulary():
     own = Counter("".join(text for text, _ in INTENTS + TAGGED) + "旺角模板里写了和用线连接参观博物馆权利力饮")
-    han = dict.fromkeys([*own, *(character for character, _ in words.character_counts().most_common(1500))])
+    han = dict.fromkeys([*own, *(character for character, _ in words.character_counts("cmn").most_common(1500))])
     latin = [*string.ascii_lowercase, *string.digits]
     special = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "\u2028", "[unused1]"]
     return [*special, *han, *latin, *(f"##{c}" for c in latin), "usb", "gps", *"[]\"'-⋯，。！"]

@@ -57,6 +57,21 @@ def test_held_out_text_is_unknown(fitter, restorer):
     assert restored(fitter.restorer(without=Usage.count(OWN * 20)), "打开蓝西模式") != OWN[:1]
 
 
+def test_a_corpus_teaches_phrases_and_does_not_drown_the_tasks_own_text():
+    corpus = Usage.count(["蓝西模式", "翠湖新苑"] * 5 + [text for text, _ in INTENTS] * 2000)
+    own = Usage.count(OWN * 20)
+    assert restored(RestorerFitter("cmn", own).restorer(), "脆胡新苑") != ["翠湖新苑"]
+    with_corpus = RestorerFitter("cmn", own, corpus=corpus).restorer()
+    assert restored(with_corpus, "脆胡新苑", "兰汐模式") == ["翠湖新苑", "岚汐模式"]
+
+
+def test_cantonese_words_are_known_without_any_text_of_the_users():
+    restorer = RestorerFitter("yue", Usage()).restorer()
+    clean = ["佢哋聽日唔使返學", "呢間鋪啲嘢好好食", "我哋喺度等紧你 OK"]
+    assert restored(restorer, *clean) == clean
+    assert restored(restorer, "拒哋聽日唔使返學") == clean[:1]
+
+
 @settings(derandomize=True, max_examples=60, deadline=None)
 @given(st.lists(st.text("今天汽怎么羊拨放音月張鬧 a\n🎉", max_size=20), min_size=1, max_size=4))
 def test_a_text_keeps_its_length_and_does_not_depend_on_its_neighbours(restorer, texts):

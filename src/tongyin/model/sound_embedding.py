@@ -16,7 +16,7 @@ MASKED_SOUND = 1
 def token_counts(vocabulary: Sequence[str], rows: int) -> torch.Tensor:
     """How common each token is in simplified text, for an embedding table that may have spare rows."""
     counts = torch.zeros(rows)
-    counts[: len(vocabulary)] = torch.tensor([character_counts()[token] for token in vocabulary])
+    counts[: len(vocabulary)] = torch.tensor([character_counts("cmn")[token] for token in vocabulary])
     return counts
 
 

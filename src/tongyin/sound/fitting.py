@@ -23,9 +23,16 @@ class RestorerFitter:
     """Indexes the phrases once, so that restorers which each leave out some of the text cost little."""
 
     def __init__(
-        self, language: str, usage: Usage, hotwords: Sequence[str] = (), confusions: Confusions | None = None
+        self,
+        language: str,
+        usage: Usage,
+        hotwords: Sequence[str] = (),
+        confusions: Confusions | None = None,
+        corpus: Usage | None = None,
     ) -> None:
-        words, hot = lexicon.word_list_probabilities(), lexicon.hotword_probabilities(hotwords)
+        """`corpus` is kept apart from `usage`, the task's own text, which it would otherwise drown."""
+        words = lexicon.background_probabilities(language, corpus or Usage())
+        hot = lexicon.hotword_probabilities(hotwords)
         known = dict.fromkeys([*words, *usage.ngrams, *usage.names, *hot])
         phrases = [phrase for phrase in known if len(phrase) > 1]
         alphabet = "".join(sorted(set("".join(known))))
@@ -33,7 +40,7 @@ class RestorerFitter:
         self._alphabet, self._usage = code_points(alphabet), usage
         self._ngrams, self._names, self._hot = self._vector(usage.ngrams), self._vector(usage.names), self._vector(hot)
 
-        counts = np.array([character_counts()[character] + 1.0 for character in alphabet])
+        counts = np.array([character_counts(language)[character] + 1.0 for character in alphabet])
         self._words = self._vector(words)
         self._words[: len(alphabet)] += UNKNOWN_WORDS * counts / counts.sum()
         counts += self._ngrams[: len(alphabet)] * counts.sum() / (usage.characters + lexicon.WORD_LIST_CHARACTERS)

@@ -18,9 +18,12 @@ class Homophones:
     def __init__(self, language: Language) -> None:
         self.language = language
         self.by_syllable: dict[str, dict[str, float]] = defaultdict(dict)
-        for character, count in character_counts().most_common(COMMON_CHARACTERS):
-            # The word list counts some debris of wrongly decoded text, which GB 2312 leaves out.
-            if simplified(character) == character and character.encode("gb2312", "ignore"):
+        standard = character_counts("cmn")
+        for character, count in character_counts(language.code).most_common(COMMON_CHARACTERS):
+            # GB 2312 leaves out the debris of wrongly decoded text that jieba counts, but also Cantonese characters.
+            if simplified(character) == character and (
+                character.encode("gb2312", "ignore") or count > standard[character]
+            ):
                 for syllable, share in language.everyday_readings(character).items():
                     self.by_syllable[syllable][character] = count * share
 
@@ -37,7 +40,7 @@ class Homophones:
 
     def words(self, word: str) -> dict[str, float]:
         word = simplified(word)
-        if word not in word_counts():
+        if word not in word_counts(self.language.code):
             return {}
         return {other: count for other, count in self._words.get(self._sound(word), {}).items() if other != word}
 
@@ -54,12 +57,12 @@ class Homophones:
 
     @cached_property
     def _main_readings(self) -> dict[str, str]:
-        return {character: self.language.main_reading(character) or character for character in character_counts()}
+        return {c: self.language.main_reading(c) or c for c in character_counts(self.language.code)}
 
     @cached_property
     def _words(self) -> dict[tuple[str, ...], dict[str, float]]:
         index: dict[tuple[str, ...], dict[str, float]] = defaultdict(dict)
-        for word, count in word_counts().items():
+        for word, count in word_counts(self.language.code).items():
             if 2 <= len(word) <= 3 and count >= COMMON_WORD_COUNT:
                 index[self._sound(word)][word] = count
         return index

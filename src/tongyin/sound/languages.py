@@ -108,12 +108,12 @@ class Mandarin(Language):
 
         uses: Counter[tuple[str, str]] = Counter()
         for phrase, syllables in PHRASES_DICT.items():
-            if count := word_counts().get(phrase):
+            if count := word_counts(self.code).get(phrase):
                 for character, (syllable, *_) in zip(phrase, syllables, strict=False):
                     uses[character, _without_tone_mark(syllable)] += count
         shares: dict[str, dict[str, float]] = defaultdict(dict)
         for (character, reading), count in uses.items():
-            share = count / character_counts()[character]
+            share = count / character_counts(self.code)[character]
             if share >= EVERYDAY_SHARE and reading != self.main_reading(character):
                 shares[character][reading] = share
         return shares

@@ -1,6 +1,6 @@
 """What is likely to be meant: phrases and their probabilities, from a word list and the user's own text."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
@@ -15,6 +15,8 @@ DISCOUNT = 0.5
 WORD_LIST_CHARACTERS = 40_000
 LEAST_WORD_LIST_SHARE = 0.6
 WORD_LIST_POWER = 0.8
+# The word list has the short phrases already. What a corpus adds is context, so each character more counts this much.
+LENGTH_BONUS = 4
 NAME_PROBABILITY = 2e-5
 HOTWORD_PROBABILITY = 1e-3
 # Past this many distinct n-grams the rarest are forgotten, which bounds memory on a corpus of any size.
@@ -55,18 +57,22 @@ class Usage:
         """In a corpus, long n-grams that were seen once are most of the size and little of the use."""
         self.ngrams = Counter({gram: count for gram, count in self.ngrams.items() if count > 1 or len(gram) < 3})
 
-    def __add__(self, other: "Usage") -> "Usage":
-        return Usage(self.ngrams + other.ngrams, self.names + other.names, self.characters + other.characters)
 
-
-def word_list_probabilities() -> dict[str, float]:
-    weights = {word: count**WORD_LIST_POWER for word, count in word_counts().items() if len(word) <= LONGEST_PHRASE}
-    total = sum(weights.values())
-    return {word: weight / total for word, weight in weights.items()}
+def background_probabilities(language: str, corpus: Usage) -> dict[str, float]:
+    """What is likely before the task's own text is counted: the word list, and the n-grams of a corpus."""
+    counts, share = word_counts(language), own_share(corpus.characters)
+    words = {word: count**WORD_LIST_POWER for word, count in counts.items() if len(word) <= LONGEST_PHRASE}
+    ngrams = {gram: (n - DISCOUNT) ** WORD_LIST_POWER * LENGTH_BONUS ** len(gram) for gram, n in corpus.ngrams.items()}
+    mixed: dict[str, float] = defaultdict(float)
+    for weights, mass in ((words, 1 - share), (ngrams, share)):
+        total = sum(weights.values())
+        for phrase, weight in weights.items():
+            mixed[phrase] += mass * weight / total
+    return mixed
 
 
 def own_share(characters: int) -> float:
-    """How far the user's text is trusted over the word list."""
+    """How far this much of the user's text is trusted over what was known without it."""
     return min(characters / (characters + WORD_LIST_CHARACTERS), 1 - LEAST_WORD_LIST_SHARE)
 
 

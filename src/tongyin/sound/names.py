@@ -55,7 +55,7 @@ class Names:
     def _seen_name(self, written: str) -> str | None:
         name = self._common_by_sound.get(self._sound(written))
         # 陕西 is no mistake for 山西, even if only the latter was seen.
-        if name is None or simplified(written) in word_counts():
+        if name is None or simplified(written) in word_counts("cmn"):
             return None
         return traditional(name) if is_traditional(written) else name
 

@@ -58,7 +58,7 @@ class FineTuning:
         log.info("Training on %d examples for %d epochs, on %s.", len(examples), settings.epochs, hardware)
         fitter = names = None
         if self.method.restoration:
-            fitter = RestorerFitter(self.language, usage_of(examples) + self.corpus, self.hotwords, self.confusions)
+            fitter = RestorerFitter(self.language, usage_of(examples), self.hotwords, self.confusions, self.corpus)
             names = Names(self.language, names_of(examples), self.hotwords) if task.per_token else None
         syllables = fit_syllables(examples, labels, self.language) if self._has_syllables else None
         network, markers = self.network(), markers_for(self.tokenizer, self.language, self.markers)
