@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 
@@ -82,3 +83,10 @@ def test_the_demo_compares_two_models_on_unseen_text(command, base, tmp_path):
     assert "<svg" in (tmp_path / "report.html").read_text()
     train, test = ({e.text for e in read_dataset(DATA / name).examples} for name in ("train.csv", "test.csv"))
     assert not train & test
+
+
+def test_output_is_utf8_whatever_the_locale(tmp_path):
+    source = write(tmp_path / "语料.txt", "今天天气很好。\n")
+    arguments = [sys.executable, "-m", "tongyin", "corpus", source.name, "--out", "out.txt"]
+    printed = subprocess.check_output(arguments, cwd=tmp_path, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
+    assert source.name in printed.decode()

@@ -85,3 +85,19 @@ def test_confusions_are_mined_and_read_back(tmp_path):
 def test_a_bad_confusion_is_refused_with_its_line(tmp_path, row):
     with pytest.raises(tongyin.TongyinError, match=r"list\.txt, line 2"):
         read_confusions(write(tmp_path / "list.txt", f"是 市 3\n{row}\n"))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "再 在 12\n是 事市",
+        "Weight;Wrong;Right\n12;在;再\n;事市;是",
+        ',right,wrong,count,note\n0,再,在,12,"常见, 口语"\n1,是,事市,,',
+        "错误  正确  次数\n在  再  12\n事市  是",
+    ],
+)
+def test_a_header_says_which_column_of_confusions_is_which(tmp_path, content):
+    assert read_confusions(write(tmp_path / "list.csv", content)).weights == {
+        "再": {"在": 12},
+        "是": {"事": 1, "市": 1},
+    }

@@ -123,3 +123,10 @@ def test_a_corpus_folder_keeps_its_documents_apart(tmp_path):
     write(tmp_path / "d.txt", "七\n八\n")
     write(tmp_path / "README.txt", "About the data")
     assert list(read_documents([tmp_path])) == [["一", "二"], ["三"], ["四", "五"], ["六"], ["七"], ["八"]]
+
+
+def test_labels_that_differ_only_in_form_stay_apart_with_a_warning(tmp_path, caplog):
+    path = write(tmp_path / "a.csv", "text,label\n下雨吗,weather\n放首歌,music\n天气预报,Ｗeather.\n")
+    assert len(read_dataset(path).labels()) == 3
+    (warning,) = caplog.messages
+    assert "line 4: 'Ｗeather.' and 'weather' (line 2)" in warning

@@ -1,5 +1,6 @@
 """The `tongyin` command: arguments in, results out."""
 
+import io
 import logging
 import sys
 from collections.abc import Sequence
@@ -17,6 +18,8 @@ class _ConsoleHandler(logging.Handler):
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows would get a code page, which may lack Chinese
+        sys.stdout.reconfigure(encoding="utf-8")
     log, handler = logging.getLogger("tongyin"), _ConsoleHandler()
     log.setLevel(logging.INFO if is_first_process() else logging.ERROR)
     log.addHandler(handler)

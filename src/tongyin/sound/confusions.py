@@ -1,9 +1,11 @@
 """A user's own list of what gets written in place of what."""
 
+import csv
 import hashlib
 import math
 import re
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,7 +14,11 @@ from tongyin.text.files import StrPath, read_lines, write_text
 from tongyin.text.script import HAN_RUN, is_han
 
 LONGEST_ENTRY = 4
-_HEADER = ("right", "wrong", "weight")
+_COLUMNS = {
+    "right": ("right", "target", "correct", "汉字", "漢字", "正确", "正確", "正字"),
+    "wrong": ("wrong", "source", "错误", "錯誤", "错字", "錯字"),
+    "weight": ("weight", "count", "权重", "權重", "次数", "次數"),
+}
 
 
 @dataclass(frozen=True)
@@ -33,7 +39,7 @@ class Confusions:
         return hashlib.sha256(repr(self.entries()).encode()).hexdigest()[:16]
 
     def save(self, path: Path) -> None:
-        rows = [_HEADER, *((right, wrong, f"{weight:g}") for right, wrong, weight in self.entries())]
+        rows = [tuple(_COLUMNS), *((right, wrong, f"{weight:g}") for right, wrong, weight in self.entries())]
         separator = "," if path.suffix.lower() == ".csv" else "\t"
         write_text(path, "".join(separator.join(row) + "\n" for row in rows))
 
@@ -41,29 +47,53 @@ class Confusions:
 def read_confusions(path: StrPath, encoding: str = "utf-8") -> Confusions:
     """Read rows of `right wrong weight`, or of a character and then all of its wrong spellings."""
     weights: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
-    wrong_comes_first = False
+    split: Callable[[str], list[str]] = _cells
     for number, line in enumerate(read_lines(path, encoding), 1):
-        cells = [cell for cell in re.split(r'[\s,;:|"，；：、]+', line) if cell]
+        cells = _cells(line)
         if not cells or cells[0].startswith("#"):
             continue
         if not weights and (not HAN_RUN.search(line) or _is_chinese_header(cells)):
-            wrong_comes_first = cells[0].casefold() in ("wrong", "source", "错误", "錯誤", "错字", "錯字")
+            split = _splitter(line) or split
             continue
-        if wrong_comes_first:
-            cells[:2] = cells[1::-1]
         try:
+            cells = split(line)
             for wrong, weight in _wrong_spellings(cells):
                 if wrong != cells[0]:
                     weights[cells[0]][wrong] += weight
-        except ValueError as error:
+        except (ValueError, csv.Error) as error:
             raise error_at(path, number, f"{error} A row looks like: 在 再 12") from None
     if not weights:
         raise TongyinError(f"{path} lists no confusions. A row looks like: 在 再 12")
     return Confusions({right: dict(wrongs) for right, wrongs in weights.items()})
 
 
+def _cells(line: str) -> list[str]:
+    return [cell for cell in re.split(r'[\s,;:|"，；：、]+', line) if cell]
+
+
 def _is_chinese_header(cells: list[str]) -> bool:
-    return cells[0] in ("汉字", "漢字", "正确", "正確", "正字", "错误", "錯誤", "错字", "錯字") and is_han(cells[-1])
+    return any(cells[0] in names for names in _COLUMNS.values()) and is_han(cells[-1])
+
+
+def _splitter(header: str) -> Callable[[str], list[str]] | None:
+    """How to get right, wrong and weight from a row, if the header has them in another order or among others."""
+    separator = next((each for each in "\t,;|，" if each in header), " ")
+
+    def fields(line: str) -> list[str]:
+        return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
+
+    names = [name.casefold() for name in fields(header.rstrip()[:10_000])]
+    places = {role: names.index(name) for role, known in _COLUMNS.items() for name in known if name in names}
+    if not {"right", "wrong"} <= places.keys() or list(places.values()) == list(range(len(names))):
+        return None
+
+    def split(line: str) -> list[str]:
+        row = dict(enumerate(fields(line)))
+        beyond = [cell for place, cell in row.items() if place >= len(names)]
+        right, *rest = (row.get(place, "") for place in places.values())
+        return [right, *_cells(" ".join([*rest, *beyond]))]
+
+    return split
 
 
 def _wrong_spellings(cells: list[str]) -> list[tuple[str, float]]:

@@ -1,6 +1,7 @@
 """From a user's file to examples, with the task inferred."""
 
 import logging
+import unicodedata
 from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
@@ -64,10 +65,27 @@ def read_dataset(
     if is_conll(path, encoding, columns):
         if task not in (None, "ner"):
             raise TongyinError(f"{path} holds entity tags, but the task is {task}.")
-        return Dataset(path, TASKS["ner"], _conll_examples(path, encoding))
-    table = read_table(path, encoding, columns)
-    task = task or _infer_task(table)
-    return Dataset(path, TASKS[task], read_tagged(table) if task == "ner" else read_classified(table))
+        dataset = Dataset(path, TASKS["ner"], _conll_examples(path, encoding))
+    else:
+        table = read_table(path, encoding, columns)
+        task = task or _infer_task(table)
+        dataset = Dataset(path, TASKS[task], read_tagged(table) if task == "ner" else read_classified(table))
+    _warn_of_like_labels(dataset)
+    return dataset
+
+
+def _warn_of_like_labels(dataset: Dataset) -> None:
+    """They are kept apart, since `a` and `A` may be two classes, but they are more often a slip."""
+    first_lines: dict[str, int] = {}
+    for example in dataset.examples:
+        for span in dataset.task.gold(example):
+            first_lines.setdefault(span.label, example.line)
+    spellings: dict[str, str] = {}
+    for label, line in first_lines.items():
+        other = spellings.setdefault(unicodedata.normalize("NFKC", label).casefold().rstrip(".。"), label)
+        if other != label:
+            message = "%s, line %d: %r and %r (line %d) count as two labels. If they are one, spell them alike."
+            log.warning(message, dataset.path, line, label, other, first_lines[other])
 
 
 def _infer_task(table: Table) -> str:
