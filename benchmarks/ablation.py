@@ -2,9 +2,8 @@
 
 from dataclasses import replace
 
-from harness import parser, print_header, print_row, score
-from robustness import ROBUSTNESS_SUITES, train_pair
-from suites import SUITES
+from harness import print_header, print_row, score
+from robustness import trained_suite
 
 import tongyin
 from tongyin.tasks.datasets import read_dataset
@@ -12,14 +11,8 @@ from tongyin.tasks.examples import Example
 
 
 def main() -> None:
-    arguments = parser(__doc__)
-    arguments.add_argument("suite", choices=ROBUSTNESS_SUITES)
-    arguments.add_argument("--seed", type=int, default=0)
-    options = arguments.parse_args()
-    folder = options.out / f"{options.suite}-{options.seed}"
-    folder.mkdir(parents=True, exist_ok=True)
-    suite = SUITES[options.suite](options.data, folder)
-    (plain, _), (default, _) = train_pair(folder, suite.train, "--dev", suite.dev, "--seed", options.seed).values()
+    suite, trained = trained_suite(__doc__)
+    (plain, _), (default, _) = trained.values()
     tests = {title: read_dataset(path).examples for title, path in suite.tests.items() if title in ("20%", "50%")}
     restored = {
         title: [replace(e, text=text) for e, text in zip(test, default.restore(e.text for e in test), strict=True)]

@@ -5,11 +5,9 @@ from dataclasses import asdict
 from pathlib import Path
 
 from harness import Cost, parser, print_header, print_row, run_tongyin, won_back
-from suites import SUITES
+from suites import SUITES, Suite
 
 import tongyin
-
-ROBUSTNESS_SUITES = ("smp2017", "msra-1500", "weibo")
 
 
 def train_pair(folder: Path, *arguments: object) -> dict[str, tuple[tongyin.Model, Cost]]:
@@ -23,15 +21,20 @@ def train_pair(folder: Path, *arguments: object) -> dict[str, tuple[tongyin.Mode
     return {name: (tongyin.load(folder / name), cost) for name, cost in costs.items()}
 
 
-def main() -> None:
-    arguments = parser(__doc__)
-    arguments.add_argument("suite", choices=ROBUSTNESS_SUITES)
+def trained_suite(description: str | None) -> tuple[Suite, dict[str, tuple[tongyin.Model, Cost]]]:
+    """The data set that the command line names, and its two models."""
+    arguments = parser(description)
+    arguments.add_argument("suite", choices=("smp2017", "msra-1500", "weibo"))
     arguments.add_argument("--seed", type=int, default=0)
     options = arguments.parse_args()
     folder = options.out / f"{options.suite}-{options.seed}"
     folder.mkdir(parents=True, exist_ok=True)
     suite = SUITES[options.suite](options.data, folder)
-    trained = train_pair(folder, suite.train, "--dev", suite.dev, "--seed", options.seed)
+    return suite, train_pair(folder, suite.train, "--dev", suite.dev, "--seed", options.seed)
+
+
+def main() -> None:
+    suite, trained = trained_suite(__doc__)
     models = {name: model for name, (model, _) in trained.items()}
     results = {title: tongyin.evaluate(models, path, noise=0) for title, path in suite.tests.items()}
     print_header(["Model", "Metric", *results, "Won back at 20%", "Minutes", "GB"])
