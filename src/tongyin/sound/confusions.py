@@ -53,7 +53,7 @@ def read_confusions(path: StrPath, encoding: str = "utf-8") -> Confusions:
         if not cells or cells[0].startswith("#"):
             continue
         if not weights and (not HAN_RUN.search(line) or _is_chinese_header(cells)):
-            split = _splitter(line) or split
+            split = _splitter(line)
             continue
         try:
             cells = split(line)
@@ -71,12 +71,17 @@ def _cells(line: str) -> list[str]:
     return [cell for cell in re.split(r'[\s,;:|"，；：、]+', line) if cell]
 
 
+def _wrong_first(line: str) -> list[str]:
+    cells = _cells(line)
+    return cells[1::-1] + cells[2:]
+
+
 def _is_chinese_header(cells: list[str]) -> bool:
     return any(cells[0] in names for names in _COLUMNS.values()) and is_han(cells[-1])
 
 
-def _splitter(header: str) -> Callable[[str], list[str]] | None:
-    """How to get right, wrong and weight from a row, if the header has them in another order or among others."""
+def _splitter(header: str) -> Callable[[str], list[str]]:
+    """How to get right, wrong and weight from a row under this header."""
     separator = next((each for each in "\t,;|，" if each in header), " ")
 
     def fields(line: str) -> list[str]:
@@ -84,12 +89,16 @@ def _splitter(header: str) -> Callable[[str], list[str]] | None:
 
     names = [name.casefold() for name in fields(header.rstrip()[:10_000])]
     places = {role: names.index(name) for role, known in _COLUMNS.items() for name in known if name in names}
-    if not {"right", "wrong"} <= places.keys() or list(places.values()) == list(range(len(names))):
-        return None
+    last = max(places.get("right", 0), places.get("wrong", 0))
+    among_others = last > 1 or ("weight" in places and len(names) > len(places))
+    if not ({"right", "wrong"} <= places.keys() and among_others):
+        return _wrong_first if _cells(header)[0].casefold() in _COLUMNS["wrong"] else _cells
+    # With no weight column by a known name, a later column may be the weight.
+    unnamed_from = len(names) if "weight" in places else last + 1
 
     def split(line: str) -> list[str]:
         row = dict(enumerate(fields(line)))
-        beyond = [cell for place, cell in row.items() if place >= len(names)]
+        beyond = [cell for place, cell in row.items() if place >= unnamed_from]
         right, *rest = (row.get(place, "") for place in places.values())
         return [right, *_cells(" ".join([*rest, *beyond]))]
 
