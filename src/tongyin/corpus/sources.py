@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Iterator
-from importlib.metadata import distribution
 from pathlib import Path
 from random import Random
 
@@ -13,7 +12,7 @@ from tongyin.corpus.ledger import CorpusSource, report_bad_record
 from tongyin.corpus.wiki_dump import dump_pages
 from tongyin.corpus.wiki_text import extracted_lines, paragraphs
 from tongyin.errors import TongyinError
-from tongyin.text.files import open_bytes, read_lines
+from tongyin.text.files import open_bytes, package_folder, read_lines
 from tongyin.text.tables import TABLE_SUFFIXES
 
 # Within pycantonese's data folder.
@@ -34,7 +33,7 @@ def source_files(name: str) -> list[Path]:
 
 
 def _packaged_folder() -> Path:
-    return Path(str(distribution("pycantonese").locate_file("pycantonese/data")))
+    return package_folder("pycantonese") / "data"
 
 
 def file_lines(path: Path, encoding: str, language: str | None, source: CorpusSource, random: Random) -> Iterator[str]:

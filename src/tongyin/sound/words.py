@@ -4,30 +4,24 @@ import json
 from collections import Counter
 from collections.abc import Iterator
 from functools import cache
-from importlib.metadata import distribution
-from pathlib import Path
 
+from tongyin.text.files import package_folder
 from tongyin.text.script import HAN_RUN, is_han, simplified
 
 # Written Cantonese mixes in standard Chinese, and its corpus is too small to hold the rarer words.
 CANTONESE_WEIGHT = 2
 
 
-def _shipped(package: str, name: str) -> str:
-    """Read as a file: importing jieba would build a segmenter that is not needed."""
-    return Path(str(distribution(package).locate_file(f"{package}/{name}"))).read_text(encoding="utf-8")
-
-
 def _entries() -> Iterator[tuple[str, str, str]]:
-    """Word, count and part of speech."""
-    fields = _shipped("jieba", "dict.txt").split()
+    """Word, count and part of speech. Read as a file: importing jieba would build a segmenter that is not needed."""
+    fields = (package_folder("jieba") / "dict.txt").read_text(encoding="utf-8").split()
     return (entry for entry in zip(fields[::3], fields[1::3], fields[2::3], strict=True) if is_han(entry[0]))
 
 
 def _cantonese_words() -> Counter[str]:
     import pycantonese
 
-    sentences = json.loads(_shipped("pycantonese", "data/ctcpc/sents.json"))
+    sentences = json.loads((package_folder("pycantonese") / "data/ctcpc/sents.json").read_text(encoding="utf-8"))
     written = Counter(word for text in sentences for run in HAN_RUN.findall(text) for word in pycantonese.segment(run))
     counts: Counter[str] = Counter()
     for word, count in written.items():

@@ -9,6 +9,8 @@ import secrets
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
+from importlib.metadata import distribution
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -23,6 +25,12 @@ _OPENERS: dict[str, Callable[..., Any]] = {".bz2": bz2.open, ".gz": gzip.open, "
 
 def as_paths(sources: StrPath | Sequence[StrPath]) -> list[Path]:
     return [Path(sources)] if isinstance(sources, str | os.PathLike) else [Path(source) for source in sources]
+
+
+@cache
+def package_folder(package: str) -> Path:
+    """Where an installed package keeps its files, found without importing it."""
+    return Path(str(distribution(package).locate_file(package)))
 
 
 def require_file(path: StrPath) -> Path:
