@@ -6,6 +6,7 @@ from harness import print_header, print_row, score
 from robustness import trained_suite
 
 import tongyin
+from tongyin.inference.predictor import engine_of, manifest_of
 from tongyin.tasks.datasets import read_dataset
 from tongyin.tasks.examples import Example
 
@@ -22,12 +23,15 @@ def main() -> None:
     def report(name: str, model: tongyin.Model, texts: dict[str, list[Example]]) -> None:
         print_row(name, *(score(model, examples) for examples in texts.values()))
 
+    def without_syllables(**parts: object) -> tongyin.Model:
+        return tongyin.Model(manifest_of(default), replace(engine_of(default), syllables=None, **parts))
+
     print_header(["Parts", *tests])
     report("Plain", plain, tests)
     report("+ the restorer's likeliest spelling", plain, restored)
-    report("+ training on noisy copies", tongyin.Model(default._manifest, plain._encoder, default._backend), restored)
-    report("+ expected embeddings", tongyin.Model(default._manifest, default._encoder, default._backend), tests)
-    if default._syllables:
+    report("+ training on noisy copies", without_syllables(encoder=engine_of(plain).encoder), restored)
+    report("+ expected embeddings", without_syllables(), tests)
+    if manifest_of(default).syllables:
         report("+ the syllable classifier", default, tests)
 
 

@@ -10,6 +10,7 @@ from harness import parser, print_header, print_row, won_back
 from robustness import train_pair
 
 import tongyin
+from tongyin.inference.predictor import engine_of
 from tongyin.sound.hotwords import read_hotwords
 from tongyin.sound.names import Names
 from tongyin.tasks.datasets import read_dataset
@@ -61,7 +62,7 @@ def main() -> None:
     test = read_utterances(source / "development.json")
     # The data set's own list of places, which holds the answers, as a user's list of contacts or stops would.
     with_names, places = tongyin.load(folder / "default"), read_hotwords(source / "lexicon/poi_name.txt")
-    with_names._encoder.names = Names("cmn", names_of(read_dataset(folder / "train.jsonl").examples), places)
+    engine_of(with_names).encoder.names = Names("cmn", names_of(read_dataset(folder / "train.jsonl").examples), places)
     models["default, entities matched to hot words"] = with_names
     print_header(["Model", "Transcripts", "Recogniser output", "Won back"])
     plain: list[float] = []

@@ -1,6 +1,5 @@
 """What the benchmarks share: their arguments, a timed run of the command, scoring, and table output."""
 
-import os
 import subprocess
 import sys
 import time
@@ -14,6 +13,11 @@ from tongyin.inference.predictor import predict_examples
 from tongyin.tasks.datasets import TASKS
 from tongyin.tasks.examples import Example
 from tongyin.tasks.scoring import Tally
+
+# A child's peak memory starts at that of its parent, so a small process stands between them.
+_LAUNCHER = """import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
 
 
 def parser(description: str | None) -> ArgumentParser:
@@ -30,21 +34,28 @@ class Cost:
 
 
 def run_tongyin(*arguments: object) -> Cost:
+    return run_program(sys.executable, "-m", "tongyin", *arguments)
+
+
+def run_program(*command: object) -> Cost:
     """In a process of its own, so that start-up counts and the peak memory is its alone."""
     started = time.monotonic()
-    process = subprocess.Popen([str(Path(sys.executable).with_name("tongyin")), *map(str, arguments)])
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"tongyin {arguments[0]} failed.")
+    process = subprocess.Popen([sys.executable, "-c", _LAUNCHER, *map(str, command)], stdout=subprocess.PIPE)
+    peak = process.communicate()[0]
+    if process.returncode:
+        sys.exit(f"This failed: {' '.join(map(str, command))}")
     unit = 1 if sys.platform == "darwin" else 1024
-    return Cost((time.monotonic() - started) / 60, usage.ru_maxrss * unit / 1e9)
+    return Cost((time.monotonic() - started) / 60, int(peak) * unit / 1e9)
+
+
+def tally(model: tongyin.Model, examples: Sequence[Example]) -> Tally:
+    task = TASKS[model.task]
+    return Tally.of(list(map(task.gold, examples)), list(map(task.predicted, predict_examples(model, examples))))
 
 
 def score(model: tongyin.Model, examples: Sequence[Example], class_metric: str = "macro_f1") -> float:
     """In points. Entities get strict F1."""
-    task = TASKS[model.task]
-    tally = Tally.of(list(map(task.gold, examples)), list(map(task.predicted, predict_examples(model, examples))))
-    return 100 * tally.score("f1" if task.per_token else class_metric)
+    return 100 * tally(model, examples).score("f1" if model.task == "ner" else class_metric)
 
 
 def print_row(*cells: object) -> None:

@@ -22,6 +22,7 @@ import tongyin
 from tongyin.defaults import DEFAULT_BASE
 from tongyin.inference.encoding import ExampleEncoder
 from tongyin.inference.folders import find_model, marker_kind
+from tongyin.inference.labeller import Labeller
 from tongyin.inference.torch_backend import TorchBackend
 from tongyin.sound.confusions import read_confusions
 from tongyin.sound.noise import Noise
@@ -66,7 +67,7 @@ def fine_tuned(base: Path, row: Row, data: Dataset, dev: list[Example], epochs: 
         network.load_state_dict(load_file(space.model / "model.safetensors"))
     backend, markers = TorchBackend(network), markers_for(job.tokenizer, job.language, job.markers)
     encoder = ExampleEncoder(job.tokenizer, backend.positions, data.task.per_token, markers=markers)
-    return tongyin.Model(job.manifest({}), encoder, backend)
+    return tongyin.Model(job.manifest({}), Labeller(job.task, data.labels(), encoder, backend))
 
 
 def with_noise(examples: list[Example], noise: Noise, rate: float) -> list[Example]:

@@ -1,51 +1,91 @@
 """Train --plain and the default on a data set, and score both on its clean and noisy test files."""
 
 import json
+from argparse import ArgumentParser
 from dataclasses import asdict
 from pathlib import Path
 
-from harness import Cost, parser, print_header, print_row, run_tongyin, won_back
+import numpy as np
+from harness import Cost, parser, print_header, print_row, run_tongyin, tally, won_back
 from suites import SUITES, Suite
 
 import tongyin
+from tongyin.tasks.datasets import LABEL_TASKS, read_dataset
+
+PAIR: dict[str, list[object]] = {"plain": ["--plain"], "default": []}
+
+
+def trained(folder: Path, name: str, *arguments: object) -> Cost:
+    """A model that an earlier run finished in `folder` is kept; delete the folder to train again."""
+    record = folder / f"{name}.json"
+    if not record.exists():
+        record.write_text(json.dumps(asdict(run_tongyin("train", *arguments, "--out", folder / name))))
+    return Cost(**json.loads(record.read_text()))
 
 
 def train_pair(folder: Path, *arguments: object) -> dict[str, tuple[tongyin.Model, Cost]]:
-    """A model that an earlier run finished in `folder` is kept; delete the folder to train again."""
-    costs = {}
-    for name, flags in {"plain": ["--plain"], "default": []}.items():
-        record = folder / f"{name}.json"
-        if not record.exists():
-            record.write_text(json.dumps(asdict(run_tongyin("train", *arguments, *flags, "--out", folder / name))))
-        costs[name] = Cost(**json.loads(record.read_text()))
+    costs = {name: trained(folder, name, *arguments, *flags) for name, flags in PAIR.items()}
     return {name: (tongyin.load(folder / name), cost) for name, cost in costs.items()}
 
 
-def trained_suite(description: str | None) -> tuple[Suite, dict[str, tuple[tongyin.Model, Cost]]]:
-    """The data set that the command line names, and its two models."""
+def suite_parser(description: str | None) -> ArgumentParser:
     arguments = parser(description)
-    arguments.add_argument("suite", choices=("smp2017", "msra-1500", "weibo"))
-    arguments.add_argument("--seed", type=int, default=0)
-    options = arguments.parse_args()
-    folder = options.out / f"{options.suite}-{options.seed}"
+    arguments.add_argument("suite", choices=("smp2017", "msra-1500", "weibo", "openrice", "lihkg"))
+    return arguments
+
+
+def prepared(data: Path, out: Path, name: str, seed: int) -> tuple[Suite, Path, list[object]]:
+    """The data set, the folder for its models, and the arguments that they share."""
+    folder = out / f"{name}-{seed}"
     folder.mkdir(parents=True, exist_ok=True)
-    suite = SUITES[options.suite](options.data, folder)
-    return suite, train_pair(folder, suite.train, "--dev", suite.dev, "--seed", options.seed)
+    suite = SUITES[name](data, folder)
+    dev = ["--dev", suite.dev] if suite.dev else []
+    return suite, folder, [suite.train, *dev, "--language", suite.language, "--seed", seed]
+
+
+def trained_suite(description: str | None) -> tuple[Suite, dict[str, tuple[tongyin.Model, Cost]]]:
+    """The data set that the command line names, and its two models of seed 0."""
+    options = suite_parser(description).parse_args()
+    suite, folder, arguments = prepared(options.data, options.out, options.suite, 0)
+    return suite, train_pair(folder, *arguments)
+
+
+def scored(folder: Path, name: str, suite: Suite) -> dict[str, np.ndarray]:
+    """For each metric, [test files, 1 + resamples] in points: the score, then that of each bootstrap sample."""
+    record = folder / f"{name}.npz"
+    if not record.exists():
+        model = tongyin.load(folder / name)
+        tallies = [tally(model, read_dataset(path).examples) for path in suite.tests.values()]
+        metrics = [metric for metric in LABEL_TASKS[model.task].metrics if metric not in ("precision", "recall")]
+        scores = {m: 100 * np.array([[each.score(m), *each.resampled(m, 0)] for each in tallies]) for m in metrics}
+        np.savez(record, allow_pickle=False, **scores)
+    return dict(np.load(record))
 
 
 def main() -> None:
-    suite, trained = trained_suite(__doc__)
-    models = {name: model for name, (model, _) in trained.items()}
-    results = {title: tongyin.evaluate(models, path, noise=0) for title, path in suite.tests.items()}
-    print_header(["Model", "Metric", *results, "Won back at 20%", "Minutes", "GB"])
-    for metric in [name for name in results["Clean"].scores[0].metrics if name not in ("precision", "recall")]:
-        scores = {name: [100 * each.score(name).metrics[metric].value for each in results.values()] for name in models}
-        for name, (_, cost) in trained.items():
-            share = won_back(scores["plain"][0], scores["plain"][1], scores[name][1])
-            print_row(name, metric, *scores[name], share, cost.minutes, cost.gigabytes)
-    for title, result in results.items():
-        if gain := result.score("default").gain:
-            print(f"{title}: the default gains {gain.value:+.1%} {result.metric} ({gain.low:+.1%} to {gain.high:+.1%})")
+    arguments = suite_parser(__doc__)
+    arguments.add_argument("--seeds", type=int, nargs="+", default=[0])
+    arguments.add_argument("--pretrained", type=Path, help="a base that pretrain wrote, to train both from as well")
+    options = arguments.parse_args()
+    variants = dict(PAIR)
+    if options.pretrained:
+        variants |= {f"{name}-pretrained": [*flags, "--base", options.pretrained] for name, flags in PAIR.items()}
+    runs: dict[str, list[tuple[Cost, dict[str, np.ndarray]]]] = {name: [] for name in variants}
+    for seed in options.seeds:
+        suite, folder, shared = prepared(options.data, options.out, options.suite, seed)
+        for name, flags in variants.items():
+            runs[name].append((trained(folder, name, *shared, *flags), scored(folder, name, suite)))
+
+    print_header(["Model", "Metric", *suite.tests, "Won back at 20%", "Clean gain", "Gain at 20%", "Minutes", "GB"])
+    for metric in runs["plain"][0][1]:
+        means = {name: np.mean([scores[metric] for _, scores in own], axis=0) for name, own in runs.items()}
+        for name, mean in means.items():
+            share = won_back(means["plain"][0, 0], means["plain"][1, 0], mean[1, 0])
+            gains = (mean - means["plain"])[:2]
+            shown = ["{:+.1f} ({:+.1f} to {:+.1f})".format(g[0], *np.quantile(g[1:], [0.025, 0.975])) for g in gains]
+            print_row(name, metric, *mean[:, 0], share, *shown, *asdict(runs[name][0][0]).values())
+        for name, own in runs.items():
+            print(f"{name}, {metric} by seed:", *(scores[metric][:2, 0].round(1).tolist() for _, scores in own))
 
 
 if __name__ == "__main__":

@@ -1,9 +1,12 @@
 """The public data sets, each as a training file, a dev file and test files. Their quirks stay here."""
 
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from zipfile import ZipFile
+
+import pycantonese
 
 import tongyin
 from tongyin.text.files import write_text
@@ -12,6 +15,7 @@ from tongyin.text.script import HAN_RUN, simplified
 # Neither list is used in training or tuning: they only make test noise.
 PYCORRECTOR = "confusion-sets/pycorrector/same_pinyin.txt"
 SIGHAN = "confusion-sets/sighan2013/Bakeoff2013_CharacterSet_SimilarPronunciation.txt"
+COMMON_VOICE = "cantonese-sentences/canclid/zh-hk.txt"
 # The published file goes on with the test sentences.
 MSRA_TRAINING_BYTES = 13_904_440
 
@@ -22,6 +26,7 @@ class Suite:
     dev: Path | None  # None where it is held out of train
     tests: dict[str, Path]  # the clean one first
     columns: str | None = None  # for files with no header
+    language: str = "cmn"
 
 
 Builder = Callable[[Path, Path], Suite]
@@ -75,6 +80,29 @@ def msra(data: Path, scratch: Path) -> Suite:
     return Suite(scratch / "msra.conll", None, {"Clean": data / "msra-ner/msra_test_bio.txt"})
 
 
+def jyutping_list(data: Path, scratch: Path) -> Path:
+    """Homophones by pycantonese's dictionary among the characters of Common Voice. Training uses neither."""
+    counts = Counter("".join(HAN_RUN.findall((data / COMMON_VOICE).read_text(encoding="utf-8"))))
+    by_sound = defaultdict(list)
+    for character in (character for character, count in counts.items() if count >= 3):
+        if reading := pycantonese.characters_to_jyutping(character)[0][1]:
+            by_sound[reading[:-1]].append(character)
+    rows = (f"{right} {''.join(group)}" for group in by_sound.values() for right in group if len(group) > 1)
+    write_text(listed := scratch / "jyutping.txt", "\n".join(rows))
+    return listed
+
+
+def _cantonese(folder: str) -> Builder:
+    """The published training files are not here, so the validation files are trained on."""
+
+    def build(data: Path, scratch: Path) -> Suite:
+        test, listed = data / folder / "test.tsv", jyutping_list(data, scratch)
+        noisy = {f"{r:.0%}": _with_listed_noise(test, listed, r, scratch / f"noisy-{r}.tsv") for r in (0.2, 0.5)}
+        return Suite(data / folder / "valid.tsv", None, {"Clean": test, **noisy}, language="yue")
+
+    return build
+
+
 def _files(folder: str, train: str, dev: str | None, test: str, columns: str | None = None) -> Builder:
     return lambda data, _: Suite(
         data / folder / train, data / folder / dev if dev else None, {"Clean": data / folder / test}, columns
@@ -87,6 +115,8 @@ SUITES: dict[str, Builder] = {
     "msra-1500": msra_1500,
     "weibo": weibo,
     "msra": msra,
+    "openrice": _cantonese("openrice-senti"),
+    "lihkg": _cantonese("lihkg-cat"),
     "ontonotes": _files("ontonotes", "train.char.bmes", "dev.char.bmes", "test.char.bmes"),
     "tnews": _files("tnews", "train.tsv", None, "dev.tsv", "text,label"),
     "iflytek": _files("iflytek/fewclue", "train_few_all.json", "dev_few_all.json", "test_public.json"),

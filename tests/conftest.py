@@ -7,7 +7,8 @@ from functools import cache
 
 import pytest
 import torch
-from samples import INTENTS, SYNONYMS, TAGGED, write, write_intents, write_tagged
+from hypothesis import settings
+from samples import INTENTS, MISSPELT, SYNONYMS, TAGGED, write, write_intents, write_tagged
 from transformers import BertConfig, BertForPreTraining
 
 import tongyin
@@ -16,6 +17,9 @@ from tongyin.sound import lexicon, words
 from tongyin.training import loop
 
 POSITIONS = 32
+
+settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("quick")
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -34,7 +38,11 @@ def short_word_list():
 
 @pytest.fixture(scope="session")
 def vocabulary():
-    own = Counter("".join(text for text, _ in INTENTS + TAGGED) + "旺角模板里写了和用线连接参观博物馆权利力饮")
+    own = Counter(
+        "".join(text for text, _ in INTENTS + TAGGED)
+        + "旺角模板里写了和用线连接参观博物馆权利力饮"
+        + "".join(map("".join, MISSPELT))
+    )
     han = dict.fromkeys([*own, *(character for character, _ in words.character_counts("cmn").most_common(1500))])
     latin = [*string.ascii_lowercase, *string.digits]
     special = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "\u2028", "[unused1]"]
@@ -102,6 +110,22 @@ def plain_classifier(train_tiny, intents):
 @pytest.fixture(scope="session")
 def tagger(train_tiny, tagged):
     return train_tiny(tagged, dev=tagged)
+
+
+@pytest.fixture(scope="session")
+def int8_classifier(classifier, tmp_path_factory):
+    return tongyin.export(classifier, tmp_path_factory.mktemp("export") / "model", int8=True).path
+
+
+@pytest.fixture(scope="session")
+def pairs(tmp_path_factory):
+    rows = "".join(f"{source},{target}\n" for source, target in MISSPELT * 6)
+    return write(tmp_path_factory.mktemp("data") / "pairs.csv", "source,target\n" + rows)
+
+
+@pytest.fixture(scope="session")
+def corrector(train_tiny, pairs):
+    return train_tiny(pairs, dev=pairs, epochs=40)
 
 
 @pytest.fixture

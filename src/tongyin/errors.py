@@ -29,6 +29,13 @@ def require_seed(seed: int) -> None:
         raise TongyinError(f"The seed must be from 0 to {2**32 - 1}, not {seed}.")
 
 
+def require_extra(extra: str, *packages: str) -> None:
+    if missing := [package for package in packages if not find_spec(package)]:
+        raise TongyinError(
+            f"This needs {' and '.join(missing)}. Install tongyin again with its {extra} extra: "
+            f'in a checkout, pip install ".[{extra}]"'
+        )
+
+
 def require_torch() -> None:
-    if not (find_spec("torch") and find_spec("transformers")):
-        raise TongyinError('This needs PyTorch and transformers. In the tongyin checkout, run: pip install ".[train]"')
+    require_extra("train", "torch", "transformers")

@@ -24,3 +24,8 @@ BatchSize = Annotated[int | None, Option(metavar="N", help="Examples in a step."
 LearningRate = Annotated[float | None, Option(metavar="X", help="The peak learning rate.")]
 Confusions = Annotated[str | None, Option(metavar="FILE", help="Your own list of wrong characters.")]
 Errors = Annotated[str, Option(metavar="KINDS", help="Any of homophone,near,word,drop,insert.")]
+Input = Annotated[str | None, Option("--input", metavar="FILE", help="One text a line, or a table.")]
+JsonLines = Annotated[bool, Option("--json", help="Print one line of JSON for each text.")]
+Hotwords = Annotated[str | None, Option(metavar="FILE", help="Names to match by sound, one a line.")]
+Source = Annotated[str, Option(metavar="typed|speech", help="Where the errors come from, for a corrector.")]
+Threshold = Annotated[float | None, Option(metavar="X", help="Make only the edits whose score is at least this.")]

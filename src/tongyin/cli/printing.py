@@ -3,21 +3,26 @@
 import json
 import logging
 import re
+import sys
+from itertools import product
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from rich.table import Column
 
-    from tongyin import Classification, CorpusSource, Entity, Evaluation, Tagging
+    from tongyin import Classification, CorpusSource, Correction, Entity, Evaluation, Export, Tagging
 
 log = logging.getLogger(__name__)
 
 
-def print_prediction(prediction: "Classification | Tagging", as_json: bool) -> None:
-    from tongyin import Tagging
+def print_prediction(prediction: "Classification | Tagging | Correction", as_json: bool) -> None:
+    from tongyin import Correction, Tagging
 
     if as_json:
         _print_json_line(prediction.to_dict())
+        return
+    if isinstance(prediction, Correction):
+        _print_correction(prediction)
         return
     if isinstance(prediction, Tagging):
         cells = [prediction.text, *map(_entity, prediction.entities)]
@@ -25,6 +30,29 @@ def print_prediction(prediction: "Classification | Tagging", as_json: bool) -> N
         cells = [*filter(None, [prediction.text_pair]), prediction.label, f"{prediction.score:.3f}"]
         cells.insert(0, prediction.text)
     print(*map(_on_one_line, cells), sep="\t", flush=True)
+
+
+def _print_correction(correction: "Correction") -> None:
+    """A pipe gets the corrected text alone, a line for each text."""
+    if not sys.stdout.isatty():
+        print(re.sub("[\r\n]", " ", correction.corrected), flush=True)
+        return
+    from rich.console import Console
+    from rich.text import Text
+
+    line, done = Text(), 0
+    for edit in correction.edits:
+        line.append(_on_one_line(correction.text[done : edit.start]))
+        line.append(edit.original and f"[{edit.original}]", "red strike").append(edit.replacement, "bold green")
+        done = edit.end
+    Console(soft_wrap=True).print(line.append(_on_one_line(correction.text[done:])))
+
+
+def print_export(export: "Export") -> None:
+    agreement = export.agreement
+    print(f"The export gives the original's answer on {agreement.same_answers:.1%} of {agreement.texts} texts.")
+    if export.evaluation:
+        _print_table(export.evaluation)
 
 
 def _print_json_line(content: object) -> None:
@@ -75,14 +103,16 @@ def _print_table(evaluation: "Evaluation") -> None:
 
     from tongyin.evaluation.results import METRIC_NAMES
 
-    rows = []
-    for rate in evaluation.rates:
-        scores = (evaluation.score(model, rate).metrics[evaluation.metric] for model in evaluation.models)
-        rows.append(
-            [f"{100 * rate:g}%", *(f"{100 * e.value:5.1f} ({100 * e.low:.1f}-{100 * e.high:.1f})" for e in scores)]
-        )
-    print(f"{METRIC_NAMES[evaluation.metric]} on {evaluation.examples} examples, with 95% intervals")
-    _print_rows(["Noise", *(Column(model, overflow="fold") for model in evaluation.models)], rows)
+    # No one figure says whether a corrector is safe to use.
+    metrics = list(evaluation.scores[0].metrics) if evaluation.task == "correct" else [evaluation.metric]
+    named, rows = len(metrics) > 1, []
+    for rate, metric in product(evaluation.rates, metrics):
+        scores = (evaluation.score(model, rate).metrics[metric] for model in evaluation.models)
+        cells = (f"{100 * e.value:5.1f} ({100 * e.low:.1f}-{100 * e.high:.1f})" for e in scores)
+        rows.append([f"{100 * rate:g}%", *[METRIC_NAMES[metric]] * named, *cells])
+    title = "Scores" if named else METRIC_NAMES[evaluation.metric]
+    print(f"{title} on {evaluation.examples} examples, with 95% intervals")
+    _print_rows(["Noise", *["Metric"] * named, *(Column(model, overflow="fold") for model in evaluation.models)], rows)
 
 
 def _print_rows(columns: "list[Column | str]", rows: list[list[str]]) -> None:

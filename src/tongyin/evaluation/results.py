@@ -9,6 +9,14 @@ METRIC_NAMES = {
     "f1": "Entity F1",
     "precision": "Precision",
     "recall": "Recall",
+    "sentence_f1": "Sentence F1",
+    "sentence_precision": "Sentence precision",
+    "sentence_recall": "Sentence recall",
+    "character_f1": "Character F1",
+    "character_error_rate": "Character error rate",
+    "character_error_rate_before": "Character error rate before",
+    "right_sentences_changed": "Right sentences changed",
+    "lenient_sentence_f1": "Lenient sentence F1",
 }
 
 

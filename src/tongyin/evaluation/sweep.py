@@ -2,7 +2,8 @@
 
 import logging
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from os import PathLike
 from random import Random
 
@@ -11,17 +12,20 @@ import numpy as np
 from tongyin.errors import TongyinError, require_seed
 from tongyin.evaluation.flips import Trial, find_flips
 from tongyin.evaluation.results import Estimate, Evaluation, Score
-from tongyin.inference.loading import load
+from tongyin.inference.loading import load_any
 from tongyin.inference.predictor import Model, manifest_of, predict_examples
 from tongyin.progress import progress
 from tongyin.sound.confusions import Confusions, read_confusions
 from tongyin.sound.noise import Noise, check_rate
-from tongyin.tasks.datasets import Dataset, read_dataset
+from tongyin.tasks.correct import kind_of
+from tongyin.tasks.correction_scoring import METRICS, CorrectionTally
+from tongyin.tasks.datasets import LABEL_TASKS, Dataset, read_dataset
 from tongyin.tasks.scoring import Tally
 from tongyin.text.files import StrPath, check_output_file, require_file
 from tongyin.text.script import HAN_RUN
 
 log = logging.getLogger(__name__)
+USUAL_RATES = (0, 0.1, 0.2, 0.5)
 
 Models = StrPath | Model | Sequence[StrPath | Model] | Mapping[str, StrPath | Model]
 
@@ -30,19 +34,24 @@ def evaluate(
     models: Models,
     data: StrPath,
     *,
-    noise: float | Sequence[float] = (0, 0.1, 0.2, 0.5),
+    noise: float | Sequence[float] | None = None,
     errors: str | Sequence[str] = "homophone",
     confusions: StrPath | None = None,
     report: StrPath | None = None,
     seed: int = 0,
     encoding: str = "utf-8",
     columns: str | None = None,
+    language: str | None = None,
+    source: str = "typed",
+    threshold: float | None = None,
 ) -> Evaluation:
     """Score each model on `data` at each `noise` rate, and write an HTML page to `report` if one is named.
 
-    `models` are folders or loaded models; a dictionary names them. The rest is as in `tongyin evaluate`.
+    `models` are folders or loaded models; a dictionary names them. A pretrained BERT is scored as a corrector,
+    which `language`, `source` and `threshold` are for. The rest is as in `tongyin evaluate`.
     """
-    rates = sorted({float(rate) for rate in ([noise] if isinstance(noise, int | float) else noise)})
+    asked = USUAL_RATES if noise is None else [noise] if isinstance(noise, int | float) else noise
+    rates = sorted(set(map(float, asked)))
     if not rates:
         raise TongyinError("Give at least one noise rate; 0 scores the data as it is.")
     for rate in rates:
@@ -51,21 +60,27 @@ def evaluate(
     require_file(data)
     page = None if report is None else check_output_file(report, data, confusions)
     listed = None if confusions is None else read_confusions(confusions, encoding)
-    named = _load_all(models)
+    named = _load_all(models, partial(load_any, language=language, source=source, threshold=threshold))
     first = next(iter(named.values()))
     dataset = read_dataset(data, first.task, encoding, columns)
-    for name, model in named.items():
-        dataset.compare_labels(model.labels, name)
+    corrects = first.task == "correct"
+    if not corrects:
+        for name, model in named.items():
+            dataset.compare_labels(model.labels, name)
+    elif noise is None and any(pair.text != pair.label for pair in dataset.examples):
+        rates = [0.0]  # the pairs bring their own errors
     trials = _run(named, dataset, rates, Noise(first.language, errors, listed), seed)
-    labels = Counter(span.label for example in dataset.examples for span in dataset.task.gold(example))
+    gold = (span for example in dataset.examples for span in dataset.task.gold(example))
+    labels = Counter(kind_of(span) if corrects else span.label for span in gold)
+    scores = [score for trial in trials for score in _scores(trial, dataset, seed)]
     evaluation = Evaluation(
         task=first.task,
         data=str(data),
         examples=len(dataset.examples),
-        metric=dataset.task.metrics[0],
+        metric=next(iter(scores[0].metrics)),
         labels=dict(labels.most_common()),
         notes=_notes(named, listed) if any(rates) else [],
-        scores=[score for trial in trials for score in _scores(trial, dataset, seed)],
+        scores=scores,
     )
     if page:
         from tongyin.evaluation.report import write_report
@@ -75,14 +90,14 @@ def evaluate(
     return evaluation
 
 
-def _load_all(models: Models) -> dict[str, Model]:
+def _load_all(models: Models, opened: Callable[[StrPath], Model]) -> dict[str, Model]:
     if isinstance(models, str | PathLike | Model):
         models = [models]
     if not isinstance(models, Mapping):
         models = {
             f"model {at}" if isinstance(model, Model) else str(model): model for at, model in enumerate(models, 1)
         }
-    named = {name: model if isinstance(model, Model) else load(model) for name, model in models.items()}
+    named = {name: model if isinstance(model, Model) else opened(model) for name, model in models.items()}
     if not named:
         raise TongyinError("Name at least one model.")
     kinds = {name: f"{model.task}, {model.language}" for name, model in named.items()}
@@ -113,11 +128,16 @@ def _run(models: dict[str, Model], dataset: Dataset, rates: list[float], noise: 
 
 def _scores(trial: Trial, dataset: Dataset, seed: int) -> list[Score]:
     task, scores = dataset.task, []
-    gold, headline = [task.gold(example) for example in trial.examples], task.metrics[0]
+    names = LABEL_TASKS[task.name].metrics if task.name in LABEL_TASKS else METRICS
+    headline = names[0]
     baseline: tuple[float, np.ndarray] | None = None
     for name, answers in trial.answers.items():
-        tally = Tally.of(gold, answers)
-        draws = {metric: (tally.score(metric), tally.resampled(metric, seed)) for metric in task.metrics}
+        tally = (
+            Tally.of(list(map(task.gold, trial.examples)), answers)
+            if task.name in LABEL_TASKS
+            else CorrectionTally.of(trial.examples, answers)
+        )
+        draws = {metric: (tally.score(metric), tally.resampled(metric, seed)) for metric in names}
         value, samples = draws[headline]
         gain = _estimate(value - baseline[0], samples - baseline[1]) if baseline else None
         baseline = baseline or draws[headline]

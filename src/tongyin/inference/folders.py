@@ -16,6 +16,7 @@ from tongyin.sound.languages import LANGUAGES
 from tongyin.text.files import StrPath
 
 MANIFEST = "tongyin.json"
+GRAPH_FILE = "model.onnx"
 FORMAT_VERSION = 1
 
 
@@ -27,9 +28,10 @@ class Manifest:
     labels: list[str] = field(default_factory=list)
     pairs: bool = False
     spell_out: bool = False
-    restores: bool = False
+    restores: bool = False  # for a corrector: whether training fitted its weights, or they are the defaults
     syllables: bool = False
     markers: str = "none"
+    export: dict[str, Any] = field(default_factory=dict)  # its format, and how well it agreed with the original
     training: dict[str, Any] = field(default_factory=dict)  # a record for people; prediction does not depend on it
 
     def save(self, folder: Path) -> None:
@@ -72,6 +74,8 @@ def language_of(base: Path, asked: str | None) -> str:
 
 
 def _has_sounds(folder: Path) -> bool:
+    if not (folder / "config.json").exists():  # an ONNX export
+        return False
     with reading(folder):
         return bool(json.loads((folder / "config.json").read_text(encoding="utf-8")).get("sound"))
 

@@ -1,36 +1,41 @@
 """Run a network with PyTorch."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 
 from tongyin.model.hardware import Hardware
-from tongyin.model.networks import TaskNetwork
+from tongyin.model.networks import Network
 from tongyin.model.packing import pack, split_evenly
 from tongyin.model.sound_embedding import MASKED_SOUND
-from tongyin.model.weights import load_base, load_task_network
+from tongyin.model.weights import load_base, load_correction_network, load_task_network
 from tongyin.text.windows import Window
 
-__all__ = ["MaskBackend", "TorchBackend", "load_task_network"]
+__all__ = ["MaskBackend", "TorchBackend", "load_correction_network", "load_task_network"]
 
 
 class TorchBackend:
-    def __init__(self, network: TaskNetwork) -> None:
+    def __init__(self, network: Network) -> None:
         self._hardware = Hardware.detect()
-        self._network = network.to(self._hardware.device)
+        self.network = network.to(self._hardware.device)
         self.positions: int = network.bert.config.max_position_embeddings
 
     def logits(self, windows: Sequence[Window]) -> np.ndarray:
-        self._network.eval()
+        self.network.eval()
         # Not inference_mode: autocast then converts each weight once, instead of once for each pass.
         with torch.no_grad(), self._hardware.autocast():
             parts = split_evenly([len(window) for window in windows], self._hardware.tokens_per_pass)
-            return (
-                torch.cat([self._network(pack(windows[part], self._hardware.device)) for part in parts]).cpu().numpy()
-            )
+            return torch.cat([self.network(pack(windows[part], self._hardware.device)) for part in parts]).cpu().numpy()
+
+    def arrays(self) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+        """The weights under transformers' names, and the configuration."""
+        weights = {name: tensor.cpu().numpy() for name, tensor in self.network.state_dict().items()}
+        return weights, json.loads(self.network.bert.config.to_json_string())
 
 
 class MaskBackend:

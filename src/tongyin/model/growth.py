@@ -12,8 +12,9 @@ from tongyin.text.tokens import Tokenizer
 
 
 @torch.no_grad()
-def grow(network: LanguageNetwork, tokenizer: Tokenizer, added: Sequence[str], language: Language) -> None:
+def grow(network: LanguageNetwork, tokenizer: Tokenizer, grown: Tokenizer, language: Language) -> None:
     """A new row starts as that of the token's other form, or else as the mean of its homophones, or of all rows."""
+    added = grown.vocabulary[len(tokenizer.vocabulary) :]
     if not added:
         return
     size, words, decoder = len(tokenizer.vocabulary), network.bert.embeddings.word_embeddings, network.decoder

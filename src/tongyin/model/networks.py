@@ -1,4 +1,4 @@
-"""The two networks: one for a task, and one for pretraining."""
+"""The networks: for labels, for correction, and for pretraining."""
 
 import torch
 from torch import nn
@@ -6,7 +6,7 @@ from transformers import BertModel
 
 from tongyin.model.encoder import encode
 from tongyin.model.packing import Packed
-from tongyin.model.sound_embedding import SoundEmbedding
+from tongyin.model.sound_embedding import MASKED_SOUND, SoundEmbedding
 
 
 class Network(nn.Module):
@@ -33,6 +33,13 @@ class Network(nn.Module):
     def hidden(self, batch: Packed, sounds: torch.Tensor | None = None, layers: int | None = None) -> torch.Tensor:
         return encode(self.bert, self.embed(batch, sounds), batch, layers, self.gradient_checkpointing)
 
+    def head(self, hidden: torch.Tensor) -> torch.Tensor:
+        raise NotImplementedError
+
+    def forward(self, batch: Packed) -> torch.Tensor:
+        """Logits [len(batch.read), outputs]."""
+        return self.head(self.hidden(batch)).float()
+
 
 class TaskNetwork(Network):
     def __init__(self, bert: BertModel, sound: SoundEmbedding | None, outputs: int, per_token: bool) -> None:
@@ -44,12 +51,28 @@ class TaskNetwork(Network):
         nn.init.normal_(self.classifier.weight, std=bert.config.initializer_range)
         nn.init.zeros_(self.classifier.bias)
 
-    def forward(self, batch: Packed) -> torch.Tensor:
-        """Logits [len(batch.read), outputs]."""
-        hidden = self.hidden(batch)
+    def head(self, hidden: torch.Tensor) -> torch.Tensor:
         if self.bert.pooler is not None:
             hidden = self.bert.pooler(hidden[:, None])
-        return self.classifier(self.dropout(hidden)).float()
+        return self.classifier(self.dropout(hidden))
+
+
+class CorrectionNetwork(Network):
+    """A language model that answers only with the tokens `answers`."""
+
+    answers: torch.Tensor
+
+    def __init__(self, whole: "LanguageNetwork", answers: torch.Tensor) -> None:
+        super().__init__(whole.bert, whole.parallel_sound)
+        self.bert.pooler, self.cls = None, whole.cls
+        self.register_buffer("answers", answers, persistent=False)
+        if self.sound is not None:  # in pretraining, a masked token's sound is mostly masked with it
+            self.sound.of_token[answers[-1]] = MASKED_SOUND
+
+    def head(self, hidden: torch.Tensor) -> torch.Tensor:
+        transform, decoder = (self.cls["predictions"].get_submodule(name) for name in ("transform", "decoder"))
+        weight, bias = (decoder.get_parameter(name).index_select(0, self.answers) for name in ("weight", "bias"))
+        return nn.functional.linear(transform(hidden), weight, bias)
 
 
 class LanguageNetwork(Network):

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
 import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save_file
@@ -14,7 +15,7 @@ from transformers import BertConfig, BertForPreTraining, BertModel
 from transformers.utils import logging as transformers_logging
 
 from tongyin.errors import TongyinError
-from tongyin.model.networks import LanguageNetwork, Network, TaskNetwork
+from tongyin.model.networks import CorrectionNetwork, LanguageNetwork, Network, TaskNetwork
 from tongyin.model.sound_embedding import SoundEmbedding
 from tongyin.text.files import replacing
 
@@ -37,6 +38,8 @@ def _quietly() -> Iterator[None]:
 
 def load_base(folder: Path, need_token_head: bool = False) -> LanguageNetwork:
     """Any BERT checkpoint, with the sound embedding and the heads that `pretrain` may have added."""
+    if (folder / "model.onnx").exists() and not (folder / "config.json").exists():
+        raise TongyinError(f"{folder} is an ONNX export, which can only predict. Name the model that it was made from.")
     try:
         kind = json.loads((folder / "config.json").read_text(encoding="utf-8")).get("model_type", "bert")
         if kind != "bert":
@@ -88,6 +91,10 @@ def load_task_network(folder: Path, outputs: int, per_token: bool) -> TaskNetwor
     # Index buffers that are never saved, and that the packed encoder has no use for.
     network.bert.embeddings.position_ids = network.bert.embeddings.token_type_ids = None
     return network.eval()
+
+
+def load_correction_network(folder: Path, answers: np.ndarray) -> CorrectionNetwork:
+    return CorrectionNetwork(load_base(folder, need_token_head=True), torch.from_numpy(answers)).eval()
 
 
 def distinct_weights(network: nn.Module) -> dict[str, torch.Tensor]:

@@ -3,6 +3,7 @@
 import re
 from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
 from typing import Any
 
@@ -14,6 +15,7 @@ LANGUAGES = ("cmn", "yue")
 REPRESENTATIONS = ("syllable", "syllable+tone", "initial+final", "initial+final+tone")
 # A reading that a character has in fewer of its uses than this is archaic or confined to one word.
 EVERYDAY_SHARE = 0.02
+WORDS_READ = 20_000  # the commonest Cantonese words, which are read to find out
 
 
 def toneless(syllable: str) -> str:
@@ -52,7 +54,27 @@ class Language(ABC):
 
     def everyday_readings(self, character: str) -> dict[str, float]:
         """The toneless readings in living use, each with its share of the character's uses."""
-        return dict.fromkeys(self.listed_readings(character)[:1], 1.0)
+        if not (main := self.main_reading(character)):
+            return {}
+        shares = self._shares_in_words.get(simplified(character), {})
+        others = {reading: share for reading, share in shares.items() if reading != main}
+        return {main: max(1 - sum(others.values()), EVERYDAY_SHARE), **others}
+
+    @abstractmethod
+    def _read_words(self) -> Iterator[tuple[str, Iterable[str]]]:
+        """Words of the word list, each with its toneless syllables."""
+
+    @cached_property
+    def _shares_in_words(self) -> dict[str, dict[str, float]]:
+        uses: Counter[tuple[str, str]] = Counter()
+        for word, syllables in self._read_words():
+            for use in zip(word, syllables, strict=False):
+                uses[use] += word_counts(self.code)[word]
+        shares: dict[str, dict[str, float]] = defaultdict(dict)
+        for (character, reading), count in uses.items():
+            if reading and (share := count / character_counts(self.code)[character]) >= EVERYDAY_SHARE:
+                shares[character][reading] = share
+        return shares
 
     def split(self, syllable: str) -> tuple[str, str]:
         """Initial and final. A syllabic nasal, as in 嗯 or 唔, is all final."""
@@ -97,26 +119,11 @@ class Mandarin(Language):
         listed = PINYIN_DICT.get(ord(character), "") if is_han(character) else ""
         return list(dict.fromkeys(_without_tone_mark(reading) for reading in listed.split(",") if reading))
 
-    def everyday_readings(self, character: str) -> dict[str, float]:
-        others = self._other_readings.get(simplified(character), {})
-        main = self.main_reading(character)
-        return {main: max(1 - sum(others.values()), EVERYDAY_SHARE), **others} if main else {}
-
-    @cached_property
-    def _other_readings(self) -> dict[str, dict[str, float]]:
+    def _read_words(self) -> Iterator[tuple[str, Iterable[str]]]:
         from pypinyin.constants import PHRASES_DICT
 
-        uses: Counter[tuple[str, str]] = Counter()
-        for phrase, syllables in PHRASES_DICT.items():
-            if count := word_counts(self.code).get(phrase):
-                for character, (syllable, *_) in zip(phrase, syllables, strict=False):
-                    uses[character, _without_tone_mark(syllable)] += count
-        shares: dict[str, dict[str, float]] = defaultdict(dict)
-        for (character, reading), count in uses.items():
-            share = count / character_counts(self.code)[character]
-            if share >= EVERYDAY_SHARE and reading != self.main_reading(character):
-                shares[character][reading] = share
-        return shares
+        listed = ((phrase, syllables) for phrase, syllables in PHRASES_DICT.items() if phrase in word_counts(self.code))
+        return ((phrase, (_without_tone_mark(options[0]) for options in syllables)) for phrase, syllables in listed)
 
 
 class Cantonese(Language):
@@ -141,6 +148,18 @@ class Cantonese(Language):
 
         listed = ToJyutping.get_jyutping_candidates(character)[0][1] if is_han(character) else []
         return list(dict.fromkeys(toneless(reading.split()[0]) for reading in listed))
+
+    def near(self, syllable: str) -> set[str]:
+        """唔 and 五 have merged for most speakers."""
+        return {"m", "ng"} - {syllable} if syllable in ("m", "ng") else super().near(syllable)
+
+    def blurred(self, syllable: str) -> str:
+        return "m" if syllable in ("m", "ng") else super().blurred(syllable)
+
+    def _read_words(self) -> Iterator[tuple[str, Iterable[str]]]:
+        words = [word for word, _ in Counter(word_counts(self.code)).most_common(WORDS_READ)]
+        syllables = iter(self.readings(" ".join(words) + " "))
+        return ((word, [toneless(next(syllables)) for _ in f"{word} "]) for word in words)
 
 
 @cache

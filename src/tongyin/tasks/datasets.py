@@ -2,13 +2,14 @@
 
 import logging
 import unicodedata
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tongyin.errors import TongyinError, error_at, require_choice
 from tongyin.tasks.classify import Classify, read_classified, row_texts
-from tongyin.tasks.examples import Example, Task
+from tongyin.tasks.correct import Correct, read_pairs
+from tongyin.tasks.examples import Example, LabelTask, Task
 from tongyin.tasks.ner import Ner, read_tagged
 from tongyin.text.conll import CONLL_SUFFIXES, looks_like_conll, read_conll
 from tongyin.text.files import StrPath, check_text, read_lines, require_file
@@ -16,7 +17,8 @@ from tongyin.text.tables import TABLE_SUFFIXES, Table, read_table
 
 log = logging.getLogger(__name__)
 
-TASKS: dict[str, Task] = {"classify": Classify(), "ner": Ner()}
+LABEL_TASKS: dict[str, LabelTask] = {"classify": Classify(), "ner": Ner()}
+TASKS: dict[str, Task] = {**LABEL_TASKS, "correct": Correct()}
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,8 @@ def read_dataset(
     path = require_file(path)
     if task is not None:
         require_choice("The task", task, TASKS)
+    if task == "correct" and not is_table(path, columns):
+        return _clean_text(path, read_inputs(path, encoding))
     if is_conll(path, encoding, columns):
         if task not in (None, "ner"):
             raise TongyinError(f"{path} holds entity tags, but the task is {task}.")
@@ -69,9 +73,23 @@ def read_dataset(
     else:
         table = read_table(path, encoding, columns)
         task = task or _infer_task(table)
+        if task == "correct":
+            if "text" in table.roles and "target" not in table.roles and len(table.header) == 1:
+                return _clean_text(path, _table_inputs(table))
+            return Dataset(path, TASKS[task], read_pairs(table))
         dataset = Dataset(path, TASKS[task], read_tagged(table) if task == "ner" else read_classified(table))
     _warn_of_like_labels(dataset)
     return dataset
+
+
+def _clean_text(path: Path, lines: Iterable[Example]) -> Dataset:
+    """Pairs with no error, for a corrector that makes its own."""
+    pairs = [replace(line, label=line.text) for line in lines if line.text.strip()]
+    if not pairs:
+        raise TongyinError(f"{path} is empty.")
+    if tabbed := [pair.line for pair in pairs if "\t" in pair.text.strip()][len(pairs) // 2 :]:
+        raise error_at(path, tabbed[0], "this looks like a table. Name its columns, as in --columns source,target.")
+    return Dataset(path, TASKS["correct"], pairs)
 
 
 def _warn_of_like_labels(dataset: Dataset) -> None:
@@ -90,10 +108,7 @@ def _warn_of_like_labels(dataset: Dataset) -> None:
 
 def _infer_task(table: Table) -> str:
     if {"source", "target"} <= table.roles.keys() and "text" not in table.roles:
-        raise TongyinError(
-            f"{table.path} holds source and target pairs. Training takes text with label, or text with entities; "
-            "`tongyin confusions` turns such pairs into a list that training can use."
-        )
+        return "correct"
     if {"label", "entities"} <= table.roles.keys():
         raise TongyinError(f"{table.path} has both labels and entities. Choose with --task classify or --task ner.")
     return "ner" if "entities" in table.roles else "classify"
@@ -103,19 +118,24 @@ def _conll_examples(path: Path, encoding: str) -> list[Example]:
     return [Example(text, spans=tuple(spans), line=line) for line, text, spans in read_conll(path, encoding)[0]]
 
 
-def read_inputs(path: StrPath, encoding: str = "utf-8", columns: str | None = None) -> list[Example]:
-    """Texts to predict on: those of a table or a CoNLL file, or else every line."""
+def read_inputs(path: StrPath, encoding: str = "utf-8", columns: str | None = None) -> Iterable[Example]:
+    """Texts to predict on: those of a table or a CoNLL file, or else every line. Lines are read as they are used."""
     path = require_file(path)
-    if path.suffix.lower() != ".txt" and is_conll(path, encoding, columns):
+    if path.is_file() and path.suffix.lower() != ".txt" and is_conll(path, encoding, columns):
         return _conll_examples(path, encoding)
-    if is_table(path, columns):
-        table = read_table(path, encoding, columns)
-        table.require("text")
-        return [Example(*row_texts(table, row), line=row.line) for row in table.rows]
-    examples = []
+    return _table_inputs(read_table(path, encoding, columns)) if is_table(path, columns) else _lines(path, encoding)
+
+
+def _table_inputs(table: Table) -> list[Example]:
+    if "source" in table.roles and "text" not in table.roles:
+        return [Example(table.text(row, "source"), line=row.line) for row in table.rows]
+    table.require("text")
+    return [Example(*row_texts(table, row), line=row.line) for row in table.rows]
+
+
+def _lines(path: Path, encoding: str) -> Iterator[Example]:
     for number, line in enumerate(read_lines(path, encoding), 1):
         try:
-            examples.append(Example(check_text(line), line=number))
+            yield Example(check_text(line), line=number)
         except TongyinError as error:
             raise error_at(path, number, str(error)) from None
-    return examples

@@ -19,7 +19,7 @@ Spelling = Callable[[int, int], str]
 class Example:
     text: str
     pair: str | None = None
-    label: str = ""
+    label: str = ""  # a class, or the corrected text
     spans: tuple[Span, ...] = ()
     line: int = 0
 
@@ -41,11 +41,16 @@ class Task(Protocol):
 
     name: str
     per_token: bool
-    metrics: tuple[str, ...]  # the headline comes first
 
     def gold(self, example: Example) -> list[Span]: ...
 
     def predicted(self, prediction: Any) -> list[Span]: ...
+
+
+class LabelTask(Task, Protocol):
+    """A task whose network has a head of its own."""
+
+    metrics: tuple[str, ...]  # the headline comes first
 
     def outputs(self, labels: Sequence[str]) -> list[str]:
         """The names of the head's outputs."""

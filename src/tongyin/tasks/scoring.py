@@ -1,7 +1,8 @@
 """Strict scores with bootstrap intervals."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 
 import numpy as np
 
@@ -18,15 +19,20 @@ class Tally:
     counts: np.ndarray
 
     @classmethod
-    def of(cls, gold: Sequence[Iterable[Span]], predicted: Sequence[Iterable[Span]]) -> "Tally":
+    def of(
+        cls,
+        gold: Sequence[Iterable[Span]],
+        predicted: Sequence[Iterable[Span]],
+        label_of: Callable[[Span], str] = attrgetter("label"),
+    ) -> "Tally":
         wanted, given = [set(spans) for spans in gold], [set(spans) for spans in predicted]
-        labels = sorted({span.label for spans in (*wanted, *given) for span in spans})
+        labels = sorted({label_of(span) for spans in (*wanted, *given) for span in spans})
         columns = {label: index for index, label in enumerate(labels)}
         counts = np.zeros((len(wanted), 3, len(labels)), dtype=np.float32)
         for row, want, got in zip(counts, wanted, given, strict=True):
             for kind, spans in enumerate((want & got, got, want)):
                 for span in spans:
-                    row[kind, columns[span.label]] += 1
+                    row[kind, columns[label_of(span)]] += 1
         return cls(labels, counts)
 
     def score(self, metric: str) -> float:
@@ -37,12 +43,16 @@ class Tally:
         return dict(zip(self.labels, _ratio(2 * right, given + wanted).tolist(), strict=True))
 
     def resampled(self, metric: str, seed: int) -> np.ndarray:
-        """The score on each bootstrap sample. One seed draws the same samples for every model, so they pair up."""
-        random, size = np.random.default_rng(seed), len(self.counts)
-        flat = self.counts.reshape(size, -1)
-        draws = (np.bincount(random.integers(size, size=size), minlength=size) for _ in range(RESAMPLES))
-        totals = np.array([times.astype(np.float32) @ flat for times in draws], dtype=np.float64)
-        return _metric(metric, totals.reshape(RESAMPLES, 3, len(self.labels)))
+        return _metric(metric, resampled_totals(self.counts, seed))
+
+
+def resampled_totals(counts: np.ndarray, seed: int) -> np.ndarray:
+    """The sum of each bootstrap sample of rows. One seed draws the same samples for every model, so they pair up."""
+    random, size = np.random.default_rng(seed), len(counts)
+    flat = counts.reshape(size, -1)
+    draws = (np.bincount(random.integers(size, size=size), minlength=size) for _ in range(RESAMPLES))
+    totals = np.array([times.astype(np.float32) @ flat for times in draws], dtype=np.float64)
+    return totals.reshape(RESAMPLES, *counts.shape[1:])
 
 
 def _ratio(part: np.ndarray, whole: np.ndarray) -> np.ndarray:

@@ -12,8 +12,8 @@ KNOWN_NAMES = {
     "text_pair": ("text_pair", "sentence2", "text_b", "text2"),
     "label": ("label", "intent", "category", "class", "标签", "標籤", "類別", "类别", "意图", "意圖"),
     "entities": ("entities", "spans", "实体", "實體"),
-    "source": ("source", "hypothesis", "asr", "transcription"),
-    "target": ("target", "reference", "transcript", "expected"),
+    "source": ("source", "hypothesis", "asr", "transcription", "original_text", "原文", "错误", "錯誤"),
+    "target": ("target", "reference", "transcript", "expected", "correct_text", "corrected", "正确", "正確"),
 }  # fmt: skip
 SKIPPED = "_"
 

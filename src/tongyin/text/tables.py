@@ -89,6 +89,9 @@ def read_table(path: StrPath, encoding: str = "utf-8", columns: str | None = Non
         lines = list(read_lines(path, encoding))
         if suffix in JSON_SUFFIXES or next(filter(str.strip, lines), "").lstrip().startswith('{"'):
             table = _from_records(path, _json_rows(path, lines), naming)
+        elif not naming.renamed and naming.in_order in ((), ("label", "text")) and _is_star_ratings(lines):
+            rated = [(number, re.split("\t+", line, maxsplit=1)) for number, line in enumerate(lines, 1)]
+            table = _from_cells(path, _filled(rated), Columns(("label", "text")))
         else:
             table = _from_cells(path, _separated_cells(path, lines, naming), naming)
     if not table.rows:
@@ -97,6 +100,12 @@ def read_table(path: StrPath, encoding: str = "utf-8", columns: str | None = Non
         if role not in table.roles:
             raise TongyinError(f"{path} has no column called {name}; its columns are {', '.join(table.header)}.")
     return table
+
+
+def _is_star_ratings(lines: list[str]) -> bool:
+    """The five-star OpenRice set has no header: each line is a rating, two tabs and a review."""
+    top = list(islice(filter(str.strip, lines), HEADER_SEARCH_ROWS))
+    return bool(top) and all(re.match(r"[1-5]\t\t[^\t]", line) for line in top)
 
 
 def _from_records(path: Path, rows: list[Row], naming: Columns) -> Table:

@@ -7,7 +7,7 @@ import numpy as np
 
 from tongyin.inference.predictor import Model, predict_examples
 from tongyin.sound.syllable_classifier import SyllableClassifier
-from tongyin.tasks.datasets import TASKS
+from tongyin.tasks.datasets import LABEL_TASKS
 from tongyin.tasks.examples import Example
 from tongyin.tasks.scoring import Tally
 from tongyin.text.spans import Span
@@ -26,7 +26,7 @@ class DevSets:
     ) -> None:
         """`model` is the network in training, without the syllable classifier."""
         random = Random(seed)
-        self._model, self._task, self._size = model, TASKS[model.task], len(dev)
+        self._model, self._task, self._size = model, LABEL_TASKS[model.task], len(dev)
         self._examples = [*dev, *([noise.apply(example, random) for example in dev] if noise else [])]
         self._syllable_logits = None
         if syllables and dev:

@@ -10,6 +10,7 @@ import torch
 
 from tongyin.inference.encoding import ExampleEncoder
 from tongyin.inference.folders import Manifest
+from tongyin.inference.labeller import Labeller
 from tongyin.inference.predictor import Model
 from tongyin.inference.torch_backend import TorchBackend
 from tongyin.model.growth import grow
@@ -22,8 +23,8 @@ from tongyin.sound.fitting import RestorerFitter
 from tongyin.sound.languages import get_language
 from tongyin.sound.lexicon import Usage
 from tongyin.sound.names import Names
-from tongyin.tasks.datasets import Dataset
-from tongyin.tasks.examples import Example
+from tongyin.tasks.datasets import LABEL_TASKS, Dataset
+from tongyin.tasks.examples import Example, LabelTask
 from tongyin.text.markers import markers_for
 from tongyin.text.tokens import Tokenizer
 from tongyin.training.dev_sets import DevSets
@@ -53,7 +54,7 @@ class FineTuning:
     markers: str = "none"
 
     def run(self, space: Workspace) -> None:
-        task, examples, labels, settings = self.data.task, self.data.examples, self.data.labels(), self.settings
+        task, examples, labels, settings = self.task, self.data.examples, self.data.labels(), self.settings
         hardware = Hardware.detect()
         log.info("Training on %d examples for %d epochs, on %s.", len(examples), settings.epochs, hardware)
         fitter = names = None
@@ -73,7 +74,9 @@ class FineTuning:
         layers = network.bert.config.num_hidden_layers
         loop = Loop(network, lambda name: settings.rate_of(name, layers), hardware, self.seed, space.checkpoint)
 
-        dev = DevSets(Model(self.manifest({}), encoder, backend), self.dev, noise, syllables, self.seed)
+        dev = DevSets(
+            Model(self.manifest({}), Labeller(task, labels, encoder, backend)), self.dev, noise, syllables, self.seed
+        )
         history, metric = loop.state.notes.setdefault("dev", []), task.metrics[0]
         schedule = Schedule(steps=settings.epochs * objective.steps_per_epoch)
         for step in loop.run("Training", objective.losses, schedule):
@@ -95,6 +98,10 @@ class FineTuning:
         self.manifest({"best_epoch": _best_epoch(history), f"dev_{metric}": history}).save(space.model)
 
     @property
+    def task(self) -> LabelTask:
+        return LABEL_TASKS[self.data.task.name]
+
+    @property
     def _has_syllables(self) -> bool:
         """Syllables alone say nothing about where an entity is, or about how two texts relate."""
         return self.method.syllables and not (self.data.task.per_token or self.data.has_pairs)
@@ -105,9 +112,8 @@ class FineTuning:
 
     def network(self) -> TaskNetwork:
         torch.manual_seed(self.seed)
-        base, task = load_base(self.base), self.data.task
-        stock = Tokenizer.load(self.base)
-        grow(base, stock, self.tokenizer.vocabulary[len(stock.vocabulary) :], get_language(self.language))
+        base, task = load_base(self.base), self.task
+        grow(base, Tokenizer.load(self.base), self.tokenizer, get_language(self.language))
         return TaskNetwork(base.bert, base.parallel_sound, len(task.outputs(self.data.labels())), task.per_token)
 
     def manifest(self, outcome: dict[str, object]) -> Manifest:

@@ -102,7 +102,7 @@ class RecipeRun:
         self.processes.wait()
         with reading(space.folder):
             tokenizer, sequences = Tokenizer.load(corpus), Sequences(corpus, self.seed)
-        grow(network, stock, tokenizer.vocabulary[len(stock.vocabulary) :], get_language(self.language))
+        grow(network, stock, tokenizer, get_language(self.language))
         network.gradient_checkpointing = self.recipe.gradient_checkpointing
         for module in network.modules():
             if isinstance(module, torch.nn.Dropout):

@@ -12,6 +12,7 @@ NEW_WEIGHTS_RATE = 1e-3
 # Lower layers hold what is general, and move this much less than the layer above.
 LAYER_DECAY = 0.9
 LEAST_STEPS = 300
+CORRECTOR_TOKENS = 400_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,11 +35,18 @@ class Settings:
 
     @classmethod
     def choose(
-        cls, data: Sequence[Example], epochs: int | None, batch_size: int | None, learning_rate: float | None
+        cls,
+        data: Sequence[Example],
+        epochs: int | None,
+        batch_size: int | None,
+        learning_rate: float | None,
+        corrects: bool = False,
     ) -> "Settings":
         """Batches that are worth an optimiser step, and more epochs where there would be too few steps."""
         examples, tokens = len(data), sum(len(side) + 1 for example in data for side in example.texts)
         batch_size = batch_size or max(2, min(max(300 * examples // tokens, examples // 200, 8), 32, examples // 25))
+        if corrects:  # each epoch brings new errors and masks, so more of them go on helping
+            epochs = epochs or min(max(round(CORRECTOR_TOKENS / tokens), 1), 12)
         epochs = epochs or min(max(3, round(LEAST_STEPS / ceil(examples / batch_size))), 10)
         return cls(epochs=epochs, batch_size=batch_size, learning_rate=learning_rate or 1e-4)
 

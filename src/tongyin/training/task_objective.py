@@ -15,7 +15,7 @@ from tongyin.inference.encoding import Encoded
 from tongyin.model.hardware import Hardware
 from tongyin.model.networks import TaskNetwork
 from tongyin.model.packing import pack, split_evenly
-from tongyin.tasks.examples import Example, Task
+from tongyin.tasks.examples import Example, LabelTask
 from tongyin.text.windows import Window
 from tongyin.training.noisy_copies import HeldOutEncoder, TrainingNoise
 
@@ -33,7 +33,7 @@ class Item:
 class TaskObjective:
     network: TaskNetwork
     hardware: Hardware
-    task: Task
+    task: LabelTask
     labels: list[str]
     examples: Sequence[Example]
     encoder: HeldOutEncoder

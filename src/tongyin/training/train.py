@@ -6,11 +6,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from random import Random
+from typing import Any
 
 from tongyin.corpus.documents import read_documents
 from tongyin.corpus.vocabulary import missing_characters, tokens_to_add
 from tongyin.defaults import DEFAULT_BASE
 from tongyin.errors import TongyinError, error_at, require_choice, require_positive, require_seed, require_torch
+from tongyin.inference.correction.weights import SOURCES
 from tongyin.inference.folders import find_model, language_of, marker_kind, reading
 from tongyin.inference.loading import load
 from tongyin.inference.predictor import Model
@@ -22,9 +24,11 @@ from tongyin.tasks.datasets import Dataset, read_dataset
 from tongyin.tasks.examples import Example
 from tongyin.tasks.ner import cuts_a_token
 from tongyin.text.files import StrPath, as_paths
+from tongyin.text.script import HAN_RUN
 from tongyin.text.tokens import Tokenizer
 from tongyin.training.launch import process_count
 from tongyin.training.settings import PLAIN, Method, Settings
+from tongyin.training.spoilers import warn_of_spoilers
 from tongyin.training.workspace import check_out, digest, workspace
 
 log = logging.getLogger(__name__)
@@ -55,13 +59,15 @@ def train(
     resume: bool = False,
     encoding: str = "utf-8",
     columns: str | None = None,
+    source: str = "typed",
 ) -> Model:
-    """Train a classifier or an entity tagger on `data`, save it in the folder `out`, and return it.
+    """Train a classifier, an entity tagger or a corrector on `data`, save it in the folder `out`, and return it.
 
     The arguments are those of `tongyin train`. A mistake in them or in a file raises `TongyinError` before training.
     """
     require_positive(epochs=epochs, batch_size=batch_size, learning_rate=learning_rate)
     require_seed(seed)
+    require_choice("The source", source, SOURCES)
     if language is not None:
         require_choice("The language", language, LANGUAGES)
     if plain and (text or hotwords or confusions):
@@ -70,39 +76,43 @@ def train(
         raise TongyinError("train runs in one process. Only pretrain can be started by torchrun.")
     folder = check_out(out)
     dataset = read_dataset(data, task, encoding, columns)
-    _check_learnable(dataset)
+    corrects = dataset.task.name == "correct"
+    _check_learnable(dataset, plain, markers)
     if dev is None:
         dataset, dev_examples = hold_out(dataset, seed)
     else:
         dev_examples = _checked_dev(read_dataset(dev, dataset.task.name, encoding, columns), dataset)
     terms = [] if hotwords is None else read_hotwords(hotwords, encoding)
     listed = None if confusions is None else read_confusions(confusions, encoding)
-    corpus = Usage.count(line for document in read_documents(as_paths(text), encoding) for line in document)
+    lines = (line for document in read_documents(as_paths(text), encoding) for line in document)
+    if corrects:  # a corrector trains on the text itself
+        more = [Example(line, label=line) for line in lines if line.strip()]
+        dataset = replace(dataset, examples=dataset.examples + more)
+    corpus = Usage.count(lines)
     corpus.forget_rare()
     require_torch()
-    from tongyin.training.fine_tuning import FineTuning
-
     base_folder = find_model(base)
     language = language_of(base_folder, language)
     tokenizer = tokenizer_for(base_folder, dataset.examples, grown=language == "yue" and not plain)
-    job = FineTuning(
-        data=dataset,
-        dev=dev_examples,
-        base=base_folder,
-        tokenizer=tokenizer,
-        language=language,
-        method=PLAIN if plain else Method(),
-        settings=Settings.choose(dataset.examples, epochs, batch_size, learning_rate),
-        seed=seed,
-        corpus=corpus,
-        hotwords=terms,
-        confusions=listed,
-        markers=marker_kind(base_folder, markers),
+    warn_of_spoilers(dataset, dev_examples if dev else [], tokenizer, language)
+    settings = Settings.choose(dataset.examples, epochs, batch_size, learning_rate, corrects)
+    method, marking = PLAIN if plain else Method(), marker_kind(base_folder, markers)
+    from tongyin.training.correction_tuning import CorrectionTuning
+    from tongyin.training.fine_tuning import FineTuning
+
+    shared: dict[str, Any] = dict(  # noqa: C408
+        dev=dev_examples, base=base_folder, tokenizer=tokenizer, language=language, settings=settings, seed=seed,
+        hotwords=terms, confusions=listed,
+    )  # fmt: skip
+    job = (
+        CorrectionTuning(pairs=dataset.examples, source=source, plain=plain, **shared)
+        if corrects
+        else FineTuning(data=dataset, method=method, corpus=corpus, markers=marking, **shared)
     )
     run = {
         "data": digest((dataset.examples, dev_examples, corpus.characters, terms, listed)),
         "base": str(base_folder.resolve()),
-        "setting": digest((job.language, job.method, job.markers, job.settings, seed)),
+        "setting": digest((language, method, source if corrects else marking, settings, seed)),
     }
     with workspace(folder, run, resume) as space:
         job.run(space)
@@ -110,8 +120,16 @@ def train(
     return load(folder)
 
 
-def _check_learnable(dataset: Dataset) -> None:
+def _check_learnable(dataset: Dataset, plain: bool, markers: bool | None) -> None:
     labels = dataset.labels()
+    if dataset.task.name == "correct":
+        if markers:
+            raise TongyinError("A corrector reads no word markers: a wrong character would move them.")
+        if not any(HAN_RUN.search(pair.label) for pair in dataset.examples):
+            raise TongyinError(f"{dataset.path} has no Chinese text to learn from.")
+        if plain and not labels:
+            raise TongyinError(f"{dataset.path} has no errors, and --plain generates none.")
+        return
     if dataset.task.per_token and not labels:
         raise TongyinError(f"{dataset.path} marks no entities, so there is nothing to learn.")
     if not dataset.task.per_token and len(labels) < 2:
@@ -124,23 +142,31 @@ def _check_learnable(dataset: Dataset) -> None:
 def hold_out(dataset: Dataset, seed: int) -> tuple[Dataset, list[Example]]:
     """A share of each label's examples. Rare labels stay whole in training, and equal texts stay together."""
     by_labels: dict[tuple[str, ...], dict[tuple[str, ...], None]] = defaultdict(dict)
+    corrects = dataset.task.name == "correct"
+
+    def key(example: Example) -> tuple[str, ...]:
+        return (example.label,) if corrects else example.texts
+
     for example in dataset.examples:
-        by_labels[tuple(sorted({span.label for span in dataset.task.gold(example)}))][example.texts] = None
+        labels = () if corrects else tuple(sorted({span.label for span in dataset.task.gold(example)}))
+        by_labels[labels][key(example)] = None
     share, random = min(HELD_OUT_SHARE, MOST_HELD_OUT / len(dataset.examples)), Random(seed)
     chosen = {texts for group in by_labels.values() for texts in random.sample(list(group), int(share * len(group)))}
-    dev = [example for example in dataset.examples if example.texts in chosen]
-    rest = replace(dataset, examples=[example for example in dataset.examples if example.texts not in chosen])
-    if not dev or rest.labels() != dataset.labels():
-        log.warning("%s has too few examples to hold some out, so the last epoch is kept.", dataset.path)
+    dev = [example for example in dataset.examples if key(example) in chosen]
+    rest = replace(dataset, examples=[example for example in dataset.examples if key(example) not in chosen])
+    purpose = "fit the scores" if corrects else "choose the best epoch"
+    if not dev or not (corrects or rest.labels() == dataset.labels()):
+        log.warning("%s has too few examples to hold some out to %s.", dataset.path, purpose)
         return dataset, []
-    log.info("Holding out %d examples to choose the best epoch.", len(dev))
+    log.info("Holding out %d examples to %s.", len(dev), purpose)
     return rest, dev
 
 
 def _checked_dev(dev: Dataset, dataset: Dataset) -> list[Example]:
     if dev.has_pairs != dataset.has_pairs:
         raise error_at(dev.path, dev.examples[0].line, f"only one of this file and {dataset.path} has text pairs.")
-    dev.compare_labels(dataset.labels(), str(dataset.path))
+    if dataset.task.name != "correct":
+        dev.compare_labels(dataset.labels(), str(dataset.path))
     return dev.examples
 
 

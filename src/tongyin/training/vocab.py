@@ -45,7 +45,7 @@ def _save_grown(base: Path, tokenizer: Tokenizer, added: list[str], language: st
     from tongyin.model.weights import load_base, save_network
 
     network, grown = load_base(base, need_token_head=True), Tokenizer(tokenizer.vocabulary + added)
-    grow(network, tokenizer, added, get_language(language))
+    grow(network, tokenizer, grown, get_language(language))
     with workspace(out, {}, resume=False) as space:
         save_network(network, space.model)
         grown.save(space.model)

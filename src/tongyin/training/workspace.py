@@ -12,7 +12,9 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from tongyin.errors import TongyinError
-from tongyin.inference.folders import FORMAT_VERSION, MANIFEST
+from tongyin.inference.correction.corrector import CORRECTOR_FILE
+from tongyin.inference.folders import FORMAT_VERSION, GRAPH_FILE, MANIFEST
+from tongyin.inference.weight_arrays import WEIGHTS_FILE
 from tongyin.sound.names import NAMES_FILE
 from tongyin.sound.restoration import RESTORER_FILE
 from tongyin.sound.syllable_classifier import SYLLABLES_FILE
@@ -22,6 +24,8 @@ log = logging.getLogger(__name__)
 
 CURVES = "tensorboard"
 KEPT_STEP = "step-"
+# What a model may have beside its network and its vocabulary.
+PARTS = (RESTORER_FILE, NAMES_FILE, SYLLABLES_FILE, CORRECTOR_FILE)
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,12 @@ class Workspace:
 
 def digest(content: object) -> str:
     return hashlib.sha256(repr(content).encode()).hexdigest()[:16]
+
+
+def copy_parts(model: Path, to: Path) -> None:
+    for name in PARTS:
+        if (model / name).exists():
+            shutil.copyfile(model / name, to / name)
 
 
 def check_out(out: StrPath) -> Path:
@@ -122,7 +132,7 @@ def _prepare(space: Workspace, out: Path, run: dict[str, str], resume: bool) -> 
 def _publish(space: Workspace, out: Path) -> None:
     if out.exists():
         # What the user put beside the old model, such as a report, stays.
-        ours = {RESTORER_FILE, NAMES_FILE, SYLLABLES_FILE, CURVES, *(path.name for path in space.model.iterdir())}
+        ours = {*PARTS, GRAPH_FILE, WEIGHTS_FILE, CURVES, *(path.name for path in space.model.iterdir())}
         ours |= {path.parent.name for path in out.glob(f"{KEPT_STEP}*/{MANIFEST}")}
         shutil.copytree(out, space.model, True, lambda at, _: ours if Path(at) == out else (), dirs_exist_ok=True)
         out.rename(space.folder / "replaced")

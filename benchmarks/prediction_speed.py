@@ -1,0 +1,80 @@
+"""Exports against the transformers pipeline, on the sentences of SMP2017."""
+
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from statistics import median
+
+import peers
+from harness import print_header, print_row, run_program, run_tongyin, score
+from robustness import prepared, trained
+
+import tongyin
+from tongyin.tasks.datasets import read_dataset
+from tongyin.text.files import write_text
+
+SINGLES = 200
+
+
+def sentences(data: Path) -> list[str]:
+    files = (data / f"noisy/smp2017/{name}.csv" for name in ("train", "dev", "test"))
+    return [example.text for path in files for example in read_dataset(path).examples]
+
+
+def exports(data: Path, out: Path, name: str = "smp2017") -> dict[str, Path]:
+    """Of the default model of robustness.py, and of its student."""
+    suite, folder, arguments = prepared(data, out, name, 0)
+    trained(folder, "default", *arguments)
+    if not (folder / "student").exists():
+        run_tongyin("distill", folder / "default", suite.train, "--out", folder / "student")
+    made = {"PyTorch": folder / "default"}
+    for title, (model, kind, int8) in {
+        "transformers export": ("default", "transformers", False),
+        "ONNX": ("default", "onnx", False),
+        "ONNX int8": ("default", "onnx", True),
+        "Student of 4 layers, ONNX int8": ("student", "onnx", True),
+    }.items():
+        made[title] = folder / f"{model}-{kind}{'-int8' * int8}"
+        if not made[title].exists():
+            tongyin.export(folder / model, made[title], format=kind, int8=int8)
+    return made
+
+
+def _latency(predict: Callable[[str], object], texts: list[str]) -> float:
+    """The median, in milliseconds."""
+    taken = []
+    for text in texts[:: len(texts) // SINGLES]:
+        started = time.perf_counter()
+        predict(text)
+        taken.append(1000 * (time.perf_counter() - started))
+    return median(taken)
+
+
+def prediction(data: Path, out: Path) -> None:
+    models, texts = exports(data, out), sentences(data)
+    stock, once, tenfold = models.pop("transformers export"), out / "sentences.txt", out / "sentences-tenfold.txt"
+    for path, times in ((once, 1), (tenfold, 10)):
+        write_text(path, "\n".join(texts * times))
+    peer, peer_latency = (
+        run_program(sys.executable, peers.__file__, stock, once),
+        _latency(peers.classifier(stock), texts),
+    )
+    print_header([f"{len(texts):,} sentences, with start-up", "Seconds", "Speed", "GB", "One sentence, ms", "Speed"])
+    print_row("Pipeline, batch 32", 60 * peer.minutes, "1×", f"{peer.gigabytes:.2f}", peer_latency, "1×")
+    for title, folder in models.items():
+        cost, latency = run_tongyin("predict", folder, "--input", once), _latency(tongyin.load(folder).predict, texts)
+        gains = f"{peer.minutes / cost.minutes:.1f}×", f"{peer_latency / latency:.1f}×"
+        print_row(title, 60 * cost.minutes, gains[0], f"{cost.gigabytes:.2f}", latency, gains[1])
+    cost = run_tongyin("predict", models["ONNX int8"], "--input", tenfold)
+    print_row("ONNX int8, ten times the file", 60 * cost.minutes, "", f"{cost.gigabytes:.2f}", "", "")
+
+
+def export_quality(data: Path, out: Path) -> None:
+    for name in ("smp2017", "msra-1500"):
+        suite, titles = prepared(data, out, name, 0)[0], ["Clean", "20%", "50%"]
+        tests = [read_dataset(suite.tests[title]).examples for title in titles]
+        print_header([name, *titles])
+        for title, folder in exports(data, out, name).items():
+            model = tongyin.load(folder)
+            print_row(title, *(score(model, examples, "accuracy") for examples in tests))

@@ -1,0 +1,59 @@
+"""How often an export answers as its original does."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from operator import eq
+from random import Random
+
+from tongyin.demo import DATA
+from tongyin.inference.predictor import Model, manifest_of, predict_examples
+from tongyin.sound.noise import Noise
+from tongyin.tasks.correct import with_changes
+from tongyin.tasks.datasets import TASKS, read_inputs
+from tongyin.tasks.examples import Example
+from tongyin.text.spans import Span
+
+NOISE = 0.2
+TEXTS = 100
+LONG_TEXT = 200
+ALONE = 6
+
+
+@dataclass(frozen=True)
+class Agreement:
+    """Shares of `texts`, which are clean and noisy, short and long, and were run both together and alone.
+
+    The last two are the shares of clean answers that each model keeps at 20% noise.
+    """
+
+    texts: int
+    same_answers: float
+    original_under_noise: float
+    export_under_noise: float
+
+
+def compare(original: Model, exported: Model, examples: Sequence[Example] | None) -> Agreement:
+    """With no `examples`, on sentences from the demo."""
+    random, pairs = Random(0), manifest_of(original).pairs
+    if examples is None:
+        texts = [example.text for example in read_inputs(DATA / "test.csv")]
+        examples = [Example(text, random.choice(texts) if pairs else None) for text in texts]
+    clean = random.sample(list(examples), min(TEXTS, len(examples)))
+    clean.append(Example("".join(example.text for example in clean * LONG_TEXT)[:LONG_TEXT], clean[0].pair))
+    noise = Noise(original.language)
+    noisy = [example.with_noise(noise, NOISE, random)[0] for example in clean]
+    ours, theirs = (_answers(model, clean + noisy) for model in (original, exported))
+    alone = [answer for example in clean[:ALONE] for answer in _answers(exported, [example])]
+    same = [*map(eq, ours, theirs), *map(eq, ours, alone)]
+
+    def kept(answers: list[list[Span]]) -> float:
+        if original.task == "correct":  # its answer is the text that it arrives at
+            texts = [with_changes(example.text, edits) for example, edits in zip(clean + noisy, answers, strict=True)]
+            return sum(map(eq, texts, texts[len(clean) :])) / len(clean)
+        return sum(map(eq, answers, answers[len(clean) :])) / len(clean)
+
+    return Agreement(len(same), sum(same) / len(same), kept(ours), kept(theirs))
+
+
+def _answers(model: Model, examples: Sequence[Example]) -> list[list[Span]]:
+    return list(map(TASKS[model.task].predicted, predict_examples(model, examples)))

@@ -1,0 +1,1 @@
+"""The corrector: a masked language model, a word list, and a model of how errors arise."""

@@ -1,0 +1,68 @@
+"""How alike two characters are to the ear, on a keyboard and to the eye."""
+
+from collections import defaultdict
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+from pywubi import single_wubi
+from rapidfuzz import process
+from rapidfuzz.distance import OSA, Indel
+
+from tongyin.sound.languages import Language, toneless
+from tongyin.text.script import is_han
+
+# From the loosest likeness of sound to the closest.
+SOUNDS = ("other_sound", "one_letter_off", "rare_reading", "near_sound", "same_syllable", "same_tone")
+OTHER_SOUND, ONE_LETTER_OFF, RARE_READING, NEAR_SOUND, SAME_SYLLABLE, SAME_TONE = range(len(SOUNDS))
+
+
+class Likeness(NamedTuple):
+    """Of one character to each character of an alphabet."""
+
+    sound: np.ndarray  # places in SOUNDS
+    shape: np.ndarray  # from 0 to 1
+
+
+class Likenesses:
+    def __init__(self, alphabet: str, language: Language) -> None:
+        self._language, self._size = language, len(alphabet)
+        self._everyday: dict[str, list[int]] = defaultdict(list)
+        self._listed: dict[str, list[int]] = defaultdict(list)
+        for place, character in enumerate(alphabet):
+            for syllable in language.everyday_readings(character):
+                self._everyday[syllable].append(place)
+            for syllable in language.listed_readings(character):
+                self._listed[syllable].append(place)
+        self._toned = np.array(language.readings(" ".join(alphabet))[::2])
+        self._shapes = list(map(_shape_code, alphabet))
+        self.of = lru_cache(maxsize=2000)(self._compare)
+
+    def _compare(self, character: str) -> Likeness:
+        language, sound = self._language, np.zeros(self._size, dtype=np.uint8)
+        everyday = list(language.everyday_readings(character))
+        blurred = set(map(language.blurred, everyday))
+        near = {other for syllable in everyday for other in language.near(syllable)}
+        for syllable, places in self._everyday.items():
+            if syllable in everyday:
+                kind = SAME_SYLLABLE
+            elif syllable in near or language.blurred(syllable) in blurred:
+                kind = NEAR_SOUND
+            elif any(OSA.distance(syllable, other) == 1 for other in everyday):
+                kind = ONE_LETTER_OFF
+            else:
+                continue
+            sound[places] = np.maximum(sound[places], kind)
+        for syllable in language.listed_readings(character):
+            places = self._listed.get(syllable, [])
+            sound[places] = np.maximum(sound[places], RARE_READING)
+        if toneless(toned := language.readings(character)[0]):
+            sound[self._toned == toned] = SAME_TONE
+        shared = process.cdist([_shape_code(character)], self._shapes, scorer=Indel.normalized_similarity)[0]
+        # Half of a code is shared by chance too often to mean anything.
+        return Likeness(sound, (np.clip(shared - 0.4, 0, 0.4) / 0.4).astype(np.float16))
+
+
+def _shape_code(character: str) -> str:
+    """Wubi spells a character by its components, so characters that look alike share most of their code."""
+    return max(single_wubi(character, multicode=True), key=len) if is_han(character) else character

@@ -1,0 +1,58 @@
+"""`distill`: teach a few of a model's layers to do the work of all of them, on clean and noisy text."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+
+from tongyin.errors import TongyinError, require_positive, require_seed, require_torch
+from tongyin.inference.folders import find_model
+from tongyin.inference.loading import load
+from tongyin.inference.predictor import Model, check_shape, manifest_of
+from tongyin.tasks.datasets import read_inputs
+from tongyin.text.files import StrPath, as_paths
+from tongyin.training.settings import Settings
+from tongyin.training.workspace import check_out, digest, workspace
+
+log = logging.getLogger(__name__)
+
+LEARNING_RATE = 2e-4
+EPOCHS_FOR_EACH = 2  # epoch that fine-tuning would take
+
+
+def distill(
+    model: StrPath,
+    data: StrPath | Sequence[StrPath],
+    out: StrPath,
+    *,
+    layers: int = 4,
+    epochs: int | None = None,
+    seed: int = 0,
+    resume: bool = False,
+    encoding: str = "utf-8",
+    columns: str | None = None,
+) -> Model:
+    """Save a smaller copy of a classifier or a tagger in `out`, and return it. `data` needs no labels."""
+    require_positive(layers=layers, epochs=epochs)
+    require_seed(seed)
+    target, folder = check_out(out), find_model(model)
+    if target == folder.resolve():
+        raise TongyinError(f"{out} is the model itself. Name another folder.")
+    read = (example for path in as_paths(data) for example in read_inputs(path, encoding, columns))
+    examples = [example for example in read if example.text.strip()]
+    if not examples:
+        raise TongyinError("There is no text to learn from.")
+    require_torch()
+    from tongyin.training.student import Student
+
+    teacher = load(folder)
+    if teacher.task == "correct" or manifest_of(teacher).export:
+        raise TongyinError(f"Only a classifier or a tagger that train wrote can be distilled, and {model} is neither.")
+    check_shape(teacher, examples)
+    settings = Settings.choose(examples, epochs, None, LEARNING_RATE)
+    settings = replace(settings, epochs=epochs or EPOCHS_FOR_EACH * settings.epochs)
+    student = Student(teacher, layers, examples, settings, seed)
+    run = {"data": digest(examples), "base": str(folder.resolve()), "setting": digest((layers, settings, seed))}
+    with workspace(target, run, resume) as space:
+        student.run(folder, space)
+    log.info("The model is in %s. See what it loses with: tongyin evaluate %s %s --data FILE", out, model, out)
+    return load(target)
