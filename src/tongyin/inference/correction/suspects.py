@@ -84,11 +84,11 @@ class Suspects:
             if passage.is_open(at, at + 2):
                 options += [(at + 2, meant) for meant in self._words_for(passage, at, seen)]
             uneasy = max(unease[max(at - 1, 0) : at + 2]) > UNEASY
-            if passage.is_open(at - 1, at + 1) and (uneasy or _flag(seen[at, MISSING])):
+            if passage.is_open(at - 1, at + 1) and (uneasy or self._flag(seen[at, MISSING])):
                 options += [(at, meant) for meant in self._insertions(passage, at, seen[at - 1 : at + 1].max(axis=0))]
             doubled = passage.plain[at - 1 : at] == passage.plain[at]
             # Any other character that BERT finds odd is more often a name than a stray one.
-            stray = doubled or (uneasy and passage.plain[at] in FILLERS) or _flag(seen[at, EXTRA])
+            stray = doubled or (uneasy and passage.plain[at] in FILLERS) or self._flag(seen[at, EXTRA])
             if stray and len(passage) > 2 and passage.plain[at] not in NUMERALS:
                 options.append((at + 1, ""))
             yield from (self._described(Doubt(passage, at, end, meant), reading) for end, meant in options)
@@ -171,7 +171,7 @@ class Suspects:
             evidence["phrase_written"] = self._familiarity(passage.plain, start, end, written)
         if doubt.kind == "missing":
             evidence["seen_meant"] = float(seen[start - 1 : start + 1, columns[0]].max())
-            evidence |= {"unease": min(beside), "flagged": _flag(seen[start, MISSING])}
+            evidence |= {"unease": min(beside), "flagged": self._flag(seen[start, MISSING])}
             evidence["splits_word"] = passage.plain[start - 1 : start + 1] in self._words.counts
             return doubt
         evidence |= {
@@ -181,7 +181,10 @@ class Suspects:
             "breaks_word": reading.paths.gain(start, end, written)[1] > 1,
         }
         if doubt.kind == "extra":
-            evidence |= {"doubled": passage.plain[start - 1 : start] == written, "flagged": _flag(seen[start, EXTRA])}
+            evidence |= {
+                "doubled": passage.plain[start - 1 : start] == written,
+                "flagged": self._flag(seen[start, EXTRA]),
+            }
             return doubt
         evidence["seen_meant"] = float(sum(seen[at, column] for at, column in enumerate(columns, start)))
         evidence |= {"count_meant": self._commonness(meant), "whole_word": end - start == 2}
@@ -216,7 +219,6 @@ class Suspects:
         ]
         return sum(gram in self._phrases for gram in grams) / max(len(grams), 1)
 
-
-def _flag(log_probability: float) -> float:
-    """Nothing from a model that was never taught to flag."""
-    return max(float(log_probability) + 8, 0)
+    def _flag(self, log_probability: float) -> float:
+        """Only training teaches a model to flag a missing or an extra character."""
+        return max(float(log_probability) + 8, 0) if self._phrases else 0
