@@ -24,7 +24,7 @@ FIRMNESS = 0.5
 PAIRS_A_JOB = 250
 # How much each set counts for each of the last step's tables. Generated errors are far denser than real ones.
 MIXES = {
-    "typed": {"cscd": 1.0, "law": 1.0, "medicine": 0.5, "sighan": 1.0, "gaps": 0.25},
+    "typed": {"cscd": 1.0, "law": 1.0, "sighan": 1.0, "gaps": 0.25},
     "speech": {"aishell": 1.0, "catslu": 2.0, "gaps": 0.25},
     "yue": {"cantonese": 1.0, "cantonese generated": 0.3},
 }
@@ -37,25 +37,20 @@ def _generated(targets: list[str], noise: Noise, errors: float) -> list[Example]
 
 
 def tuning_sets(data: Path) -> dict[str, list[Example]]:
-    medicine, aishell = (
-        sets.sample(pairs, None) for pairs in (sets.ecspell(data, "med", True), sets.aishell(data, True))
-    )
-    sighan = sets.sample(sets.sighan(data, "train15"), None)
+    aishell, sighan = sets.sample(sets.aishell(data, True), 2000), sets.sample(sets.sighan(data, "train15"), 700)
     heard = [pair for name in sets.CANTONESE_SETS for pair in sets.cantonese(data, name, True)]
     written = Random(0).sample([line for line in read_lines(data / "cantonese-sentences/abc/yue.txt") if line], 1200)
+    clean = [pair.label for pair in sets.sample(sets.ecspell(data, "med", True), 150) + aishell[1500:1850]]
     return {
-        "cscd": sets.cscd(data, True),
-        "law": sets.ecspell(data, "law", True),
-        "medicine": medicine[:500],
-        # Nearly every sentence of this set has an error, so half are used in their corrected form.
-        "sighan": sighan[::2] + [replace(pair, text=pair.label) for pair in sighan[1::2]],
-        "aishell": aishell[:8000],
-        "catslu": sets.catslu(data, True),
-        "gaps": _generated(
-            [p.label for p in medicine[500:900] + aishell[8000:9500]], Noise("cmn", ["drop", "insert"]), 0.6
-        ),
-        "cantonese": [replace(pair, label=simplified(pair.label)) for pair in heard],
-        "cantonese generated": _generated(written, Noise("yue", ["homophone", "near", "word"]), 0.4),
+        "cscd": sets.sample(sets.cscd(data, True), 700),
+        "law": sets.sample(sets.ecspell(data, "law", True), 400),
+        # Nearly every sentence of this set has an error, so some are used in their corrected form.
+        "sighan": sighan[:400] + [replace(pair, text=pair.label) for pair in sighan[400:]],
+        "aishell": aishell[:1500],
+        "catslu": sets.sample(sets.catslu(data, True), 1500),
+        "gaps": _generated(clean, Noise("cmn", ["drop", "insert"]), 0.6),
+        "cantonese": [replace(pair, label=simplified(pair.label)) for pair in sets.sample(heard, 600)],
+        "cantonese generated": sets.sample(_generated(written, Noise("yue", ["homophone", "near", "word"]), 0.4), 400),
     }
 
 

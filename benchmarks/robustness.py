@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 from harness import Cost, parser, print_header, print_row, run_tongyin, tally, won_back
-from suites import SUITES, Suite
+from suites import SUITES, Suite, shortened
 
 import tongyin
 from tongyin.tasks.datasets import LABEL_TASKS, read_dataset
@@ -34,11 +34,15 @@ def suite_parser(description: str | None) -> ArgumentParser:
     return arguments
 
 
-def prepared(data: Path, out: Path, name: str, seed: int) -> tuple[Suite, Path, list[object]]:
+def prepared(
+    data: Path, out: Path, name: str, seed: int, characters: int | None = None
+) -> tuple[Suite, Path, list[object]]:
     """The data set, the folder for its models, and the arguments that they share."""
-    folder = out / f"{name}-{seed}"
+    folder = out / (f"{name}-{seed}" + (f"-first-{characters}" if characters else ""))
     folder.mkdir(parents=True, exist_ok=True)
     suite = SUITES[name](data, folder)
+    if characters:
+        suite = shortened(suite, characters, folder)
     dev = ["--dev", suite.dev] if suite.dev else []
     return suite, folder, [suite.train, *dev, "--language", suite.language, "--seed", seed]
 
@@ -66,13 +70,16 @@ def main() -> None:
     arguments = suite_parser(__doc__)
     arguments.add_argument("--seeds", type=int, nargs="+", default=[0])
     arguments.add_argument("--pretrained", type=Path, help="a base that pretrain wrote, to train both from as well")
+    arguments.add_argument("--epochs", type=int)
+    arguments.add_argument("--characters", type=int, help="read only so many of each text, to save time")
     options = arguments.parse_args()
     variants = dict(PAIR)
     if options.pretrained:
         variants |= {f"{name}-pretrained": [*flags, "--base", options.pretrained] for name, flags in PAIR.items()}
     runs: dict[str, list[tuple[Cost, dict[str, np.ndarray]]]] = {name: [] for name in variants}
     for seed in options.seeds:
-        suite, folder, shared = prepared(options.data, options.out, options.suite, seed)
+        suite, folder, shared = prepared(options.data, options.out, options.suite, seed, options.characters)
+        shared += ["--epochs", options.epochs] if options.epochs else []
         for name, flags in variants.items():
             runs[name].append((trained(folder, name, *shared, *flags), scored(folder, name, suite)))
 

@@ -2,15 +2,17 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from zipfile import ZipFile
 
 import pycantonese
 
 import tongyin
+from tongyin.tasks.datasets import read_dataset
 from tongyin.text.files import write_text
 from tongyin.text.script import HAN_RUN, simplified
+from tongyin.text.table_writing import write_table
 
 # Neither list is used in training or tuning: they only make test noise.
 PYCORRECTOR = "confusion-sets/pycorrector/same_pinyin.txt"
@@ -97,10 +99,22 @@ def _cantonese(folder: str) -> Builder:
 
     def build(data: Path, scratch: Path) -> Suite:
         test, listed = data / folder / "test.tsv", jyutping_list(data, scratch)
-        noisy = {f"{r:.0%}": _with_listed_noise(test, listed, r, scratch / f"noisy-{r}.tsv") for r in (0.2, 0.5)}
-        return Suite(data / folder / "valid.tsv", None, {"Clean": test, **noisy}, language="yue")
+        noisy = _with_listed_noise(test, listed, 0.2, scratch / "noisy.tsv")
+        return Suite(data / folder / "valid.tsv", None, {"Clean": test, "20%": noisy}, language="yue")
 
     return build
+
+
+def shortened(suite: Suite, characters: int, scratch: Path) -> Suite:
+    """The start of each text of a classification set."""
+
+    def cut(path: Path) -> Path:
+        rows = [{"text": each.text[:characters], "label": each.label} for each in read_dataset(path).examples]
+        write_table(short := scratch / f"short-{path.stem}.jsonl", ["text", "label"], rows)
+        return short
+
+    tests = {title: cut(path) for title, path in suite.tests.items()}
+    return replace(suite, train=cut(suite.train), dev=suite.dev and cut(suite.dev), tests=tests)
 
 
 def _files(folder: str, train: str, dev: str | None, test: str, columns: str | None = None) -> Builder:

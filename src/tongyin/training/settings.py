@@ -12,7 +12,8 @@ NEW_WEIGHTS_RATE = 1e-3
 # Lower layers hold what is general, and move this much less than the layer above.
 LAYER_DECAY = 0.9
 LEAST_STEPS = 300
-CORRECTOR_TOKENS = 400_000
+CORRECTOR_TOKENS = 300_000
+CORRECTOR_RATE = 5e-5  # a corrector lives on what the base knows, so it must forget less
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,6 +48,7 @@ class Settings:
         batch_size = batch_size or max(2, min(max(300 * examples // tokens, examples // 200, 8), 32, examples // 25))
         if corrects:  # each epoch brings new errors and masks, so more of them go on helping
             epochs = epochs or min(max(round(CORRECTOR_TOKENS / tokens), 1), 12)
+            learning_rate = learning_rate or CORRECTOR_RATE
         epochs = epochs or min(max(3, round(LEAST_STEPS / ceil(examples / batch_size))), 10)
         return cls(epochs=epochs, batch_size=batch_size, learning_rate=learning_rate or 1e-4)
 
