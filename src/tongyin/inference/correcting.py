@@ -48,12 +48,12 @@ def open_corrector(
     check_correction_options(source, threshold)
     kept = read_terms(keep, encoding) if isinstance(keep, str | PathLike) else _listed(keep)
     hot = read_hotwords(hotwords, encoding) if isinstance(hotwords, str | PathLike) else _listed(hotwords)
-    loader: Callable[..., Model]
-    loader = _load_again if model == DEFAULT_BASE else load_corrector  # a folder may be trained anew between calls
+    # Only the default is kept: a folder may be trained anew between calls.
+    loader = _load_again if model == DEFAULT_BASE else load_corrector
     return loader(model, language=language, source=source, keep=tuple(kept), hotwords=tuple(hot), threshold=threshold)
 
 
-_load_again = lru_cache(maxsize=1)(load_corrector)
+_load_again: Callable[..., Model] = lru_cache(maxsize=1)(load_corrector)
 
 
 def _listed(terms: Iterable[str] | None) -> list[str]:
