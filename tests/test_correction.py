@@ -66,9 +66,14 @@ def test_edits_give_the_corrected_text_and_touch_only_chinese(reckless, text):
 
 
 def test_kept_terms_are_never_touched(base, reckless):
-    texts = [f"{before}天汽很{after}" for before in "今明这每" for after in ("好", "大", "冷")]
-    assert all("天汽很" in text for text in reckless.restore(texts))
-    assert not all("天汽很" in text for text in load_corrector(base, threshold=0).restore(texts))
+    texts = [f"{before}天汽汽很{after}" for before in "今明这每" for after in ("好", "大", "冷")]
+    assert all("天汽汽很" in text for text in reckless.restore(texts))
+    assert not all("天汽汽很" in text for text in load_corrector(base, threshold=0).restore(texts))
+
+
+def test_a_kept_term_is_not_respelt(corrector):
+    assert load_corrector(corrector).restore(["明天下午开会讨伦"]) == ["明天下午开会讨论"]
+    assert load_corrector(corrector, keep=["讨伦"]).restore(["明天下午开会讨伦"]) == ["明天下午开会讨伦"]
 
 
 def test_a_higher_threshold_gives_a_subset(corrector):
