@@ -14,7 +14,7 @@ from tongyin.inference.predictor import engine_of
 from tongyin.sound.hotwords import read_hotwords
 from tongyin.sound.names import Names
 from tongyin.tasks.datasets import read_dataset
-from tongyin.text.table_writing import write_table
+from tongyin.text.tables.writing import write_table
 from tongyin.training.noisy_copies import names_of
 
 Utterance = dict[str, Any]

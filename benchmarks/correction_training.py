@@ -10,7 +10,7 @@ from robustness import PAIR, trained
 import tongyin
 from tongyin.defaults import DEFAULT_BASE
 from tongyin.inference.loading import load_corrector
-from tongyin.text.table_writing import write_table
+from tongyin.text.tables.writing import write_table
 
 
 def main() -> None:

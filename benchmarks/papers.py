@@ -7,6 +7,7 @@ import json
 import logging
 from argparse import Namespace
 from dataclasses import replace
+from hashlib import sha256
 from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
@@ -33,9 +34,13 @@ from tongyin.text.markers import markers_for
 from tongyin.training.recipe_files import read_recipe
 from tongyin.training.settings import PLAIN, Settings
 from tongyin.training.train import hold_out, tokenizer_for
-from tongyin.training.workspace import Workspace, digest
+from tongyin.training.workspace import Workspace
 
 Scores = dict[tuple[str, str], list[float]]  # by row and data set, one for each rate
+
+
+def digest(content: object) -> str:
+    return sha256(repr(content).encode()).hexdigest()[:16]
 
 
 def pretrained(row: Row, options: Namespace) -> Path:

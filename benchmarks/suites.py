@@ -12,7 +12,7 @@ import tongyin
 from tongyin.tasks.datasets import read_dataset
 from tongyin.text.files import write_text
 from tongyin.text.script import HAN_RUN, simplified
-from tongyin.text.table_writing import write_table
+from tongyin.text.tables.writing import write_table
 
 # Neither list is used in training or tuning: they only make test noise.
 PYCORRECTOR = "confusion-sets/pycorrector/same_pinyin.txt"

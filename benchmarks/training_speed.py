@@ -16,7 +16,7 @@ from tongyin.inference.folders import find_model
 from tongyin.model.hardware import Hardware
 from tongyin.tasks.datasets import read_dataset
 from tongyin.text.files import read_lines, write_text
-from tongyin.text.table_writing import write_table
+from tongyin.text.tables.writing import write_table
 
 # Two operations for each weight of BERT-base's layers, forwards, and twice that backwards.
 OPERATIONS_PER_TOKEN = 6 * 85e6

@@ -2,7 +2,6 @@
 
 import string
 from collections import Counter
-from contextlib import contextmanager
 from functools import cache
 
 import pytest
@@ -14,7 +13,6 @@ from transformers import BertConfig, BertForPreTraining
 import tongyin
 from tongyin.cli import main
 from tongyin.sound import lexicon, words
-from tongyin.training import loop
 
 POSITIONS = 32
 
@@ -138,24 +136,3 @@ def command(capsys):
         return stopped.value.code, capsys.readouterr().out
 
     return run
-
-
-@pytest.fixture
-def stop_at():
-    """Interrupt the training within, just after the checkpoint of a step."""
-
-    @contextmanager
-    def stop(step):
-        save = loop.save_checkpoint
-
-        def save_and_stop(path, network, optimiser, state):
-            if state.step == step:
-                save(path, network, optimiser, state)
-                raise KeyboardInterrupt
-
-        with pytest.MonkeyPatch.context() as patch, pytest.raises(KeyboardInterrupt):
-            patch.setattr(loop, "SECONDS_BETWEEN_CHECKPOINTS", 0)
-            patch.setattr(loop, "save_checkpoint", save_and_stop)
-            yield
-
-    return stop

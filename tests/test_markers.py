@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from samples import FILLER, write
 
@@ -34,7 +34,6 @@ def test_traditional_text_has_the_same_words(tokenizer):
     assert words_of("我的權利", tokenizer) == ["我", "的", "權利"]
 
 
-@settings(derandomize=True, max_examples=60, deadline=None)
 @given(
     st.lists(st.sampled_from([*"我的天气参观博物馆飲嚿 a1，😀\n", "[unused1]"])).map("".join),
     st.sampled_from(["cmn", "yue"]),

@@ -30,7 +30,7 @@ def test_other_text_is_left_alone_and_the_script_is_kept():
     assert is_traditional(Noise().apply("這個問題還沒有發現" * 20, 1, Random(0)).text)
 
 
-@settings(derandomize=True, max_examples=200, deadline=None)
+@settings(max_examples=200)
 @given(st.integers(), st.floats(0, 1))
 def test_entities_stay_apart_and_in_place(seed, rate):
     spans = [Span(1, 3, "LOC"), Span(3, 5, "LOC")]

@@ -2,10 +2,13 @@ import json
 import shutil
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from samples import FILLER, write
 
 import tongyin
-from tongyin import TongyinError
+from tongyin import Model, TongyinError
+from tongyin.training import fine_tuning
 
 
 def test_empty_texts_keep_their_places(classifier, tagger):
@@ -25,6 +28,35 @@ def test_scores_are_probabilities(classifier):
 def test_entities_point_into_the_callers_text(tagger):
     (result,) = tongyin.load(tagger).predict(" \u200b他住在 旺角")  # none of which is a token
     assert [(e.start, e.end, e.text, e.label) for e in result.entities] == [(6, 8, "旺角", "LOC")]
+
+
+def test_any_texts_entities_are_ordered_slices_of_it(tagger):
+    model, found = tongyin.load(tagger), []
+
+    @given(st.lists(st.sampled_from(["他住在", "深圳", "旺角", "🎉𠮶", " ", "GPS"]) | st.text(max_size=3)).map("".join))
+    def check(text):
+        entities = model.predict(text)[0].entities
+        assert [entity.text for entity in entities] == [text[entity.start : entity.end] for entity in entities]
+        edges = [edge for entity in entities for edge in (entity.start, entity.end)]
+        assert edges == sorted(edges)
+        found.extend(entities)
+
+    check()
+    assert found
+
+
+def test_a_saved_model_predicts_as_it_did_in_training(train_tiny, intents, monkeypatch):
+    monkeypatch.setenv("TONGYIN_PRECISION", "fp32")
+    in_training = []
+    monkeypatch.setattr(fine_tuning, "Model", lambda *parts: in_training.append(Model(*parts)) or in_training[0])
+    monkeypatch.setattr(fine_tuning.FineTuning, "_has_syllables", False)  # training keeps them beside the model
+    saved = tongyin.load(train_tiny(intents, epochs=1))
+
+    @given(st.text("明天会下鱼雨吗播放音乐 a𠮶", max_size=50))
+    def check(text):
+        assert saved.predict(text)[0].scores == pytest.approx(in_training[0].predict(text)[0].scores, abs=1e-5)
+
+    check()
 
 
 def test_an_entity_carries_its_restored_spelling(tagger):

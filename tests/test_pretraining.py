@@ -4,6 +4,7 @@ import struct
 import numpy as np
 import pytest
 import torch
+from accidents import stop_at
 from samples import INTENTS, weights, write
 from tensorboardX.proto.event_pb2 import Event
 from transformers import BertForMaskedLM, BertTokenizer
@@ -107,7 +108,7 @@ def test_a_corpus_of_one_character_stays_finite(base, tmp_path, recipe):
 
 
 @pytest.mark.parametrize("recipe", ["pmbert", "denoise", "markbert+pmbert+cantonese"])
-def test_a_resumed_run_equals_an_unbroken_one(base, tmp_path, stop_at, recipe):
+def test_a_resumed_run_equals_an_unbroken_one(base, tmp_path, recipe):
     corpus = write(tmp_path / "a.txt", "".join(f"{text}嚿\n" for text, _ in INTENTS[::8]))
     options = {"base": base, "recipe": recipe, "steps": 12, "batch_size": 2}
     whole, broken = tmp_path / "whole", tmp_path / "broken"

@@ -1,4 +1,6 @@
 import json
+import os
+import tracemalloc
 
 import openpyxl
 import pytest
@@ -8,7 +10,7 @@ from tongyin import TongyinError
 from tongyin.corpus.documents import read_documents
 from tongyin.tasks.datasets import read_dataset, read_inputs
 from tongyin.text.spans import Span
-from tongyin.text.table_writing import write_table
+from tongyin.text.tables.writing import write_table
 
 ROWS = [("天气预报", "01"), ("放首歌", "1"), ("=1+1", "36")]
 
@@ -103,7 +105,15 @@ def test_bmes(tmp_path):
         ),
         ("a.jsonl", '{"text": "北京市", "entities": [[0, 2, "L"], [1, 3, "L"]]}', "overlap"),
         ("a.conll", "北 B-LOC\n京\n", "line 2: expected a token"),
+        ("a.conll", "北 O\n" * 100_002, "line 1: a sentence has over 100,000"),
+        ("a.csv", "text,label\n,a\n,b\n好,a\n", "line 2: the text is missing"),
+        ("a.json", '[\n[{"text": "好"}]]', "line 2: this record is a list"),
+        ("a.txt", "你好，再见\n下雨了\n", "no labels.*--task correct"),
+        ("a.txt", "id\tlabel\trecord\n1\t再见\t在见\n", "--columns source=NAME,target=NAME"),
+        ("a.zip", "PK\3\4\0", "unpack it"),
+        ("a.xlsx", "text,label\n", "not a readable xlsx"),
     ],
+    ids=lambda value: value[:20],
 )
 def test_bad_files_are_refused_by_name_and_line(tmp_path, name, content, message):
     with pytest.raises(TongyinError, match=message) as refusal:
@@ -130,3 +140,65 @@ def test_labels_that_differ_only_in_form_stay_apart_with_a_warning(tmp_path, cap
     assert len(read_dataset(path).labels()) == 3
     (warning,) = caplog.messages
     assert "line 4: 'Ｗeather.' and 'weather' (line 2)" in warning
+
+
+def test_five_star_reviews_need_no_header(tmp_path):
+    path = write(tmp_path / "train.txt", '5\t\t好好食, "必試"\n\n1\t\t難食\t唔會再嚟\n')
+    assert rows_of(path) == [('好好食, "必試"', "5"), ("難食\t唔會再嚟", "1")]
+
+
+def test_a_folder_with_a_file_for_each_class(tmp_path):
+    write(tmp_path / "train_map.txt", "去北京\n\n")
+    write(tmp_path / "train_music_video.txt", "放首歌\n")
+    write(tmp_path / "README.txt", "About the data")
+    assert rows_of(tmp_path) == [("去北京", "map"), ("放首歌", "music_video")]
+    write(tmp_path / "test.txt", "下雨吗\n")
+    with pytest.raises(TongyinError, match="not its classes"):
+        read_dataset(tmp_path)
+
+
+def test_a_row_with_no_text_is_skipped_by_line(tmp_path, caplog):
+    assert rows_of(write(tmp_path / "a.csv", table() + ",36\n")) == ROWS
+    assert "line 5: the text is missing" in caplog.text
+
+
+def test_commas_in_the_text_do_not_hide_a_column_between_tabs(tmp_path):
+    with pytest.raises(TongyinError, match="line 1: 3 cells for 2 columns"):
+        read_dataset(write(tmp_path / "a.txt", "你好，再见\t好\t0\n" * 3), columns="text,label")
+
+
+def test_pairs_are_told_from_clean_text_and_markup(tmp_path):
+    assert rows_of(write(tmp_path / "a.txt", "Source,Target\n在见,再见\n"), task="correct") == [("在见", "再见")]
+    assert rows_of(write(tmp_path / "b.txt", "内容\n再见\n"), task="correct") == [("内容", "内容"), ("再见", "再见")]
+    with pytest.raises(TongyinError, match="line 1: this looks like markup"):
+        read_dataset(write(tmp_path / "c.sgml", "<TEXT>\n<P>在见</P>\n</TEXT>\n"), task="correct")
+
+
+def test_an_empty_text_in_json_is_still_an_input(tmp_path):
+    path = write(tmp_path / "a.jsonl", '{"text": "好"}\n{"text": ""}\n{"text": null}\n')
+    assert [example.text for example in read_inputs(path)] == ["好", ""]
+
+
+def test_a_pipe_loses_no_rows(tmp_path):
+    source, sink = os.pipe()
+    os.write(sink, table().encode())
+    os.close(sink)
+    assert rows_of(f"/dev/fd/{source}") == ROWS
+    os.close(source)
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".tsv", ".jsonl"])
+def test_a_table_of_inputs_is_never_held_whole(tmp_path, suffix):
+    write_table(path := tmp_path / f"a{suffix}", ["text"], [{"text": f"{'明天' * 100}{row}"} for row in range(2000)])
+    tracemalloc.start()
+    rows = sum(1 for _ in read_inputs(path))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert rows == 2000
+    assert peak < path.stat().st_size / 3
+
+
+def test_a_file_past_the_limit_is_refused_unread(tmp_path):
+    os.truncate(path := write(tmp_path / "a.csv", table()), 201_000_000)
+    with pytest.raises(TongyinError, match=r"201 MB.*limit.*200 MB"):
+        read_dataset(path)

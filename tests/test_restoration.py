@@ -3,7 +3,7 @@ import sys
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from samples import INTENTS, write
 
@@ -72,7 +72,6 @@ def test_cantonese_words_are_known_without_any_text_of_the_users():
     assert restored(restorer, "拒哋聽日唔使返學") == clean[:1]
 
 
-@settings(derandomize=True, max_examples=60, deadline=None)
 @given(st.lists(st.text("今天汽怎么羊拨放音月張鬧 a\n🎉", max_size=20), min_size=1, max_size=4))
 def test_a_text_keeps_its_length_and_does_not_depend_on_its_neighbours(restorer, texts):
     for text, together in zip(texts, restorer.restore(texts), strict=True):

@@ -60,7 +60,7 @@ def test_a_parquet_corpus_is_read_by_its_text_column(tmp_path):
     write_table(pyarrow.table({"id": [1, 2, 3], "Sentence": ["你好\n再见", None, "好"]}), tmp_path / "a.parquet")
     assert list(read_documents([tmp_path / "a.parquet"])) == [["你好", "再见"], ["好"]]
     write_table(pyarrow.table({"id": [1]}), tmp_path / "a.parquet")
-    with pytest.raises(tongyin.TongyinError, match="no text column; it has id"):
+    with pytest.raises(tongyin.TongyinError, match="no text column; its columns are id"):
         list(read_documents([tmp_path / "a.parquet"]))
 
 

@@ -1,7 +1,8 @@
 import pytest
 
+from tongyin.model.sound_embedding import MASKED_SOUND, NO_SOUND, sound_ids
 from tongyin.sound.homophones import get_homophones
-from tongyin.sound.languages import get_language, toneless
+from tongyin.sound.languages import REPRESENTATIONS, get_language, toneless
 
 
 def syllables(text, language="cmn"):
@@ -39,3 +40,21 @@ def test_near_sounds_are_apart_from_exact_ones(one, other):
 
 def test_words_have_homophones():
     assert "权力" in get_homophones("cmn").words("权利")
+
+
+@pytest.mark.parametrize(("one", "other"), ["你李", "牛歐", "國角", "陳層", "八百", "唔五"])
+def test_near_sounds_follow_cantonese_habits(one, other):
+    sounds = get_language("yue")
+    assert sounds.main_reading(other) in sounds.near(sounds.main_reading(one))
+
+
+def test_a_cantonese_character_may_have_several_everyday_readings():
+    assert {"hang", "hong"} <= set(get_language("yue").everyday_readings("行"))
+
+
+@pytest.mark.parametrize("representation", REPRESENTATIONS)
+@pytest.mark.parametrize(("character", "language"), [("嗯", "cmn"), ("唔", "yue")])
+def test_a_syllabic_nasal_has_an_id_in_every_representation(character, language, representation):
+    nasal, comma = sound_ids([character, "，"], 2, get_language(language), representation)
+    assert (nasal > MASKED_SOUND).all()
+    assert (comma == NO_SOUND).all()

@@ -46,7 +46,7 @@ def test_a_line_separator_in_the_vocabulary_moves_no_id(tokenizer, vocabulary, t
     assert Tokenizer.load(tmp_path).vocabulary == vocabulary
 
 
-@settings(derandomize=True, max_examples=200, deadline=None)
+@settings(max_examples=200)
 @given(st.text(st.characters(codec="utf-8") | st.sampled_from("ab1 İßﬁ㍿天气#")), st.booleans())
 def test_tokens_are_ordered_slices_of_the_text(vocabulary, text, spell_out):
     tokens = Tokenizer(vocabulary, spell_out).tokenize(text)

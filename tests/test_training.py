@@ -3,6 +3,7 @@ import shutil
 
 import numpy as np
 import pytest
+from accidents import stop_at
 from samples import INTENTS, write, write_intents
 
 import tongyin
@@ -95,7 +96,7 @@ def test_a_folder_of_other_files_is_not_replaced(train_tiny, intents, tmp_path):
 
 
 def test_a_stopped_run_keeps_the_old_model_and_resumes_exactly(
-    train_tiny, intents, classifier, plain_classifier, tmp_path, stop_at
+    train_tiny, intents, classifier, plain_classifier, tmp_path
 ):
     out = shutil.copytree(plain_classifier, tmp_path / "model")
     write(out / "report.html", "mine")
@@ -104,7 +105,7 @@ def test_a_stopped_run_keeps_the_old_model_and_resumes_exactly(
     assert (out / "model.safetensors").read_bytes() == (plain_classifier / "model.safetensors").read_bytes()
     with pytest.raises(TongyinError, match="--resume"):
         train_tiny(intents, out, dev=intents, plain=True)
-    with pytest.raises(TongyinError, match="different setting"):
+    with pytest.raises(TongyinError, match="had plain False, not True"):
         train_tiny(intents, out, dev=intents, plain=True, resume=True)
     train_tiny(intents, out, dev=intents, resume=True)
     assert (out / "model.safetensors").read_bytes() == (classifier / "model.safetensors").read_bytes()

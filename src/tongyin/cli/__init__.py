@@ -18,8 +18,10 @@ class _ConsoleHandler(logging.Handler):
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows would get a code page, which may lack Chinese
-        sys.stdout.reconfigure(encoding="utf-8")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A pipe on Windows would get a code page, which may lack Chinese. Line by line, a closed pipe is met within
+        # the command, where Typer ends it quietly.
+        sys.stdout.reconfigure(encoding="utf-8", line_buffering=True)
     log, handler = logging.getLogger("tongyin"), _ConsoleHandler()
     log.setLevel(logging.INFO if is_first_process() else logging.ERROR)
     log.addHandler(handler)
@@ -28,9 +30,17 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except TongyinError as error:
         sys.exit(f"Error: {error}")
     except OSError as error:
-        sys.exit(f"Error: {error.filename}: {error.strerror}." if error.filename else f"Error: {error}")
+        sys.exit(f"Error: {_described(error)}")
+    except MemoryError:
+        sys.exit("Error: out of memory. Close other programs, or split the input.")
     finally:
         log.removeHandler(handler)
+
+
+def _described(error: OSError) -> str:
+    cause = (error.strerror or str(error)).rstrip(".")
+    advice = " Free some space and run the command again." if "No space left" in cause else ""
+    return (f"{error.filename}: " if error.filename else "") + f"{cause}.{advice}"
 
 
 def _repeat_text_option(arguments: Sequence[str]) -> list[str]:

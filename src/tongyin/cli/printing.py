@@ -29,13 +29,13 @@ def print_prediction(prediction: "Classification | Tagging | Correction", as_jso
     else:
         cells = [*filter(None, [prediction.text_pair]), prediction.label, f"{prediction.score:.3f}"]
         cells.insert(0, prediction.text)
-    print(*map(_on_one_line, cells), sep="\t", flush=True)
+    print(*map(_on_one_line, cells), sep="\t")
 
 
 def _print_correction(correction: "Correction") -> None:
     """A pipe gets the corrected text alone, a line for each text."""
     if not sys.stdout.isatty():
-        print(re.sub("[\r\n]", " ", correction.corrected), flush=True)
+        print(re.sub("[\r\n]", " ", correction.corrected))
         return
     from rich.console import Console
     from rich.text import Text
@@ -58,7 +58,7 @@ def print_export(export: "Export") -> None:
 def _print_json_line(content: object) -> None:
     # Valid in JSON, but a reader that splits lines as Unicode does would cut there.
     line = json.dumps(content, ensure_ascii=False)
-    print(re.sub("[\x85\u2028\u2029]", lambda found: f"\\u{ord(found[0]):04x}", line), flush=True)
+    print(re.sub("[\x85\u2028\u2029]", lambda found: f"\\u{ord(found[0]):04x}", line))
 
 
 def print_fillings(text: str, masks: list[dict[str, float]], as_json: bool) -> None:

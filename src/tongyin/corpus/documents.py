@@ -7,34 +7,27 @@ from pathlib import Path
 from typing import Any
 
 from tongyin.errors import TongyinError, error_at
-from tongyin.text.columns import Columns
 from tongyin.text.conll import CONLL_SUFFIXES, read_conll
-from tongyin.text.files import read_lines, require_file
-from tongyin.text.tables import TABLE_SUFFIXES, cell_text, read_table
+from tongyin.text.files import files_in, first_line, read_lines, require_file
+from tongyin.text.tables.columns import Columns
+from tongyin.text.tables.reading import read_table
+from tongyin.text.tables.table import TABLE_SUFFIXES, cell_text
 
 # A document is a list of lines. Blank lines separate documents only in a file that has some this near its top.
 BLANK_LINE_SEARCH = 2000
 MOST_LINES_IN_A_DOCUMENT = 1000
-_NOTES = ("readme", "license", "licence", "sources")
 
 
 def corpus_files(sources: Sequence[Path]) -> list[Path]:
-    """The files named, and those in the folders named, less hidden files and notes about the data."""
+    """The files named, and those in the folders named."""
     files = []
     for source in sources:
         if not source.is_dir():
             files.append(require_file(source))
-            continue
-        found = [
-            path
-            for path in sorted(source.rglob("*"))
-            if path.is_file()
-            and not any(part.startswith(".") for part in path.relative_to(source).parts)
-            and not (path.stem.casefold().startswith(_NOTES) or path.suffix.lower() == ".md")
-        ]
-        if not found:
+        elif found := files_in(source):
+            files += found
+        else:
             raise TongyinError(f"{source} holds no text files.")
-        files += found
     return files
 
 
@@ -51,9 +44,7 @@ def read_documents(sources: Sequence[Path], encoding: str = "utf-8") -> Iterator
 
 def _documents(path: Path, encoding: str) -> Iterator[list[str]]:
     suffix = path.suffix.lower()
-    if suffix == ".parquet":
-        yield from (text.splitlines() for text in _parquet_texts(path))
-    elif suffix != ".xlsx" and first_line(path, encoding).startswith('{"'):
+    if suffix not in (".xlsx", ".parquet") and first_line(read_lines(path, encoding)).startswith('{"'):
         yield from (text.splitlines() for text in _json_texts(path, encoding))
     elif suffix in TABLE_SUFFIXES:
         table = read_table(path, encoding)
@@ -67,26 +58,6 @@ def _documents(path: Path, encoding: str) -> Iterator[list[str]]:
         for _, lines in groupby(read_lines(path, encoding), key=lambda line: not line.strip()):
             while document := list(islice(lines, MOST_LINES_IN_A_DOCUMENT)):
                 yield document
-
-
-def first_line(path: Path, encoding: str) -> str:
-    return next(filter(str.strip, read_lines(path, encoding)), "").lstrip()
-
-
-def _parquet_texts(path: Path) -> Iterator[str]:
-    import pyarrow
-    import pyarrow.parquet
-
-    try:
-        with pyarrow.parquet.ParquetFile(path, buffer_size=1 << 20, pre_buffer=False) as file:
-            names = file.schema_arrow.names
-            column = Columns().roles(names).get("text")
-            if column is None:
-                raise TongyinError(f"{path} has no text column; it has {', '.join(names)}.")
-            for batch in file.iter_batches(batch_size=1000, columns=[column]):
-                yield from map(cell_text, batch.column(0).to_pylist())
-    except (pyarrow.ArrowException, OSError) as error:
-        raise TongyinError(f"{path} is not a readable Parquet file: {error}") from None
 
 
 def _json_texts(path: Path, encoding: str) -> Iterator[str]:

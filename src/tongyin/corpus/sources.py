@@ -7,13 +7,13 @@ from pathlib import Path
 from random import Random
 
 from tongyin.corpus.chat import chat_lines
-from tongyin.corpus.documents import corpus_files, first_line, json_record, read_documents
+from tongyin.corpus.documents import corpus_files, json_record, read_documents
 from tongyin.corpus.ledger import CorpusSource, report_bad_record
 from tongyin.corpus.wiki_dump import dump_pages
 from tongyin.corpus.wiki_text import extracted_lines, paragraphs
 from tongyin.errors import TongyinError
-from tongyin.text.files import open_bytes, package_folder, read_lines
-from tongyin.text.tables import TABLE_SUFFIXES
+from tongyin.text.files import first_line, open_bytes, package_folder, read_lines
+from tongyin.text.tables.table import TABLE_SUFFIXES
 
 # Within pycantonese's data folder.
 PACKAGED = {
@@ -46,7 +46,7 @@ def file_lines(path: Path, encoding: str, language: str | None, source: CorpusSo
     if _is_dump(path):
         yield from (line for page in dump_pages(path, source) for line in paragraphs(page, source))
         return
-    start = "PK" if suffix in (".parquet", ".xlsx") else first_line(path, encoding)
+    start = "PK" if suffix in (".parquet", ".xlsx") else first_line(read_lines(path, encoding))
     if not start:
         source.dropped["empty file"] += 1
     elif suffix == ".cha" or re.match(r"@(UTF8|Begin)\b", start):

@@ -10,10 +10,11 @@ from tongyin.evaluation.sweep import evaluate
 from tongyin.exporting.agreement import NOISE, Agreement, compare
 from tongyin.exporting.stock import write_card, write_stock
 from tongyin.inference.correction.language_model import answer_ids
-from tongyin.inference.folders import GRAPH_FILE, Manifest, find_model
+from tongyin.inference.folders import Manifest, find_model
 from tongyin.inference.loading import load_any, task_of
 from tongyin.inference.onnx_graph import build_graph
 from tongyin.inference.predictor import engine_of, manifest_of
+from tongyin.layout import GRAPH_FILE
 from tongyin.tasks.datasets import read_dataset
 from tongyin.text.files import StrPath
 from tongyin.text.tokens import Tokenizer

@@ -13,7 +13,7 @@ from tongyin.exporting.agreement import NOISE, Agreement
 from tongyin.inference.correction.corrector import Learnt
 from tongyin.inference.folders import Manifest
 from tongyin.inference.onnx_graph import folded_embeddings
-from tongyin.inference.weight_arrays import WEIGHTS_FILE
+from tongyin.layout import CONFIG_FILE, WEIGHTS_FILE
 from tongyin.tasks.datasets import LABEL_TASKS
 from tongyin.text.files import write_text
 from tongyin.text.tokens import Tokenizer
@@ -43,7 +43,7 @@ def write_stock(
         config |= {"id2label": dict(enumerate(names)), "label2id": {name: names.index(name) for name in names}}
     else:  # the decoder keeps the embeddings as they were before folding
         config["tie_word_embeddings"] = False
-    write_text(folder / "config.json", json.dumps(config, ensure_ascii=False, indent=2))
+    write_text(folder / CONFIG_FILE, json.dumps(config, ensure_ascii=False, indent=2))
     settings = json.loads((folder / "tokenizer_config.json").read_text(encoding="utf-8"))
     write_text(
         folder / "tokenizer_config.json", json.dumps(settings | {"model_max_length": config["max_position_embeddings"]})

@@ -12,11 +12,10 @@ from typing import Any
 from safetensors import SafetensorError
 
 from tongyin.errors import TongyinError, require_choice
+from tongyin.layout import CONFIG_FILE, MANIFEST, WEIGHTS_FILE
 from tongyin.sound.languages import LANGUAGES
 from tongyin.text.files import StrPath
 
-MANIFEST = "tongyin.json"
-GRAPH_FILE = "model.onnx"
 FORMAT_VERSION = 1
 
 
@@ -74,10 +73,10 @@ def language_of(base: Path, asked: str | None) -> str:
 
 
 def _has_sounds(folder: Path) -> bool:
-    if not (folder / "config.json").exists():  # an ONNX export
+    if not (folder / CONFIG_FILE).exists():  # an ONNX export
         return False
     with reading(folder):
-        return bool(json.loads((folder / "config.json").read_text(encoding="utf-8")).get("sound"))
+        return bool(json.loads((folder / CONFIG_FILE).read_text(encoding="utf-8")).get("sound"))
 
 
 def marker_kind(model: Path, asked: bool | None) -> str:
@@ -103,7 +102,7 @@ def find_model(model: StrPath) -> Path:
         return Path(snapshot_download(model, allow_patterns=["*.json", "vocab.txt", *patterns], **options))
 
     def is_whole(folder: Path) -> bool:
-        return any((folder / name).exists() for name in ("model.safetensors", "pytorch_model.bin"))
+        return any((folder / name).exists() for name in (WEIGHTS_FILE, "pytorch_model.bin"))
 
     failure: Exception | None = None
     # The cache first, so that a second run needs no network; older repositories have only the .bin file.

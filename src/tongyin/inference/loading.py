@@ -12,10 +12,11 @@ from tongyin.inference.correction.corrector import Corrector, Learnt
 from tongyin.inference.correction.language_model import LanguageModel, answer_ids
 from tongyin.inference.correction.weights import SOURCES, Weights
 from tongyin.inference.encoding import ExampleEncoder
-from tongyin.inference.folders import GRAPH_FILE, Manifest, find_model, language_of, marker_kind, reading
+from tongyin.inference.folders import Manifest, find_model, language_of, marker_kind, reading
 from tongyin.inference.labeller import Labeller
 from tongyin.inference.predictor import Model
-from tongyin.inference.weight_arrays import WEIGHTS_FILE, WeightArrays
+from tongyin.inference.weight_arrays import WeightArrays
+from tongyin.layout import GRAPH_FILE, WEIGHTS_FILE
 from tongyin.sound.names import Names
 from tongyin.sound.restoration import Restorer
 from tongyin.sound.syllable_classifier import SyllableClassifier

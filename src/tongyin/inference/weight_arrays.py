@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 from safetensors import safe_open
 
-WEIGHTS_FILE = "model.safetensors"
+from tongyin.layout import CONFIG_FILE, WEIGHTS_FILE
 
 
 class WeightArrays(Mapping[str, np.ndarray]):
     def __init__(self, folder: Path) -> None:
-        self.config = json.loads((folder / "config.json").read_text(encoding="utf-8"))
+        self.config = json.loads((folder / CONFIG_FILE).read_text(encoding="utf-8"))
         self._path = folder / WEIGHTS_FILE
         with safe_open(self._path, "np") as file:
             stored = file.keys()

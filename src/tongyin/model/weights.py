@@ -15,11 +15,10 @@ from transformers import BertConfig, BertForPreTraining, BertModel
 from transformers.utils import logging as transformers_logging
 
 from tongyin.errors import TongyinError
+from tongyin.layout import CONFIG_FILE, GRAPH_FILE, WEIGHTS_FILE
 from tongyin.model.networks import CorrectionNetwork, LanguageNetwork, Network, TaskNetwork
 from tongyin.model.sound_embedding import SoundEmbedding
 from tongyin.text.files import replacing
-
-WEIGHTS = "model.safetensors"
 
 
 @contextmanager
@@ -38,10 +37,10 @@ def _quietly() -> Iterator[None]:
 
 def load_base(folder: Path, need_token_head: bool = False) -> LanguageNetwork:
     """Any BERT checkpoint, with the sound embedding and the heads that `pretrain` may have added."""
-    if (folder / "model.onnx").exists() and not (folder / "config.json").exists():
+    if (folder / GRAPH_FILE).exists() and not (folder / CONFIG_FILE).exists():
         raise TongyinError(f"{folder} is an ONNX export, which can only predict. Name the model that it was made from.")
     try:
-        kind = json.loads((folder / "config.json").read_text(encoding="utf-8")).get("model_type", "bert")
+        kind = json.loads((folder / CONFIG_FILE).read_text(encoding="utf-8")).get("model_type", "bert")
         if kind != "bert":
             raise TongyinError(f"{folder} is a {kind} model. The base must have BERT's architecture.")
         with _quietly():
@@ -60,9 +59,9 @@ def load_base(folder: Path, need_token_head: bool = False) -> LanguageNetwork:
 
 
 def _added_weights(folder: Path) -> dict[str, torch.Tensor]:
-    if not (folder / WEIGHTS).exists():
+    if not (folder / WEIGHTS_FILE).exists():
         return {}
-    with safe_open(folder / WEIGHTS, "pt") as file:
+    with safe_open(folder / WEIGHTS_FILE, "pt") as file:
         names = file.keys()
         return {n: file.get_tensor(n) for n in names if n.startswith(("sound", "detection"))}
 
@@ -83,7 +82,7 @@ def _sound_embedding(weights: dict[str, torch.Tensor], config: BertConfig) -> So
 
 
 def load_task_network(folder: Path, outputs: int, per_token: bool) -> TaskNetwork:
-    weights, config = load_file(folder / WEIGHTS), BertConfig.from_json_file(folder / "config.json")
+    weights, config = load_file(folder / WEIGHTS_FILE), BertConfig.from_json_file(folder / CONFIG_FILE)
     sound = _sound_embedding(weights, config)
     with torch.device("meta"):  # random weights would only be thrown away
         network = TaskNetwork(BertModel(config), sound, outputs, per_token)
@@ -115,7 +114,7 @@ def save_tensors(tensors: dict[str, torch.Tensor], path: Path, metadata: dict[st
 def save_network(network: Network, folder: Path) -> None:
     sound, config = network.sound, network.bert.config
     config.sound = None if sound is None else {"representation": sound.representation, "parallel": sound.parallel}
-    config.to_json_file(folder / "config.json")
-    with replacing(folder / WEIGHTS) as scratch:
+    config.to_json_file(folder / CONFIG_FILE)
+    with replacing(folder / WEIGHTS_FILE) as scratch:
         save_tensors(distinct_weights(network), scratch, {"format": "pt"})
-        shutil.copymode(folder / "config.json", scratch)  # safetensors makes its file private to its owner
+        shutil.copymode(folder / CONFIG_FILE, scratch)  # safetensors makes its file private to its owner

@@ -10,7 +10,7 @@ from tongyin.errors import TongyinError, error_at, require_positive
 from tongyin.sound.confusions import LONGEST_ENTRY, Confusions
 from tongyin.text.files import StrPath, as_paths, check_output_file
 from tongyin.text.script import HAN_RUN, simplified
-from tongyin.text.tables import read_table
+from tongyin.text.tables.reading import read_table
 
 log = logging.getLogger(__name__)
 

@@ -10,11 +10,11 @@ from pathlib import Path
 from rapidfuzz import process
 from rapidfuzz.distance import Levenshtein
 
+from tongyin.layout import NAMES_FILE
 from tongyin.sound.languages import get_language
 from tongyin.sound.words import word_counts
 from tongyin.text.script import is_traditional, simplified, traditional
 
-NAMES_FILE = "names.json"
 # A hot word this long is known by most of its sound; a shorter one must match in every syllable.
 LONG_NAME = 4
 LEAST_SIMILARITY = 0.8

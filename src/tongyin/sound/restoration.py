@@ -8,12 +8,12 @@ from pathlib import Path
 import numpy as np
 from safetensors.numpy import load_file, save
 
+from tongyin.layout import RESTORER_FILE
 from tongyin.sound.channel import Channel
 from tongyin.sound.lattice import BREAK, NEGLIGIBLE, Matches, PhraseIndex, path_sums
 from tongyin.sound.unlisted import SHAPES, UnlistedWords
 from tongyin.text.script import code_points, is_traditional, simplified, traditional
 
-RESTORER_FILE = "restorer.safetensors"
 ALTERNATIVES = 4
 # A text is clean, or has some errors, or many. Weighing the three for each text is what leaves clean text alone.
 RATES = np.array([0.0005, 0.2, 0.5])

@@ -10,10 +10,9 @@ from zlib import crc32
 import numpy as np
 from safetensors.numpy import load_file, save
 
+from tongyin.layout import SYLLABLES_FILE
 from tongyin.sound.languages import get_language
 from tongyin.text.script import simplified
-
-SYLLABLES_FILE = "syllables.safetensors"
 
 
 @lru_cache(maxsize=50_000)

@@ -10,7 +10,7 @@ import numpy as np
 from tongyin.errors import error_at
 from tongyin.tasks.examples import Example, Spelling, log_softmax
 from tongyin.text.spans import Span
-from tongyin.text.tables import Row, Table
+from tongyin.text.tables.table import Row, Table
 from tongyin.text.tokens import Tokens
 
 log = logging.getLogger(__name__)
@@ -85,15 +85,22 @@ def _mark_mentions(text: str, target: dict[str, Any]) -> str:
 
 def read_classified(table: Table) -> list[Example]:
     table.require("text", "label")
-    examples = []
+    examples, textless = [], []
     for row in table.rows:
         text, pair = row_texts(table, row)
         label = table.text(row, "label").strip()
-        if not label:
-            raise error_at(table.path, row.line, "the label is missing.")
         if not text.strip():
-            raise error_at(table.path, row.line, "the text is missing.")
-        examples.append(Example(text, pair, label, line=row.line))
+            textless.append(row.line)
+        elif not label:
+            raise error_at(table.path, row.line, "the label is missing.")
+        else:
+            examples.append(Example(text, pair, label, line=row.line))
+    if len(textless) >= len(examples):
+        raise error_at(table.path, textless[0], "the text is missing, as in half of the rows or more.")
+    if textless:
+        log.warning(
+            "%s, line %d: the text is missing. Such rows were skipped: %d.", table.path, textless[0], len(textless)
+        )
     if {example.label for example in examples} == {"entailment", "neutral", "contradiction", "-"}:
         log.warning("%s: rows labelled - were skipped; in inference data that marks no agreed label.", table.path)
         return [example for example in examples if example.label != "-"]

@@ -9,7 +9,7 @@ from rapidfuzz.distance import Levenshtein
 from tongyin.errors import error_at
 from tongyin.tasks.examples import Example
 from tongyin.text.spans import Span
-from tongyin.text.tables import Table
+from tongyin.text.tables.table import Table
 
 
 @dataclass(frozen=True)
@@ -34,11 +34,6 @@ class Correction:
     corrected: str
     edits: list[Edit]
 
-    @classmethod
-    def of(cls, text: str, edits: Sequence[Edit]) -> "Correction":
-        ordered = sorted(edits, key=lambda edit: (edit.start, edit.end))
-        return cls(text, with_changes(text, [Span(e.start, e.end, e.replacement) for e in ordered]), ordered)
-
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
 
@@ -52,6 +47,11 @@ class Correct:
 
     def predicted(self, prediction: Correction) -> list[Span]:
         return differences(prediction.text, prediction.corrected)
+
+
+def correction_of(text: str, edits: Sequence[Edit]) -> Correction:
+    ordered = sorted(edits, key=lambda edit: (edit.start, edit.end))
+    return Correction(text, with_changes(text, [Span(e.start, e.end, e.replacement) for e in ordered]), ordered)
 
 
 def with_changes(text: str, changes: Sequence[Span]) -> str:
@@ -86,5 +86,6 @@ def read_pairs(table: Table) -> list[Example]:
         source, target = table.text(row, "source"), table.text(row, "target")
         if source.strip() and not target.strip():
             raise error_at(table.path, row.line, "the target is missing. For a right sentence, repeat the source.")
-        examples.append(Example(source, label=target, line=row.line))
+        if target.strip():
+            examples.append(Example(source, label=target, line=row.line))
     return examples

@@ -1,9 +1,11 @@
 """From a user's file to examples, with the task inferred."""
 
 import logging
+import re
 import unicodedata
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 
 from tongyin.errors import TongyinError, error_at, require_choice
@@ -11,9 +13,13 @@ from tongyin.tasks.classify import Classify, read_classified, row_texts
 from tongyin.tasks.correct import Correct, read_pairs
 from tongyin.tasks.examples import Example, LabelTask, Task
 from tongyin.tasks.ner import Ner, read_tagged
+from tongyin.tasks.text_files import read_class_files, text_lines
 from tongyin.text.conll import CONLL_SUFFIXES, looks_like_conll, read_conll
-from tongyin.text.files import StrPath, check_text, read_lines, require_file
-from tongyin.text.tables import TABLE_SUFFIXES, Table, read_table
+from tongyin.text.files import StrPath, read_lines, require_file, require_holdable
+from tongyin.text.tables.columns import Columns
+from tongyin.text.tables.headers import HEADER_SEARCH_ROWS, NoHeaderError
+from tongyin.text.tables.reading import OTHER_WORKBOOKS, read_table
+from tongyin.text.tables.table import TABLE_SUFFIXES, Table
 
 log = logging.getLogger(__name__)
 
@@ -49,9 +55,9 @@ class Dataset:
 
 def is_conll(path: Path, encoding: str, columns: str | None) -> bool:
     suffix = path.suffix.lower()
-    if columns or (suffix in TABLE_SUFFIXES and suffix != ".tsv") or suffix in (".xls", ".ods", ".numbers"):
+    if columns or (suffix in TABLE_SUFFIXES and suffix != ".tsv") or suffix in OTHER_WORKBOOKS:
         return False
-    return suffix in CONLL_SUFFIXES or looks_like_conll(path, encoding)
+    return suffix in CONLL_SUFFIXES or (path.is_file() and looks_like_conll(path, encoding))
 
 
 def is_table(path: Path, columns: str | None) -> bool:
@@ -61,35 +67,71 @@ def is_table(path: Path, columns: str | None) -> bool:
 def read_dataset(
     path: StrPath, task: str | None = None, encoding: str = "utf-8", columns: str | None = None
 ) -> Dataset:
-    path = require_file(path)
     if task is not None:
         require_choice("The task", task, TASKS)
-    if task == "correct" and not is_table(path, columns):
-        return _clean_text(path, read_inputs(path, encoding))
-    if is_conll(path, encoding, columns):
-        if task not in (None, "ner"):
-            raise TongyinError(f"{path} holds entity tags, but the task is {task}.")
-        dataset = Dataset(path, TASKS["ner"], _conll_examples(path, encoding))
-    else:
-        table = read_table(path, encoding, columns)
-        task = task or _infer_task(table)
-        if task == "correct":
-            if "text" in table.roles and "target" not in table.roles and len(table.header) == 1:
-                return _clean_text(path, _table_inputs(table))
-            return Dataset(path, TASKS[task], read_pairs(table))
-        dataset = Dataset(path, TASKS[task], read_tagged(table) if task == "ner" else read_classified(table))
-    _warn_of_like_labels(dataset)
+    path = Path(path)
+    name, examples = _read(path, task, encoding, columns)
+    if task not in (None, name):
+        raise TongyinError(f"{path} holds data for the task {name}, but the task is {task}.")
+    if not examples:
+        raise TongyinError(f"{path} is empty.")
+    dataset = Dataset(path, TASKS[name], examples)
+    if name != "correct":
+        _warn_of_like_labels(dataset)
     return dataset
 
 
-def _clean_text(path: Path, lines: Iterable[Example]) -> Dataset:
+def _read(path: Path, task: str | None, encoding: str, columns: str | None) -> tuple[str, list[Example]]:
+    if path.is_dir():
+        return "classify", read_class_files(path, encoding)
+    require_holdable(require_file(path))
+    if is_conll(path, encoding, columns):
+        return "ner", _conll_examples(path, encoding)
+    if task == "correct" and not is_table(path, columns) and not _names_pairs(path, encoding):
+        return task, _clean_text(path, text_lines(path, encoding))
+    try:
+        table = read_table(path, encoding, columns)
+    except NoHeaderError:
+        if is_table(path, columns) or _has_columns(path, encoding):
+            raise
+        raise TongyinError(
+            f"{path} is text with no labels. Give a table of text and label, or of source and target; "
+            "a folder with a .txt file for each class; or --task correct, if it is text with no errors."
+        ) from None
+    task = task or _infer_task(table)
+    if task == "correct" and "text" in table.roles and len(table.header) == 1:
+        return task, _clean_text(path, _table_inputs(table))
+    return task, {"classify": read_classified, "ner": read_tagged, "correct": read_pairs}[task](table)
+
+
+def _top(path: Path, encoding: str) -> list[str]:
+    """Nothing of a pipe, which can be read only once."""
+    return list(islice(filter(str.strip, read_lines(path, encoding)), HEADER_SEARCH_ROWS)) if path.is_file() else []
+
+
+def _names_pairs(path: Path, encoding: str) -> bool:
+    return any(
+        {"source", "target"} <= Columns().roles(re.findall(r"\w+", line)).keys() for line in _top(path, encoding)
+    )
+
+
+def _has_columns(path: Path, encoding: str) -> bool:
+    top = _top(path, encoding)
+    return any(sum(separator in line.strip() for line in top) >= 0.8 * len(top) for separator in "\t,;|")
+
+
+def _clean_text(path: Path, lines: Iterable[Example]) -> list[Example]:
     """Pairs with no error, for a corrector that makes its own."""
     pairs = [replace(line, label=line.text) for line in lines if line.text.strip()]
-    if not pairs:
-        raise TongyinError(f"{path} is empty.")
-    if tabbed := [pair.line for pair in pairs if "\t" in pair.text.strip()][len(pairs) // 2 :]:
-        raise error_at(path, tabbed[0], "this looks like a table. Name its columns, as in --columns source,target.")
-    return Dataset(path, TASKS["correct"], pairs)
+    for sign, problem in {
+        r"\S\t+\S": "this looks like a table. Name its columns, as in --columns source,target.",
+        r"^\s*</?[A-Za-z][^<>]*>": "this looks like markup. Save it as a table of source and target, or as plain text.",
+    }.items():
+        found = [pair.line for pair in pairs if re.search(sign, pair.text)]
+        if 2 * len(found) > len(pairs):
+            raise error_at(path, found[0], problem)
+    log.info("%s has no source and target, so its text is taken to have no errors.", path)
+    return pairs
 
 
 def _warn_of_like_labels(dataset: Dataset) -> None:
@@ -111,6 +153,11 @@ def _infer_task(table: Table) -> str:
         return "correct"
     if {"label", "entities"} <= table.roles.keys():
         raise TongyinError(f"{table.path} has both labels and entities. Choose with --task classify or --task ner.")
+    if not {"text", "source", "target"} & table.roles.keys():
+        raise TongyinError(
+            f"{table.path} has no text column; its columns are {', '.join(table.header):.200}. "
+            "Pass --columns text=NAME, or for a corrector's pairs, --columns source=NAME,target=NAME."
+        )
     return "ner" if "entities" in table.roles else "classify"
 
 
@@ -119,23 +166,15 @@ def _conll_examples(path: Path, encoding: str) -> list[Example]:
 
 
 def read_inputs(path: StrPath, encoding: str = "utf-8", columns: str | None = None) -> Iterable[Example]:
-    """Texts to predict on: those of a table or a CoNLL file, or else every line. Lines are read as they are used."""
+    """Texts to predict on: those of a table or a CoNLL file, or else every line. They are read as they are used."""
     path = require_file(path)
-    if path.is_file() and path.suffix.lower() != ".txt" and is_conll(path, encoding, columns):
+    if path.suffix.lower() != ".txt" and is_conll(path, encoding, columns):
         return _conll_examples(path, encoding)
-    return _table_inputs(read_table(path, encoding, columns)) if is_table(path, columns) else _lines(path, encoding)
+    return _table_inputs(read_table(path, encoding, columns)) if is_table(path, columns) else text_lines(path, encoding)
 
 
-def _table_inputs(table: Table) -> list[Example]:
+def _table_inputs(table: Table) -> Iterator[Example]:
     if "source" in table.roles and "text" not in table.roles:
-        return [Example(table.text(row, "source"), line=row.line) for row in table.rows]
+        return (Example(table.text(row, "source"), line=row.line) for row in table.rows)
     table.require("text")
-    return [Example(*row_texts(table, row), line=row.line) for row in table.rows]
-
-
-def _lines(path: Path, encoding: str) -> Iterator[Example]:
-    for number, line in enumerate(read_lines(path, encoding), 1):
-        try:
-            yield Example(check_text(line), line=number)
-        except TongyinError as error:
-            raise error_at(path, number, str(error)) from None
+    return (Example(*row_texts(table, row), line=row.line) for row in table.rows)

@@ -12,7 +12,7 @@ import numpy as np
 from tongyin.errors import error_at
 from tongyin.tasks.examples import Example, Spelling, log_softmax
 from tongyin.text.spans import OUTSIDE, Span, spans_from_tags, tags_from_spans
-from tongyin.text.tables import Table, cell_text
+from tongyin.text.tables.table import Table, cell_text
 from tongyin.text.tokens import Tokens
 
 SCHEME = "BIOES"

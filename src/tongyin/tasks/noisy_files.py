@@ -12,11 +12,12 @@ from tongyin.sound.noise import Noise, NoisyText, check_rate
 from tongyin.tasks.datasets import is_conll, is_table, read_inputs
 from tongyin.tasks.ner import read_tagged
 from tongyin.text.conll import CONLL_SUFFIXES, Sentence, read_conll, write_conll
-from tongyin.text.files import StrPath, check_output_file, require_file, write_text
+from tongyin.text.files import StrPath, check_output_file, require_file, require_holdable, write_text
 from tongyin.text.script import HAN_RUN
 from tongyin.text.spans import Span
-from tongyin.text.table_writing import write_table
-from tongyin.text.tables import TABLE_SUFFIXES, Table, read_table
+from tongyin.text.tables.reading import read_table
+from tongyin.text.tables.table import TABLE_SUFFIXES, Table
+from tongyin.text.tables.writing import write_table
 
 log = logging.getLogger(__name__)
 
@@ -51,6 +52,7 @@ def noise(
     check_rate(rate)
     require_seed(seed)
     path = require_file(file)
+    require_holdable(path)
     target = check_output_file(out, file, confusions)
     listed = None if confusions is None else read_confusions(confusions, encoding)
     corrupt = _Corrupter(Noise(language, errors, listed), rate, seed)

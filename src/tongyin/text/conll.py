@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tongyin.errors import TongyinError, error_at
-from tongyin.text.files import StrPath, check_text, read_lines, write_text
+from tongyin.text.files import MAX_TEXT_CHARACTERS, StrPath, check_text, read_lines, rereadable_lines, write_text
 from tongyin.text.script import HAN_RUN
 from tongyin.text.spans import OUTSIDE, Span, chunks, is_well_formed, tags_from_spans
 
@@ -43,20 +43,20 @@ def looks_like_conll(path: StrPath, encoding: str) -> bool:
 
 def read_conll(path: StrPath, encoding: str = "utf-8") -> tuple[list[Sentence], str]:
     """The sentences, and the name of the file's tagging scheme."""
-    blocks = list(_blocks(path, encoding))
-    if not blocks:
+    lines = rereadable_lines(Path(path), encoding)
+    kinds = {(token.text, token.tag[0]) for block in _blocks(path, lines) for token in block}
+    if not kinds:
         raise TongyinError(f"{path} is empty.")
-    tokens = [token for block in blocks for token in block]
-    if all(TOKEN_WITH_POSITION.fullmatch(token.text) for token in tokens) and any(
-        HAN_RUN.match(token.text) for token in tokens
-    ):
+    spelling = {text: text for text, _ in kinds}
+    if all(map(TOKEN_WITH_POSITION.fullmatch, spelling)) and any(map(HAN_RUN.match, spelling)):
         log.warning("%s: every token ends in a number, taken as its place in its word and left out.", path)
-        blocks = [[token._replace(text=re.sub(r"(?<=.)\d+$", "", token.text)) for token in block] for block in blocks]
-    scheme = _scheme({token.tag[0] for token in tokens})
+        spelling = {text: re.sub(r"(?<=.)\d+$", "", text) for text in spelling}
+    scheme = _scheme({prefix for _, prefix in kinds})
     # A file of characters spells its spaces out; a file of words leaves them to the reader.
-    of_words = any(len(token.text) > 1 and token.text.isalpha() for block in blocks for token in block)
+    of_words = any(len(text) > 1 and text.isalpha() for text in spelling.values())
     sentences, irregular = [], []
-    for block in blocks:
+    for written in _blocks(path, lines):
+        block = [_Token(line, spelling[text], tag) for line, text, tag in written]
         tags = [token.tag for token in block]
         found = list(chunks(tags))
         irregular += [block[chunk.start].line for chunk in found if not is_well_formed(chunk, tags, scheme)]
@@ -75,9 +75,9 @@ def _scheme(prefixes: set[str]) -> str:
     return "BIOES" if prefixes & {"E", "S"} else "BIO"
 
 
-def _blocks(path: StrPath, encoding: str) -> Iterator[list[_Token]]:
+def _blocks(path: StrPath, lines: Iterable[str]) -> Iterator[list[_Token]]:
     block: list[_Token] = []
-    for number, line in enumerate(read_lines(path, encoding), 1):
+    for number, line in enumerate(lines, 1):
         if not line.strip():
             if block:
                 yield block
@@ -91,6 +91,9 @@ def _blocks(path: StrPath, encoding: str) -> Iterator[list[_Token]]:
             continue
         if not is_tagged:
             raise error_at(path, number, f"expected a token and then a tag such as O or B-PER, not {line[:60]!r}.")
+        if len(block) > MAX_TEXT_CHARACTERS:
+            problem = f"a sentence has over {MAX_TEXT_CHARACTERS:,} tokens. A blank line ends a sentence."
+            raise error_at(path, block[0].line, problem)
         block.append(_Token(number, token, OUTSIDE if len(tag) == 1 else f"{tag[0].upper()}-{tag[2:]}"))
     if block:
         yield block

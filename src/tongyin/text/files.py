@@ -7,19 +7,23 @@ import lzma
 import os
 import secrets
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from importlib.metadata import distribution
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, TypeVar
 
 from tongyin.errors import TongyinError
 
 StrPath = str | os.PathLike[str]
+T = TypeVar("T")
 
 MAX_TEXT_CHARACTERS = 100_000
 MAX_LINE_CHARACTERS = 10_000_000
+MAX_HELD_BYTES = 200_000_000
+_NOTES = ("readme", "license", "licence", "sources")
+_NOT_TEXT = (".zip", ".7z", ".rar", ".tar", ".tgz", ".xlsx", ".xls", ".doc", ".docx", ".pdf", ".parquet")
 _OPENERS: dict[str, Callable[..., Any]] = {".bz2": bz2.open, ".gz": gzip.open, ".xz": lzma.open}
 
 
@@ -42,6 +46,26 @@ def require_file(path: StrPath) -> Path:
     return path
 
 
+def files_in(folder: Path) -> list[Path]:
+    """At any depth, less hidden files and notes about the data."""
+    return [
+        path
+        for path in sorted(folder.rglob("*"))
+        if path.is_file()
+        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
+        and not (path.stem.casefold().startswith(_NOTES) or path.suffix.lower() == ".md")
+    ]
+
+
+def require_holdable(path: Path, unpacked: int | None = None) -> None:
+    """Refuse a file that would be held in memory whole, and is too large for that."""
+    if (size := unpacked or path.stat().st_size) > MAX_HELD_BYTES:
+        raise TongyinError(
+            f"{path} holds {size / 1e6:,.0f} MB, and the limit for a file that is read whole is "
+            f"{MAX_HELD_BYTES / 1e6:,.0f} MB. Split it, or take a sample."
+        )
+
+
 @contextmanager
 def open_bytes(path: Path) -> Iterator[BinaryIO]:
     """Decompressed, if the name says that the file is compressed."""
@@ -56,6 +80,8 @@ def read_lines(path: StrPath, encoding: str = "utf-8") -> Iterator[str]:
     """Yield the lines without their ends or a byte-order mark."""
     path = require_file(path)
     advice = "Name its encoding with --encoding (such as gbk, big5 or utf-16), or save it as UTF-8."
+    if path.suffix.lower() in _NOT_TEXT:
+        advice = f"It is a {path.suffix} file: unpack it, or save its content as text."
     try:
         with open_bytes(path) as data, io.TextIOWrapper(data, encoding) as file:
             while line := file.readline(MAX_LINE_CHARACTERS + 1):
@@ -68,6 +94,25 @@ def read_lines(path: StrPath, encoding: str = "utf-8") -> Iterator[str]:
         raise TongyinError(f"{path} is not {encoding} text. {advice}") from None
     except LookupError:
         raise TongyinError(f"--encoding {encoding} is not a known encoding.") from None
+
+
+class Reread(Iterable[T]):
+    """What `read` yields, afresh on each pass, so that a file can be gone over several times and never held."""
+
+    def __init__(self, read: Callable[[], Iterator[T]]) -> None:
+        self._read = read
+
+    def __iter__(self) -> Iterator[T]:
+        return self._read()
+
+
+def rereadable_lines(path: Path, encoding: str) -> Iterable[str]:
+    """A pipe can be read only once, so its lines are held."""
+    return Reread(lambda: read_lines(path, encoding)) if path.is_file() else list(read_lines(path, encoding))
+
+
+def first_line(lines: Iterable[str]) -> str:
+    return next(filter(str.strip, lines), "").lstrip()
 
 
 def check_text(text: str) -> str:

@@ -45,9 +45,7 @@ class DevSets:
             answers = [
                 [Span(0, 0, labels[at])] for at in (mix[0] * logits + mix[1] * self._syllable_logits).argmax(axis=1)
             ]
-        gold, parts = (
-            list(map(self._task.gold, self._examples)),
-            {"clean": slice(self._size), "noisy": slice(self._size, None)},
-        )
+        gold = list(map(self._task.gold, self._examples))
+        parts = {"clean": slice(self._size), "noisy": slice(self._size, None)}
         tallies = {name: Tally.of(gold[part], answers[part]) for name, part in parts.items() if gold[part]}
         return {name: tally.score(self._task.metrics[0]) for name, tally in tallies.items()}, mix

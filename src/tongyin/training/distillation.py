@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 from tongyin.errors import TongyinError, require_positive, require_seed, require_torch
 from tongyin.inference.folders import find_model
@@ -10,8 +10,9 @@ from tongyin.inference.loading import load
 from tongyin.inference.predictor import Model, check_shape, manifest_of
 from tongyin.tasks.datasets import read_inputs
 from tongyin.text.files import StrPath, as_paths
+from tongyin.training.identity import digest_of_examples, digest_of_model
 from tongyin.training.settings import Settings
-from tongyin.training.workspace import check_out, digest, workspace
+from tongyin.training.workspace import check_out, workspace
 
 log = logging.getLogger(__name__)
 
@@ -51,8 +52,10 @@ def distill(
     settings = Settings.choose(examples, epochs, None, LEARNING_RATE)
     settings = replace(settings, epochs=epochs or EPOCHS_FOR_EACH * settings.epochs)
     student = Student(teacher, layers, examples, settings, seed)
-    run = {"data": digest(examples), "base": str(folder.resolve()), "setting": digest((layers, settings, seed))}
+    inputs = {"data": digest_of_examples(examples), "base weights": digest_of_model(folder)}
+    run = {"command": "distill", **inputs, "layers": layers, "seed": seed, **asdict(settings)}
     with workspace(target, run, resume) as space:
-        student.run(folder, space)
+        if not space.is_done:
+            student.run(folder, space)
     log.info("The model is in %s. See what it loses with: tongyin evaluate %s %s --data FILE", out, model, out)
     return load(target)

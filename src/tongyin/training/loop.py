@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from tongyin.model.hardware import Hardware
 from tongyin.progress import progress
 from tongyin.training.checkpoints import RunState, load_checkpoint, save_checkpoint
 from tongyin.training.processes import ALONE, Processes
+from tongyin.training.stopping import deferred_stop
 
 GRADIENT_NORM_LIMIT = 1.0
 SECONDS_BETWEEN_CHECKPOINTS = 300.0
@@ -67,7 +69,9 @@ class Loop:
         """Yield the number of steps taken after each one. What the caller puts in `state.notes` is checkpointed."""
         state, saved_at = self.state, time.monotonic()
         started = time.monotonic() - state.seconds
-        with progress(title, schedule.done(state.step, state.seconds)) as update:
+        # Several processes would each hear of a stop at another step, and wait for one another.
+        stopping = deferred_stop() if self._processes.count == 1 else nullcontext(list[int]())
+        with stopping as stop, progress(title, schedule.done(state.step, state.seconds)) as update:
             while schedule.done(state.step, state.seconds) < 1:
                 self.latest = self._step(losses, schedule.rate(state.step, state.seconds))
                 state.step += 1
@@ -76,9 +80,11 @@ class Loop:
                 # One clock for all processes, or they would disagree about the rate and the end.
                 state.seconds = self._processes.from_first(time.monotonic() - started)
                 update(schedule.done(state.step, state.seconds), f"loss {state.loss:.3f}")
-                if self._processes.is_first and time.monotonic() - saved_at >= SECONDS_BETWEEN_CHECKPOINTS:
+                if self._processes.is_first and (stop or time.monotonic() - saved_at >= SECONDS_BETWEEN_CHECKPOINTS):
                     save_checkpoint(self._checkpoint, self._network, self._optimiser, state)
                     saved_at = time.monotonic()
+                    if stop:
+                        break
         self._optimiser.state.clear()
 
     def _step(self, losses: Losses, rate: float) -> dict[str, float]:

@@ -1,20 +1,25 @@
 """`pretrain`: go on training a BERT on unlabelled text."""
 
-import hashlib
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from contextlib import nullcontext
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from tongyin.corpus.documents import corpus_files
 from tongyin.defaults import DEFAULT_BASE
 from tongyin.errors import TongyinError, require_positive, require_seed, require_torch
-from tongyin.inference.folders import find_model, language_of
+from tongyin.inference.folders import Manifest, find_model, language_of
 from tongyin.text.files import StrPath, as_paths
 from tongyin.text.synonyms import Synonyms, read_synonyms
+from tongyin.training.identity import Identity, digest_of_files, digest_of_model, flattened
 from tongyin.training.recipe import Recipe
 from tongyin.training.recipe_files import read_recipe
-from tongyin.training.workspace import Workspace, check_out, digest, workspace
+from tongyin.training.workspace import Workspace, check_out, workspace
+
+if TYPE_CHECKING:
+    from tongyin.training.recipe_run import RecipeRun
 
 log = logging.getLogger(__name__)
 
@@ -71,23 +76,34 @@ def pretrain(
         recipe=plan, base=base_folder, language=language, files=files, encoding=encoding, synonyms=similar,
         steps=steps, minutes=minutes, epochs=epochs, seed=seed, processes=processes,
     )  # fmt: skip
-    if processes.is_first:
-        # How a step is fitted into memory does not change what it learns, so a resumed run may differ there.
-        learning = replace(plan, tokens_per_pass=0, gradient_checkpointing=False)
-        run = {
-            "corpus": digest((encoding, *map(_checksum, [*files, *as_paths(synonyms or ())]))),
-            "base": str(base_folder.resolve()),
-            "setting": digest((learning, language, steps, minutes, epochs, seed)),
-        }
-        with workspace(folder, run, resume) as space:
-            outcome = job.run(space)
-            processes.wait()
-    else:
-        outcome = job.run(Workspace.beside(folder))
+    # The first process alone checks, and writes.
+    guard = workspace(folder, _identity(job, synonyms), resume) if processes.is_first else None
+    with guard or nullcontext(Workspace.beside(folder)) as space:
+        if not processes.from_first(space.is_done):
+            job.run(space)
         processes.wait()
     processes.wait()
     log.info("The model is in %s. Train from it with --base %s.", out, out)
-    return Pretraining(folder, *outcome)
+    return _outcome(folder)
+
+
+def _identity(job: "RecipeRun", synonyms: StrPath | None) -> Identity:
+    # How a step is fitted into memory does not change what it learns, so a resumed run may differ there.
+    learning = replace(job.recipe, tokens_per_pass=0, gradient_checkpointing=False)
+    inputs = {
+        "corpus": digest_of_files(job.files),
+        "synonyms": digest_of_files(as_paths(synonyms or ())),
+        "base weights": digest_of_model(job.base),
+    }
+    options = {name: getattr(job, name) for name in ("encoding", "language", "steps", "minutes", "epochs", "seed")}
+    return {"command": "pretrain", **inputs, **flattened(asdict(learning)), **options}
+
+
+def _outcome(folder: Path) -> Pretraining:
+    manifest = Manifest.load(folder)
+    assert manifest is not None
+    losses = (manifest.training[name] for name in ("held_out_before", "held_out"))
+    return Pretraining(folder, manifest.training["steps"], *(sum(each.values()) if each else None for each in losses))
 
 
 def _synonyms_for(recipe: Recipe, path: StrPath | None, encoding: str) -> Synonyms | None:
@@ -103,8 +119,3 @@ def _synonyms_for(recipe: Recipe, path: StrPath | None, encoding: str) -> Synony
         )
     log.warning("With no --synonyms file, words are swapped by sound only.")
     return None
-
-
-def _checksum(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

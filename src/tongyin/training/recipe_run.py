@@ -14,6 +14,7 @@ from tensorboardX import SummaryWriter
 from tongyin.corpus.documents import read_documents
 from tongyin.corpus.vocabulary import missing_characters, tokens_to_add
 from tongyin.inference.folders import Manifest, reading
+from tongyin.layout import CURVES, KEPT_STEP
 from tongyin.model.growth import grow
 from tongyin.model.hardware import Hardware
 from tongyin.model.networks import LanguageNetwork
@@ -27,7 +28,7 @@ from tongyin.training.pretraining_objectives import OBJECTIVES, Drawn, Objective
 from tongyin.training.processes import Processes
 from tongyin.training.recipe import Recipe
 from tongyin.training.sequences import Sequences, write_sequences
-from tongyin.training.workspace import CURVES, KEPT_STEP, Workspace
+from tongyin.training.workspace import Workspace
 
 log = logging.getLogger(__name__)
 
@@ -46,8 +47,8 @@ class RecipeRun:
     seed: int
     processes: Processes
 
-    def run(self, space: Workspace) -> tuple[int, float | None, float | None]:
-        """The steps taken, and the held-out loss before and after them. Only the first process writes."""
+    def run(self, space: Workspace) -> None:
+        """Only the first process writes."""
         recipe, hardware, is_first = self.recipe, Hardware.detect(), self.processes.is_first
         network, tokenizer, sequences = self._prepare(space)
         objective = OBJECTIVES[recipe.objective](
@@ -91,7 +92,6 @@ class RecipeRun:
                     self._save(network, tokenizer, outcome, space.model / f"{KEPT_STEP}{step}")
             before, after = state.notes["before"], plot("held_out", self._held_out(objective, sequences))
         self._save(network, tokenizer, {"steps": state.step, "held_out_before": before, "held_out": after}, space.model)
-        return state.step, sum(before.values()) if before else None, sum(after.values()) if after else None
 
     def _prepare(self, space: Workspace) -> tuple[LanguageNetwork, Tokenizer, Sequences]:
         with reading(self.base):

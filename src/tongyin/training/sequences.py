@@ -8,7 +8,7 @@ from pathlib import Path
 from random import Random
 
 import numpy as np
-from safetensors.numpy import load_file, save_file
+from safetensors.numpy import load_file, save
 
 from tongyin.errors import TongyinError
 from tongyin.text.tokens import Tokenizer
@@ -41,7 +41,7 @@ def write_sequences(documents: Iterable[list[str]], tokenizer: Tokenizer, length
         raise TongyinError("The corpus holds no text.")
     held_out = _hold_out([range(start, stop) for _, start, stop in sorted(sample)], sequences)
     summary = {"counts": counts, "held_out": np.array(held_out, dtype=np.int64), "size": np.array([sequences])}
-    save_file(summary, folder / "summary.safetensors")
+    (folder / "summary.safetensors").write_bytes(save(summary))
 
 
 class Sequences:

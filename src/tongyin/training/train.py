@@ -3,12 +3,12 @@
 import logging
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from random import Random
 from typing import Any
 
-from tongyin.corpus.documents import read_documents
+from tongyin.corpus.documents import corpus_files, read_documents
 from tongyin.corpus.vocabulary import missing_characters, tokens_to_add
 from tongyin.defaults import DEFAULT_BASE
 from tongyin.errors import TongyinError, error_at, require_choice, require_positive, require_seed, require_torch
@@ -26,10 +26,11 @@ from tongyin.tasks.ner import cuts_a_token
 from tongyin.text.files import StrPath, as_paths
 from tongyin.text.script import HAN_RUN
 from tongyin.text.tokens import Tokenizer
+from tongyin.training.identity import digest, digest_of_examples, digest_of_files, digest_of_model
 from tongyin.training.launch import process_count
 from tongyin.training.settings import PLAIN, Method, Settings
 from tongyin.training.spoilers import warn_of_spoilers
-from tongyin.training.workspace import check_out, digest, workspace
+from tongyin.training.workspace import check_out, workspace
 
 log = logging.getLogger(__name__)
 
@@ -37,6 +38,7 @@ HELD_OUT_SHARE = 0.1
 MOST_HELD_OUT = 1000
 # Past this share of entities that end inside a Latin word or a number, such words are read letter by letter.
 CUT_TOKENS_SHARE = 0.005
+MOST_UNIQUE_LABELS = 50
 
 
 def train(
@@ -92,6 +94,8 @@ def train(
     corpus.forget_rare()
     require_torch()
     base_folder = find_model(base)
+    if base_folder.resolve().is_relative_to(folder):
+        raise TongyinError(f"{out} holds the base, which the new model would replace. Name another folder.")
     language = language_of(base_folder, language)
     tokenizer = tokenizer_for(base_folder, dataset.examples, grown=language == "yue" and not plain)
     warn_of_spoilers(dataset, dev_examples if dev else [], tokenizer, language)
@@ -110,12 +114,15 @@ def train(
         else FineTuning(data=dataset, method=method, corpus=corpus, markers=marking, **shared)
     )
     run = {
-        "data": digest((dataset.examples, dev_examples, corpus.characters, terms, listed)),
-        "base": str(base_folder.resolve()),
-        "setting": digest((language, method, source if corrects else marking, settings, seed)),
-    }
+        "command": "train", "task": dataset.task.name, "data": digest_of_examples(dataset.examples),
+        "dev data": digest_of_examples(dev_examples), "text": digest_of_files(corpus_files(as_paths(text))),
+        "hot words": digest(terms), "confusions": digest(listed.entries() if listed else ()),
+        "base weights": digest_of_model(base_folder), "language": language, "plain": plain, "markers": marking,
+        "source": source, "seed": seed, **asdict(settings),
+    }  # fmt: skip
     with workspace(folder, run, resume) as space:
-        job.run(space)
+        if not space.is_done:
+            job.run(space)
     log.info("The model is in %s.", out)
     return load(folder)
 
@@ -136,6 +143,11 @@ def _check_learnable(dataset: Dataset, plain: bool, markers: bool | None) -> Non
         first, last = dataset.examples[0].line, dataset.examples[-1].line
         raise TongyinError(
             f"{dataset.path}, lines {first} to {last}: every label is {labels[0]!r}. A classifier needs two or more."
+        )
+    if not dataset.task.per_token and len(labels) > max(0.8 * len(dataset.examples), MOST_UNIQUE_LABELS):
+        raise TongyinError(
+            f"{dataset.path}: nearly every row has a label of its own, such as {labels[0][:30]!r}. If the columns are "
+            "swapped, or are a corrector's source and target, say so with --columns."
         )
 
 

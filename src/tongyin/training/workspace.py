@@ -1,52 +1,56 @@
-"""A run works in a folder beside `--out`, and takes its place only when the model is whole."""
+"""A run works in a folder beside `--out`, and takes its place only when the model is whole.
 
-import hashlib
+Each change of state is one rename, so the next run can tell where a killed one stood.
+"""
+
 import json
 import logging
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from tongyin.errors import TongyinError
-from tongyin.inference.correction.corrector import CORRECTOR_FILE
-from tongyin.inference.folders import FORMAT_VERSION, GRAPH_FILE, MANIFEST
-from tongyin.inference.weight_arrays import WEIGHTS_FILE
-from tongyin.sound.names import NAMES_FILE
-from tongyin.sound.restoration import RESTORER_FILE
-from tongyin.sound.syllable_classifier import SYLLABLES_FILE
-from tongyin.text.files import StrPath, write_text
+from tongyin.inference.folders import FORMAT_VERSION, Manifest, reading
+from tongyin.layout import CONFIG_FILE, CURVES, GRAPH_FILE, KEPT_STEP, MANIFEST, PARTS, WEIGHTS_FILE
+from tongyin.text.files import StrPath
+from tongyin.training.identity import Identity, differences, digest
 
 log = logging.getLogger(__name__)
-
-CURVES = "tensorboard"
-KEPT_STEP = "step-"
-# What a model may have beside its network and its vocabulary.
-PARTS = (RESTORER_FILE, NAMES_FILE, SYLLABLES_FILE, CORRECTOR_FILE)
 
 
 @dataclass(frozen=True)
 class Workspace:
     folder: Path
-
-    @property
-    def model(self) -> Path:
-        return self.folder / "model"
+    is_done: bool = False  # the run that was to be resumed had finished, so there is nothing to do
 
     @classmethod
     def beside(cls, out: Path) -> "Workspace":
         return cls(out.with_name(out.name + ".partial"))
 
     @property
+    def model(self) -> Path:
+        return self.folder / "model"
+
+    @property
     def checkpoint(self) -> Path:
         return self.folder / "checkpoint.safetensors"
 
+    @property
+    def record(self) -> Path:
+        return self.folder / "run.json"
 
-def digest(content: object) -> str:
-    return hashlib.sha256(repr(content).encode()).hexdigest()[:16]
+    @property
+    def finished(self) -> Path:
+        return self.folder / "finished"
+
+    @property
+    def scrap(self) -> Path:
+        """Where the folder is while it is being made or removed."""
+        return self.folder.with_name(f".{self.folder.name}.scrap")
 
 
 def copy_parts(model: Path, to: Path) -> None:
@@ -70,19 +74,28 @@ def check_out(out: StrPath) -> Path:
 
 
 @contextmanager
-def workspace(out: Path, run: dict[str, str], resume: bool) -> Iterator[Workspace]:
-    """`run` names the data and settings, which a resumed run must share with the one that stopped."""
+def workspace(out: Path, run: Identity, resume: bool) -> Iterator[Workspace]:
+    """A resumed run must share `run` with the one that stopped. The body writes a model, unless the space `is_done`."""
     space = Workspace.beside(out)
     out.parent.mkdir(parents=True, exist_ok=True)
     with _lock(out):
-        _prepare(space, out, {"format": str(FORMAT_VERSION), **run}, resume)
+        shutil.rmtree(space.scrap, ignore_errors=True)
+        if space.record.exists() and space.finished.exists():
+            _publish(space, out)
+        if resume and not space.checkpoint.exists() and _made_by(out, run):
+            log.info("This run has finished already.")
+            yield replace(space, is_done=True)
+            return
+        _prepare(space, run, resume)
         try:
             yield space
+            _sign(space.model, run)
+            space.finished.touch()
         except BaseException:
             if space.checkpoint.exists():
                 log.warning("The last checkpoint is in %s. Add --resume to go on from it.", space.folder)
             else:
-                shutil.rmtree(space.folder)
+                _discard(space)
             raise
         _publish(space, out)
 
@@ -102,39 +115,66 @@ def _lock(out: Path) -> Iterator[None]:
         lock.release()
 
 
-def _prepare(space: Workspace, out: Path, run: dict[str, str], resume: bool) -> None:
-    record, replaced = space.folder / "run.json", space.folder / "replaced"
-    if replaced.exists() and not out.exists():  # killed between the two renames of `_publish`
-        replaced.rename(out)
+def _made_by(model: Path, run: Identity) -> bool:
+    manifest = Manifest.load(model)
+    return manifest is not None and manifest.training.get("run") == digest([run])
+
+
+def _sign(model: Path, run: Identity) -> None:
+    manifest = Manifest.load(model)
+    assert manifest is not None
+    replace(manifest, training=manifest.training | {"run": digest([run])}).save(model)
+
+
+def _prepare(space: Workspace, run: Identity, resume: bool) -> None:
     if space.checkpoint.exists():
-        if not resume:
-            raise TongyinError(
-                f"{space.folder} holds a stopped run. Add --resume to go on, or delete it to start again."
-            )
-        before = json.loads(record.read_text(encoding="utf-8"))
-        if changed := [name for name in run if before.get(name) != run[name]]:
-            raise TongyinError(
-                f"The run in {space.folder} had a different {' and '.join(changed)}. "
-                "Resume it as it was started, or delete it to start again."
-            )
+        _check_resumable(space, run, resume)
+        for half_written in list(space.folder.rglob(".*")):
+            half_written.unlink()
         return
     if resume:
         log.warning("There is no checkpoint in %s, so the run starts from the beginning.", space.folder)
-    if record.exists():
-        shutil.rmtree(space.folder)
-    elif space.folder.exists() and any(space.folder.iterdir()):
-        raise TongyinError(f"{space.folder} is needed as a working folder but holds other files. Move it away.")
-    space.folder.mkdir(exist_ok=True)
-    write_text(record, json.dumps(run))
-    space.model.mkdir()
+    if space.folder.exists():
+        if not space.record.exists() and any(space.folder.iterdir()):
+            raise TongyinError(f"{space.folder} is needed as a working folder but holds other files. Move it away.")
+        _discard(space)
+    new = Workspace(space.scrap)
+    new.model.mkdir(parents=True)
+    new.record.write_text(json.dumps({"format_version": FORMAT_VERSION, "run": run}, indent=2) + "\n", encoding="utf-8")
+    new.folder.rename(space.folder)
+
+
+def _check_resumable(space: Workspace, run: Identity, resume: bool) -> None:
+    if not resume:
+        raise TongyinError(f"{space.folder} holds a stopped run. Add --resume to go on, or delete it to start again.")
+    with reading(space.folder):
+        record = json.loads(space.record.read_text(encoding="utf-8"))
+        if record["format_version"] > FORMAT_VERSION:
+            raise TongyinError(f"{space.folder} was saved in a newer format. Upgrade tongyin.")
+        changed = differences(dict(record["run"]), run)
+    if changed:
+        raise TongyinError(
+            f"The run in {space.folder} had {'; '.join(changed[:4])}. "
+            "Resume it as it was started, or delete it to start again."
+        )
+    space.model.mkdir(exist_ok=True)  # copying may lose an empty folder
 
 
 def _publish(space: Workspace, out: Path) -> None:
-    if out.exists():
-        # What the user put beside the old model, such as a report, stays.
-        ours = {*PARTS, GRAPH_FILE, WEIGHTS_FILE, CURVES, *(path.name for path in space.model.iterdir())}
-        ours |= {path.parent.name for path in out.glob(f"{KEPT_STEP}*/{MANIFEST}")}
-        shutil.copytree(out, space.model, True, lambda at, _: ours if Path(at) == out else (), dirs_exist_ok=True)
-        out.rename(space.folder / "replaced")
-    space.model.rename(out)
-    shutil.rmtree(space.folder)
+    """It may be cut short anywhere and run again."""
+    replaced = space.folder / "replaced"
+    if space.model.exists():
+        if out.exists():
+            out.rename(replaced)
+        space.model.rename(out)
+    # What the user put beside the old model, such as a report, stays.
+    for path in sorted(replaced.glob("*")):
+        is_kept_step = path.name.startswith(KEPT_STEP) and (path / MANIFEST).exists()
+        is_old_model = is_kept_step or path.name in (*PARTS, CONFIG_FILE, GRAPH_FILE, WEIGHTS_FILE, CURVES)
+        if not is_old_model and not (out / path.name).exists():
+            path.rename(out / path.name)
+    _discard(space)
+
+
+def _discard(space: Workspace) -> None:
+    shutil.rmtree(space.folder.rename(space.scrap))

@@ -15,11 +15,11 @@ from tongyin.inference.correction.language_model import EXTRA, LanguageModel
 from tongyin.inference.correction.passages import Doubt, Passage, passages_of
 from tongyin.inference.correction.suspects import Suspects
 from tongyin.inference.correction.weights import Weights
-from tongyin.tasks.correct import Correction, Edit
+from tongyin.layout import CORRECTOR_FILE
+from tongyin.tasks.correct import Correction, Edit, correction_of
 from tongyin.tasks.examples import Example
 from tongyin.text.script import is_han
 
-CORRECTOR_FILE = "corrector.json"
 ROUNDS = 3
 # Edits nearer than this were each judged beside the other's error, so only the better one is made in a round.
 EDIT_SPACING = 2
@@ -78,7 +78,7 @@ class Corrector:
             )
             for owner, own in zip(group.values(), found, strict=True):
                 edits[owner] += [edit for edit in own if edit.score >= threshold]
-        return list(map(Correction.of, texts, edits))
+        return list(map(correction_of, texts, edits))
 
     def restore(self, texts: Sequence[str]) -> list[str]:
         return [correction.corrected for correction in self.predict(list(map(Example, texts)))]

@@ -7,7 +7,8 @@ from typing import Any
 
 from tongyin.errors import TongyinError
 from tongyin.text.files import replacing
-from tongyin.text.tables import FORMULA, JSON_SUFFIXES, cell_text
+from tongyin.text.tables.separated import FORMULA
+from tongyin.text.tables.table import JSON_SUFFIXES, cell_text
 
 Record = dict[str, Any]
 

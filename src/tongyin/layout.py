@@ -1,0 +1,15 @@
+"""The names of the files in a model folder. Saved models depend on them."""
+
+MANIFEST = "tongyin.json"
+CONFIG_FILE = "config.json"
+WEIGHTS_FILE = "model.safetensors"
+GRAPH_FILE = "model.onnx"
+RESTORER_FILE = "restorer.safetensors"
+NAMES_FILE = "names.json"
+SYLLABLES_FILE = "syllables.safetensors"
+CORRECTOR_FILE = "corrector.json"
+CURVES = "tensorboard"
+KEPT_STEP = "step-"
+
+# What a model may have beside its network and its vocabulary.
+PARTS = (RESTORER_FILE, NAMES_FILE, SYLLABLES_FILE, CORRECTOR_FILE)

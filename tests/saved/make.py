@@ -1,0 +1,68 @@
+"""Write a tiny file of each kind that users save, for the current format. Run it once for each new format version.
+
+What it wrote for an earlier version is never written again: test_compatibility.py holds every later version to it.
+"""
+
+import json
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import torch
+from transformers import BertConfig, BertForPreTraining
+
+sys.path.insert(0, str(Path(__file__).parents[1]))
+
+from accidents import stop_at
+from samples import INTENTS, MISSPELT, TAGGED, write, write_intents, write_tagged
+
+import tongyin
+from tongyin.inference.folders import FORMAT_VERSION
+from tongyin.sound import lexicon, unlisted
+
+TEXTS = ["明天会下鱼吗", "播放音乐", "我想去深镇旅游", "明天下午开会讨伦", ""]
+
+
+def main():
+    os.environ |= {"TONGYIN_DEVICE": "cpu", "TONGYIN_PRECISION": "fp32"}
+    (folder := Path(__file__).parent / f"format-{FORMAT_VERSION}").mkdir()
+    os.chdir(folder)
+    intents, tagged = write_intents(Path("intents.csv")), write_tagged(Path("tagged.jsonl"))
+    pairs = write(Path("pairs.csv"), "source,target\n" + "".join(f"{a},{b}\n" for a, b in MISSPELT * 6))
+    characters = sorted(set("".join(text for text, _ in INTENTS + TAGGED) + "".join(map("".join, MISSPELT))))
+    # The real lists take megabytes.
+    lexicon.word_counts = lambda _: dict.fromkeys([*characters, "下雨", "音乐"], 100)
+    unlisted.full_names = lambda: ["周明天"]
+    vocabulary = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *characters]
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 24, "intermediate_size": 24, "num_hidden_layers": 1, "num_attention_heads": 2}
+    config = BertConfig(vocab_size=len(vocabulary), max_position_embeddings=32, initializer_range=0.15, **sizes)
+    BertForPreTraining(config).save_pretrained("stock")
+    write(Path("stock/vocab.txt"), "\n".join(vocabulary) + "\n")
+
+    tongyin.pretrain(intents, "pretrained", base="stock", recipe="markbert+pmbert", steps=5)
+    fitting = {"epochs": 30, "batch_size": 8, "learning_rate": 5e-3}
+    tongyin.train(intents, "classifier", base="pretrained", **fitting)
+    tongyin.train(tagged, "tagger", base="stock", **fitting)
+    tongyin.train(pairs, "corrector", base="stock", dev=pairs, **fitting | {"epochs": 80})
+    tongyin.export("classifier", "export", int8=True)
+    tongyin.confusions(pairs, "confusions.tsv")
+    models = ("classifier", "tagger", "corrector", "export")
+    expected = {name: [result.to_dict() for result in tongyin.load(name).predict(TEXTS)] for name in models}
+    expected["fill"] = tongyin.fill("pretrained", "明[MASK]")
+
+    expected["train"] = {"base": "stock", "plain": True, **fitting}
+    expected["pretrain"] = {"base": "stock", "recipe": "pmbert", "steps": 6}
+    for command, step in {"train": 208, "pretrain": 4}.items():
+        with stop_at(step):
+            getattr(tongyin, command)(intents, command, **expected[command])
+    write(Path("expected.json"), json.dumps(expected, ensure_ascii=False, indent=1) + "\n")
+    for curves in list(Path().rglob("tensorboard")):
+        shutil.rmtree(curves)
+    tagged.unlink()
+    pairs.unlink()
+
+
+if __name__ == "__main__":
+    main()
