@@ -52,6 +52,12 @@ def test_a_bad_chat_line_is_reported_and_the_rest_is_read(build, tmp_path, caplo
     assert "a.cha, line 5" in caplog.text
 
 
+def test_an_endless_utterance_is_reported_and_the_rest_is_read(build, tmp_path, caplog):
+    lines, _ = build(write(tmp_path / "a.cha", f"{CHAT_HEAD}*CHI:\t{'9' * 20_000}\n*CHI:\t食 飯\n"))
+    assert lines == ["食飯"]
+    assert "line 4: an utterance has at most 10,000" in caplog.text
+
+
 def test_utterances_are_joined_within_a_file_and_most_punctuation_is_widened(build, tmp_path):
     folder = tmp_path / "chat"
     folder.mkdir()

@@ -42,11 +42,21 @@ def test_a_batch_size_of_ones_own_holds_on_a_processor_too(tmp_path):
         ('extends = "a.toml"', "extends itself"),
         ("extends = 3", "extends"),
         ("warmup =", "line 1|end of document"),
+        ("warmup = " + "[" * 3000, "recursion"),
+        ("batch_size = " + "9" * 5000, "digits"),
     ],
+    ids=lambda value: value[:20],
 )
 def test_a_bad_recipe_is_refused_by_name(tmp_path, content, message):
     with pytest.raises(TongyinError, match=rf"a\.toml:? .*({message})"):
         read_recipe(write(tmp_path / "a.toml", content))
+
+
+def test_a_recipe_or_its_name_may_be_too_long(tmp_path):
+    with pytest.raises(TongyinError, match="limit is 100,000 bytes"):
+        read_recipe(write(tmp_path / "a.toml", "#" * 100_001))
+    with pytest.raises(TongyinError, match="recipe"):
+        read_recipe("a" * 5000)
 
 
 def test_swaps_by_synonym_alone_need_a_file(corpus, tmp_path):

@@ -14,7 +14,9 @@ LINE_LENGTH = 256
 WIDENED_SHARE = 0.8
 _WIDE = dict(zip(",.?!;:", "，。？！；：", strict=True))
 _CODES = {"yue": {"yue"}, "cmn": {"cmn", "zho"}}
-_SCOPE = r"(?:<[^<>]*>|[^\s<>\[\]]+)"
+# Every pattern passes over an utterance once for each level of brackets, so its length is bounded.
+LONGEST_UTTERANCE = 10_000
+_SCOPE = r"(?:<[^<>]*>|(?<![^\s<>\[\]])[^\s<>\[\]]++)"
 _OTHER_CODES = r"(?:\s*\[[^/:\]][^\]]*\])*"
 # In order. Each takes out one kind of annotation.
 _EDITS = [
@@ -39,6 +41,9 @@ def chat_lines(path: Path, encoding: str, language: str | None, source: CorpusSo
             source.dropped["file in another language"] += 1
             return
         if tier.startswith(("@", "%")):
+            continue
+        if len(tier) > LONGEST_UTTERANCE:
+            report_bad_record(source, path, number, f"an utterance has at most {LONGEST_UTTERANCE:,} characters.")
             continue
         words = _words(tier.partition(":")[2]) if re.match(r"\*[^\s:]+:", tier) else None
         if words is None:

@@ -19,7 +19,10 @@ Table = dict[str, Any]
 
 def read_recipe(name: StrPath) -> Recipe:
     """A shipped recipe, a file, or several joined by `+`. Where two set one key, the later one holds."""
-    table = _merged([str(name)], Path(), ())
+    try:
+        table = _merged([str(name)], Path(), ())
+    except OSError as error:
+        raise TongyinError(f"The recipe {error.filename!s:.200} cannot be read: {error.strerror}.") from None
     try:
         return _build(Recipe, table)
     except TongyinError as error:
@@ -53,7 +56,7 @@ def _read(path: Path, extended_by: tuple[Path, ...]) -> Table:
         if not all(isinstance(parent, str) for parent in parents):
             raise TongyinError("extends must be a recipe's name or a list of names.")
         _check_types(Recipe, table)
-    except (TongyinError, tomllib.TOMLDecodeError) as error:
+    except (ValueError, RecursionError) as error:
         raise TongyinError(f"{path}: {str(error).removeprefix(f'{path} ')}") from None
     if "batch_size" in table:  # or the recipe that it extends would overrule it on a processor
         table.setdefault("cpu_batch_size", table["batch_size"])
