@@ -18,6 +18,7 @@ def main() -> None:
     arguments.add_argument("set", choices=("law", "sighan15"))
     arguments.add_argument("--base", default=DEFAULT_BASE, help="such as what `pretrain --recipe pmbert` wrote")
     arguments.add_argument("--models", nargs="+", default=["none", "default"], choices=["none", "clean-text", *PAIR])
+    arguments.add_argument("--epochs", type=int)
     arguments.add_argument("--seed", type=int, default=0)
     options = arguments.parse_args()
     data, folder = options.data, options.out / f"correct-{options.set}-{Path(options.base).name}-{options.seed}"
@@ -32,7 +33,7 @@ def main() -> None:
         rows = [{"text": p.label} if name == "clean-text" else {"source": p.text, "target": p.label} for p in pairs]
         write_table(table := folder / f"{name}.jsonl", list(rows[0]), rows)
         flags = [*PAIR.get(name, []), "--task", "correct", "--base", options.base, "--seed", options.seed]
-        cost = trained(folder, name, table, *flags)
+        cost = trained(folder, name, table, *flags, *(["--epochs", options.epochs] if options.epochs else []))
         title = f"{name}: {len(pairs)} rows, {cost.minutes:.1f} min, {cost.gigabytes:.1f} GB"
         report(title, tongyin.load(folder / name), test)
 

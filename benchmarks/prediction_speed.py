@@ -70,8 +70,8 @@ def prediction(data: Path, out: Path) -> None:
     print_row("ONNX int8, ten times the file", 60 * cost.minutes, "", f"{cost.gigabytes:.2f}", "", "")
 
 
-def export_quality(data: Path, out: Path) -> None:
-    for name in ("smp2017", "msra-1500"):
+def export_quality(data: Path, out: Path, suites: list[str]) -> None:
+    for name in suites:
         suite, titles = prepared(data, out, name, 0)[0], ["Clean", "20%", "50%"]
         tests = [read_dataset(suite.tests[title]).examples for title in titles]
         print_header([name, *titles])

@@ -11,6 +11,7 @@ PARTS = ("fine-tuning", "pretraining", "prediction", "export-quality", "server")
 def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
+    arguments.add_argument("--suites", nargs="+", choices=("smp2017", "msra-1500"), default=["smp2017"])
     arguments.add_argument("--scale", type=int, default=1, help="times the training text, for a fast machine")
     arguments.add_argument("--minutes", type=float, default=5, help="of load on the server")
     options = arguments.parse_args()
@@ -20,7 +21,7 @@ def main() -> None:
         lambda: fine_tuning(data, scratch, options.scale),
         lambda: pretraining(data, scratch, options.scale),
         lambda: prediction(data, out),
-        lambda: export_quality(data, out),
+        lambda: export_quality(data, out, options.suites),
         lambda: server(data, out, options.minutes),
     )
     for part in options.parts:

@@ -66,7 +66,7 @@ def fine_tuning(data: Path, folder: Path, scale: int) -> None:
 
 def pretraining(data: Path, folder: Path, scale: int) -> None:
     lines = filter(None, read_lines(data / "mandarin-text/CLUECorpusSmall_bert_sampled.txt"))
-    texts, base = [line[:PRETRAINING_LENGTH] for line in islice(lines, 384 * scale)], find_model(DEFAULT_BASE)
+    texts, base = [line[:PRETRAINING_LENGTH] for line in islice(lines, 256 * scale)], find_model(DEFAULT_BASE)
     write_text(corpus := folder / "corpus.txt", "\n\n".join(texts))  # each a document, so that none are joined
 
     def ours() -> None:

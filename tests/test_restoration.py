@@ -102,3 +102,10 @@ def test_hotwords_are_one_a_line(tmp_path):
     assert read_hotwords(write(tmp_path / "a.txt", "\ufeff瑞景豪庭\r\n\r\n 张倩 \r\nBob\r\n")) == ["瑞景豪庭", "张倩"]
     with pytest.raises(TongyinError, match=r"b\.txt, line 2"):
         read_hotwords(write(tmp_path / "b.txt", "张倩\n瑞景豪庭\t20\n"))
+
+
+def test_traditional_text_is_restored_in_the_users_own_spelling(tmp_path):
+    RestorerFitter("yue", Usage.count(["我哋都係學生", "佢哋都係老師"] * 20)).restorer().save(tmp_path)
+    (restored,) = Restorer.load(tmp_path).restore(["我哋都係學生，佢哋都閪老師"])
+    assert restored.text.endswith("佢哋都係老師")
+    assert chr(restored.alternatives[10, 0]) == "係"

@@ -31,13 +31,16 @@ class RestorerFitter:
         corpus: Usage | None = None,
     ) -> None:
         """`corpus` is kept apart from `usage`, the task's own text, which it would otherwise drown."""
-        words = lexicon.background_probabilities(language, corpus or Usage())
+        corpus = corpus or Usage()
+        words = lexicon.background_probabilities(language, corpus)
         hot = lexicon.hotword_probabilities(hotwords)
         known = dict.fromkeys([*words, *usage.ngrams, *usage.names, *hot])
         phrases = [phrase for phrase in known if len(phrase) > 1]
         alphabet = "".join(sorted(set("".join(known))))
         self._rows = {phrase: row for row, phrase in enumerate([*alphabet, *phrases])}
         self._alphabet, self._usage = code_points(alphabet), usage
+        spellings = lexicon.usual_spellings(corpus.traditional) | lexicon.usual_spellings(usage.traditional)
+        self._spellings = code_points("".join(spellings.get(character, "\0") for character in alphabet))
         self._ngrams, self._names, self._hot = self._vector(usage.ngrams), self._vector(usage.names), self._vector(hot)
 
         counts = np.array([character_counts(language)[character] + 1.0 for character in alphabet])
@@ -63,7 +66,7 @@ class RestorerFitter:
         probabilities += lexicon.NAME_PROBABILITY * np.sqrt(self._names - self._vector(without.names)) + self._hot
         characters, phrases = np.split(probabilities.astype(np.float32), [len(self._alphabet)])
         unlisted = UnlistedWords(self._index.channel, np.vstack([characters, self._name_slots]))
-        return Restorer(self._alphabet, self._index, phrases, unlisted)
+        return Restorer(self._alphabet, self._index, phrases, unlisted, self._spellings)
 
     def _vector(self, values: Mapping[str, float]) -> np.ndarray:
         vector = np.zeros(len(self._rows))

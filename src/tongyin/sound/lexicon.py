@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from tongyin.sound.words import word_counts
-from tongyin.text.script import HAN_RUN, simplified
+from tongyin.text.script import HAN_RUN, is_traditional, simplified
 
 LONGEST_PHRASE = 12
 LONGEST_NGRAM = 4
@@ -19,6 +19,7 @@ WORD_LIST_POWER = 0.8
 LENGTH_BONUS = 4
 NAME_PROBABILITY = 2e-5
 HOTWORD_PROBABILITY = 1e-3
+USUAL_SHARE = 0.75
 # Past this many distinct n-grams the rarest are forgotten, which bounds memory on a corpus of any size.
 MOST_NGRAMS = 4_000_000
 
@@ -38,11 +39,14 @@ class Usage:
     ngrams: Counter[str] = field(default_factory=Counter)
     names: Counter[str] = field(default_factory=Counter)
     characters: int = 0
+    traditional: Counter[str] = field(default_factory=Counter)  # the characters of traditional texts, as written
 
     @classmethod
     def count(cls, texts: Iterable[str], names: Iterable[str] = ()) -> "Usage":
         usage = cls(names=Counter(piece for name in names for piece in _pieces(name) if len(piece) > 1))
         for text in texts:
+            if is_traditional(text):
+                usage.traditional.update(text)
             for run in han_runs(text):
                 usage.characters += len(run)
                 for length in range(1, LONGEST_NGRAM + 1):
@@ -69,6 +73,15 @@ def background_probabilities(language: str, corpus: Usage) -> dict[str, float]:
         for phrase, weight in weights.items():
             mixed[phrase] += mass * weight / total
     return mixed
+
+
+def usual_spellings(traditional: Counter[str]) -> dict[str, str]:
+    """The traditional form that each simplified character mostly has. A converter writes 系 where Cantonese has 係."""
+    forms: dict[str, Counter[str]] = defaultdict(Counter)
+    for character, count in traditional.items():
+        forms[simplified(character)][character] = count
+    usual = {plain: counts.most_common(1)[0] for plain, counts in forms.items()}
+    return {plain: form for plain, (form, count) in usual.items() if count >= USUAL_SHARE * (forms[plain].total() + 1)}
 
 
 def own_share(characters: int) -> float:

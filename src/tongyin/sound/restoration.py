@@ -39,6 +39,7 @@ class Restorer:
     index: PhraseIndex
     phrase_probabilities: np.ndarray
     unlisted: UnlistedWords
+    spellings: np.ndarray  # for the alphabet: the traditional form that the user's text prefers, or 0
 
     def save(self, folder: Path) -> None:
         parts = (self, self.index, self.index.channel, self.unlisted)
@@ -51,7 +52,8 @@ class Restorer:
         channel = Channel(arrays["meant"], arrays["chance"])
         index = PhraseIndex(arrays["syllables"], channel, arrays["characters"], arrays["offsets"])
         unlisted = UnlistedWords(channel, arrays["slots"])
-        return cls(arrays["alphabet"], index, arrays["phrase_probabilities"], unlisted)
+        spellings = arrays.get("spellings", np.zeros_like(arrays["alphabet"]))
+        return cls(arrays["alphabet"], index, arrays["phrase_probabilities"], unlisted, spellings)
 
     def restore(self, texts: Sequence[str]) -> list[Restoration]:
         return [restoration for group in _groups(texts) for restoration in self._restore(group)]
@@ -70,7 +72,8 @@ class Restorer:
             part = slice(start, start + len(text))
             options, best = alternatives[part], np.where(replaced[part], alternatives[part, 0], points[part])
             if text != folded[part] and is_traditional(text):
-                options, best = self._traditional_alphabet[meant[part]], code_points(traditional(_string(best)))
+                options, usual = self._traditional_alphabet[meant[part]], self.spellings[meant[part, 0]]
+                best = np.where(usual, usual, code_points(traditional(_string(best))))
             yield Restoration(_string(np.where(replaced[part], best, code_points(text))), options, probabilities[part])
 
     def _posteriors(self, written: np.ndarray, text_of: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -107,7 +110,8 @@ class Restorer:
 
     @cached_property
     def _traditional_alphabet(self) -> np.ndarray:
-        return code_points(traditional(" ".join(_string(self.alphabet))))[::2]
+        converted = code_points(traditional(" ".join(_string(self.alphabet))))[::2]
+        return np.where(self.spellings, self.spellings, converted)
 
 
 def _count_votes(
