@@ -1,7 +1,7 @@
 """How alike two characters are to the ear, on a keyboard and to the eye."""
 
 from collections import defaultdict
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -36,23 +36,29 @@ class Likenesses:
                 self._listed[syllable].append(place)
         self._toned = np.array(language.readings(" ".join(alphabet))[::2])
         self._shapes = list(map(_shape_code, alphabet))
-        self.of = lru_cache(maxsize=2000)(self._compare)
+        self._blurred = {syllable: language.blurred(syllable) for syllable in self._everyday}
+        self._sounding_like = cache(self._compare_syllable)
+        self.of = lru_cache(maxsize=4000)(self._compare)
 
-    def _compare(self, character: str) -> Likeness:
-        language, sound = self._language, np.zeros(self._size, dtype=np.uint8)
-        everyday = list(language.everyday_readings(character))
-        blurred = set(map(language.blurred, everyday))
-        near = {other for syllable in everyday for other in language.near(syllable)}
+    def _compare_syllable(self, heard: str) -> np.ndarray:
+        near, blurred = self._language.near(heard), self._language.blurred(heard)
+        sound = np.zeros(self._size, dtype=np.uint8)
         for syllable, places in self._everyday.items():
-            if syllable in everyday:
+            if syllable == heard:
                 kind = SAME_SYLLABLE
-            elif syllable in near or language.blurred(syllable) in blurred:
+            elif syllable in near or self._blurred[syllable] == blurred:
                 kind = NEAR_SOUND
-            elif any(OSA.distance(syllable, other) == 1 for other in everyday):
+            elif OSA.distance(syllable, heard) == 1:
                 kind = ONE_LETTER_OFF
             else:
                 continue
             sound[places] = np.maximum(sound[places], kind)
+        return sound
+
+    def _compare(self, character: str) -> Likeness:
+        language, sound = self._language, np.zeros(self._size, dtype=np.uint8)
+        for syllable in language.everyday_readings(character):
+            np.maximum(sound, self._sounding_like(syllable), out=sound)
         for syllable in language.listed_readings(character):
             places = self._listed.get(syllable, [])
             sound[places] = np.maximum(sound[places], RARE_READING)
