@@ -1,6 +1,7 @@
 """The cantonese recipe: its effect on the loss on Cantonese and on Mandarin, and what the new rows' start is worth."""
 
 import shutil
+from collections.abc import Callable
 from itertools import islice
 from pathlib import Path
 
@@ -19,18 +20,19 @@ from tongyin.text.script import is_han
 from tongyin.text.tokens import Tokenizer
 from tongyin.text.windows import Choices, Windower
 
-SENTENCES = 600
+SENTENCES = 250
+CHARACTERS = 64
+
+# Whether to mask the character of a text at an offset.
+Masking = Callable[[str, int], bool]
 
 
-def loss(model: Path, texts: list[str], characters: set[str] | None = None) -> float:
-    """With every seventh Chinese character masked, or else the given `characters`."""
+def loss(model: Path, texts: list[str], masks: Masking) -> float:
     tokenizer = Tokenizer.load(model)
     backend, losses = MaskBackend(model, tokenizer.mask_id), []
-    for text in texts:
-        ids, starts, _ = tokenizer.tokenize(text[:200])
-        chosen = np.array(
-            [text[at] in characters if characters else at % 7 == 3 and is_han(text[at]) for at in starts], dtype=bool
-        )
+    for text in texts[:: len(texts) // SENTENCES + 1]:
+        ids, starts, _ = tokenizer.tokenize(text[:CHARACTERS])
+        chosen = np.array([is_han(text[at]) and masks(text, at) for at in starts], dtype=bool)
         if chosen.any():
             masked = Choices.certain(np.where(chosen, tokenizer.mask_id, ids))
             logits = backend.logits(Windower(backend.positions, tokenizer.cls_id, tokenizer.sep_id).for_tokens(masked))
@@ -51,15 +53,14 @@ def with_random_rows(grown: Path, old: int, out: Path) -> Path:
 def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("length", nargs="*", default=["--minutes", "30"], help="after --, options for pretrain")
-    arguments.add_argument("--random-rows", action="store_true", help="also pretrain with new rows that start as noise")
+    arguments.add_argument("--random-rows", action="store_true", help="pretrain the base with random rows as well")
     options = arguments.parse_intermixed_args()
     data, out, stock = options.data, options.out, find_model(DEFAULT_BASE)
     corpus, grown = out / "cantonese.txt", out / "cantonese-grown"
     tongyin.build_corpus([data / "cantonese-wikipedia", data / "cantonese-chat"], corpus, language="yue")
-    added, models = set(tongyin.vocab(corpus, grown, language="yue")), {"Grown": grown}
-    if options.random_rows:
-        models["Random rows"] = with_random_rows(grown, len(Tokenizer.load(stock).vocabulary), out / "cantonese-random")
-    for name, base in list(models.items()):
+    added, old = set(tongyin.vocab(corpus, grown, language="yue")), len(Tokenizer.load(stock).vocabulary)
+    models = {"Random rows": with_random_rows(grown, old, out / "cantonese-random"), "Grown": grown}
+    for name, base in list(models.items())[not options.random_rows :]:
         models[f"{name}, pretrained"] = result = base.with_name(f"{base.name}-pretrained")
         if not result.exists():
             run_tongyin("pretrain", corpus, "--recipe", "cantonese", "--base", base, *options.length, "--out", result)
@@ -67,10 +68,15 @@ def main() -> None:
     cantonese = [line for line in read_lines(data / "cantonese-sentences/abc/yue.txt") if len(line) > 8]
     mandarin = list(islice(filter(None, read_lines(data / "mandarin-text/CLUECorpusSmall_bert_sampled.txt")), 9000))
     with_added = [line for line in cantonese if added & set(line)]
-    samples = [texts[:: len(texts) // SENTENCES + 1] for texts in (cantonese, with_added, mandarin)]
-    print_header(["Masked loss", "Cantonese sentences", "Their added characters", "Mandarin"])
+    columns: dict[str, tuple[list[str], Masking]] = {
+        "Cantonese": (cantonese, lambda _, at: at % 7 == 3),
+        "Added characters": (with_added, lambda text, at: text[at] in added),
+        "The character after one": (with_added, lambda text, at: text[at - 1 : at] in added),
+        "Mandarin": (mandarin, lambda _, at: at % 7 == 3),
+    }
+    print_header(["Masked loss", *columns])
     for name, model in models.items():
-        print_row(name, *(f"{loss(model, *each):.2f}" for each in zip(samples, (None, added, None), strict=True)))
+        print_row(name, *(f"{loss(model, *each):.2f}" for each in columns.values()))
 
 
 if __name__ == "__main__":

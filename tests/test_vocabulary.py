@@ -24,6 +24,12 @@ def test_missing_characters_are_listed_and_added(command, base, tmp_path):
     assert tongyin.vocab(corpus, base=out) == {}
 
 
+def test_new_characters_share_the_probability_of_the_unknown_token_by_their_counts(base, tmp_path):
+    tongyin.vocab(write(tmp_path / "a.txt", "😀" * 300 + "🎉" * 100), tmp_path / "grown", base=base)
+    ((mask,),) = tongyin.fill(tmp_path / "grown", "有[MASK]", top=10_000)
+    assert [mask["😀"], mask["🎉"]] == pytest.approx([0.75 * mask["[UNK]"], 0.25 * mask["[UNK]"]], rel=0.01)
+
+
 def test_a_grown_base_learns_to_fill_in_its_new_characters(base, tmp_path):
     corpus = write(tmp_path / "a.txt", "有曱甴\n" * 16)
     tongyin.vocab(corpus, tmp_path / "grown", base=base)

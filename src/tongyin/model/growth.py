@@ -1,7 +1,7 @@
 """Rows for new tokens, after the old ones, which do not move."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import torch
 
@@ -10,37 +10,58 @@ from tongyin.model.sound_embedding import NO_SOUND, SoundEmbedding, token_counts
 from tongyin.sound.languages import Language
 from tongyin.text.tokens import Tokenizer
 
+# The mean of its homophones alone is a worse start than noise: it is like no row that the base has read.
+HOMOPHONE_PULL = 0.3
+UNSEEN_COUNT = 0.1
+
 
 @torch.no_grad()
-def grow(network: LanguageNetwork, tokenizer: Tokenizer, grown: Tokenizer, language: Language) -> None:
-    """A new row starts as that of the token's other form, or else as the mean of its homophones, or of all rows."""
+def grow(
+    network: LanguageNetwork,
+    tokenizer: Tokenizer,
+    grown: Tokenizer,
+    language: Language,
+    counts: Mapping[str, int] | None = None,
+) -> None:
+    """A new token starts as what the base read in its place: its other form, or [UNK] drawn towards its homophones.
+
+    The tokens that take one token's place share its probability, in proportion to their `counts`.
+    """
     added = grown.vocabulary[len(tokenizer.vocabulary) :]
     if not added:
         return
     size, words, decoder = len(tokenizer.vocabulary), network.bert.embeddings.word_embeddings, network.decoder
-    homophones: dict[str, list[int]] = defaultdict(list)
-    for index, token in enumerate(tokenizer.vocabulary):
-        if len(token) == 1 and (reading := language.main_reading(token)):
-            homophones[reading].append(index)
-
-    def relatives(character: str) -> list[int]:
-        if len(character) > 1:
-            return []
-        other_form = [index for index in tokenizer.tokenize(character).ids.tolist() if index != tokenizer.unknown_id]
-        return other_form or homophones.get(language.main_reading(character), [])
-
-    sources = [relatives(token.removeprefix("##")) for token in added]
-    weights = (token_counts(tokenizer.vocabulary, size) + 1).sqrt()
+    characters = [token.removeprefix("##") for token in added]
+    read_as = (tokenizer.tokenize(each).ids.tolist() if len(each) == 1 else [] for each in characters)
+    sources = torch.tensor([ids[0] if ids else tokenizer.unknown_id for ids in read_as])
+    shares = torch.tensor([(counts or {}).get(token, 0) + UNSEEN_COUNT for token in added])
+    shares /= torch.zeros(size).index_add(0, sources, shares)[sources]
+    pull = HOMOPHONE_PULL * (sources == tokenizer.unknown_id)[:, None]
     # Changed in place, and each once, so that the decoder stays tied to the embeddings.
     tables = [words.weight, *decoder.parameters(), network.cls["predictions"].get_parameter("bias")]
     for table in dict.fromkeys(tables):
         old = table.data[:size]
-        mean = old.mean(dim=0)
-        new = [weights[ids] @ old[ids] / weights[ids].sum() if ids else mean for ids in sources]
-        table.data = torch.cat([old, torch.stack(new)])
+        shift = shares.log() if old.ndim == 1 else pull * _sound_shifts(old, tokenizer.vocabulary, characters, language)
+        table.data = torch.cat([old, old[sources] + shift])
     network.bert.config.vocab_size = words.num_embeddings = size + len(added)
     if network.sound is not None:
         _grow_sounds(network.sound, tokenizer.vocabulary, added, language)
+
+
+def _sound_shifts(rows: torch.Tensor, old: Sequence[str], added: Sequence[str], language: Language) -> torch.Tensor:
+    """For each added character, what sets the rows of its homophones apart from those of Han characters at large."""
+    homophones: dict[str, list[int]] = defaultdict(list)
+    for index, token in enumerate(old):
+        if len(token) == 1 and (reading := language.main_reading(token)):
+            homophones[reading].append(index)
+    weights = (token_counts(old, len(old)) + 1).sqrt()
+
+    def mean(ids: list[int]) -> torch.Tensor:
+        return weights[ids] @ rows[ids] / weights[ids].sum().clamp(min=1)
+
+    centre = mean([index for ids in homophones.values() for index in ids])
+    groups = (homophones.get(language.main_reading(each)) if len(each) == 1 else None for each in added)
+    return torch.stack([mean(ids) - centre if ids else torch.zeros_like(centre) for ids in groups])
 
 
 def _grow_sounds(sound: SoundEmbedding, old: Sequence[str], added: Sequence[str], language: Language) -> None:

@@ -102,7 +102,8 @@ class RecipeRun:
         self.processes.wait()
         with reading(space.folder):
             tokenizer, sequences = Tokenizer.load(corpus), Sequences(corpus, self.seed)
-        grow(network, stock, tokenizer, get_language(self.language))
+        counts = dict(zip(tokenizer.vocabulary, sequences.counts.tolist(), strict=True))
+        grow(network, stock, tokenizer, get_language(self.language), counts)
         network.gradient_checkpointing = self.recipe.gradient_checkpointing
         for module in network.modules():
             if isinstance(module, torch.nn.Dropout):

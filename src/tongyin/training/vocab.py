@@ -34,18 +34,19 @@ def vocab(
     missing = missing_characters(read_documents(files, encoding), tokenizer)
     log.info("The vocabulary lacks %d characters, which the corpus has %d times.", len(missing), sum(missing.values()))
     if folder is not None:
-        _save_grown(base_folder, tokenizer, tokens_to_add(missing, tokenizer), language, folder)
+        _save_grown(base_folder, tokenizer, missing, language, folder)
         log.info("The grown model is in %s. Pretrain it with --base %s.", out, out)
     return missing
 
 
-def _save_grown(base: Path, tokenizer: Tokenizer, added: list[str], language: str, out: Path) -> None:
+def _save_grown(base: Path, tokenizer: Tokenizer, missing: dict[str, int], language: str, out: Path) -> None:
     require_torch()
     from tongyin.model.growth import grow
     from tongyin.model.weights import load_base, save_network
 
-    network, grown = load_base(base, need_token_head=True), Tokenizer(tokenizer.vocabulary + added)
-    grow(network, tokenizer, grown, get_language(language))
+    network = load_base(base, need_token_head=True)
+    grown = Tokenizer(tokenizer.vocabulary + tokens_to_add(missing, tokenizer))
+    grow(network, tokenizer, grown, get_language(language), missing)
     with workspace(out, {}, resume=False) as space:
         save_network(network, space.model)
         grown.save(space.model)
