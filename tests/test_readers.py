@@ -107,6 +107,7 @@ def test_bmes(tmp_path):
         ("a.conll", "北 B-LOC\n京\n", "line 2: expected a token"),
         ("a.conll", "北 O\n" * 100_002, "line 1: a sentence has over 100,000"),
         ("a.csv", "text,label\n,a\n,b\n好,a\n", "line 2: the text is missing"),
+        ("a.csv", "source,target\n,再见\n", "line 2: the source is missing"),
         ("a.json", '[\n[{"text": "好"}]]', "line 2: this record is a list"),
         ("a.txt", "你好，再见\n下雨了\n", "no labels.*--task correct"),
         ("a.txt", "id\tlabel\trecord\n1\t再见\t在见\n", "--columns source=NAME,target=NAME"),

@@ -88,4 +88,7 @@ def read_pairs(table: Table) -> list[Example]:
             raise error_at(table.path, row.line, "the target is missing. For a right sentence, repeat the source.")
         if target.strip():
             examples.append(Example(source, label=target, line=row.line))
+    unheard = [example.line for example in examples if not example.text.strip()]
+    if 2 * len(unheard) > len(examples):  # a recogniser may give nothing, but not mostly
+        raise error_at(table.path, unheard[0], "the source is missing, as in most rows.")
     return examples

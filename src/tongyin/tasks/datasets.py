@@ -153,7 +153,7 @@ def _infer_task(table: Table) -> str:
         return "correct"
     if {"label", "entities"} <= table.roles.keys():
         raise TongyinError(f"{table.path} has both labels and entities. Choose with --task classify or --task ner.")
-    if not {"text", "source", "target"} & table.roles.keys():
+    if "text" not in table.roles:
         raise TongyinError(
             f"{table.path} has no text column; its columns are {', '.join(table.header):.200}. "
             "Pass --columns text=NAME, or for a corrector's pairs, --columns source=NAME,target=NAME."
