@@ -4,6 +4,7 @@ import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
+from random import Random
 from statistics import median
 
 import peers
@@ -13,6 +14,7 @@ from robustness import prepared, trained
 import tongyin
 from tongyin.tasks.datasets import read_dataset
 from tongyin.text.files import write_text
+from tongyin.text.tables.writing import write_table
 
 SINGLES = 200
 
@@ -53,21 +55,24 @@ def _latency(predict: Callable[[str], object], texts: list[str]) -> float:
 
 def prediction(data: Path, out: Path) -> None:
     models, texts = exports(data, out), sentences(data)
-    stock, once, tenfold = models.pop("transformers export"), out / "sentences.txt", out / "sentences-tenfold.txt"
-    for path, times in ((once, 1), (tenfold, 10)):
-        write_text(path, "\n".join(texts * times))
-    peer, peer_latency = (
-        run_program(sys.executable, peers.__file__, stock, once),
-        _latency(peers.classifier(stock), texts),
-    )
+    stock = models.pop("transformers export")
+    write_text(file := out / "sentences.txt", "\n".join(texts))
+    peer = run_program(sys.executable, peers.__file__, stock, file)
+    peer_latency = _latency(peers.classifier(stock), texts)
     print_header([f"{len(texts):,} sentences, with start-up", "Seconds", "Speed", "GB", "One sentence, ms", "Speed"])
     print_row("Pipeline, batch 32", 60 * peer.minutes, "1×", f"{peer.gigabytes:.2f}", peer_latency, "1×")
     for title, folder in models.items():
-        cost, latency = run_tongyin("predict", folder, "--input", once), _latency(tongyin.load(folder).predict, texts)
+        cost, latency = run_tongyin("predict", folder, "--input", file), _latency(tongyin.load(folder).predict, texts)
         gains = f"{peer.minutes / cost.minutes:.1f}×", f"{peer_latency / latency:.1f}×"
         print_row(title, 60 * cost.minutes, gains[0], f"{cost.gigabytes:.2f}", latency, gains[1])
-    cost = run_tongyin("predict", models["ONNX int8"], "--input", tenfold)
-    print_row("ONNX int8, ten times the file", 60 * cost.minutes, "", f"{cost.gigabytes:.2f}", "", "")
+
+
+def memory(data: Path, out: Path) -> None:
+    folder, texts = exports(data, out)["ONNX int8"], Random(0).sample(sentences(data), 1000)
+    print_header(["Sentences in a CSV file", "Peak GB of the int8 export"])
+    for times in (1, 10):
+        write_table(file := out / "sentences.csv", ["text"], [{"text": text} for text in texts * times])
+        print_row(times * len(texts), f"{run_tongyin('predict', folder, '--input', file).gigabytes:.2f}")
 
 
 def export_quality(data: Path, out: Path, suites: list[str]) -> None:

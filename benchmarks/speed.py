@@ -1,11 +1,11 @@
 """tongyin and its peers side by side, on the same data and threads. Run it on an idle machine."""
 
 from harness import parser
-from prediction_speed import export_quality, prediction
+from prediction_speed import export_quality, memory, prediction
 from server_speed import server
 from training_speed import fine_tuning, pretraining
 
-PARTS = ("fine-tuning", "pretraining", "prediction", "export-quality", "server")
+PARTS = ("fine-tuning", "pretraining", "prediction", "memory", "export-quality", "server")
 
 
 def main() -> None:
@@ -21,6 +21,7 @@ def main() -> None:
         lambda: fine_tuning(data, scratch, options.scale),
         lambda: pretraining(data, scratch, options.scale),
         lambda: prediction(data, out),
+        lambda: memory(data, out),
         lambda: export_quality(data, out, options.suites),
         lambda: server(data, out, options.minutes),
     )

@@ -15,7 +15,7 @@ _RECIPES = "pmbert, markbert, cantonese, denoise, bert or a file. Combine them w
 
 
 def train(
-    data: Annotated[str, Argument(help="A table of labels, entities or source and target; or CoNLL.")],
+    data: Annotated[str, Argument(help="A table of labels, entities or pairs; CoNLL; or a folder of classes.")],
     out: options.OutFolder,
     task: Annotated[str | None, Option(metavar="classify|ner|correct", help="Default: as the file suggests.")] = None,
     dev: Annotated[str | None, Option(metavar="FILE", help="Picks the best epoch. Default: a tenth of DATA.")] = None,
@@ -103,7 +103,7 @@ def export(
     model: Annotated[str, Argument(help="A trained model, or a pretrained BERT to correct with.")],
     out: options.OutFolder,
     format: Annotated[str, Option(metavar="onnx|transformers", help="ONNX keeps everything.")] = "onnx",
-    int8: Annotated[bool, Option("--int8", help="A quarter of the size, and over twice as fast.")] = False,
+    int8: Annotated[bool, Option("--int8", help="A quarter of the size, and faster.")] = False,
     data: Annotated[str | None, Option(metavar="FILE", help="Labelled data to score both models on.")] = None,
     encoding: options.Encoding = "utf-8",
     columns: options.Columns = None,

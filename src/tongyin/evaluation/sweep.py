@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from os import PathLike
+from pathlib import Path
 from random import Random
 
 import numpy as np
@@ -57,7 +58,8 @@ def evaluate(
     for rate in rates:
         check_rate(rate)
     require_seed(seed)
-    require_file(data)
+    if not Path(data).is_dir():
+        require_file(data)
     page = None if report is None else check_output_file(report, data, confusions)
     listed = None if confusions is None else read_confusions(confusions, encoding)
     named = _load_all(models, partial(load_any, language=language, source=source, threshold=threshold))
