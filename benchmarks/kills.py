@@ -15,6 +15,7 @@ import torch
 from harness import print_header, print_row
 
 import tongyin
+from tongyin.sound import lexicon, unlisted
 from tongyin.training import loop
 from tongyin.training.workspace import Workspace
 
@@ -60,6 +61,9 @@ def main() -> None:
     torch.set_num_threads(1)  # a thread pool does not survive a fork
     logging.disable(logging.WARNING)
     loop.SECONDS_BETWEEN_CHECKPOINTS = 0
+    # Indexing the whole word list would take most of a run, and so most of the kills.
+    lexicon.word_counts = lambda _: dict.fromkeys("周明天", 1)  # type: ignore[assignment]
+    unlisted.full_names = lambda: ["周明天"]  # type: ignore[assignment]
     print_header(["Command", "Kills", "After a checkpoint", "Same bytes as an unbroken run"])
     for name, job in {
         "train": partial(tongyin.train, DATA, base=BASE, epochs=6, batch_size=4, learning_rate=5e-3),
