@@ -65,10 +65,11 @@ def main() -> None:
     lexicon.word_counts = lambda _: dict.fromkeys("周明天", 1)  # type: ignore[assignment]
     unlisted.full_names = lambda: ["周明天"]  # type: ignore[assignment]
     print_header(["Command", "Kills", "After a checkpoint", "Same bytes as an unbroken run"])
-    for name, job in {
+    jobs: dict[str, Callable[..., object]] = {
         "train": partial(tongyin.train, DATA, base=BASE, epochs=6, batch_size=4, learning_rate=5e-3),
         "pretrain": partial(tongyin.pretrain, DATA, base=BASE, recipe="markbert+pmbert", steps=60),
-    }.items():
+    }
+    for name, job in jobs.items():
         with TemporaryDirectory() as folder:
             trial(name, job, kills, Path(folder))
 

@@ -127,6 +127,12 @@ def corrector(train_tiny, pairs):
 
 
 @pytest.fixture
+def fp32(monkeypatch):
+    """For exact comparisons, which bfloat16 would blur on the processors that have it."""
+    monkeypatch.setenv("TONGYIN_PRECISION", "fp32")
+
+
+@pytest.fixture
 def command(capsys):
     """Run the command line, and return its exit status or message, and its standard output."""
 

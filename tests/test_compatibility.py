@@ -13,8 +13,7 @@ from tongyin.sound.confusions import read_confusions
 
 
 @pytest.fixture(params=range(1, FORMAT_VERSION + 1))
-def expected(request, tmp_path, monkeypatch):
-    monkeypatch.setenv("TONGYIN_PRECISION", "fp32")
+def expected(request, tmp_path, monkeypatch, fp32):
     monkeypatch.chdir(shutil.copytree(Path(__file__).parent / f"saved/format-{request.param}", tmp_path / "saved"))
     return json.loads(Path("expected.json").read_text(encoding="utf-8"))
 

@@ -29,7 +29,7 @@ def with_sounds(train_tiny, base, corpus, intents, tmp_path_factory):
     return folder, train_tiny(intents, base=folder, plain=True)
 
 
-def test_a_classifier_exports_with_its_restorer_and_its_sounds(classifier, with_sounds, tmp_path):
+def test_a_classifier_exports_with_its_restorer_and_its_sounds(classifier, with_sounds, tmp_path, fp32):
     for folder in (classifier, with_sounds[1]):
         assert tongyin.export(folder, tmp_path / "onnx").agreement.same_answers == 1
         ours, theirs = (tongyin.load(each).predict(TEXTS) for each in (folder, tmp_path / "onnx"))
@@ -37,7 +37,7 @@ def test_a_classifier_exports_with_its_restorer_and_its_sounds(classifier, with_
     assert not (tmp_path / "onnx/restorer.safetensors").exists()  # the first export's
 
 
-def test_taggers_and_correctors_export(tagger, corrector, tmp_path):
+def test_taggers_and_correctors_export(tagger, corrector, tmp_path, fp32):
     for folder in (tagger, corrector):
         assert tongyin.export(folder, tmp_path / folder.parent.name).agreement.same_answers == 1
     (entity,) = tongyin.load(tmp_path / tagger.parent.name).predict("我想去深镇旅游")[0].entities
@@ -45,7 +45,7 @@ def test_taggers_and_correctors_export(tagger, corrector, tmp_path):
     assert tongyin.correct("开会讨伦", model=tmp_path / corrector.parent.name)[0].corrected == "开会讨论"
 
 
-def test_pairs_keep_their_sides_at_any_batch_size(train_tiny, tmp_path):
+def test_pairs_keep_their_sides_at_any_batch_size(train_tiny, tmp_path, fp32):
     rows = "".join(
         f"{text},{other},{label}\n" for (text, label), (other, _) in zip(INTENTS, INTENTS[::-1], strict=True)
     )

@@ -45,8 +45,7 @@ def test_any_texts_entities_are_ordered_slices_of_it(tagger):
     assert found
 
 
-def test_a_saved_model_predicts_as_it_did_in_training(train_tiny, intents, monkeypatch):
-    monkeypatch.setenv("TONGYIN_PRECISION", "fp32")
+def test_a_saved_model_predicts_as_it_did_in_training(train_tiny, intents, monkeypatch, fp32):
     in_training = []
     monkeypatch.setattr(fine_tuning, "Model", lambda *parts: in_training.append(Model(*parts)) or in_training[0])
     monkeypatch.setattr(fine_tuning.FineTuning, "_has_syllables", False)  # training keeps them beside the model

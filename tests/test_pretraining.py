@@ -123,8 +123,7 @@ def test_a_resumed_run_equals_an_unbroken_one(base, tmp_path, recipe):
 
 
 @pytest.mark.parametrize("line", ["gradient_checkpointing = true", "tokens_per_pass = 40\ndropout = 0"])
-def test_saving_memory_does_not_change_what_is_learnt(base, corpus, tmp_path, monkeypatch, line):
-    monkeypatch.setenv("TONGYIN_PRECISION", "fp32")
+def test_saving_memory_does_not_change_what_is_learnt(base, corpus, tmp_path, fp32, line):
     common = 'extends = "markbert+pmbert"\n'
     found = []
     for name, content in {"saving": line, "usual": line.partition("\n")[2]}.items():

@@ -77,8 +77,7 @@ def test_another_process_repeats_a_run_byte_for_byte(base, corpus, thesaurus, tm
     assert here == there != other
 
 
-def test_two_processes_under_torchrun_agree_with_one(base, corpus, tmp_path, monkeypatch):
-    monkeypatch.setenv("TONGYIN_PRECISION", "fp32")
+def test_two_processes_under_torchrun_agree_with_one(base, corpus, tmp_path, monkeypatch, fp32):
     monkeypatch.setenv("TONGYIN_DEVICE", "cpu")
     # 228 sequences are trained on, so each epoch ends in a batch of one, and the second process gets none of it.
     content = 'extends = "markbert+pmbert"\ndropout = 0\nbatch_size = 227\nlearning_rate = 1e-3'

@@ -32,7 +32,7 @@ def grow(
         return
     size, words, decoder = len(tokenizer.vocabulary), network.bert.embeddings.word_embeddings, network.decoder
     characters = [token.removeprefix("##") for token in added]
-    read_as = (tokenizer.tokenize(each).ids.tolist() if len(each) == 1 else [] for each in characters)
+    read_as: list[list[int]] = [tokenizer.tokenize(each).ids.tolist() if len(each) == 1 else [] for each in characters]
     sources = torch.tensor([ids[0] if ids else tokenizer.unknown_id for ids in read_as])
     shares = torch.tensor([(counts or {}).get(token, 0) + UNSEEN_COUNT for token in added])
     shares /= torch.zeros(size).index_add(0, sources, shares)[sources]
