@@ -12,7 +12,9 @@ from samples import write
 
 import tongyin
 from tongyin import TongyinError
+from tongyin.inference.correction.examination import Examination
 from tongyin.inference.loading import load_corrector
+from tongyin.inference.predictor import engine_of
 from tongyin.tasks.correct import differences, with_changes
 from tongyin.tasks.correction_scoring import CorrectionTally
 from tongyin.tasks.examples import Example
@@ -63,6 +65,13 @@ def test_edits_give_the_corrected_text_and_touch_only_chinese(reckless, text):
         rebuilt = rebuilt[: edit.start] + edit.replacement + rebuilt[edit.end :]
     assert rebuilt == result.corrected
     assert HAN_RUN.sub("", rebuilt) == HAN_RUN.sub("", text)
+
+
+def test_an_interjection_is_not_suspected_of_being_extra(reckless):
+    corrector = engine_of(reckless)
+    (passages,) = corrector.passages(["我们啊去的学校呢"])
+    doubts = Examination(list(passages), corrector.model, corrector.suspects, corrector.learnt.weights).as_written()
+    assert {doubt.written for doubt in doubts if doubt.kind == "extra"} == {"的"}
 
 
 def test_kept_terms_are_never_touched(base, reckless):

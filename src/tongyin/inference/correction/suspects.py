@@ -26,7 +26,7 @@ SHORT_LIST = 3
 LEAST_ODDS, LEAST_ODDS_IN_WORD, LEAST_ODDS_OF_WORD = -13, -19, -28
 UNEASY = -6  # from here on, a missing or an extra character nearby is considered
 FRAGMENT = 8  # so few characters are a name or a command more often than a sentence
-FILLERS = "的了是啊嗯呃呀呢啦"
+STRAY_WORDS = "的了是"  # not 嗯 or 啊: BERT finds them odd, but they were really said
 SURNAMES = 80
 PLACE_ENDINGS = frozenset("省市县区镇乡村街路巷桥店园场厂馆站楼厦苑湾寺")
 _QUOTED = re.compile("[“「《][^”」》]{1,10}[”」》]")
@@ -88,7 +88,7 @@ class Suspects:
                 options += [(at, meant) for meant in self._insertions(passage, at, seen[at - 1 : at + 1].max(axis=0))]
             doubled = passage.plain[at - 1 : at] == passage.plain[at]
             # Any other character that BERT finds odd is more often a name than a stray one.
-            stray = doubled or (uneasy and passage.plain[at] in FILLERS) or self._flag(seen[at, EXTRA])
+            stray = doubled or (uneasy and passage.plain[at] in STRAY_WORDS) or self._flag(seen[at, EXTRA])
             if stray and len(passage) > 2 and passage.plain[at] not in NUMERALS:
                 options.append((at + 1, ""))
             yield from (self._described(Doubt(passage, at, end, meant), reading) for end, meant in options)
