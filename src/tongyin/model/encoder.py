@@ -25,8 +25,11 @@ def encode(
     """
     tables = bert.embeddings
     embedded = embedded + tables.position_embeddings(batch.positions) + tables.token_type_embeddings(batch.segments)
-    hidden = _dropout(tables.LayerNorm(_rounded_up(embedded)), tables.dropout)
-    wanted, batch = len(batch.read), replace(batch, read=_rounded_up(batch.read), ungroup=_rounded_up(batch.ungroup))
+    wanted = len(batch.read)
+    if bert.training or torch.is_autocast_enabled("cpu"):  # in fp32, spare rows would only slow a lone sentence
+        embedded = _rounded_up(embedded)
+        batch = replace(batch, read=_rounded_up(batch.read), ungroup=_rounded_up(batch.ungroup))
+    hidden = _dropout(tables.LayerNorm(embedded), tables.dropout)
     stack = bert.encoder.layer[:layers]
     for layer in stack:
         arguments = layer, hidden, batch, layer is stack[-1]
