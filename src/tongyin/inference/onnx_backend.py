@@ -12,8 +12,8 @@ from tongyin.text.windows import Window
 
 # Enough to keep the processor busy, and few enough for a layer's values to stay in its cache.
 TOKENS_PER_PASS = 384
-# Reading the weights once more costs about as much as this many tokens of padding.
-PADDING_PER_PASS = 24
+# Only attention reads padding. Reading the weights once more costs about as much as this many tokens of it.
+PADDING_PER_PASS = 256
 
 
 class OnnxBackend:
@@ -40,13 +40,12 @@ class OnnxBackend:
 def _batches(lengths: list[int]) -> Iterator[list[int]]:
     """Of like lengths, the longest first."""
     batch: list[int] = []
-    padding = 0
+    tokens = 0
     for at in sorted(range(len(lengths)), key=lengths.__getitem__, reverse=True):
-        if batch:
-            padding += lengths[batch[0]] - lengths[at]
-            if lengths[batch[0]] * (len(batch) + 1) > TOKENS_PER_PASS or padding > PADDING_PER_PASS:
-                yield batch
-                batch, padding = [], 0
+        tokens += lengths[at]
+        if batch and (tokens > TOKENS_PER_PASS or lengths[batch[0]] * (len(batch) + 1) - tokens > PADDING_PER_PASS):
+            yield batch
+            batch, tokens = [], lengths[at]
         batch.append(at)
     if batch:
         yield batch

@@ -107,20 +107,28 @@ class _Graph:
     def encoder(self, hidden: str) -> str:
         """[batch, length, width] to [rows that are read, width]."""
         layers, heads = self._config["num_hidden_layers"], self._config["num_attention_heads"]
+        # Only attention needs a rectangle, so all else runs on the real tokens, packed. Padding repeats a real token.
+        mask = self.node("Reshape", "mask", [-1])
+        real = self.node("Reshape", self.node("NonZero", mask), [-1])
+        places = self.node("Sub", self.node("CumSum", mask, 0), np.int32(1))
+        rectangle = self.node("Reshape", places, self.node("Shape", "mask"))
+        hidden = self.rows(hidden, real)
         for number in range(layers):
             layer = f"bert.encoder.layer.{number}"
             projected = self.dense(hidden, *(f"{layer}.attention.self.{part}" for part in ("query", "key", "value")))
-            context = self.node("MultiHeadAttention", *projected, "", "mask", num_heads=heads, domain=RUNTIME)
+            padded = [self.node("Gather", each, rectangle) for each in projected]
+            context = self.node("MultiHeadAttention", *padded, "", "mask", num_heads=heads, domain=RUNTIME)
             if number == layers - 1:  # nothing attends to the last layer, so only the wanted rows go on
-                context, hidden = (
-                    self.node("Gather", self.node("Flatten", each, axis=2), "read") for each in (context, hidden)
-                )
-            (update,) = self.dense(context, f"{layer}.attention.output.dense")
+                real, hidden = "read", self.node("Gather", hidden, self.node("Gather", places, "read"))
+            (update,) = self.dense(self.rows(context, real), f"{layer}.attention.output.dense")
             hidden = self.normalised(self.node("Add", update, hidden), f"{layer}.attention.output.LayerNorm")
             inner = self.node("Gelu", *self.dense(hidden, f"{layer}.intermediate.dense"))
             update = self.after_gelu(inner, f"{layer}.output.dense")
             hidden = self.normalised(self.node("Add", update, hidden), f"{layer}.output.LayerNorm")
         return hidden
+
+    def rows(self, rectangle: str, places: str) -> str:
+        return self.node("Gather", self.node("Flatten", rectangle, axis=2), places)
 
     def normalised(self, values: str, name: str) -> str:
         return self.node(
