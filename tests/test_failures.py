@@ -17,7 +17,7 @@ from samples import INTENTS, write, write_intents
 
 import tongyin
 from tongyin import TongyinError
-from tongyin.inference.folders import Manifest
+from tongyin.inference.folders import Manifest, find_model
 from tongyin.training import checkpoints, loop
 from tongyin.training.workspace import workspace
 
@@ -146,6 +146,12 @@ def test_no_network_or_a_wrong_name(command, monkeypatch):
 
     monkeypatch.setattr(huggingface_hub, "snapshot_download", unreachable)
     assert "Check the name and the network" in command("correct", "你好", "--model", "some/name")[0]
+
+
+def test_the_short_name_of_the_default_base_needs_no_second_download(classifier, monkeypatch):
+    cache = {"google-bert/bert-base-chinese": classifier}
+    monkeypatch.setattr(huggingface_hub, "snapshot_download", lambda name, **_: cache[name])
+    assert find_model("bert-base-chinese") == classifier
 
 
 @pytest.mark.parametrize(("package", "extra"), [("torch", "train"), ("fastapi", "serve")])

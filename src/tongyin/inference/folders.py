@@ -11,6 +11,7 @@ from typing import Any
 
 from safetensors import SafetensorError
 
+from tongyin.defaults import DEFAULT_BASE
 from tongyin.errors import TongyinError, require_choice
 from tongyin.layout import CONFIG_FILE, MANIFEST, WEIGHTS_FILE
 from tongyin.sound.languages import LANGUAGES
@@ -98,8 +99,11 @@ def find_model(model: StrPath) -> Path:
         raise TongyinError(f"The model folder {model} does not exist.")
     from huggingface_hub import snapshot_download
 
+    # The hub knows the default by its short name too, but would download and keep it twice.
+    repository = DEFAULT_BASE if DEFAULT_BASE.endswith(f"/{model}") else model
+
     def fetch(*patterns: str, **options: Any) -> Path:
-        return Path(snapshot_download(model, allow_patterns=["*.json", "vocab.txt", *patterns], **options))
+        return Path(snapshot_download(repository, allow_patterns=["*.json", "vocab.txt", *patterns], **options))
 
     def is_whole(folder: Path) -> bool:
         return any((folder / name).exists() for name in (WEIGHTS_FILE, "pytorch_model.bin"))
