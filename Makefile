@@ -13,8 +13,9 @@ install: .venv/installed
 demo: install
 	$(BIN)/tongyin demo --out runs/demo
 
+# Tiny models gain little from threads, so the cores go to two workers.
 test: install
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2
 
 lint: install
 	$(BIN)/ruff check .
