@@ -9,9 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import tongyin
-from tongyin.inference.predictor import predict_examples
-from tongyin.tasks.datasets import TASKS
 from tongyin.tasks.examples import Example
+from tongyin.tasks.registry import TASKS
 from tongyin.tasks.scoring import Tally
 
 # A child's peak memory starts at that of its parent, so a small process stands between them.
@@ -50,7 +49,7 @@ def run_program(*command: object) -> Cost:
 
 def tally(model: tongyin.Model, examples: Sequence[Example]) -> Tally:
     task = TASKS[model.task]
-    return Tally.of(list(map(task.gold, examples)), list(map(task.predicted, predict_examples(model, examples))))
+    return Tally.of(list(map(task.gold, examples)), list(map(task.predicted, model.stream(examples))))
 
 
 def score(model: tongyin.Model, examples: Sequence[Example], class_metric: str = "macro_f1") -> float:

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from tongyin.training.loop import Loop
+from tongyin.training.engine.loop import Loop
 
 
 @contextmanager

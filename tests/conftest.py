@@ -12,7 +12,8 @@ from transformers import BertConfig, BertForPreTraining
 
 import tongyin
 from tongyin.cli import main
-from tongyin.sound import lexicon, words
+from tongyin.restoration import lexicon
+from tongyin.sound import words
 
 POSITIONS = 32
 

@@ -1,3 +1,7 @@
-"""Defaults that the command line shows without loading anything."""
+"""Defaults that every room may use, and that the command line shows without loading anything."""
+
+from pathlib import Path
 
 DEFAULT_BASE = "google-bert/bert-base-chinese"
+LANGUAGES = ("cmn", "yue")
+DEMO_DATA = Path(__file__).parent / "demo"

@@ -18,8 +18,8 @@ from accidents import stop_at
 from samples import INTENTS, MISSPELT, TAGGED, write, write_intents, write_tagged
 
 import tongyin
-from tongyin.inference.folders import FORMAT_VERSION
-from tongyin.sound import lexicon, unlisted
+from tongyin.restoration import lexicon, unlisted
+from tongyin.storage.manifest import FORMAT_VERSION
 
 TEXTS = ["明天会下鱼吗", "播放音乐", "我想去深镇旅游", "明天下午开会讨伦", ""]
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from tongyin.cli.commands import app
 from tongyin.errors import TongyinError
-from tongyin.training.launch import is_first_process
+from tongyin.training.engine.launch import is_first_process
 
 
 class _ConsoleHandler(logging.Handler):

@@ -8,12 +8,12 @@ from hashlib import blake2b
 from os import PathLike, fspath
 from random import Random
 
-from tongyin.corpus.ledger import CorpusSource
 from tongyin.corpus.sources import file_lines, source_files
+from tongyin.corpus.statistics import CorpusSource
+from tongyin.defaults import LANGUAGES
 from tongyin.errors import TongyinError, require_choice, require_seed
+from tongyin.formats.files import StrPath, check_output_file, replacing
 from tongyin.progress import progress
-from tongyin.sound.languages import LANGUAGES
-from tongyin.text.files import StrPath, check_output_file, replacing
 from tongyin.text.script import simplified, traditional
 
 LONGEST_LINE = 512

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from random import Random
 
-from tongyin.corpus.ledger import CorpusSource, report_bad_record
-from tongyin.text.files import read_lines
+from tongyin.corpus.statistics import CorpusSource, report_bad_record
+from tongyin.formats.files import read_lines
 from tongyin.text.script import is_han
 
 # Utterances are short, so they are joined until a line is just longer than this.

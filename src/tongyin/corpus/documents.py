@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from tongyin.errors import TongyinError, error_at
-from tongyin.text.conll import CONLL_SUFFIXES, read_conll
-from tongyin.text.files import files_in, first_line, read_lines, require_file
-from tongyin.text.tables.columns import Columns
-from tongyin.text.tables.reading import read_table
-from tongyin.text.tables.table import TABLE_SUFFIXES, cell_text
+from tongyin.formats.conll import CONLL_SUFFIXES, read_conll
+from tongyin.formats.files import files_in, first_line, read_lines, require_file
+from tongyin.formats.tables.columns import Columns
+from tongyin.formats.tables.reading import read_table
+from tongyin.formats.tables.table import TABLE_SUFFIXES, cell_text
 
 # A document is a list of lines. Blank lines separate documents only in a file that has some this near its top.
 BLANK_LINE_SEARCH = 2000

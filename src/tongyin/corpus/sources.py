@@ -8,12 +8,12 @@ from random import Random
 
 from tongyin.corpus.chat import chat_lines
 from tongyin.corpus.documents import corpus_files, json_record, read_documents
-from tongyin.corpus.ledger import CorpusSource, report_bad_record
+from tongyin.corpus.statistics import CorpusSource, report_bad_record
 from tongyin.corpus.wiki_dump import dump_pages
 from tongyin.corpus.wiki_text import extracted_lines, paragraphs
 from tongyin.errors import TongyinError
-from tongyin.text.files import first_line, open_bytes, package_folder, read_lines
-from tongyin.text.tables.table import TABLE_SUFFIXES
+from tongyin.formats.files import first_line, open_bytes, package_folder, read_lines
+from tongyin.formats.tables.table import TABLE_SUFFIXES
 
 # Within pycantonese's data folder.
 PACKAGED = {

@@ -9,9 +9,9 @@ import mwparserfromhell
 from mwparserfromhell import nodes
 from mwparserfromhell.wikicode import Wikicode
 
-from tongyin.corpus.ledger import CorpusSource, report_bad_record
+from tongyin.corpus.statistics import CorpusSource, report_bad_record
 from tongyin.corpus.wiki_text import HOLE
-from tongyin.text.files import open_bytes
+from tongyin.formats.files import open_bytes
 
 _HEADING = "\ufff9"
 _NOT_PROSE = {"ref", "references", "table", "gallery", "imagemap", "timeline", "pre", "syntaxhighlight", "source"}

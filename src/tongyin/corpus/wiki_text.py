@@ -4,7 +4,7 @@ import html
 import re
 from collections.abc import Iterable, Iterator
 
-from tongyin.corpus.ledger import CorpusSource
+from tongyin.corpus.statistics import CorpusSource
 from tongyin.text.script import HAN_RUN
 
 # Stands where a template or a formula was, until it is known whether the sentence needed it.

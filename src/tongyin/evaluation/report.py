@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 
 from tongyin.evaluation.flips import TYPICAL_RATE, Flips
 from tongyin.evaluation.results import METRIC_NAMES, Evaluation
-from tongyin.text.files import write_text
+from tongyin.formats.files import write_text
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 COLOURS = ("#d55e00", "#0072b2", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")

@@ -13,16 +13,17 @@ import numpy as np
 from tongyin.errors import TongyinError, require_seed
 from tongyin.evaluation.flips import Trial, find_flips
 from tongyin.evaluation.results import Estimate, Evaluation, Score
+from tongyin.formats.files import StrPath, check_output_file, require_file
 from tongyin.inference.loading import load_any
-from tongyin.inference.predictor import Model, manifest_of, predict_examples
+from tongyin.inference.predictor import Model
+from tongyin.noising.confusions import Confusions, read_confusions
+from tongyin.noising.generation import Noise, check_rate
 from tongyin.progress import progress
-from tongyin.sound.confusions import Confusions, read_confusions
-from tongyin.sound.noise import Noise, check_rate
 from tongyin.tasks.correct import kind_of
 from tongyin.tasks.correction_scoring import METRICS, CorrectionTally
-from tongyin.tasks.datasets import LABEL_TASKS, Dataset, read_dataset
+from tongyin.tasks.datasets import Dataset, read_dataset
+from tongyin.tasks.registry import LABEL_TASKS
 from tongyin.tasks.scoring import Tally
-from tongyin.text.files import StrPath, check_output_file, require_file
 from tongyin.text.script import HAN_RUN
 
 log = logging.getLogger(__name__)
@@ -120,7 +121,7 @@ def _run(models: dict[str, Model], dataset: Dataset, rates: list[float], noise: 
             trial = Trial(rate, sum(errors for _, errors in copies) / max(characters, 1), [c for c, _ in copies], {})
             for name, model in models.items():
                 trial.answers[name] = []
-                for prediction in predict_examples(model, trial.examples):
+                for prediction in model.stream(trial.examples):
                     trial.answers[name].append(dataset.task.predicted(prediction))
                     done += 1
                     update(done / total, f"{rate:.0%} noise")
@@ -155,10 +156,10 @@ def _estimate(value: float, samples: np.ndarray) -> Estimate:
 def _notes(models: dict[str, Model], listed: Confusions | None) -> list[str]:
     """Noise that a model has practised on flatters it, and the reader should know."""
     if listed is None:
-        names = [name for name, model in models.items() if manifest_of(model).restores]
+        names = [name for name, model in models.items() if model.restores]
         source, advice = "The built-in noise", "For an independent test, pass --confusions or score real errors."
     else:
         digest = listed.digest()
-        names = [name for name, model in models.items() if manifest_of(model).training.get("confusions") == digest]
+        names = [name for name, model in models.items() if model.training.get("confusions") == digest]
         source, advice = "This confusion list", "For an independent test, mine a list from other recordings."
     return [f"{source} was also used to train {', '.join(names)}. {advice}"] if names else []

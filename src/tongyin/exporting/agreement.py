@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from operator import eq
 from random import Random
 
-from tongyin.demo import DATA
-from tongyin.inference.predictor import Model, manifest_of, predict_examples
-from tongyin.sound.noise import Noise
+from tongyin.defaults import DEMO_DATA
+from tongyin.inference.predictor import Model
+from tongyin.noising.generation import Noise
 from tongyin.tasks.correct import with_changes
-from tongyin.tasks.datasets import TASKS, read_inputs
+from tongyin.tasks.datasets import read_inputs
 from tongyin.tasks.examples import Example
+from tongyin.tasks.registry import TASKS
 from tongyin.text.spans import Span
 
 NOISE = 0.2
@@ -34,9 +35,9 @@ class Agreement:
 
 def compare(original: Model, exported: Model, examples: Sequence[Example] | None) -> Agreement:
     """With no `examples`, on sentences from the demo."""
-    random, pairs = Random(0), manifest_of(original).pairs
+    random, pairs = Random(0), original.pairs
     if examples is None:
-        texts = [example.text for example in read_inputs(DATA / "test.csv")]
+        texts = [example.text for example in read_inputs(DEMO_DATA / "test.csv")]
         examples = [Example(text, random.choice(texts) if pairs else None) for text in texts]
     clean = random.sample(list(examples), min(TEXTS, len(examples)))
     clean.append(Example("".join(example.text for example in clean * LONG_TEXT)[:LONG_TEXT], clean[0].pair))
@@ -56,4 +57,4 @@ def compare(original: Model, exported: Model, examples: Sequence[Example] | None
 
 
 def _answers(model: Model, examples: Sequence[Example]) -> list[list[Span]]:
-    return list(map(TASKS[model.task].predicted, predict_examples(model, examples)))
+    return list(map(TASKS[model.task].predicted, model.stream(examples)))

@@ -4,21 +4,22 @@ import logging
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from tongyin.backends.onnx_graph import build_graph
+from tongyin.correction.language_model import answer_ids
+from tongyin.encoding.tokens import Tokenizer
 from tongyin.errors import TongyinError, require_choice, require_torch
 from tongyin.evaluation.results import Evaluation
 from tongyin.evaluation.sweep import evaluate
 from tongyin.exporting.agreement import NOISE, Agreement, compare
-from tongyin.exporting.stock import write_card, write_stock
-from tongyin.inference.correction.language_model import answer_ids
-from tongyin.inference.folders import Manifest, find_model
-from tongyin.inference.loading import load_any, task_of
-from tongyin.inference.onnx_graph import build_graph
-from tongyin.inference.predictor import engine_of, manifest_of
-from tongyin.layout import GRAPH_FILE
+from tongyin.exporting.transformers_format import write_card, write_stock
+from tongyin.formats.files import StrPath
+from tongyin.inference.loading import load_any, load_parts, task_of
+from tongyin.inference.predictor import Model
+from tongyin.storage.folders import find_model
+from tongyin.storage.layout import GRAPH_FILE
+from tongyin.storage.manifest import Manifest
+from tongyin.storage.workspace import check_out, copy_parts, workspace
 from tongyin.tasks.datasets import read_dataset
-from tongyin.text.files import StrPath
-from tongyin.text.tokens import Tokenizer
-from tongyin.training.workspace import check_out, copy_parts, workspace
 
 log = logging.getLogger(__name__)
 
@@ -55,11 +56,14 @@ def export(
         raise TongyinError(f"{model} is an export already. Export the model that it was made from.")
     examples = None if data is None else read_dataset(data, task_of(folder) or "correct", encoding, columns).examples
     require_torch()
+    from tongyin.backends.torch_backend import TorchBackend
 
-    original = load_any(folder, exact=True)
+    trained, engine = load_parts(folder, backend="torch")
+    original = Model(trained, engine)
+    assert isinstance(engine.backend, TorchBackend)
     with workspace(target, {}, resume=False) as space:
-        manifest = replace(manifest_of(original), export={"format": format, "int8": int8})
-        weights, config = engine_of(original).backend.arrays()
+        manifest = replace(trained, export={"format": format, "int8": int8})
+        weights, config = engine.backend.arrays()
         tokenizer = Tokenizer.load(folder)
         tokenizer.save(space.model)
         if format == "onnx":
@@ -71,13 +75,13 @@ def export(
         else:
             manifest = write_stock(weights, config, replace(manifest, task=task_of(folder)), tokenizer, space.model)
         manifest.save(space.model)
-        exported = load_any(space.model, exact=True)
+        exported = load_any(space.model, backend=None if format == "onnx" else "torch")
         agreement = compare(original, exported, examples)
         both = {"original": original, "export": exported}
         scores = None if data is None else evaluate(both, data, noise=(0, NOISE), encoding=encoding, columns=columns)
         replace(manifest, export=manifest.export | vars(agreement)).save(space.model)
         if format == "transformers":
-            log.info("%s", write_card(manifest_of(original), manifest, agreement, scores, space.model))
+            log.info("%s", write_card(trained, manifest, agreement, scores, space.model))
     if format == "onnx" and agreement.same_answers < AGREEMENT_FLOOR:
         advice = "Score it with --data, or export without --int8." if int8 else "Please report this."
         log.warning("Under %.0f%% of the export's answers are the original's. %s", 100 * AGREEMENT_FLOOR, advice)

@@ -1,1 +1,1 @@
-"""Saved models and the predictor."""
+"""Loading a model folder, and predicting."""

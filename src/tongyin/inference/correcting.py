@@ -6,11 +6,11 @@ from os import PathLike
 
 from tongyin.defaults import DEFAULT_BASE
 from tongyin.errors import TongyinError
-from tongyin.inference.loading import check_correction_options, load_corrector
-from tongyin.inference.predictor import Model, as_examples, predict_examples
-from tongyin.sound.hotwords import read_hotwords, read_terms
+from tongyin.formats.files import StrPath
+from tongyin.hotwords.files import read_hotwords, read_terms
+from tongyin.inference.corrector_loading import check_correction_options, load_corrector
+from tongyin.inference.predictor import Model, as_examples
 from tongyin.tasks.correct import Correction
-from tongyin.text.files import StrPath
 
 Terms = StrPath | Iterable[str] | None
 
@@ -31,9 +31,7 @@ def correct(
     The default model stays loaded between calls that have the same options.
     """
     examples = as_examples(texts)
-    return list(
-        predict_examples(open_corrector(model, language, source, keep, hotwords, threshold, encoding), examples)
-    )
+    return list(open_corrector(model, language, source, keep, hotwords, threshold, encoding).stream(examples))
 
 
 def open_corrector(

@@ -4,12 +4,13 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from tongyin.encoding.tokens import Tokenizer
+from tongyin.encoding.windows import Choices, Windower
 from tongyin.errors import TongyinError, require_positive, require_torch
-from tongyin.inference.folders import find_model, reading
+from tongyin.formats.files import StrPath, check_text
+from tongyin.storage.folders import find_model
+from tongyin.storage.manifest import reading
 from tongyin.tasks.examples import log_softmax
-from tongyin.text.files import StrPath, check_text
-from tongyin.text.tokens import Tokenizer
-from tongyin.text.windows import Choices, Windower
 
 MASK = "[MASK]"
 
@@ -22,7 +23,7 @@ def fill(model: StrPath, texts: str | Iterable[str], *, top: int = 5) -> list[li
         raise TongyinError(f"{unmasked[0]!r:.60} has no {MASK} to fill.")
     folder = find_model(model)
     require_torch()
-    from tongyin.inference.torch_backend import MaskBackend
+    from tongyin.backends.torch_backend import MaskBackend
 
     with reading(folder):
         tokenizer = Tokenizer.load(folder)

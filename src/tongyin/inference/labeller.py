@@ -1,16 +1,17 @@
 """Classify or tag: encode, run the network, decode."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from tongyin.inference.backend import Backend
-from tongyin.inference.encoding import ExampleEncoder
+from tongyin.backends.protocol import Backend
+from tongyin.encoding.examples import ExampleEncoder
+from tongyin.inference.linking import EntityLinker, TaggedText
 from tongyin.sound.syllable_classifier import SyllableClassifier
-from tongyin.tasks.examples import Example, LabelTask
+from tongyin.tasks.examples import Example, LabelTask, log_softmax
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,7 @@ class Labeller:
     encoder: ExampleEncoder
     backend: Backend
     syllables: SyllableClassifier | None = None
+    linker: EntityLinker | None = None
 
     def predict(self, examples: Sequence[Example]) -> Iterator[Any]:
         encoded = self.encoder.encode(examples)
@@ -28,8 +30,12 @@ class Labeller:
         for example, item, rows in zip(examples, encoded, np.split(logits, ends[:-1]), strict=True):
             if self.syllables and item.restoration:
                 rows = self.syllables.mixed(rows, item.restoration.text)
-            spelling = partial(self.encoder.spelling, example.text, item)
-            yield self.task.decode(example, item.tokens, spelling, rows, self.labels)
+            result = self.task.decode(example, item.tokens, partial(item.spelling, example.text), rows, self.labels)
+            if self.linker:
+                tags, scores = self.task.outputs(self.labels), log_softmax(rows)
+                tagged = TaggedText(example.text, item.tokens, tags, scores, item.restoration, result.entities)
+                result = replace(result, entities=self.linker.link(tagged, example.hotwords))
+            yield result
 
     def restore(self, texts: Sequence[str]) -> list[str]:
         restorer = self.encoder.restorer

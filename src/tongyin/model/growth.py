@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 
 import torch
 
+from tongyin.encoding.tokens import Tokenizer
 from tongyin.model.networks import LanguageNetwork
 from tongyin.model.sound_embedding import NO_SOUND, SoundEmbedding, token_counts
 from tongyin.sound.languages import Language
-from tongyin.text.tokens import Tokenizer
 
 # The mean of its homophones alone is a worse start than noise: it is like no row that the base has read.
 HOMOPHONE_PULL = 0.3

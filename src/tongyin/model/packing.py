@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 import torch
 
-from tongyin.text.windows import Window
+from tongyin.encoding.windows import Window
 
 # Attention alone needs rectangles. A window joins one while it is at least this share of the longest there.
 GROUP_FILL = 0.6

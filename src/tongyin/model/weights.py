@@ -15,10 +15,10 @@ from transformers import BertConfig, BertForPreTraining, BertModel
 from transformers.utils import logging as transformers_logging
 
 from tongyin.errors import TongyinError
-from tongyin.layout import CONFIG_FILE, GRAPH_FILE, WEIGHTS_FILE
+from tongyin.formats.files import replacing
 from tongyin.model.networks import CorrectionNetwork, LanguageNetwork, Network, TaskNetwork
 from tongyin.model.sound_embedding import SoundEmbedding
-from tongyin.text.files import replacing
+from tongyin.storage.layout import CONFIG_FILE, GRAPH_FILE, WEIGHTS_FILE
 
 
 @contextmanager

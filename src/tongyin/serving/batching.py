@@ -6,8 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
-from tongyin.inference.predictor import Model, predict_examples
+from tongyin.inference.predictor import Model
 from tongyin.tasks.examples import Example
+from tongyin.tasks.registry import TASKS
 
 # In characters, for each model. A corrector is given a tenth of both, as it spends ten times as long on each.
 QUEUE_LIMIT = 100_000
@@ -29,7 +30,7 @@ class Batcher:
     """A lone request never waits for company."""
 
     def __init__(self, model: Model) -> None:
-        self.model, self._weight = model, 10 if model.task == "correct" else 1
+        self.model, self._weight = model, 10 if TASKS[model.task].edits_text else 1
         self._waiting: deque[_Job] = deque()
         self._queued = 0
         self._worker: asyncio.Task[None] | None = None
@@ -56,7 +57,7 @@ class Batcher:
             await self._run(jobs)
 
     async def _run(self, jobs: list[_Job]) -> None:
-        pending = predict_examples(self.model, [example for job in jobs for example in job.examples])
+        pending = self.model.stream([example for job in jobs for example in job.examples])
         try:
             results = await asyncio.get_running_loop().run_in_executor(self._thread, list, pending)
         except Exception as error:  # whatever it is, its callers must hear of it and the worker must go on

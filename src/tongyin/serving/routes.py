@@ -15,13 +15,14 @@ from pydantic import BaseModel, ConfigDict, Field
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
 from tongyin.errors import TongyinError
-from tongyin.inference.predictor import Model, as_examples, check_shape, manifest_of
+from tongyin.inference.predictor import Model, as_examples, check_shape
+from tongyin.noising.generation import Noise
 from tongyin.serving.batching import Batcher, BusyError
-from tongyin.sound.noise import Noise
 from tongyin.tasks.classify import Classification
 from tongyin.tasks.correct import Correction
 from tongyin.tasks.examples import Example
 from tongyin.tasks.ner import Tagging
+from tongyin.tasks.registry import TASKS
 
 BODY_BYTES = 1_000_000
 TEXT_CHARACTERS = 10_000
@@ -73,13 +74,15 @@ def create_app(models: Mapping[str, Model]) -> FastAPI:
     @app.post("/predict", response_model=Results)
     async def predict(request: Texts) -> JSONResponse:
         """One result for each text, in order, as `tongyin predict --json` prints it."""
-        labellers = [name for name, model in models.items() if model.task != "correct"]
+        labellers = [name for name, model in models.items() if not TASKS[model.task].edits_text]
         return await answer(request, labellers if labellers and not request.model else list(models), "model")
 
     @app.post("/correct", response_model=Results)
     async def correct(request: Texts) -> JSONResponse:
         """One result for each text, in order, as `tongyin correct --json` prints it."""
-        return await answer(request, [name for name, model in models.items() if model.task == "correct"], "corrector")
+        return await answer(
+            request, [name for name, model in models.items() if TASKS[model.task].edits_text], "corrector"
+        )
 
     @app.get("/health")
     async def health() -> dict[str, str]:
@@ -88,7 +91,7 @@ def create_app(models: Mapping[str, Model]) -> FastAPI:
     @app.get("/models")
     async def describe() -> list[dict[str, Any]]:
         return [
-            {"name": name, "task": m.task, "language": m.language, "labels": m.labels, "pairs": manifest_of(m).pairs}
+            {"name": name, "task": m.task, "language": m.language, "labels": m.labels, "pairs": m.pairs}
             for name, m in models.items()
         ]
 
@@ -144,8 +147,7 @@ def _with_noise(clean: Example, language: str, request: Trial) -> Example:
 
 
 async def _shown(name: str, batcher: Batcher, noisy: Example) -> dict[str, Any]:
-    model, manifest = batcher.model, manifest_of(batcher.model)
-    (result,) = await batcher.predict([noisy if manifest.pairs else Example(noisy.text)])
-    restores = manifest.restores and model.task != "correct"
-    restored = (await asyncio.to_thread(model.restore, noisy.text))[0] if restores else None
+    model = batcher.model
+    (result,) = await batcher.predict([noisy if model.pairs else Example(noisy.text)])
+    restored = (await asyncio.to_thread(model.restore, noisy.text))[0] if model.restores else None
     return {"name": name, "task": model.task, "restored": restored, "result": result.to_dict()}

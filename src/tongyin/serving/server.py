@@ -7,9 +7,8 @@ from os import PathLike
 from pathlib import Path
 
 from tongyin.errors import TongyinError, require_extra
+from tongyin.formats.files import StrPath
 from tongyin.inference.loading import load_any
-from tongyin.inference.predictor import manifest_of
-from tongyin.text.files import StrPath
 
 log = logging.getLogger(__name__)
 
@@ -31,7 +30,7 @@ def serve(
         names = short if len(set(short)) == len(short) else list(map(str, given))
         loaded = {name: load_any(model, source=source) for name, model in zip(names, given, strict=True)}
         for model in loaded.values():  # the first answer builds tables, which no request should wait for
-            model.predict([("你好", "你好") if manifest_of(model).pairs else "你好"])
+            model.predict([("你好", "你好") if model.pairs else "你好"])
         address = f"[{host}]" if ":" in host else host
         log.info("Serving %s at http://%s:%d", ", ".join(loaded), address, listener.getsockname()[1])
         uvicorn.Server(uvicorn.Config(create_app(loaded), log_level="warning")).run([listener])

@@ -1,1 +1,1 @@
-"""Pinyin and Jyutping, confusion sets, noise, mining and restoration."""
+"""Readings in pinyin and Jyutping, and how alike two are."""

@@ -7,11 +7,11 @@ from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
 from typing import Any
 
+from tongyin.defaults import LANGUAGES
 from tongyin.errors import require_choice
 from tongyin.sound.words import character_counts, word_counts
 from tongyin.text.script import is_han, simplified, traditional
 
-LANGUAGES = ("cmn", "yue")
 REPRESENTATIONS = ("syllable", "syllable+tone", "initial+final", "initial+final+tone")
 # A reading that a character has in fewer of its uses than this is archaic or confined to one word.
 EVERYDAY_SHARE = 0.02

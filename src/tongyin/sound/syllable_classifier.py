@@ -10,8 +10,8 @@ from zlib import crc32
 import numpy as np
 from safetensors.numpy import load_file, save
 
-from tongyin.layout import SYLLABLES_FILE
 from tongyin.sound.languages import get_language
+from tongyin.storage.layout import SYLLABLES_FILE
 from tongyin.text.script import simplified
 
 

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import cache
 
-from tongyin.text.files import package_folder
+from tongyin.formats.files import package_folder
 from tongyin.text.script import HAN_RUN, is_han, simplified
 
 # Written Cantonese mixes in standard Chinese, and its corpus is too small to hold the rarer words.

@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 
 from tongyin.errors import error_at
+from tongyin.formats.tables.table import Row, Table
 from tongyin.tasks.examples import Example, Spelling, log_softmax
-from tongyin.text.spans import Span
-from tongyin.text.tables.table import Row, Table
-from tongyin.text.tokens import Tokens
+from tongyin.text.spans import Span, Tokens
 
 log = logging.getLogger(__name__)
 
@@ -33,8 +32,13 @@ class Classification:
 
 class Classify:
     name = "classify"
+    noun = "classifier"
     per_token = False
+    edits_text = False
     metrics: tuple[str, ...] = ("accuracy", "macro_f1")
+
+    def read(self, table: Table) -> list[Example]:
+        return read_classified(table)
 
     def gold(self, example: Example) -> list[Span]:
         return [Span(0, 0, example.label)]

@@ -1,22 +1,22 @@
 """Spelling correction: pairs, the edits between their two sides, and the result."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from rapidfuzz.distance import Levenshtein
 
 from tongyin.errors import error_at
+from tongyin.formats.tables.table import Table
 from tongyin.tasks.examples import Example
 from tongyin.text.spans import Span
-from tongyin.text.tables.table import Table
 
 
 @dataclass(frozen=True)
 class Edit:
     """`original` is the caller's own `text[start:end]`, and is empty where a character was missing.
 
-    `score` estimates the probability that the edit is right.
+    `score` estimates the probability that the edit is right. `alternatives` are other replacements, with theirs.
     """
 
     start: int
@@ -24,6 +24,7 @@ class Edit:
     original: str
     replacement: str
     score: float
+    alternatives: dict[str, float] = field(default_factory=dict, compare=False, repr=False)
 
 
 @dataclass(frozen=True)
@@ -35,12 +36,17 @@ class Correction:
     edits: list[Edit]
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
+        return asdict(self, dict_factory=lambda items: {key: value for key, value in items if key != "alternatives"})
 
 
 class Correct:
     name = "correct"
+    noun = "corrector"
     per_token = True
+    edits_text = True
+
+    def read(self, table: Table) -> list[Example]:
+        return read_pairs(table)
 
     def gold(self, example: Example) -> list[Span]:
         return differences(example.text, example.label)

@@ -9,22 +9,18 @@ from itertools import islice
 from pathlib import Path
 
 from tongyin.errors import TongyinError, error_at, require_choice
-from tongyin.tasks.classify import Classify, read_classified, row_texts
-from tongyin.tasks.correct import Correct, read_pairs
-from tongyin.tasks.examples import Example, LabelTask, Task
-from tongyin.tasks.ner import Ner, read_tagged
+from tongyin.formats.conll import CONLL_SUFFIXES, looks_like_conll, read_conll
+from tongyin.formats.files import StrPath, read_lines, require_file, require_holdable
+from tongyin.formats.tables.columns import Columns
+from tongyin.formats.tables.headers import HEADER_SEARCH_ROWS, NoHeaderError
+from tongyin.formats.tables.reading import OTHER_WORKBOOKS, read_table
+from tongyin.formats.tables.table import TABLE_SUFFIXES, Table
+from tongyin.tasks.classify import row_texts
+from tongyin.tasks.examples import Example, Task
+from tongyin.tasks.registry import TASKS, infer_task
 from tongyin.tasks.text_files import read_class_files, text_lines
-from tongyin.text.conll import CONLL_SUFFIXES, looks_like_conll, read_conll
-from tongyin.text.files import StrPath, read_lines, require_file, require_holdable
-from tongyin.text.tables.columns import Columns
-from tongyin.text.tables.headers import HEADER_SEARCH_ROWS, NoHeaderError
-from tongyin.text.tables.reading import OTHER_WORKBOOKS, read_table
-from tongyin.text.tables.table import TABLE_SUFFIXES, Table
 
 log = logging.getLogger(__name__)
-
-LABEL_TASKS: dict[str, LabelTask] = {"classify": Classify(), "ner": Ner()}
-TASKS: dict[str, Task] = {**LABEL_TASKS, "correct": Correct()}
 
 
 @dataclass(frozen=True)
@@ -98,10 +94,10 @@ def _read(path: Path, task: str | None, encoding: str, columns: str | None) -> t
             f"{path} is text with no labels. Give a table of text and label, or of source and target; "
             "a folder with a .txt file for each class; or --task correct, if it is text with no errors."
         ) from None
-    task = task or _infer_task(table)
+    task = task or infer_task(table)
     if task == "correct" and "text" in table.roles and len(table.header) == 1:
         return task, _clean_text(path, _table_inputs(table))
-    return task, {"classify": read_classified, "ner": read_tagged, "correct": read_pairs}[task](table)
+    return task, TASKS[task].read(table)
 
 
 def _top(path: Path, encoding: str) -> list[str]:
@@ -146,19 +142,6 @@ def _warn_of_like_labels(dataset: Dataset) -> None:
         if other != label:
             message = "%s, line %d: %r and %r (line %d) count as two labels. If they are one, spell them alike."
             log.warning(message, dataset.path, line, label, other, first_lines[other])
-
-
-def _infer_task(table: Table) -> str:
-    if {"source", "target"} <= table.roles.keys() and "text" not in table.roles:
-        return "correct"
-    if {"label", "entities"} <= table.roles.keys():
-        raise TongyinError(f"{table.path} has both labels and entities. Choose with --task classify or --task ner.")
-    if "text" not in table.roles:
-        raise TongyinError(
-            f"{table.path} has no text column; its columns are {', '.join(table.header):.200}. "
-            "Pass --columns text=NAME, or for a corrector's pairs, --columns source=NAME,target=NAME."
-        )
-    return "ner" if "entities" in table.roles else "classify"
 
 
 def _conll_examples(path: Path, encoding: str) -> list[Example]:

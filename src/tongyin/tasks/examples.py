@@ -1,15 +1,18 @@
 """The example that every task shares, and what a task must provide."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from random import Random
 from typing import Any, Protocol
 
 import numpy as np
 
-from tongyin.sound.noise import Noise
-from tongyin.text.spans import Span
-from tongyin.text.tokens import Tokens
+from tongyin.formats.tables.table import Table
+from tongyin.hotwords.index import Hotwords
+from tongyin.noising.augmentation import Augmenter
+from tongyin.noising.generation import Noise
+from tongyin.storage.identity import digest
+from tongyin.text.spans import Span, Tokens
 
 # What was meant by the text between two offsets.
 Spelling = Callable[[int, int], str]
@@ -22,6 +25,7 @@ class Example:
     label: str = ""  # a class, or the corrected text
     spans: tuple[Span, ...] = ()
     line: int = 0
+    hotwords: Hotwords | None = None  # in place of the model's own list
 
     @property
     def texts(self) -> tuple[str, ...]:
@@ -35,12 +39,19 @@ class Example:
         pair = noise.apply(self.pair, rate, random)
         return replace(self, text=noisy.text, pair=pair.text), noisy.errors + pair.errors
 
+    def augmented(self, augmenter: Augmenter, random: Random) -> "Example":
+        return self.with_noise(*augmenter.draw(random), random)[0]
+
 
 class Task(Protocol):
     """Answers are spans for every task, so that one scorer serves all. A class is a span of no length."""
 
     name: str
+    noun: str  # what a model of this task is called
     per_token: bool
+    edits_text: bool  # whether it answers through the language-model head, with no head or labels of its own
+
+    def read(self, table: Table) -> list[Example]: ...
 
     def gold(self, example: Example) -> list[Span]: ...
 
@@ -66,3 +77,7 @@ class LabelTask(Task, Protocol):
 
 def log_softmax(logits: np.ndarray) -> np.ndarray:
     return logits - np.logaddexp.reduce(logits, axis=-1, keepdims=True)
+
+
+def digest_of_examples(examples: Iterable[Example]) -> str:
+    return digest((example.texts, example.label, example.spans) for example in examples)

@@ -1,26 +1,28 @@
 """Named entities: spans to tags for training, and logits to spans for prediction."""
 
-import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import cache
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from tongyin.errors import error_at
+from tongyin.formats.entities import read_spans
+from tongyin.formats.tables.table import Table
+from tongyin.hotwords.matches import Match
 from tongyin.tasks.examples import Example, Spelling, log_softmax
-from tongyin.text.spans import OUTSIDE, Span, spans_from_tags, tags_from_spans
-from tongyin.text.tables.table import Table, cell_text
-from tongyin.text.tokens import Tokens
+from tongyin.text.spans import OUTSIDE, Span, Tokens, spans_from_tags, tags_from_spans
 
 SCHEME = "BIOES"
 
 
 @dataclass(frozen=True)
 class Entity:
-    """`text` is the caller's own `text[start:end]`; `restored` is the spelling that was probably meant."""
+    """`text` is the caller's own `text[start:end]`; `restored` is the spelling that was probably meant.
+
+    `match` is the hot word that it names, if that is sure enough, and `candidates` are the likeliest hot words.
+    """
 
     start: int
     end: int
@@ -28,6 +30,8 @@ class Entity:
     label: str
     score: float
     restored: str
+    match: Match | None = None
+    candidates: list[Match] = field(default_factory=list, hash=False)
 
 
 @dataclass(frozen=True)
@@ -43,8 +47,13 @@ class Tagging:
 
 class Ner:
     name = "ner"
+    noun = "tagger"
     per_token = True
+    edits_text = False
     metrics: tuple[str, ...] = ("f1", "precision", "recall")
+
+    def read(self, table: Table) -> list[Example]:
+        return read_tagged(table)
 
     def gold(self, example: Example) -> list[Span]:
         return list(example.spans)
@@ -112,45 +121,7 @@ def read_tagged(table: Table) -> list[Example]:
     for row in table.rows:
         text = table.text(row, "text")
         try:
-            examples.append(Example(text, spans=_spans(table.value(row, "entities"), text), line=row.line))
+            examples.append(Example(text, spans=read_spans(table.value(row, "entities"), text), line=row.line))
         except ValueError as error:
             raise error_at(table.path, row.line, str(error)) from None
     return examples
-
-
-def _spans(cell: Any, text: str) -> tuple[Span, ...]:
-    form = 'entities must be a JSON list such as [{"start": 0, "end": 2, "label": "LOC"}].'
-    try:
-        entities = cell if isinstance(cell, list) else json.loads(cell_text(cell).strip() or "[]")
-    except (ValueError, RecursionError):
-        raise ValueError(form) from None
-    if not isinstance(entities, list):
-        raise ValueError(form)
-    spans = set()
-    for entity in entities:
-        fields = dict(zip(Span._fields, entity, strict=False)) if isinstance(entity, list) else entity
-        if not isinstance(fields, dict):
-            raise ValueError(form)
-        fields = {name.casefold(): value for name, value in fields.items()}
-        start, end, label = (cell_text(fields.get(name)).strip() for name in Span._fields)
-        if not (start.removeprefix("-").isdecimal() and end.removeprefix("-").isdecimal() and label):
-            raise ValueError(form)
-        spans.add(_checked(Span(int(start), int(end), label), text, fields.get("text")))
-    ordered = sorted(spans)
-    for one, other in pairwise(ordered):
-        if other.start < one.end:
-            raise ValueError(f"the entities at {one.start}-{one.end} and {other.start}-{other.end} overlap.")
-    return tuple(ordered)
-
-
-def _checked(span: Span, text: str, quoted: Any) -> Span:
-    start, end, label = span
-    counting = "Offsets count characters from 0, and the end is excluded."
-    if not 0 <= start < end <= len(text):
-        raise ValueError(f"the entity at {start}-{end} does not lie in its text of {len(text)} characters. {counting}")
-    covered = text[start:end]
-    if quoted is not None and cell_text(quoted) != covered:
-        raise ValueError(f"the entity at {start}-{end} covers {covered!r}, not {quoted!r}. {counting}")
-    if not covered.strip():
-        raise ValueError(f"the entity at {start}-{end} covers only spaces. {counting}")
-    return Span(end - len(covered.lstrip()), start + len(covered.rstrip()), label)

@@ -6,8 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from tongyin.errors import TongyinError, error_at
+from tongyin.formats.files import check_text, files_in, read_lines, require_holdable
 from tongyin.tasks.examples import Example
-from tongyin.text.files import check_text, files_in, read_lines, require_holdable
 
 
 def text_lines(path: Path, encoding: str) -> Iterator[Example]:

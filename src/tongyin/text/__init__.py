@@ -1,1 +1,1 @@
-"""Reading files; tokens with offsets; windows."""
+"""Spans, scripts and words."""

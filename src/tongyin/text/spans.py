@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 # The tags of an entity's first, inner and last token, and of an entity of one token.
 SCHEMES = {"BIO": "BIIB", "BIOES": "BIES", "BMES": "BMES", "BILOU": "BILU"}
 OUTSIDE = "O"
@@ -12,6 +14,14 @@ class Span(NamedTuple):
     start: int
     end: int
     label: str
+
+
+class Tokens(NamedTuple):
+    """A text's token ids, and where in the text each lies."""
+
+    ids: np.ndarray
+    starts: np.ndarray
+    ends: np.ndarray
 
 
 def tags_from_spans(spans: Sequence[Span], length: int, scheme: str) -> list[str]:

@@ -1,1 +1,1 @@
-"""Fine-tuning and pretraining, on one loop."""
+"""Each way to train, on one loop."""

@@ -9,28 +9,28 @@ from random import Random
 from typing import Any
 
 from tongyin.corpus.documents import corpus_files, read_documents
-from tongyin.corpus.vocabulary import missing_characters, tokens_to_add
-from tongyin.defaults import DEFAULT_BASE
+from tongyin.correction.weights import SOURCES
+from tongyin.defaults import DEFAULT_BASE, LANGUAGES
+from tongyin.encoding.tokens import Tokenizer
+from tongyin.encoding.vocabulary import missing_characters, tokens_to_add
 from tongyin.errors import TongyinError, error_at, require_choice, require_positive, require_seed, require_torch
-from tongyin.inference.correction.weights import SOURCES
-from tongyin.inference.folders import find_model, language_of, marker_kind, reading
+from tongyin.formats.files import StrPath, as_paths
+from tongyin.hotwords.index import HotwordSource, as_hotwords
 from tongyin.inference.loading import load
 from tongyin.inference.predictor import Model
-from tongyin.sound.confusions import read_confusions
-from tongyin.sound.hotwords import read_hotwords
-from tongyin.sound.languages import LANGUAGES
-from tongyin.sound.lexicon import Usage
+from tongyin.noising.confusions import read_confusions
+from tongyin.restoration.lexicon import NgramCounts
+from tongyin.storage.folders import find_model, language_of, marker_kind
+from tongyin.storage.identity import digest, digest_of_files, digest_of_model
+from tongyin.storage.manifest import reading
+from tongyin.storage.workspace import check_out, workspace
 from tongyin.tasks.datasets import Dataset, read_dataset
-from tongyin.tasks.examples import Example
+from tongyin.tasks.examples import Example, digest_of_examples
 from tongyin.tasks.ner import cuts_a_token
-from tongyin.text.files import StrPath, as_paths
 from tongyin.text.script import HAN_RUN
-from tongyin.text.tokens import Tokenizer
-from tongyin.training.identity import digest, digest_of_examples, digest_of_files, digest_of_model
-from tongyin.training.launch import process_count
+from tongyin.training.data_checks import warn_of_data_problems
+from tongyin.training.engine.launch import process_count
 from tongyin.training.settings import PLAIN, Method, Settings
-from tongyin.training.spoilers import warn_of_spoilers
-from tongyin.training.workspace import check_out, workspace
 
 log = logging.getLogger(__name__)
 
@@ -50,7 +50,7 @@ def train(
     base: StrPath = DEFAULT_BASE,
     language: str | None = None,
     text: StrPath | Sequence[StrPath] = (),
-    hotwords: StrPath | None = None,
+    hotwords: HotwordSource | None = None,
     confusions: StrPath | None = None,
     plain: bool = False,
     markers: bool | None = None,
@@ -84,29 +84,29 @@ def train(
         dataset, dev_examples = hold_out(dataset, seed)
     else:
         dev_examples = _checked_dev(read_dataset(dev, dataset.task.name, encoding, columns), dataset)
-    terms = [] if hotwords is None else read_hotwords(hotwords, encoding)
     listed = None if confusions is None else read_confusions(confusions, encoding)
     lines = (line for document in read_documents(as_paths(text), encoding) for line in document)
     if corrects:  # a corrector trains on the text itself
         more = [Example(line, label=line) for line in lines if line.strip()]
         dataset = replace(dataset, examples=dataset.examples + more)
-    corpus = Usage.count(lines)
+    corpus = NgramCounts.count(lines)
     corpus.forget_rare()
     require_torch()
     base_folder = find_model(base)
     if base_folder.resolve().is_relative_to(folder):
         raise TongyinError(f"{out} holds the base, which the new model would replace. Name another folder.")
     language = language_of(base_folder, language)
+    names = as_hotwords(hotwords, language, encoding)
     tokenizer = tokenizer_for(base_folder, dataset.examples, grown=language == "yue" and not plain)
-    warn_of_spoilers(dataset, dev_examples if dev else [], tokenizer, language)
+    warn_of_data_problems(dataset, dev_examples if dev else [], tokenizer, language)
     settings = Settings.choose(dataset.examples, epochs, batch_size, learning_rate, corrects)
     method, marking = PLAIN if plain else Method(), marker_kind(base_folder, markers)
-    from tongyin.training.correction_tuning import CorrectionTuning
-    from tongyin.training.fine_tuning import FineTuning
+    from tongyin.training.corrector.tuning import CorrectionTuning
+    from tongyin.training.finetune.fine_tuning import FineTuning
 
     shared: dict[str, Any] = dict(  # noqa: C408
         dev=dev_examples, base=base_folder, tokenizer=tokenizer, language=language, settings=settings, seed=seed,
-        hotwords=terms, confusions=listed,
+        hotwords=names, confusions=listed,
     )  # fmt: skip
     job = (
         CorrectionTuning(pairs=dataset.examples, source=source, plain=plain, **shared)
@@ -116,7 +116,7 @@ def train(
     run = {
         "command": "train", "task": dataset.task.name, "data": digest_of_examples(dataset.examples),
         "dev data": digest_of_examples(dev_examples), "text": digest_of_files(corpus_files(as_paths(text))),
-        "hot words": digest(terms), "confusions": digest(listed.entries() if listed else ()),
+        "hot words": digest(names.names() if names else ()), "confusions": digest(listed.entries() if listed else ()),
         "base weights": digest_of_model(base_folder), "language": language, "plain": plain, "markers": marking,
         "source": source, "seed": seed, **asdict(settings),
     }  # fmt: skip

@@ -1,0 +1,1 @@
+"""Speed and quality. docs/benchmarks.md has the commands and their results."""

@@ -1,0 +1,1 @@
+"""The Cantonese corpus and recipe."""

@@ -1,0 +1,1 @@
+"""The corrector on real errors."""

@@ -1,0 +1,69 @@
+"""Real errors as pairs, split into what is tuned on and what is scored. Their quirks stay here."""
+
+import json
+import re
+from pathlib import Path
+from random import Random
+
+from benchmarks.assistant.catslu import read_utterances
+from tongyin.tasks.examples import Example
+from tongyin.text.script import simplified
+
+CSCD_TUNING = 1500  # only a dev file is published here, so its first rows are tuned on and the rest are scored
+CANTONESE_TUNING = 200  # of each set, likewise
+CANTONESE_SETS = (
+    "common_voice_17_0", "guangzhou_cabin", "guangzhou_daily_use", "mixed_cantonese_and_english", "wordshk_hiujin",
+    "zoengjyutgaai_saamgwokjinji",
+)  # fmt: skip
+
+
+def _lines(path: Path) -> list[str]:
+    return path.read_text(encoding="utf-8").splitlines()
+
+
+def sample(pairs: list[Example], size: int | None) -> list[Example]:
+    """A larger sample holds every smaller one."""
+    return Random(0).sample(pairs, len(pairs))[:size]
+
+
+def cscd(data: Path, tuning: bool) -> list[Example]:
+    rows = list(map(json.loads, _lines(data / "real-errors/cscd-ns/dev.jsonl")))
+    return [
+        Example(row["source"], label=row["target"]) for row in (rows[:CSCD_TUNING] if tuning else rows[CSCD_TUNING:])
+    ]
+
+
+def ecspell(data: Path, field: str, tuning: bool) -> list[Example]:
+    """Training rows whose target is also in the test file are left out."""
+    train, test = (
+        [Example(source, label=target) for _, source, target in (line.split("\t") for line in _lines(path))]
+        for path in (data / f"real-errors/ecspell/{field}.{split}" for split in ("train", "test"))
+    )
+    leaked = {pair.label for pair in test}
+    return [pair for pair in train if pair.label not in leaked] if tuning else test
+
+
+def sighan(data: Path, name: str) -> list[Example]:
+    sources, targets = (_lines(data / f"sighan15/simplified/{name}_{side}.txt") for side in ("error", "correct"))
+    return [Example(source, label=target) for source, target in zip(sources, targets, strict=True)]
+
+
+def aishell(data: Path, tuning: bool) -> list[Example]:
+    lines = _lines(data / f"real-errors/aishell1-asr/AISHELL-1_{'dev' if tuning else 'test'}.txt")[1:]
+    return [Example(heard, label=said) for _, said, heard in (line.split("\t") for line in lines)]
+
+
+def catslu(data: Path, tuning: bool) -> list[Example]:
+    turns = read_utterances(data / f"real-errors/catslu-map/{'train' if tuning else 'development'}.json")
+    return [Example(turn["asr_1best"], label=turn["manual_transcript"]) for turn in turns if turn["manual_transcript"]]
+
+
+def cantonese(data: Path, name: str, tuning: bool) -> list[Example]:
+    rows = json.loads((data / f"real-errors/cantonese-asr/{name}.json").read_text(encoding="utf-8"))
+    pairs = sample([Example(row["transcription"], label=row["expected"]) for row in rows], None)
+    return pairs[:CANTONESE_TUNING] if tuning else pairs[CANTONESE_TUNING:]
+
+
+def as_scored(text: str) -> str:
+    """The Cantonese sets' own rule: one script, and no punctuation, spaces or emoji."""
+    return re.sub(r"[\W_]", "", simplified(text).lower())

@@ -1,0 +1,133 @@
+"""The other ways of using pinyin that PmBERT is compared with. Each is plain fine-tuning with one part replaced."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+import torch
+from torch import nn
+
+from tongyin.encoding.windows import Choices
+from tongyin.model.networks import TaskNetwork
+from tongyin.model.packing import Packed
+from tongyin.model.sound_embedding import NO_SOUND, SoundEmbedding, token_counts
+from tongyin.sound.languages import get_language
+from tongyin.training.finetune.fine_tuning import FineTuning
+from tongyin.training.finetune.objective import Item, TaskObjective
+from tongyin.training.pretrain.replacements import Replacements
+
+ATTACKED_SHARE = 0.15
+
+
+class PinyinNetwork(TaskNetwork):
+    """As it stands, pinyin is added at the embedding. A syllable starts from its homophones."""
+
+    sound: SoundEmbedding
+
+    def start(self, vocabulary: list[str]) -> None:
+        self.sound.start_from_homophones(vocabulary, self.bert.embeddings.word_embeddings.weight, 1.0)
+
+    def sides(self, batch: Packed) -> tuple[torch.Tensor, torch.Tensor]:
+        ids = batch.ids[:, 0]
+        return self.bert.embeddings.word_embeddings(ids), self.sound(self.sound.of_token[ids])
+
+
+class PinyinOnly(PinyinNetwork):
+    """PERT's input. PERT itself is pretrained on pinyin; here each syllable starts as the mean of its characters."""
+
+    def start(self, vocabulary: list[str]) -> None:
+        words = self.bert.embeddings.word_embeddings.weight.detach()
+        self.sound.weight.data = self.sound.means(words, (token_counts(vocabulary, len(words)) + 1).sqrt())
+
+    def embed(self, batch: Packed, sounds: torch.Tensor | None = None) -> torch.Tensor:
+        return torch.where(self.sound.of_token[batch.ids[:, 0]] == NO_SOUND, *self.sides(batch))
+
+
+class Concatenated(PinyinNetwork):
+    def start(self, vocabulary: list[str]) -> None:
+        super().start(vocabulary)
+        width = self.bert.config.hidden_size
+        self.fuse = nn.Linear(2 * width, width, bias=False)
+        self.fuse.weight.data = torch.eye(width).repeat(1, 2)  # a random projection would undo BERT's pretraining
+
+    def embed(self, batch: Packed, sounds: torch.Tensor | None = None) -> torch.Tensor:
+        return self.fuse(torch.cat(self.sides(batch), dim=1))
+
+
+class FusedAfter(Concatenated):
+    """A tagger gets each token's pinyin, and a classifier the mean over its window."""
+
+    def embed(self, batch: Packed, sounds: torch.Tensor | None = None) -> torch.Tensor:
+        return self.sides(batch)[0]
+
+    def hidden(self, batch: Packed, sounds: torch.Tensor | None = None, layers: int | None = None) -> torch.Tensor:
+        heard, window_of = self.sides(batch)[1], (batch.positions == 0).cumsum(0) - 1
+        if self.bert.pooler is None:
+            heard = heard[batch.read]
+        else:
+            heard = torch.zeros_like(heard[batch.read]).index_add(0, window_of, heard) / window_of.bincount()[:, None]
+        return self.fuse(torch.cat([super().hidden(batch), heard], dim=1))
+
+
+def _with_pinyin(kind: type[PinyinNetwork]) -> type[FineTuning]:
+    class WithPinyin(FineTuning):
+        def network(self) -> TaskNetwork:
+            plain, vocabulary = super().network(), self.tokenizer.vocabulary
+            words = plain.bert.embeddings.word_embeddings.weight
+            sound = SoundEmbedding.for_vocabulary(vocabulary, words, get_language(self.language))
+            network = kind(plain.bert, sound, plain.classifier.out_features, self.data.task.per_token)
+            network.start(vocabulary)
+            return network
+
+    return WithPinyin
+
+
+class WithoutPinyin(FineTuning):
+    def network(self) -> TaskNetwork:
+        network = super().network()
+        network.sound = None
+        return network
+
+
+@dataclass
+class AdversarialObjective(TaskObjective):
+    """After Adv-BERT (Sun et al., 2020): the tokens with the largest gradients get a typing error, here a homophone."""
+
+    replacements: Replacements
+
+    def loss(self, items: list[Item]) -> torch.Tensor:
+        embedded: list[torch.Tensor] = []
+        with self.network.bert.embeddings.word_embeddings.register_forward_hook(
+            lambda _, __, out: embedded.append(out)
+        ):
+            clean = super().loss(items)
+        (gradient,) = torch.autograd.grad(clean, embedded, retain_graph=True)
+        sizes = gradient[:, 0].norm(dim=1).cpu().split([len(item.window) for item in items])
+        random, attacked = np.random.default_rng(torch.initial_seed()), []
+        for item, size in zip(items, sizes, strict=True):
+            ids = item.window.choices.ids[:, 0].copy()
+            wrong = self.replacements.draw(ids, "homophone", random)
+            worst = np.argsort(-size.numpy() * (wrong != ids))[: max(1, round(ATTACKED_SHARE * len(ids)))]
+            ids[worst] = wrong[worst]
+            attacked.append(replace(item, window=replace(item.window, choices=Choices.certain(ids))))
+        return (clean + super().loss(attacked)) / 2
+
+
+class Adversarial(FineTuning):
+    def objective_type(self) -> Callable[..., TaskObjective]:
+        vocabulary = self.tokenizer.vocabulary
+        return partial(
+            AdversarialObjective, replacements=Replacements(vocabulary, self.language, np.zeros(len(vocabulary)))
+        )
+
+
+TUNINGS: dict[str, type[FineTuning]] = {
+    "plain": FineTuning,
+    "adversarial": Adversarial,
+    "pinyin only": _with_pinyin(PinyinOnly),
+    "pinyin added": _with_pinyin(PinyinNetwork),
+    "pinyin concatenated": _with_pinyin(Concatenated),
+    "pinyin fused after": _with_pinyin(FusedAfter),
+    "without pinyin": WithoutPinyin,
+}

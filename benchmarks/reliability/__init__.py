@@ -1,0 +1,1 @@
+"""Slow checks that need no data."""

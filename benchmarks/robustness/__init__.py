@@ -1,0 +1,1 @@
+"""Scores under injected noise."""

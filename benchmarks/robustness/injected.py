@@ -1,0 +1,100 @@
+"""Train --plain and the default on a data set, and score both on its clean and noisy test files."""
+
+import json
+from argparse import ArgumentParser
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+
+import tongyin
+from benchmarks.datasets.suites import SUITES, Suite, shortened
+from benchmarks.harness import Cost, parser, print_header, print_row, run_tongyin, tally, won_back
+from tongyin.tasks.datasets import read_dataset
+from tongyin.tasks.registry import LABEL_TASKS
+
+PAIR: dict[str, list[object]] = {"plain": ["--plain"], "default": []}
+
+
+def trained(folder: Path, name: str, *arguments: object) -> Cost:
+    """A model that an earlier run finished in `folder` is kept; delete the folder to train again."""
+    record = folder / f"{name}.json"
+    if not record.exists():
+        record.write_text(json.dumps(asdict(run_tongyin("train", *arguments, "--out", folder / name))))
+    return Cost(**json.loads(record.read_text()))
+
+
+def train_pair(folder: Path, *arguments: object) -> dict[str, tuple[tongyin.Model, Cost]]:
+    costs = {name: trained(folder, name, *arguments, *flags) for name, flags in PAIR.items()}
+    return {name: (tongyin.load(folder / name), cost) for name, cost in costs.items()}
+
+
+def suite_parser(description: str | None) -> ArgumentParser:
+    arguments = parser(description)
+    arguments.add_argument("suite", choices=("smp2017", "msra-1500", "weibo", "openrice", "lihkg"))
+    return arguments
+
+
+def prepared(
+    data: Path, out: Path, name: str, seed: int, characters: int | None = None
+) -> tuple[Suite, Path, list[object]]:
+    """The data set, the folder for its models, and the arguments that they share."""
+    folder = out / (f"{name}-{seed}" + (f"-first-{characters}" if characters else ""))
+    folder.mkdir(parents=True, exist_ok=True)
+    suite = SUITES[name](data, folder)
+    if characters:
+        suite = shortened(suite, characters, folder)
+    dev = ["--dev", suite.dev] if suite.dev else []
+    return suite, folder, [suite.train, *dev, "--language", suite.language, "--seed", seed]
+
+
+def trained_suite(description: str | None) -> tuple[Suite, dict[str, Path]]:
+    """The data set that the command line names, and the folders of its two models of seed 0."""
+    options = suite_parser(description).parse_args()
+    suite, folder, arguments = prepared(options.data, options.out, options.suite, 0)
+    return suite, {name: folder / name for name in train_pair(folder, *arguments)}
+
+
+def scored(folder: Path, name: str, suite: Suite) -> dict[str, np.ndarray]:
+    """For each metric, [test files, 1 + resamples] in points: the score, then that of each bootstrap sample."""
+    record = folder / f"{name}.npz"
+    if not record.exists():
+        model = tongyin.load(folder / name)
+        tallies = [tally(model, read_dataset(path).examples) for path in suite.tests.values()]
+        metrics = [metric for metric in LABEL_TASKS[model.task].metrics if metric not in ("precision", "recall")]
+        scores = {m: 100 * np.array([[each.score(m), *each.resampled(m, 0)] for each in tallies]) for m in metrics}
+        np.savez(record, allow_pickle=False, **scores)
+    return dict(np.load(record))
+
+
+def main() -> None:
+    arguments = suite_parser(__doc__)
+    arguments.add_argument("--seeds", type=int, nargs="+", default=[0])
+    arguments.add_argument("--pretrained", type=Path, help="a base that pretrain wrote, to train both from as well")
+    arguments.add_argument("--epochs", type=int)
+    arguments.add_argument("--characters", type=int, help="read only so many of each text, to save time")
+    options = arguments.parse_args()
+    variants = dict(PAIR)
+    if options.pretrained:
+        variants |= {f"{name}-pretrained": [*flags, "--base", options.pretrained] for name, flags in PAIR.items()}
+    runs: dict[str, list[tuple[Cost, dict[str, np.ndarray]]]] = {name: [] for name in variants}
+    for seed in options.seeds:
+        suite, folder, shared = prepared(options.data, options.out, options.suite, seed, options.characters)
+        shared += ["--epochs", options.epochs] if options.epochs else []
+        for name, flags in variants.items():
+            runs[name].append((trained(folder, name, *shared, *flags), scored(folder, name, suite)))
+
+    print_header(["Model", "Metric", *suite.tests, "Won back at 20%", "Clean gain", "Gain at 20%", "Minutes", "GB"])
+    for metric in runs["plain"][0][1]:
+        means = {name: np.mean([scores[metric] for _, scores in own], axis=0) for name, own in runs.items()}
+        for name, mean in means.items():
+            share = won_back(means["plain"][0, 0], means["plain"][1, 0], mean[1, 0])
+            gains = (mean - means["plain"])[:2]
+            shown = ["{:+.1f} ({:+.1f} to {:+.1f})".format(g[0], *np.quantile(g[1:], [0.025, 0.975])) for g in gains]
+            print_row(name, metric, *mean[:, 0], share, *shown, *asdict(runs[name][0][0]).values())
+        for name, own in runs.items():
+            print(f"{name}, {metric} by seed:", *(scores[metric][:2, 0].round(1).tolist() for _, scores in own))
+
+
+if __name__ == "__main__":
+    main()

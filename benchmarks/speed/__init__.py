@@ -1,0 +1,1 @@
+"""tongyin and its peers, side by side."""

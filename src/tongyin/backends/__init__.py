@@ -1,0 +1,1 @@
+"""torch and ONNX Runtime behind one protocol."""

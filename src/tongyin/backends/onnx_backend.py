@@ -1,0 +1,69 @@
+"""Run an ONNX graph, with no torch."""
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+from onnxruntime import InferenceSession, SessionOptions
+from onnxruntime.capi import onnxruntime_pybind11_state as runtime
+
+from tongyin.encoding.windows import Window
+
+# Enough to keep the processor busy, and few enough for a layer's values to stay in its cache.
+TOKENS_PER_PASS = 384
+# Only attention reads padding. Reading the weights once more costs about as much as this many tokens of it.
+PADDING_PER_PASS = 256
+
+
+class OnnxBackend:
+    def __init__(self, graph: Path | bytes) -> None:
+        options = SessionOptions()
+        options.log_severity_level = 4  # a failure is raised, and need not be printed too
+        options.intra_op_num_threads = int(os.environ.get("OMP_NUM_THREADS", "").partition(",")[0] or 0)
+        options.add_session_config_entry("session.force_spinning_stop", "1")  # Python has work to do between passes
+        try:
+            self._session = InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+        except (runtime.Fail, runtime.InvalidArgument, runtime.InvalidProtobuf, runtime.NoSuchFile) as error:
+            raise ValueError(str(error).split(" : ")[-1]) from None
+        self.positions = int(self._session.get_modelmeta().custom_metadata_map["positions"])
+
+    def logits(self, windows: Sequence[Window]) -> np.ndarray:
+        rows: dict[int, np.ndarray] = {}
+        for batch in _batches(list(map(len, windows))):
+            members = [windows[at] for at in batch]
+            ends = np.cumsum([len(window.read) for window in members])
+            rows.update(zip(batch, np.split(self._session.run(None, _padded(members))[0], ends[:-1]), strict=True))
+        return np.concatenate([rows[at] for at in range(len(windows))])
+
+
+def _batches(lengths: list[int]) -> Iterator[list[int]]:
+    """Of like lengths, the longest first."""
+    batch: list[int] = []
+    tokens = 0
+    for at in sorted(range(len(lengths)), key=lengths.__getitem__, reverse=True):
+        tokens += lengths[at]
+        if batch and (tokens > TOKENS_PER_PASS or lengths[batch[0]] * (len(batch) + 1) - tokens > PADDING_PER_PASS):
+            yield batch
+            batch, tokens = [], lengths[at]
+        batch.append(at)
+    if batch:
+        yield batch
+
+
+def _padded(windows: list[Window]) -> dict[str, np.ndarray]:
+    lengths = np.array(list(map(len, windows)))
+    real = np.arange(lengths.max()) < lengths[:, None]
+
+    def padded(arrays: list[np.ndarray], dtype: type) -> np.ndarray:
+        whole = np.zeros((*real.shape, *arrays[0].shape[1:]), dtype)
+        whole[real] = np.concatenate(arrays)
+        return whole
+
+    return {
+        "ids": padded([window.choices.ids for window in windows], np.int64),
+        "weights": padded([window.choices.weights for window in windows], np.float32),
+        "segments": padded([window.segments for window in windows], np.int64),
+        "mask": real.astype(np.int32),
+        "read": np.concatenate([window.read + row * real.shape[1] for row, window in enumerate(windows)]),
+    }

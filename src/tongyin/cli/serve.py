@@ -1,0 +1,18 @@
+"""The command `serve`."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+import tongyin
+from tongyin.cli import options
+
+
+def serve(
+    model: Annotated[list[str], Argument(help="Trained models, exports, or a pretrained BERT to correct with.")],
+    host: Annotated[str, Option(metavar="ADDRESS", help="0.0.0.0 lets other machines in.")] = "127.0.0.1",
+    port: Annotated[int, Option(metavar="N", help="0 picks a free one.")] = 8000,
+    source: options.Source = "typed",
+) -> None:
+    """Answer over HTTP, with a page to try the models on."""
+    tongyin.serve(model, host=host, port=port, source=source)

@@ -1,0 +1,1 @@
+"""Tokens, markers and windows, with offsets."""

@@ -1,0 +1,1 @@
+"""The one place that knows a file's format, to read it or to write it."""

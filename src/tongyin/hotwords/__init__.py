@@ -1,0 +1,1 @@
+"""The user's lists of names."""

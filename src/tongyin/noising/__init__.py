@@ -1,0 +1,1 @@
+"""Making errors, and mining them."""

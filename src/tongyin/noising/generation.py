@@ -1,0 +1,108 @@
+"""Wrong characters, put in on purpose."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import accumulate
+from random import Random
+
+from tongyin.errors import TongyinError, require_choice
+from tongyin.noising.confusions import LONGEST_ENTRY, Confusions
+from tongyin.sound.homophones import get_homophones
+from tongyin.text.script import is_han, is_traditional, simplified, traditional
+from tongyin.text.spans import Span
+
+# The share of each kind of error when all are asked for. Recognisers mostly substitute.
+ERROR_SHARES = {"homophone": 0.62, "near": 0.15, "word": 0.15, "drop": 0.04, "insert": 0.04}
+_FILLERS = {"cmn": "的啊嗯呃了是", "yue": "啊呀呢啦嗯咁"}
+
+
+@dataclass(frozen=True)
+class NoisyText:
+    text: str
+    spans: tuple[Span, ...]
+    errors: int  # characters replaced, dropped or inserted
+
+
+def check_rate(rate: float) -> None:
+    if not 0 <= rate <= 1:
+        raise TongyinError(f"A noise rate is a share from 0 to 1, such as 0.2, not {rate:g}.")
+
+
+class Noise:
+    """Makes errors of the given kinds. A user's `confusions` take the place of the built-in substitutions.
+
+    Built-in alternatives are drawn in proportion to their frequency raised to `sharpness`.
+    """
+
+    def __init__(
+        self,
+        language: str = "cmn",
+        errors: Sequence[str] = ("homophone",),
+        confusions: Confusions | None = None,
+        sharpness: float = 1.0,
+    ) -> None:
+        self._kinds = list(dict.fromkeys(errors.split(",") if isinstance(errors, str) else errors))
+        for kind in self._kinds or [""]:
+            require_choice("A kind of error", kind, ERROR_SHARES)
+        require_choice("The language", language, _FILLERS)
+        self._shares = list(accumulate(ERROR_SHARES[kind] for kind in self._kinds))
+        self._language, self._confusions, self._sharpness = language, confusions, sharpness
+        self._alternatives = lru_cache(maxsize=100_000)(self._find_alternatives)
+
+    def apply(self, text: str, rate: float, random: Random, spans: Sequence[Span] = ()) -> NoisyText:
+        """Give each Han character an error with probability `rate`. Spans follow their characters, and none is lost."""
+        # What each character became, with an inserted character apart so that it stays out of a span that ends here.
+        written, inserted = list(text), [""] * len(text)
+        kept = {0, *(span.start for span in spans)}  # so that neither the text nor a span can vanish
+        in_traditional = is_traditional(text)
+        position = 0
+        while position < len(text):
+            step = 1
+            if is_han(text[position]) and random.random() < rate:
+                (kind,) = random.choices(self._kinds, cum_weights=self._shares)
+                if kind == "insert":
+                    inserted[position] = random.choice([text[position], random.choice(_FILLERS[self._language])])
+                elif kind == "drop":
+                    if position not in kept:
+                        written[position] = ""
+                elif wrong := self._substitute(text, position, kind, in_traditional, random):
+                    step = len(wrong)
+                    written[position : position + step] = wrong
+            position += step
+        pieces = list(map(str.__add__, written, inserted))
+        starts = [0, *accumulate(map(len, pieces))]
+        moved = tuple(Span(starts[start], starts[end] - len(inserted[end - 1]), label) for start, end, label in spans)
+        errors = sum(map(str.__ne__, text, written)) + sum(map(len, inserted))
+        return NoisyText("".join(pieces), moved, errors)
+
+    def _substitute(self, text: str, position: int, kind: str, in_traditional: bool, random: Random) -> str:
+        character = text[position]
+        words = [text[position : position + length] for length in range(LONGEST_ENTRY, 1, -1)]
+        if self._confusions is not None:
+            attempts = [(right, "listed") for right in (*words, character)]
+        else:
+            attempts = [(word, "word") for word in words] if kind == "word" else [(character, kind)]
+            attempts.append((character, "homophone"))
+        for right, source in attempts:
+            spellings, weights = self._alternatives(right, source, in_traditional)
+            if spellings:
+                return random.choices(spellings, cum_weights=weights)[0]
+        return ""
+
+    def _find_alternatives(self, right: str, source: str, in_traditional: bool) -> tuple[list[str], list[float]]:
+        if self._confusions is not None:
+            listed = self._confusions.weights
+            if right in listed:
+                return list(listed[right]), list(accumulate(listed[right].values()))
+            # The list may be in the other script.
+            found = listed.get(simplified(right)) or listed.get(traditional(right), {})
+            found = {simplified(wrong): weight for wrong, weight in found.items()}
+        else:
+            homophones = get_homophones(self._language)
+            lookup = {"homophone": homophones.exact, "near": homophones.near, "word": homophones.words}[source]
+            found = {wrong: count**self._sharpness for wrong, count in lookup(right).items()}
+        if in_traditional:
+            found = {traditional(wrong): weight for wrong, weight in found.items()}
+        found.pop(right, None)
+        return list(found), list(accumulate(found.values()))

@@ -1,0 +1,82 @@
+"""`confusions`: learn what a recogniser or a keyboard writes in place of what."""
+
+import logging
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+from rapidfuzz.distance import Levenshtein
+
+from tongyin.errors import TongyinError, error_at, require_positive
+from tongyin.formats.files import StrPath, as_paths, check_output_file
+from tongyin.formats.tables.reading import read_table
+from tongyin.noising.confusions import LONGEST_ENTRY, Confusions
+from tongyin.text.script import HAN_RUN, simplified
+
+log = logging.getLogger(__name__)
+
+# With less of the text in common, the two sides are different utterances, and aligning them would invent errors.
+LEAST_SIMILARITY = 0.5
+
+
+def confusions(
+    pairs: StrPath | Sequence[StrPath],
+    out: StrPath,
+    *,
+    min_count: int = 1,
+    encoding: str = "utf-8",
+    columns: str | None = None,
+) -> dict[str, dict[str, float]]:
+    """Count the substitutions in tables of `source` (as recognised) and `target` (as meant), and save them in `out`.
+
+    Returns, for each right character or word, its wrong spellings and their counts.
+    """
+    require_positive(min_count=min_count)
+    paths = as_paths(pairs)
+    target = check_output_file(out, *paths)
+    counts = count_substitutions(pair for path in paths for pair in _read_pairs(path, encoding, columns))
+    weights: dict[str, dict[str, float]] = defaultdict(dict)
+    for (right, wrong), count in counts.items():
+        if count >= min_count:
+            weights[right][wrong] = count
+    if not weights:
+        often = "" if min_count == 1 else f" {min_count} times or more"
+        raise TongyinError(f"No Chinese character is replaced{often} in {', '.join(map(str, paths))}.")
+    mined = Confusions(dict(weights))
+    mined.save(target)
+    log.info("Wrote %d confusions to %s.", len(mined), out)
+    return mined.weights
+
+
+def _read_pairs(path: StrPath, encoding: str, columns: str | None) -> Iterator[tuple[str, str]]:
+    table = read_table(path, encoding, columns)
+    table.require("source", "target")
+    for row in table.rows:
+        if table.roles["source"] not in row.values or table.roles["target"] not in row.values:
+            raise error_at(path, row.line, "a pair needs both a source and a target.")
+        yield table.text(row, "source"), table.text(row, "target")
+
+
+def count_substitutions(pairs: Iterable[tuple[str, str]]) -> Counter[tuple[str, str]]:
+    """Counts of (right, wrong). Punctuation, spaces and script often differ between the sides, and are no errors."""
+    counts: Counter[tuple[str, str]] = Counter()
+    skipped = 0
+    for pair in pairs:
+        source, target = ("".join(HAN_RUN.findall(simplified(side))) for side in pair)
+        if Levenshtein.normalized_similarity(source, target) < LEAST_SIMILARITY and not len(source) == len(target) <= 3:
+            skipped += 1
+            continue
+        for right, wrong in _differences(source, target):
+            # Beside a dropped or an inserted character, there is no telling which one stands for which.
+            if len(right) == len(wrong) <= LONGEST_ENTRY:
+                counts.update({(right, wrong), *zip(right, wrong, strict=True)})
+    if skipped:
+        log.warning("%d pairs were skipped: their two sides have too little in common to be aligned.", skipped)
+    return counts
+
+
+def _differences(source: str, target: str) -> Iterator[tuple[str, str]]:
+    source_end = target_end = 0
+    for block in Levenshtein.editops(source, target).as_matching_blocks():
+        if block.b > target_end:
+            yield target[target_end : block.b], source[source_end : block.a]
+        source_end, target_end = block.a + block.size, block.b + block.size

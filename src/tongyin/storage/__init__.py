@@ -1,0 +1,1 @@
+"""The model folder: its manifest, its versions and its safe replacement."""

@@ -1,0 +1,180 @@
+"""A run works in a folder beside `--out`, and takes its place only when the model is whole.
+
+Each change of state is one rename, so the next run can tell where a killed one stood.
+"""
+
+import json
+import logging
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from tongyin.errors import TongyinError
+from tongyin.formats.files import StrPath
+from tongyin.storage.identity import Identity, differences, digest
+from tongyin.storage.layout import CONFIG_FILE, CURVES, GRAPH_FILE, KEPT_STEP, MANIFEST, PARTS, WEIGHTS_FILE
+from tongyin.storage.manifest import FORMAT_VERSION, Manifest, reading
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Workspace:
+    folder: Path
+    is_done: bool = False  # the run that was to be resumed had finished, so there is nothing to do
+
+    @classmethod
+    def beside(cls, out: Path) -> "Workspace":
+        return cls(out.with_name(out.name + ".partial"))
+
+    @property
+    def model(self) -> Path:
+        return self.folder / "model"
+
+    @property
+    def checkpoint(self) -> Path:
+        return self.folder / "checkpoint.safetensors"
+
+    @property
+    def record(self) -> Path:
+        return self.folder / "run.json"
+
+    @property
+    def finished(self) -> Path:
+        return self.folder / "finished"
+
+    @property
+    def scrap(self) -> Path:
+        """Where the folder is while it is being made or removed."""
+        return self.folder.with_name(f".{self.folder.name}.scrap")
+
+
+def copy_parts(model: Path, to: Path) -> None:
+    for name in PARTS:
+        if (model / name).exists():
+            shutil.copyfile(model / name, to / name)
+
+
+def check_out(out: StrPath) -> Path:
+    """Only an empty folder or a model is ever replaced."""
+    path = Path(out).resolve()
+    if path.exists() and not path.is_dir():
+        raise TongyinError(f"{out} is a file. --out names a folder.")
+    if path == Path.cwd().resolve() or path.is_mount():
+        raise TongyinError(
+            f"{out} is the working folder or a mount point, which cannot be replaced. Name one inside it."
+        )
+    if path.is_dir() and any(path.iterdir()) and not (path / MANIFEST).exists():
+        raise TongyinError(f"{out} holds other files and is not a tongyin model. Name a new or empty folder.")
+    return path
+
+
+@contextmanager
+def workspace(out: Path, run: Identity, resume: bool) -> Iterator[Workspace]:
+    """A resumed run must share `run` with the one that stopped. The body writes a model, unless the space `is_done`."""
+    space = Workspace.beside(out)
+    out.parent.mkdir(parents=True, exist_ok=True)
+    with _lock(out):
+        shutil.rmtree(space.scrap, ignore_errors=True)
+        if space.record.exists() and space.finished.exists():
+            _publish(space, out)
+        if resume and not space.checkpoint.exists() and _made_by(out, run):
+            log.info("This run has finished already.")
+            yield replace(space, is_done=True)
+            return
+        _prepare(space, run, resume)
+        try:
+            yield space
+            _sign(space.model, run)
+            space.finished.touch()
+        except BaseException:
+            if space.checkpoint.exists():
+                log.warning("The last checkpoint is in %s. Add --resume to go on from it.", space.folder)
+            else:
+                _discard(space)
+            raise
+        _publish(space, out)
+
+
+@contextmanager
+def _lock(out: Path) -> Iterator[None]:
+    lock = FileLock(out.with_name(f".{out.name}.lock"))
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        raise TongyinError(f"Another run is writing {out}. Wait for it, or name another folder.") from None
+    try:
+        yield
+    finally:
+        with suppress(OSError):  # Windows cannot remove an open file
+            Path(lock.lock_file).unlink()
+        lock.release()
+
+
+def _made_by(model: Path, run: Identity) -> bool:
+    manifest = Manifest.load(model)
+    return manifest is not None and manifest.training.get("run") == digest([run])
+
+
+def _sign(model: Path, run: Identity) -> None:
+    manifest = Manifest.load(model)
+    assert manifest is not None
+    replace(manifest, training=manifest.training | {"run": digest([run])}).save(model)
+
+
+def _prepare(space: Workspace, run: Identity, resume: bool) -> None:
+    if space.checkpoint.exists():
+        _check_resumable(space, run, resume)
+        for half_written in list(space.folder.rglob(".*")):
+            half_written.unlink()
+        return
+    if resume:
+        log.warning("There is no checkpoint in %s, so the run starts from the beginning.", space.folder)
+    if space.folder.exists():
+        if not space.record.exists() and any(space.folder.iterdir()):
+            raise TongyinError(f"{space.folder} is needed as a working folder but holds other files. Move it away.")
+        _discard(space)
+    new = Workspace(space.scrap)
+    new.model.mkdir(parents=True)
+    new.record.write_text(json.dumps({"format_version": FORMAT_VERSION, "run": run}, indent=2) + "\n", encoding="utf-8")
+    new.folder.rename(space.folder)
+
+
+def _check_resumable(space: Workspace, run: Identity, resume: bool) -> None:
+    if not resume:
+        raise TongyinError(f"{space.folder} holds a stopped run. Add --resume to go on, or delete it to start again.")
+    with reading(space.folder):
+        record = json.loads(space.record.read_text(encoding="utf-8"))
+        if record["format_version"] > FORMAT_VERSION:
+            raise TongyinError(f"{space.folder} was saved in a newer format. Upgrade tongyin.")
+        changed = differences(dict(record["run"]), run)
+    if changed:
+        raise TongyinError(
+            f"The run in {space.folder} had {'; '.join(changed[:4])}. "
+            "Resume it as it was started, or delete it to start again."
+        )
+    space.model.mkdir(exist_ok=True)  # copying may lose an empty folder
+
+
+def _publish(space: Workspace, out: Path) -> None:
+    """It may be cut short anywhere and run again."""
+    replaced = space.folder / "replaced"
+    if space.model.exists():
+        if out.exists():
+            out.rename(replaced)
+        space.model.rename(out)
+    # What the user put beside the old model, such as a report, stays.
+    for path in sorted(replaced.glob("*")):
+        is_kept_step = path.name.startswith(KEPT_STEP) and (path / MANIFEST).exists()
+        is_old_model = is_kept_step or path.name in (*PARTS, CONFIG_FILE, GRAPH_FILE, WEIGHTS_FILE, CURVES)
+        if not is_old_model and not (out / path.name).exists():
+            path.rename(out / path.name)
+    _discard(space)
+
+
+def _discard(space: Workspace) -> None:
+    shutil.rmtree(space.folder.rename(space.scrap))

@@ -1,0 +1,1 @@
+"""Fine-tuning for the tasks that have a head of their own."""

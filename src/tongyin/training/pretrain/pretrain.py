@@ -1,0 +1,122 @@
+"""`pretrain`: go on training a BERT on unlabelled text."""
+
+import logging
+from collections.abc import Sequence
+from contextlib import nullcontext
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tongyin.corpus.documents import corpus_files
+from tongyin.defaults import DEFAULT_BASE
+from tongyin.errors import TongyinError, require_positive, require_seed, require_torch
+from tongyin.formats.files import StrPath, as_paths
+from tongyin.formats.synonyms import Synonyms, read_synonyms
+from tongyin.storage.folders import find_model, language_of
+from tongyin.storage.identity import Identity, digest_of_files, digest_of_model, flattened
+from tongyin.storage.manifest import Manifest
+from tongyin.storage.workspace import Workspace, check_out, workspace
+from tongyin.training.pretrain.recipe import Recipe
+from tongyin.training.pretrain.recipe_files import read_recipe
+
+if TYPE_CHECKING:
+    from tongyin.training.pretrain.recipe_run import RecipeRun
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Pretraining:
+    """`path` can be a `base`. The losses are on held-out text, and None where the corpus was too small to spare any."""
+
+    path: Path
+    steps: int
+    loss_before: float | None
+    loss_after: float | None
+
+
+def pretrain(
+    corpus: StrPath | Sequence[StrPath],
+    out: StrPath,
+    *,
+    recipe: StrPath = "pmbert",
+    synonyms: StrPath | None = None,
+    synonyms_encoding: str | None = None,
+    base: StrPath = DEFAULT_BASE,
+    language: str | None = None,
+    steps: int | None = None,
+    minutes: float | None = None,
+    epochs: int | None = None,
+    batch_size: int | None = None,
+    learning_rate: float | None = None,
+    seed: int = 0,
+    resume: bool = False,
+    encoding: str = "utf-8",
+) -> Pretraining:
+    """Continue pretraining `base` on files or folders of text, and save it in the folder `out`.
+
+    The arguments are those of `tongyin pretrain`. With no `steps`, `minutes` or `epochs`, it reads the corpus once.
+    """
+    require_positive(steps=steps, minutes=minutes, epochs=epochs, batch_size=batch_size, learning_rate=learning_rate)
+    require_seed(seed)
+    if sum(limit is not None for limit in (steps, minutes, epochs)) > 1:
+        raise TongyinError("Give only one of --steps, --minutes and --epochs.")
+    plan = read_recipe(recipe)
+    plan = replace(plan, learning_rate=learning_rate or plan.learning_rate)
+    if batch_size:
+        plan = replace(plan, batch_size=batch_size, cpu_batch_size=batch_size)
+    files, folder = corpus_files(as_paths(corpus)), check_out(out)
+    similar = _synonyms_for(plan, synonyms, synonyms_encoding or encoding)
+    require_torch()
+    from tongyin.training.engine.processes import join_processes
+    from tongyin.training.pretrain.recipe_run import RecipeRun
+
+    processes, base_folder = join_processes(), find_model(base)
+    language = language_of(base_folder, language or plan.language or None)
+    job = RecipeRun(
+        recipe=plan, base=base_folder, language=language, files=files, encoding=encoding, synonyms=similar,
+        steps=steps, minutes=minutes, epochs=epochs, seed=seed, processes=processes,
+    )  # fmt: skip
+    # The first process alone checks, and writes.
+    guard = workspace(folder, _identity(job, synonyms), resume) if processes.is_first else None
+    with guard or nullcontext(Workspace.beside(folder)) as space:
+        if not processes.from_first(space.is_done):
+            job.run(space)
+        processes.wait()
+    processes.wait()
+    log.info("The model is in %s. Train from it with --base %s.", out, out)
+    return _outcome(folder)
+
+
+def _identity(job: "RecipeRun", synonyms: StrPath | None) -> Identity:
+    # How a step is fitted into memory does not change what it learns, so a resumed run may differ there.
+    learning = replace(job.recipe, tokens_per_pass=0, gradient_checkpointing=False)
+    inputs = {
+        "corpus": digest_of_files(job.files),
+        "synonyms": digest_of_files(as_paths(synonyms or ())),
+        "base weights": digest_of_model(job.base),
+    }
+    options = {name: getattr(job, name) for name in ("encoding", "language", "steps", "minutes", "epochs", "seed")}
+    return {"command": "pretrain", **inputs, **flattened(asdict(learning)), **options}
+
+
+def _outcome(folder: Path) -> Pretraining:
+    manifest = Manifest.load(folder)
+    assert manifest is not None
+    losses = (manifest.training[name] for name in ("held_out_before", "held_out"))
+    return Pretraining(folder, manifest.training["steps"], *(sum(each.values()) if each else None for each in losses))
+
+
+def _synonyms_for(recipe: Recipe, path: StrPath | None, encoding: str) -> Synonyms | None:
+    if not (recipe.detects and recipe.detection.by_synonym):
+        if path is not None:
+            log.warning("This recipe swaps no words for synonyms, so %s is not used.", path)
+        return None
+    if path is not None:
+        return read_synonyms(path, encoding)
+    if not recipe.detection.by_sound:
+        raise TongyinError(
+            "This recipe swaps words for synonyms only. Give a thesaurus or word vectors with --synonyms."
+        )
+    log.warning("With no --synonyms file, words are swapped by sound only.")
+    return None

@@ -1,0 +1,152 @@
+"""Run a checked recipe on a corpus, and measure what it learnt on held-out text."""
+
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from tensorboardX import SummaryWriter
+
+from tongyin.corpus.documents import read_documents
+from tongyin.encoding.markers import MARKER_TOKENS
+from tongyin.encoding.tokens import Tokenizer
+from tongyin.encoding.vocabulary import missing_characters, tokens_to_add
+from tongyin.formats.synonyms import Synonyms
+from tongyin.model.growth import grow
+from tongyin.model.hardware import Hardware
+from tongyin.model.networks import LanguageNetwork
+from tongyin.model.weights import load_base, save_network
+from tongyin.sound.languages import get_language
+from tongyin.storage.layout import CURVES, KEPT_STEP
+from tongyin.storage.manifest import Manifest, reading
+from tongyin.storage.workspace import Workspace
+from tongyin.training.engine.loop import Loop, Schedule
+from tongyin.training.engine.processes import Processes
+from tongyin.training.pretrain.objectives import OBJECTIVES, Drawn, Objective
+from tongyin.training.pretrain.recipe import Recipe
+from tongyin.training.pretrain.sequences import Sequences, write_sequences
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, kw_only=True)
+class RecipeRun:
+    recipe: Recipe
+    base: Path
+    language: str
+    files: Sequence[Path]
+    encoding: str
+    synonyms: Synonyms | None
+    steps: int | None
+    minutes: float | None
+    epochs: int | None
+    seed: int
+    processes: Processes
+
+    def run(self, space: Workspace) -> None:
+        """Only the first process writes."""
+        recipe, hardware, is_first = self.recipe, Hardware.detect(), self.processes.is_first
+        network, tokenizer, sequences = self._prepare(space)
+        objective = OBJECTIVES[recipe.objective](
+            network=network, tokenizer=tokenizer, language=self.language, recipe=recipe, counts=sequences.counts,
+            synonyms=self.synonyms, hardware=hardware, processes=self.processes,
+        )  # fmt: skip
+        loop = Loop(
+            network, objective.rate_of, hardware, self.seed, space.checkpoint, recipe.weight_decay, self.processes
+        )
+        state = loop.state
+        size = recipe.cpu_batch_size if hardware.device.type == "cpu" else recipe.batch_size
+        steps = None if self.minutes else self.steps or (self.epochs or 1) * sequences.steps_per_epoch(size)
+        processes = f"{self.processes.count} processes, each on " * (self.processes.count > 1)
+        log.info("Pretraining on %d sequences, %d a step, on %s%s.", len(sequences), size, processes, hardware)
+
+        def losses(step: int) -> Iterator[dict[str, torch.Tensor]]:
+            numbers = sequences.batch(step, size)
+            return objective.losses(self._draw(lambda place: sequences[numbers[place]], len(numbers), step + 1))
+
+        with closing(
+            SummaryWriter(
+                str(space.model / CURVES),
+                purge_step=state.step + 1,
+                filename_suffix=f".{state.step}",
+                write_to_disk=is_first,
+            )
+        ) as curves:
+
+            def plot(group: str, values: dict[str, float]) -> dict[str, float]:
+                for name, value in values.items():
+                    curves.add_scalar(f"{group}/{name}", value, state.step)
+                return values
+
+            if "before" not in state.notes:
+                state.notes["before"] = plot("held_out", self._held_out(objective, sequences))
+            schedule = Schedule(steps=steps, minutes=self.minutes, warmup=recipe.warmup)
+            for step in loop.run("Pretraining", losses, schedule):
+                plot("train", loop.latest)
+                if recipe.keep_every and step % recipe.keep_every == 0:
+                    outcome = {"steps": step, "held_out": plot("held_out", self._held_out(objective, sequences))}
+                    self._save(network, tokenizer, outcome, space.model / f"{KEPT_STEP}{step}")
+            before, after = state.notes["before"], plot("held_out", self._held_out(objective, sequences))
+        self._save(network, tokenizer, {"steps": state.step, "held_out_before": before, "held_out": after}, space.model)
+
+    def _prepare(self, space: Workspace) -> tuple[LanguageNetwork, Tokenizer, Sequences]:
+        with reading(self.base):
+            stock = Tokenizer.load(self.base)
+        network, corpus = load_base(self.base, need_token_head=True), space.folder / "corpus"
+        if self.processes.is_first and not space.checkpoint.exists():
+            self._write_corpus(stock, network.bert.config.max_position_embeddings, corpus)
+        self.processes.wait()
+        with reading(space.folder):
+            tokenizer, sequences = Tokenizer.load(corpus), Sequences(corpus, self.seed)
+        counts = dict(zip(tokenizer.vocabulary, sequences.counts.tolist(), strict=True))
+        grow(network, stock, tokenizer, get_language(self.language), counts)
+        network.gradient_checkpointing = self.recipe.gradient_checkpointing
+        for module in network.modules():
+            if isinstance(module, torch.nn.Dropout):
+                module.p = self.recipe.dropout
+        return network, tokenizer, sequences
+
+    def _write_corpus(self, stock: Tokenizer, positions: int, folder: Path) -> None:
+        log.info("Reading the corpus.")
+        added = [token for token in MARKER_TOKENS[self.recipe.markers.kind] if token not in stock.ids]
+        if self.recipe.grow_vocabulary:
+            missing = missing_characters(read_documents(self.files, self.encoding), stock)
+            log.info("Adding %d characters to the vocabulary.", len(missing))
+            added += tokens_to_add(missing, stock)
+        tokenizer = Tokenizer(stock.vocabulary + added)
+        # Markers come on top of the length, so that recipes with and without them read the same text in a step.
+        length = min(self.recipe.sequence_length - 2, (positions - 2) // (1 + self.recipe.has_markers))
+        write_sequences(read_documents(self.files, self.encoding), tokenizer, length, folder, self.seed)
+        tokenizer.save(folder)
+
+    def _draw(self, sequence_at: Callable[[int], np.ndarray], size: int, turn: int) -> list[Drawn]:
+        return [(sequence_at(at), np.random.default_rng([self.seed, turn, at])) for at in self.processes.share(size)]
+
+    def _held_out(self, objective: Objective, sequences: Sequences) -> dict[str, float]:
+        """With the same masks each time, so that the losses compare."""
+        if not sequences.held_out:
+            return {}
+        objective.network.eval()
+        with torch.no_grad(), objective.hardware.autocast():
+            batch = self._draw(sequences.held_out.__getitem__, len(sequences.held_out), 0)
+            losses = self.processes.totals(objective.losses(batch))
+        log.info("Held-out loss: %s", ", ".join(f"{name} {loss:.3f}" for name, loss in losses.items()))
+        return losses
+
+    def _save(self, network: LanguageNetwork, tokenizer: Tokenizer, outcome: dict[str, Any], folder: Path) -> None:
+        if not self.processes.is_first:
+            return
+        folder.mkdir(exist_ok=True)
+        save_network(network, folder)
+        tokenizer.save(folder)
+        Manifest(
+            task=None,
+            language=self.language,
+            vocabulary_size=len(tokenizer.vocabulary),
+            markers=self.recipe.markers.kind,
+            training={"recipe": asdict(self.recipe), "seed": self.seed, **outcome},
+        ).save(folder)

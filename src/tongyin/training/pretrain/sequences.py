@@ -1,0 +1,111 @@
+"""A corpus as sequences of token ids. They and their index stay on disk, so memory does not grow with the corpus."""
+
+import heapq
+from collections.abc import Iterable, Iterator
+from hashlib import blake2b
+from math import ceil
+from pathlib import Path
+from random import Random
+
+import numpy as np
+from safetensors.numpy import load_file, save
+
+from tongyin.encoding.tokens import Tokenizer
+from tongyin.encoding.windows import ranges
+from tongyin.errors import TongyinError
+
+HELD_OUT_SHARE = 0.05
+MOST_HELD_OUT = 64
+DOCUMENTS_SAMPLED = 512
+
+
+def write_sequences(documents: Iterable[list[str]], tokenizer: Tokenizer, length: int, folder: Path, seed: int) -> None:
+    """No sequence crosses from one document into another, and no held-out document is trained on."""
+    folder.mkdir(exist_ok=True)
+    counts, random = np.zeros(len(tokenizer.vocabulary), dtype=np.int64), Random(seed)
+    sample: list[tuple[float, int, int]] = []
+    sequences = end = 0
+    with (folder / "tokens").open("wb") as tokens, (folder / "ends").open("wb") as ends:
+        ends.write(np.int64(0).tobytes())
+        for lines in documents:
+            first = sequences
+            for ids in _cut((tokenizer.tokenize(line).ids.astype(np.int32) for line in lines), length):
+                sequences, end = sequences + 1, end + len(ids)
+                tokens.write(ids.tobytes())
+                ends.write(np.int64(end).tobytes())
+                np.add.at(counts, ids, 1)
+            if sequences > first:
+                keep = heapq.heappush if len(sample) < DOCUMENTS_SAMPLED else heapq.heappushpop
+                keep(sample, (random.random(), first, sequences))
+    if not sequences:
+        raise TongyinError("The corpus holds no text.")
+    held_out = _hold_out([range(start, stop) for _, start, stop in sorted(sample)], sequences)
+    summary = {"counts": counts, "held_out": np.array(held_out, dtype=np.int64), "size": np.array([sequences])}
+    (folder / "summary.safetensors").write_bytes(save(summary))
+
+
+class Sequences:
+    def __init__(self, folder: Path, seed: int) -> None:
+        summary = load_file(folder / "summary.safetensors")
+        self._folder, self._seed, self.counts = folder, seed, summary["counts"]
+        held = summary["held_out"]
+        self._size = int(summary["size"][0]) - len(held)
+        self._trained_before_held = held - np.arange(len(held))
+        self.held_out = [self._ids(index) for index in held[:MOST_HELD_OUT].tolist()]
+
+    def __len__(self) -> int:
+        return self._size
+
+    def steps_per_epoch(self, batch_size: int) -> int:
+        return ceil(len(self) / batch_size)
+
+    def batch(self, step: int, size: int) -> list[int]:
+        """Its sequences by number. They depend on the seed and the step alone, so a run can resume anywhere."""
+        epoch, within = divmod(step, self.steps_per_epoch(size))
+        return [
+            _shuffled(place, len(self), f"{self._seed} {epoch}") for place in range(len(self))[within * size :][:size]
+        ]
+
+    def __getitem__(self, number: int) -> np.ndarray:
+        return self._ids(number + int(np.searchsorted(self._trained_before_held, number, side="right")))
+
+    def _ids(self, index: int) -> np.ndarray:
+        start, end = np.fromfile(self._folder / "ends", np.int64, 2, offset=8 * index).tolist()
+        return np.fromfile(self._folder / "tokens", np.int32, end - start, offset=4 * start).astype(np.int64)
+
+
+def _cut(lines: Iterable[np.ndarray], length: int) -> Iterator[np.ndarray]:
+    """Whole lines while they fit, and a long line in even parts."""
+    filling = np.empty(0, np.int32)
+    for part in (line[start:end] for line in lines for start, end in ranges(len(line), length)):
+        if len(filling) + len(part) > length:
+            yield filling
+            filling = filling[:0]
+        filling = np.concatenate([filling, part])
+    if len(filling):
+        yield filling
+
+
+def _hold_out(documents: list[range], sequences: int) -> list[int]:
+    """The sequences of some of a random sample of documents. Short ones are preferred, so that there are several."""
+    room = int(min(HELD_OUT_SHARE * sequences, MOST_HELD_OUT))
+    if len(documents) == 1:
+        return list(range(sequences - room, sequences))
+    longest, held = max(room // 4, min(map(len, documents))), list[int]()
+    for document in documents:
+        if len(held) < room and len(document) <= longest and len(held) + len(document) < sequences:
+            held += document
+    return sorted(held)
+
+
+def _shuffled(place: int, size: int, key: str) -> int:
+    """What a shuffle of `range(size)` has at `place`, without the list: a Feistel cipher, repeated until in range."""
+    bits = (size.bit_length() + 1) // 2
+    while True:
+        left, right = divmod(place, 1 << bits)
+        for turn in range(4):
+            mixed = int.from_bytes(blake2b(f"{key} {turn} {right}".encode(), digest_size=8).digest())
+            left, right = right, left ^ mixed % (1 << bits)
+        place = left << bits | right
+        if place < size:
+            return place

@@ -1,0 +1,55 @@
+"""`vocab`: the characters that a base lacks, and the base with them added."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+
+from tongyin.corpus.documents import corpus_files, read_documents
+from tongyin.defaults import DEFAULT_BASE
+from tongyin.encoding.tokens import Tokenizer
+from tongyin.encoding.vocabulary import missing_characters, tokens_to_add
+from tongyin.errors import require_torch
+from tongyin.formats.files import StrPath, as_paths
+from tongyin.sound.languages import get_language
+from tongyin.storage.folders import find_model, language_of, marker_kind
+from tongyin.storage.manifest import Manifest, reading
+from tongyin.storage.workspace import check_out, workspace
+
+log = logging.getLogger(__name__)
+
+
+def vocab(
+    corpus: StrPath | Sequence[StrPath],
+    out: StrPath | None = None,
+    *,
+    base: StrPath = DEFAULT_BASE,
+    language: str | None = None,
+    encoding: str = "utf-8",
+) -> dict[str, int]:
+    """The characters of `corpus` that `base` lacks, with their counts. With `out`, also save the grown base there."""
+    files, folder = corpus_files(as_paths(corpus)), None if out is None else check_out(out)
+    base_folder = find_model(base)
+    language = language_of(base_folder, language)
+    with reading(base_folder):
+        tokenizer = Tokenizer.load(base_folder)
+    missing = missing_characters(read_documents(files, encoding), tokenizer)
+    log.info("The vocabulary lacks %d characters, which the corpus has %d times.", len(missing), sum(missing.values()))
+    if folder is not None:
+        _save_grown(base_folder, tokenizer, missing, language, folder)
+        log.info("The grown model is in %s. Pretrain it with --base %s.", out, out)
+    return missing
+
+
+def _save_grown(base: Path, tokenizer: Tokenizer, missing: dict[str, int], language: str, out: Path) -> None:
+    require_torch()
+    from tongyin.model.growth import grow
+    from tongyin.model.weights import load_base, save_network
+
+    network = load_base(base, need_token_head=True)
+    grown = Tokenizer(tokenizer.vocabulary + tokens_to_add(missing, tokenizer))
+    grow(network, tokenizer, grown, get_language(language), missing)
+    with workspace(out, {}, resume=False) as space:
+        save_network(network, space.model)
+        grown.save(space.model)
+        markers = marker_kind(base, None)
+        Manifest(task=None, language=language, vocabulary_size=len(grown.vocabulary), markers=markers).save(space.model)

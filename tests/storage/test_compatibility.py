@@ -1,0 +1,52 @@
+"""Files that earlier versions saved still open, and answer as they did. `saved/make.py` wrote them."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from accidents import steps_taken
+
+import tongyin
+from tongyin.noising.confusions import read_confusions
+
+
+@pytest.fixture(params=[1])
+def expected(request, tmp_path, monkeypatch, fp32):
+    monkeypatch.chdir(shutil.copytree(Path(__file__).parents[1] / f"saved/format-{request.param}", tmp_path / "saved"))
+    return json.loads(Path("expected.json").read_text(encoding="utf-8"))
+
+
+def assert_holds(now, then):
+    """A later version may add fields, and another processor rounds differently."""
+    if isinstance(then, dict):
+        for key, value in then.items():
+            assert_holds(now[key], value)
+    elif isinstance(then, list):
+        for one, other in zip(now, then, strict=True):
+            assert_holds(one, other)
+    else:
+        assert now == (pytest.approx(then, abs=0.02) if isinstance(then, float) else then)
+
+
+@pytest.mark.parametrize("name", ["classifier", "tagger", "corrector", "export"])
+def test_a_model_answers_as_it_did(expected, name):
+    results = tongyin.load(name).predict([result["text"] for result in expected[name]])
+    assert_holds([result.to_dict() for result in results], expected[name])
+
+
+def test_a_pretrained_base_answers_as_it_did_and_trains(expected):
+    assert_holds(tongyin.fill("pretrained", "明[MASK]"), expected["fill"])
+    assert tongyin.train("intents.csv", "new", base="pretrained", plain=True, epochs=1).task == "classify"
+
+
+@pytest.mark.parametrize(("command", "left"), [("train", [209, 210]), ("pretrain", [5, 6])])
+def test_a_stopped_run_goes_on(expected, command, left):
+    with steps_taken() as steps:
+        getattr(tongyin, command)("intents.csv", command, resume=True, **expected[command])
+    assert steps == left
+    assert Path(command, "model.safetensors").exists()
+
+
+def test_a_list_of_confusions_is_read(expected):
+    assert "伦" in read_confusions("confusions.tsv").weights["论"]

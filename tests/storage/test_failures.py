@@ -1,0 +1,174 @@
+"""Accidents lose nothing, and end in one message that says what to do."""
+
+import errno
+import itertools
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import huggingface_hub
+import pytest
+from accidents import steps_taken, stop_at
+from samples import INTENTS, write, write_intents
+
+import tongyin
+from tongyin import TongyinError
+from tongyin.storage.folders import find_model
+from tongyin.storage.manifest import Manifest
+from tongyin.storage.workspace import workspace
+from tongyin.training.engine import checkpoints, loop
+
+
+class Killed(BaseException):
+    pass
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def write_model(out, content, resume=False):
+    with workspace(out, {"content": content}, resume) as space:
+        if not space.is_done:
+            write(space.checkpoint, content)
+            write(space.model / "model.safetensors", content)
+            Manifest(task=None, language="cmn", vocabulary_size=0).save(space.model)
+
+
+def test_a_kill_before_any_rename_or_removal_loses_nothing(tmp_path):
+    for moment in itertools.count():
+        out, calls = tmp_path / str(moment) / "model", itertools.count()
+        write_model(out, "old")
+        write(out / "notes.txt", "mine")
+
+        def mortal(function, moment=moment, calls=calls):
+            def call(*arguments, **options):
+                if next(calls) >= moment:  # the dead do not tidy up either
+                    raise Killed
+                return function(*arguments, **options)
+
+            return call
+
+        with pytest.MonkeyPatch.context() as patch, suppress(Killed):
+            for name in ("rename", "mkdir", "rmdir"):
+                patch.setattr(os, name, mortal(getattr(os, name)))
+            write_model(out, "new")
+            break
+        assert list(out.parent.rglob("model.safetensors"))
+        write_model(out, "new", resume=True)
+        assert (out / "model.safetensors").read_text() == "new"
+        assert (out / "notes.txt").read_text() == "mine"
+        assert [path.name for path in out.parent.iterdir()] == ["model"]
+    assert moment > 8
+
+
+def test_ctrl_c_keeps_every_step_and_the_files_may_move(train_tiny, intents, base, tmp_path):
+    options = {"plain": True, "epochs": 1}
+    with stop_at(4):
+        train_tiny(intents, tmp_path / "out", **options)
+    write(tmp_path / "out.partial/model/.1234-model.safetensors", "half written")
+    moved = shutil.copyfile(intents, tmp_path / "moved.csv")
+    with steps_taken() as steps:
+        train_tiny(moved, tmp_path / "out", base=shutil.copytree(base, tmp_path / "base"), resume=True, **options)
+    assert steps == [5, 6, 7]
+    assert contents(tmp_path / "out") == contents(train_tiny(intents, **options))
+
+
+def test_a_second_ctrl_c_stops_at_once(train_tiny, intents, tmp_path):
+    with stop_at(2), steps_taken(lambda step: step == 2 and signal.raise_signal(signal.SIGINT)):
+        train_tiny(intents, tmp_path / "out", plain=True)
+    assert not any(tmp_path.iterdir())
+
+
+def test_resuming_with_other_inputs_is_refused_by_name(train_tiny, intents, plain_classifier, tmp_path):
+    out, other = tmp_path / "out", write_intents(tmp_path / "other.csv", INTENTS[1:])
+    with stop_at(1):
+        train_tiny(intents, out, plain=True)
+    for data, options, message in (
+        (other, {}, "different data"),
+        (intents, {"epochs": 3}, "epochs 12, not 3"),
+        (intents, {"base": plain_classifier}, "different base weights"),
+    ):
+        with pytest.raises(TongyinError, match=message):
+            train_tiny(data, out, plain=True, resume=True, **options)
+
+
+def test_resuming_a_finished_run_trains_nothing(base, corpus, tmp_path):
+    options = {"base": base, "recipe": "bert", "steps": 2}
+    first = tongyin.pretrain(corpus, tmp_path / "out", **options)
+    with steps_taken() as steps:
+        assert tongyin.pretrain(corpus, tmp_path / "out", resume=True, **options) == first
+        assert not steps
+        tongyin.pretrain(corpus, tmp_path / "out", resume=True, seed=1, **options)
+        assert steps == [1, 2]
+
+
+def test_a_full_disk_keeps_the_last_checkpoint(command, base, intents, tmp_path, monkeypatch):
+    save, saves = checkpoints.save_tensors, itertools.count(1)
+
+    def save_until_full(tensors, path, metadata):
+        if next(saves) == 3:
+            write(path, "half")
+            raise OSError(errno.ENOSPC, "No space left on device")
+        save(tensors, path, metadata)
+
+    monkeypatch.setattr(loop, "SECONDS_BETWEEN_CHECKPOINTS", 0)
+    monkeypatch.setattr(checkpoints, "save_tensors", save_until_full)
+    arguments = ["train", intents, "--out", tmp_path / "out", "--base", base, "--plain", "--epochs", 1]
+    assert "Free some space" in command(*arguments)[0]
+    with steps_taken() as steps:
+        assert command(*arguments, "--resume")[0] == 0
+    assert steps[0] == 3
+
+
+def test_two_runs_cannot_write_one_folder(train_tiny, intents, tmp_path):
+    def start_another(step):
+        with pytest.raises(TongyinError, match="Another run is writing"):
+            train_tiny(intents, tmp_path / "out", plain=True)
+
+    with steps_taken(start_another) as steps:
+        train_tiny(intents, tmp_path / "out", plain=True, epochs=1, batch_size=60)
+    assert steps == [1]
+    assert tongyin.load(tmp_path / "out").task == "classify"
+
+
+def test_a_base_is_not_replaced_by_what_is_trained_from_it(train_tiny, intents, plain_classifier):
+    with pytest.raises(TongyinError, match="holds the base"):
+        train_tiny(intents, plain_classifier, base=plain_classifier)
+
+
+def test_no_network_or_a_wrong_name(command, monkeypatch):
+    def unreachable(*_, **__):
+        raise ConnectionError
+
+    monkeypatch.setattr(huggingface_hub, "snapshot_download", unreachable)
+    assert "Check the name and the network" in command("correct", "你好", "--model", "some/name")[0]
+
+
+def test_the_short_name_of_the_default_base_needs_no_second_download(classifier, monkeypatch):
+    cache = {"google-bert/bert-base-chinese": classifier}
+    monkeypatch.setattr(huggingface_hub, "snapshot_download", lambda name, **_: cache[name])
+    assert find_model("bert-base-chinese") == classifier
+
+
+@pytest.mark.parametrize(("package", "extra"), [("torch", "train"), ("fastapi", "serve")])
+def test_a_missing_extra_is_named(command, classifier, monkeypatch, package, extra):
+    monkeypatch.setitem(sys.modules, package, None)
+    arguments = ["serve", classifier] if extra == "serve" else ["predict", classifier, "你好"]
+    assert f"[{extra}]" in command(*arguments)[0]
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+@pytest.mark.parametrize("sink", ["closed pipe", "full disk"])
+def test_output_that_cannot_be_written_leaves_no_traceback(base, tmp_path, sink):
+    source, pipe = os.pipe()
+    os.close(source)
+    arguments = [sys.executable, "-m", "tongyin", "vocab", write(tmp_path / "a.txt", "曱甴"), "--base", base]
+    with os.fdopen(pipe, "wb") as closed, Path("/dev/full").open("wb") as full:
+        ended = subprocess.run(arguments, stdout=full if sink == "full disk" else closed, stderr=subprocess.PIPE)
+    said = ended.stderr.decode().splitlines()[1:]
+    assert [line.partition(".")[0] for line in said] == ["Error: No space left on device"] * (sink == "full disk")

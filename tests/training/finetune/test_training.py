@@ -1,0 +1,113 @@
+import json
+import shutil
+
+import numpy as np
+import pytest
+from accidents import stop_at
+from samples import INTENTS, write, write_intents
+
+import tongyin
+from tongyin import TongyinError
+from tongyin.tasks.examples import Example
+from tongyin.training.finetune.syllable_fitting import best_mix, fit_syllables
+
+
+def record(folder):
+    return json.loads((folder / "tongyin.json").read_text())["training"]
+
+
+def test_the_default_holds_up_better_than_plain(classifier, plain_classifier, intents):
+    result = tongyin.evaluate({"plain": plain_classifier, "robust": classifier}, intents, noise=[0, 0.7])
+    accuracy = {(s.model, s.noise): s.metrics["accuracy"].value for s in result.scores}
+    assert accuracy["plain", 0] == accuracy["robust", 0] == 1
+    assert accuracy["robust", 0.7] > accuracy["plain", 0.7] + 0.1
+
+
+@pytest.mark.parametrize("labels", [["alarm", "music", "weather"], ["music", "weather"]])
+def test_the_syllable_classifier_hears_through_homophones_and_near_sounds(labels):
+    examples = [Example(text, label=label) for text, label in INTENTS if label in labels]
+    classifier = fit_syllables(examples, labels, "cmn")
+    assert classifier.logits("汇夏鱼码") == pytest.approx(classifier.logits("会下雨吗"))
+    assert [labels[classifier.logits(text).argmax()] for text in ("汇夏鱼码", "餐哥")] == ["weather", "music"]
+
+
+def test_dev_data_decides_how_much_the_syllables_count():
+    right = np.arange(40) % 2
+    good, useless = 3 * np.eye(2)[right], np.random.default_rng(0).normal(0, 3, (40, 2))
+    assert best_mix(good, useless, right).tolist() == [1, 0]
+    assert best_mix(useless, good, right).tolist() == [0.4, 1]
+
+
+def test_the_saved_model_scores_on_dev_data_as_training_reported(train_tiny, intents):
+    folder = train_tiny(intents, dev=intents, epochs=1, learning_rate=1e-6)  # so that only the syllables know
+    reported = record(folder)["dev_accuracy"][0]["clean"]
+    assert tongyin.evaluate(folder, intents, noise=0).scores[0].metrics["accuracy"].value == reported > 0.9
+
+
+def test_the_best_epoch_is_the_one_saved(train_tiny, intents, tmp_path):
+    # Dev labels that contradict the training labels make the last epoch a bad one.
+    wrong = {"weather": "music", "music": "alarm", "alarm": "weather"}
+    dev = write_intents(tmp_path / "dev.csv", [(text, wrong[label]) for text, label in INTENTS])
+    folder = train_tiny(intents, dev=dev, plain=True)
+    history = [scores["clean"] for scores in record(folder)["dev_accuracy"]]
+    assert tongyin.evaluate(folder, dev, noise=0).scores[0].metrics["accuracy"].value == max(history) > history[-1]
+
+
+def test_dev_data_is_held_out_when_none_is_given(train_tiny, intents):
+    assert record(train_tiny(intents, plain=True, epochs=1))["examples"] == 0.9 * len(INTENTS)
+
+
+def test_pairs(train_tiny, tmp_path, command):
+    rows = "".join(f"请问,{text},{label}\n" for text, label in INTENTS)
+    folder = train_tiny(write(tmp_path / "pairs.csv", "text,text_pair,label\n" + rows))
+    model = tongyin.load(folder)
+    assert [p.label for p in model.predict([("请问", "会下雨吗"), ("请问", "播放音乐")])] == ["weather", "music"]
+    assert command("predict", folder, "请问", "播放音乐")[1].startswith("请问\t播放音乐\tmusic\t")
+    with pytest.raises(TongyinError, match="pairs"):
+        model.predict(["请问"])
+
+
+def test_hotwords_text_and_confusions_are_saved_with_the_model(train_tiny, intents, tmp_path):
+    files = {"hotwords": "瑞景豪庭\n", "text": "打开岚汐模式\n" * 50, "confusions": "醒 桌\n"}
+    folder = train_tiny(intents, epochs=1, **{name: write(tmp_path / name, text) for name, text in files.items()})
+    for name in files:
+        (tmp_path / name).unlink()
+    restored = tongyin.load(folder).restore(["锐井豪亭", "打开蓝西模式", "提桌我开会"])
+    assert restored == ["瑞景豪庭", "打开岚汐模式", "提醒我开会"]
+
+
+def test_a_model_remembers_its_language(train_tiny, intents):
+    model = tongyin.load(train_tiny(intents, epochs=1, language="yue"))
+    assert model.language == "yue"
+    assert model.restore("播放陰樂，設置鬧中") == ["播放音樂，設置鬧鐘"]
+
+
+def test_a_single_class_is_refused_before_the_base_is_needed(tmp_path):
+    data = write_intents(tmp_path / "one.csv", [("你好", "a"), ("再见", "a")])
+    with pytest.raises(TongyinError, match=r"one\.csv, lines 2 to 3"):
+        tongyin.train(data, tmp_path / "out", base=tmp_path / "none")
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_folder_of_other_files_is_not_replaced(train_tiny, intents, tmp_path):
+    write(tmp_path / "notes.txt", "mine")
+    with pytest.raises(TongyinError, match="holds other files"):
+        train_tiny(intents, tmp_path)
+
+
+def test_a_stopped_run_keeps_the_old_model_and_resumes_exactly(
+    train_tiny, intents, classifier, plain_classifier, tmp_path
+):
+    out = shutil.copytree(plain_classifier, tmp_path / "model")
+    write(out / "report.html", "mine")
+    with stop_at(20):
+        train_tiny(intents, out, dev=intents)
+    assert (out / "model.safetensors").read_bytes() == (plain_classifier / "model.safetensors").read_bytes()
+    with pytest.raises(TongyinError, match="--resume"):
+        train_tiny(intents, out, dev=intents, plain=True)
+    with pytest.raises(TongyinError, match="had plain False, not True"):
+        train_tiny(intents, out, dev=intents, plain=True, resume=True)
+    train_tiny(intents, out, dev=intents, resume=True)
+    assert (out / "model.safetensors").read_bytes() == (classifier / "model.safetensors").read_bytes()
+    assert (out / "report.html").read_text() == "mine"
+    assert not (tmp_path / "model.partial").exists()

@@ -1,0 +1,171 @@
+import json
+import struct
+
+import numpy as np
+import pytest
+import torch
+from accidents import stop_at
+from samples import INTENTS, weights, write
+from tensorboardX.proto.event_pb2 import Event
+from transformers import BertForMaskedLM, BertTokenizer
+
+import tongyin
+from tongyin import TongyinError
+from tongyin.encoding.tokens import Tokenizer
+
+VARIANTS = {
+    "bert": 'extends = "bert"',
+    "denoise": 'extends = "denoise"',
+    "pmbert": 'extends = "pmbert"',
+    **{
+        value: f'extends = "pmbert"\n{key} = "{value}"'
+        for key, values in {
+            "sound.representation": ["syllable+tone", "initial+final", "initial+final+tone"],
+            "sound.use": ["confusion set", "mixed", "mixed+out", "parallel"],
+            "masking.replacement": ["homophone evenly"],
+        }.items()
+        for value in values
+    },
+    "warm start": 'extends = "pmbert"\nsound.start_from_homophones = 0.5',
+    "markbert": 'extends = "markbert"',
+    "part of speech": 'extends = "markbert"\nmarkers.kind = "part of speech"',
+    "no markers": 'extends = "markbert"\nmarkers.kind = "none"',
+    "masked LM only": 'extends = "markbert"\ndetection.swapped = 0',
+    "not by sound": 'extends = "markbert"\ndetection.by_sound = false',
+    "not by synonym": 'extends = "markbert"\ndetection.by_synonym = false',
+    "two classes": 'extends = "markbert"\ndetection.classes = 2',
+    "cantonese": 'extends = "cantonese"',
+    "all three": 'extends = ["markbert", "pmbert", "cantonese"]',
+}
+WITH_SOUND = {
+    "denoise", "pmbert", "syllable+tone", "initial+final", "initial+final+tone", "parallel", "homophone evenly",
+    "warm start", "all three",
+}  # fmt: skip
+
+
+def manifest(folder):
+    return json.loads((folder / "tongyin.json").read_text())
+
+
+def curves(folder):
+    """TensorBoard's records: a length, its checksum, an event, and another checksum."""
+    found = {}
+    for path in sorted((folder / "tensorboard").iterdir()):
+        data = path.read_bytes()
+        while data:
+            (length,) = struct.unpack("<Q", data[:8])
+            event, data = Event.FromString(data[12 : 12 + length]), data[16 + length :]
+            for value in event.summary.value:
+                found.setdefault(value.tag, {})[event.step] = value.simple_value
+    return found
+
+
+@pytest.mark.parametrize("name", VARIANTS)
+def test_every_variant_learns_and_is_a_base(base, corpus, thesaurus, intents, train_tiny, tmp_path, name):
+    recipe = write(tmp_path / "recipe.toml", VARIANTS[name])
+    options = {"base": base, "synonyms": thesaurus, "steps": 30, "batch_size": 16, "learning_rate": 3e-3}
+    result = tongyin.pretrain(corpus, tmp_path / "base", recipe=recipe, **options)
+    assert result.loss_after < 0.95 * result.loss_before
+    folder = train_tiny(intents, base=result.path, plain=True, epochs=8)
+    assert bool(weights(folder).get("sound.weight", torch.zeros(1)).any()) == (name in WITH_SOUND)
+    assert manifest(folder)["markers"] == manifest(result.path)["markers"]
+    assert tongyin.load(folder).predict("会下雨吗")[0].label == "weather"
+
+
+def test_each_loss_falls_and_goes_to_tensorboard(base, corpus, thesaurus, tmp_path):
+    options = {"base": base, "synonyms": thesaurus, "steps": 40, "learning_rate": 3e-3}
+    folder = tongyin.pretrain(corpus, tmp_path / "out", recipe="markbert+pmbert", **options).path
+    found = curves(folder)
+    for loss in ("token", "sound", "detection"):
+        assert list(found[f"train/{loss}"]) == list(range(1, 41))
+        assert found[f"held_out/{loss}"][40] < found[f"held_out/{loss}"][0]
+        assert found[f"held_out/{loss}"][40] == pytest.approx(manifest(folder)["training"]["held_out"][loss])
+
+
+@pytest.mark.parametrize("recipe", ["pmbert", "markbert+pmbert"])
+def test_pretraining_goes_on_from_its_own_output(base, corpus, tmp_path, recipe):
+    first = tongyin.pretrain(corpus, tmp_path / "first", base=base, recipe=recipe, steps=5, learning_rate=2e-3)
+    second = tongyin.pretrain(corpus, tmp_path / "second", base=first.path, recipe=recipe, minutes=0.005)
+    assert second.loss_before == pytest.approx(first.loss_after)
+    assert second.steps > 0
+
+
+def test_a_base_keeps_its_sound_embedding_and_its_representation(base, corpus, tmp_path):
+    first = tongyin.pretrain(corpus, tmp_path / "first", base=base, steps=2).path
+    second = tongyin.pretrain(corpus, tmp_path / "second", base=first, recipe="markbert", steps=2).path
+    assert "sound.weight" in weights(second)
+    tones = write(tmp_path / "a.toml", VARIANTS["syllable+tone"])
+    with pytest.raises(TongyinError, match='representation = "syllable"'):
+        tongyin.pretrain(corpus, tmp_path / "third", base=first, recipe=tones, steps=2)
+
+
+@pytest.mark.parametrize("recipe", ["pmbert", "markbert"])
+def test_a_corpus_of_one_character_stays_finite(base, tmp_path, recipe):
+    corpus = write(tmp_path / "a.txt", "好")
+    result = tongyin.pretrain(corpus, tmp_path / "out", base=base, recipe=recipe, steps=20, batch_size=1)
+    assert (result.steps, result.loss_after) == (20, None)
+    assert all(torch.isfinite(tensor).all() for tensor in weights(result.path).values())
+
+
+@pytest.mark.parametrize("recipe", ["pmbert", "denoise", "markbert+pmbert+cantonese"])
+def test_a_resumed_run_equals_an_unbroken_one(base, tmp_path, recipe):
+    corpus = write(tmp_path / "a.txt", "".join(f"{text}嚿\n" for text, _ in INTENTS[::8]))
+    options = {"base": base, "recipe": recipe, "steps": 12, "batch_size": 2}
+    whole, broken = tmp_path / "whole", tmp_path / "broken"
+    tongyin.pretrain(corpus, whole, **options)
+    with stop_at(6):
+        tongyin.pretrain(corpus, broken, **options)
+    with pytest.raises(TongyinError, match="different corpus"):
+        tongyin.pretrain(write(tmp_path / "b.txt", "别的"), broken, resume=True, **options)
+    tongyin.pretrain(corpus, broken, resume=True, **options)
+    assert (broken / "model.safetensors").read_bytes() == (whole / "model.safetensors").read_bytes()
+    assert curves(broken) == curves(whole)
+
+
+@pytest.mark.parametrize("line", ["gradient_checkpointing = true", "tokens_per_pass = 40\ndropout = 0"])
+def test_saving_memory_does_not_change_what_is_learnt(base, corpus, tmp_path, fp32, line):
+    common = 'extends = "markbert+pmbert"\n'
+    found = []
+    for name, content in {"saving": line, "usual": line.partition("\n")[2]}.items():
+        recipe = write(tmp_path / f"{name}.toml", common + content)
+        tongyin.pretrain(corpus, tmp_path / name, base=base, recipe=recipe, steps=4, learning_rate=1e-3)
+        found.append(weights(tmp_path / name))
+    torch.testing.assert_close(*found, atol=5e-5, rtol=0)
+
+
+def test_growth_keeps_old_ids_and_starts_new_rows_from_their_relatives(base, tmp_path):
+    corpus = write(tmp_path / "a.txt", "天氣好，攰嚿😀\n")
+    out = tongyin.pretrain(corpus, tmp_path / "out", base=base, recipe="cantonese", steps=1, learning_rate=1e-12).path
+    old, new = Tokenizer.load(base), Tokenizer.load(out)
+    assert new.vocabulary[: len(old.vocabulary)] == old.vocabulary
+    assert new.vocabulary[len(old.vocabulary) :] == [t for c in "氣攰嚿😀" for t in (c, f"##{c}")]
+    before, after = (weights(folder)["bert.embeddings.word_embeddings.weight"] for folder in (base, out))
+    torch.testing.assert_close(after[: len(before)], before)
+    torch.testing.assert_close(after[new.ids["氣"]], before[old.ids["气"]])
+    ids = BertTokenizer.from_pretrained(out)("攰嚿", return_tensors="pt").input_ids
+    assert ids[0, 1:-1].tolist() == [new.ids["攰"], new.ids["嚿"]]
+    assert BertForMaskedLM.from_pretrained(out)(ids).logits.shape[-1] == len(new.vocabulary)
+
+
+def test_growth_gives_a_new_character_the_sound_of_its_homophones(base, corpus, tmp_path):
+    first = tongyin.pretrain(corpus, tmp_path / "first", base=base, steps=1).path
+    recipe = write(tmp_path / "a.toml", 'extends = "pmbert"\ngrow_vocabulary = true')
+    out = tongyin.pretrain(write(tmp_path / "a.txt", "柿"), tmp_path / "out", base=first, recipe=recipe, steps=1).path
+    ids, sounds = Tokenizer.load(out).ids, weights(out)["sound.of_token"]
+    assert "柿" not in Tokenizer.load(first).ids
+    assert np.array_equal(sounds[ids["柿"]], sounds[ids["是"]])
+
+
+def test_kept_steps_are_bases_and_go_when_the_model_is_replaced(base, corpus, tmp_path):
+    recipe, out = write(tmp_path / "a.toml", "keep_every = 2"), tmp_path / "out"
+    tongyin.pretrain(corpus, out, base=base, recipe=recipe, steps=5)
+    assert sorted(path.name for path in out.glob("step-*")) == ["step-2", "step-4"]
+    again = tongyin.pretrain(corpus, tmp_path / "again", base=out / "step-2", recipe="bert", steps=1)
+    assert again.loss_before == pytest.approx(manifest(out / "step-2")["training"]["held_out"]["token"])
+    tongyin.pretrain(corpus, out, base=base, recipe=recipe, steps=3)
+    assert [path.name for path in out.glob("step-*")] == ["step-2"]
+
+
+def test_a_base_needs_its_language_model_head(classifier, corpus, tmp_path):
+    with pytest.raises(TongyinError, match="no language-model head"):
+        tongyin.pretrain(corpus, tmp_path / "out", base=classifier)

@@ -1,0 +1,93 @@
+import json
+import subprocess
+import sys
+import tracemalloc
+
+import pyarrow
+import pytest
+import torch
+from pyarrow.parquet import write_table
+from samples import weights, write
+
+import tongyin
+from tongyin.corpus.documents import read_documents
+from tongyin.encoding.tokens import Tokenizer
+from tongyin.training.engine.processes import Processes
+from tongyin.training.pretrain.sequences import Sequences, write_sequences
+
+
+def sequences_of(documents, vocabulary, folder, length=8):
+    write_sequences(documents, Tokenizer(vocabulary), length, folder, 0)
+    return Sequences(folder, 0)
+
+
+def test_sequences_stay_within_a_document_and_held_out_ones_apart(vocabulary, tmp_path):
+    characters = vocabulary[10:110]
+    sequences = sequences_of(([c * 5, c * 2, c * 19] for c in characters), vocabulary, tmp_path)
+    trained = [sequences[n] for step in range(sequences.steps_per_epoch(7)) for n in sequences.batch(step, 7)]
+    assert all(len(ids) <= 8 and len(set(ids)) == 1 for ids in trained)
+    assert sum(map(len, trained + sequences.held_out)) == 26 * len(characters)
+    assert sequences.held_out
+    assert not {ids[0] for ids in trained} & {ids[0] for ids in sequences.held_out}
+
+
+@pytest.mark.parametrize("size", [1, 2, 17, 64, 300])
+def test_three_processes_read_each_sequence_once_an_epoch(vocabulary, tmp_path, size):
+    sequences = sequences_of(([c] for c in vocabulary[10 : 10 + size]), vocabulary, tmp_path)
+    steps, epochs = sequences.steps_per_epoch(8), [[], []]
+    for step in range(2 * steps):
+        batch = sequences.batch(step, 8)
+        epochs[step // steps] += [batch[at] for rank in range(3) for at in Processes(rank, 3).share(len(batch))]
+    assert sorted(epochs[0]) == sorted(epochs[1]) == list(range(len(sequences)))
+    assert size < 10 or epochs[0] != epochs[1]
+
+
+def test_memory_does_not_grow_with_the_corpus(vocabulary, tmp_path):
+    def peak(lines):
+        corpus = write(tmp_path / "a.txt", "今天天气很好\n" * lines)
+        tracemalloc.start()
+        sequences = sequences_of(read_documents([corpus]), vocabulary, tmp_path / "sequences")
+        assert [len(sequences[number]) for number in sequences.batch(3, 2)] == [6, 6]
+        _, most = tracemalloc.get_traced_memory()
+        tracemalloc.stop()
+        return most
+
+    peak(100)  # fills the caches
+    assert peak(20_000) < peak(2000) + 50_000
+
+
+def test_a_parquet_corpus_is_read_by_its_text_column(tmp_path):
+    write_table(pyarrow.table({"id": [1, 2, 3], "Sentence": ["你好\n再见", None, "好"]}), tmp_path / "a.parquet")
+    assert list(read_documents([tmp_path / "a.parquet"])) == [["你好", "再见"], ["好"]]
+    write_table(pyarrow.table({"id": [1]}), tmp_path / "a.parquet")
+    with pytest.raises(tongyin.TongyinError, match="no text column; its columns are id"):
+        list(read_documents([tmp_path / "a.parquet"]))
+
+
+def test_another_process_repeats_a_run_byte_for_byte(base, corpus, thesaurus, tmp_path):
+    tongyin.pretrain(corpus, tmp_path / "here", base=base, recipe="markbert+pmbert", synonyms=thesaurus, steps=3)
+    tongyin.pretrain(
+        corpus, tmp_path / "other", base=base, recipe="markbert+pmbert", synonyms=thesaurus, steps=3, seed=1
+    )
+    options = ["--base", base, "--recipe", "markbert+pmbert", "--synonyms", thesaurus, "--steps", "3"]
+    subprocess.run(
+        [sys.executable, "-m", "tongyin", "pretrain", corpus, "--out", tmp_path / "there", *options], check=True
+    )
+    here, there, other = ((tmp_path / name / "model.safetensors").read_bytes() for name in ("here", "there", "other"))
+    assert here == there != other
+
+
+def test_two_processes_under_torchrun_agree_with_one(base, corpus, tmp_path, monkeypatch, fp32):
+    monkeypatch.setenv("TONGYIN_DEVICE", "cpu")
+    # 228 sequences are trained on, so each epoch ends in a batch of one, and the second process gets none of it.
+    content = 'extends = "markbert+pmbert"\ndropout = 0\nbatch_size = 227\nlearning_rate = 1e-3'
+    recipe = write(tmp_path / "a.toml", content)
+    alone = tongyin.pretrain(corpus, tmp_path / "one", base=base, recipe=recipe, epochs=2)
+    torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--rdzv-backend=c10d"]
+    torchrun += ["--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1", "-m", "tongyin"]
+    options = ["--base", base, "--recipe", recipe, "--epochs", "2", "--out", tmp_path / "two"]
+    printed = subprocess.check_output([*torchrun, "pretrain", corpus, *options], timeout=200)
+    assert json.loads(printed) == pytest.approx(
+        {"steps": 4, "loss_before": alone.loss_before, "loss_after": alone.loss_after}
+    )
+    torch.testing.assert_close(weights(tmp_path / "two"), weights(alone.path), atol=5e-5, rtol=0)
