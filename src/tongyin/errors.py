@@ -30,12 +30,18 @@ def require_seed(seed: int) -> None:
 
 
 def require_extra(extra: str, *packages: str) -> None:
+    """Call this before importing `packages`, which are named as they are imported and which `extra` installs."""
     if missing := [package for package in packages if not find_spec(package)]:
+        from tongyin.installation import install_line
+
         raise TongyinError(
-            f"This needs {' and '.join(missing)}. Install tongyin again with its {extra} extra: "
-            f'in a checkout, pip install ".[{extra}]"'
+            f"This needs {' and '.join(missing)}, from tongyin's {extra} extra. Install it with: {install_line(extra)}"
         )
 
 
 def require_torch() -> None:
     require_extra("train", "torch", "transformers")
+
+
+def require_cantonese() -> None:
+    require_extra("cantonese", "pycantonese", "ToJyutping")
