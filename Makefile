@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test lint
+.PHONY: install browser demo test lint
 
 install: .venv/installed
 
@@ -13,8 +13,15 @@ install: .venv/installed
 demo: install
 	$(BIN)/tongyin demo --out runs/demo
 
+# For tests/browser: the system's Chromium if there is one, Debian's package for root, and otherwise Playwright's own.
+browser: install
+	command -v chromium || command -v google-chrome \
+	|| { [ "$$(id -u)" = 0 ] && grep -qs '^ID=debian' /etc/os-release \
+	     && apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends chromium; } \
+	|| $(BIN)/playwright install --only-shell chromium
+
 # Tiny models gain little from threads, so the cores go to two workers.
-test: install
+test: browser
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2
 
 lint: install
