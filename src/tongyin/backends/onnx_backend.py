@@ -29,12 +29,20 @@ class OnnxBackend:
         self.positions = int(self._session.get_modelmeta().custom_metadata_map["positions"])
 
     def logits(self, windows: Sequence[Window]) -> np.ndarray:
-        rows: dict[int, np.ndarray] = {}
+        return self._run(windows, ["logits"])[0]
+
+    def outputs(self, windows: Sequence[Window]) -> tuple[np.ndarray, np.ndarray]:
+        logits, states = self._run(windows, ["logits", "states"])
+        return logits, states
+
+    def _run(self, windows: Sequence[Window], names: list[str]) -> list[np.ndarray]:
+        rows: list[dict[int, np.ndarray]] = [{} for _ in names]
         for batch in _batches(list(map(len, windows))):
             members = [windows[at] for at in batch]
             ends = np.cumsum([len(window.read) for window in members])
-            rows.update(zip(batch, np.split(self._session.run(None, _padded(members))[0], ends[:-1]), strict=True))
-        return np.concatenate([rows[at] for at in range(len(windows))])
+            for of_window, output in zip(rows, self._session.run(names, _padded(members)), strict=True):
+                of_window.update(zip(batch, np.split(output, ends[:-1]), strict=True))
+        return [np.concatenate([of_window[at] for at in range(len(windows))]) for of_window in rows]
 
 
 def _batches(lengths: list[int]) -> Iterator[list[int]]:

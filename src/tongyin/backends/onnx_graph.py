@@ -36,7 +36,7 @@ def build_graph(
         raise TongyinError(f"A BERT whose activation is {activation} cannot be exported to ONNX.")
     table = folded_embeddings(weights, config, None if answers is None else tokenizer.mask_id)
     graph = _Graph(weights, config, channel_peaks(weights, table, config, tokenizer) if int8 else {})
-    hidden = graph.encoder(graph.embeddings(table))
+    states = hidden = graph.encoder(graph.embeddings(table))
     if answers is not None:
         hidden = graph.node("Gelu", graph.exact(hidden, "cls.predictions.transform.dense"))
         hidden = graph.normalised(hidden, "cls.predictions.transform.LayerNorm")
@@ -47,7 +47,7 @@ def build_graph(
         if "bert.pooler.dense.weight" in weights:
             hidden = graph.node("Tanh", graph.exact(hidden, "bert.pooler.dense"))
         logits = graph.exact(hidden, "classifier")
-    return graph.finished(logits)
+    return graph.finished(logits, states)
 
 
 class _Graph:
@@ -75,9 +75,10 @@ class _Graph:
         self._model.graph.initializer.append(numpy_helper.from_array(array, name := next(self._names)))
         return name
 
-    def finished(self, logits: str) -> ModelProto:
+    def finished(self, logits: str, states: str) -> ModelProto:
         graph, value = self._model.graph, helper.make_tensor_value_info
         graph.node.append(helper.make_node("Identity", [logits], ["logits"]))
+        graph.node.append(helper.make_node("Identity", [states], ["states"]))
         graph.input.extend(
             [
                 value("ids", TensorProto.INT64, ["batch", "length", "choices"]),
@@ -88,6 +89,7 @@ class _Graph:
             ]
         )
         graph.output.append(value("logits", TensorProto.FLOAT, ["rows", "outputs"]))
+        graph.output.append(value("states", TensorProto.FLOAT, ["rows", "width"]))
         return self._model
 
     def embeddings(self, table: np.ndarray) -> str:

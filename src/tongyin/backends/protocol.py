@@ -13,3 +13,6 @@ class Backend(Protocol):
 
     def logits(self, windows: Sequence[Window]) -> np.ndarray:
         """A row for each position that is read, window by window."""
+
+    def outputs(self, windows: Sequence[Window]) -> tuple[np.ndarray, np.ndarray]:
+        """The logits, and the last layer's hidden states at the same positions, from one pass."""

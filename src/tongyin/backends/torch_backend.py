@@ -26,11 +26,16 @@ class TorchBackend:
         self.positions: int = network.bert.config.max_position_embeddings
 
     def logits(self, windows: Sequence[Window]) -> np.ndarray:
+        return self.outputs(windows)[0]
+
+    def outputs(self, windows: Sequence[Window]) -> tuple[np.ndarray, np.ndarray]:
         self.network.eval()
         # Not inference_mode: autocast then converts each weight once, instead of once for each pass.
         with torch.no_grad(), self._hardware.autocast():
             parts = split_evenly([len(window) for window in windows], self._hardware.tokens_per_pass)
-            return torch.cat([self.network(pack(windows[part], self._hardware.device)) for part in parts]).cpu().numpy()
+            states = [self.network.hidden(pack(windows[part], self._hardware.device)) for part in parts]
+            logits = torch.cat([self.network.head(each) for each in states])
+            return logits.float().cpu().numpy(), torch.cat(states).float().cpu().numpy()
 
     def arrays(self) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
         """The weights under transformers' names, and the configuration."""
