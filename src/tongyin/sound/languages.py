@@ -8,7 +8,7 @@ from functools import cache, cached_property
 from typing import Any
 
 from tongyin.defaults import LANGUAGES
-from tongyin.errors import require_choice
+from tongyin.errors import require_cantonese, require_choice
 from tongyin.sound.words import character_counts, word_counts
 from tongyin.text.script import is_han, simplified, traditional
 
@@ -172,4 +172,7 @@ def _without_tone_mark(syllable: str) -> str:
 @cache
 def get_language(code: str) -> Language:
     require_choice("The language", code, LANGUAGES)
-    return Mandarin() if code == "cmn" else Cantonese()
+    if code == "cmn":
+        return Mandarin()
+    require_cantonese()
+    return Cantonese()

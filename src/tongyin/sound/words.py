@@ -1,24 +1,29 @@
-"""Word and character frequencies, in simplified script, from data that jieba and pycantonese ship."""
+"""Word and character frequencies, in simplified script, from jieba's word list and pycantonese's sentences."""
 
+import gzip
 import json
 from collections import Counter
-from collections.abc import Iterator
 from functools import cache
+from pathlib import Path
 
+from tongyin.errors import require_cantonese
 from tongyin.formats.files import package_folder
-from tongyin.text.script import HAN_RUN, is_han, simplified
+from tongyin.text.script import HAN_RUN, simplified
 
+# A copy, because jieba is 42 MB and has no wheel. Saved models depend on these counts.
+MANDARIN_WORDS = Path(__file__).parent / "data/jieba-words.txt.gz"
 # Written Cantonese mixes in standard Chinese, and its corpus is too small to hold the rarer words.
 CANTONESE_WEIGHT = 2
 
 
-def _entries() -> Iterator[tuple[str, str, str]]:
-    """Word, count and part of speech. Read as a file: importing jieba would build a segmenter that is not needed."""
-    fields = (package_folder("jieba") / "dict.txt").read_text(encoding="utf-8").split()
-    return (entry for entry in zip(fields[::3], fields[1::3], fields[2::3], strict=True) if is_han(entry[0]))
+def _columns() -> tuple[list[str], list[str], list[str]]:
+    """Words, counts and parts of speech."""
+    fields = gzip.decompress(MANDARIN_WORDS.read_bytes()).decode().split()
+    return fields[::3], fields[1::3], fields[2::3]
 
 
 def _cantonese_words() -> Counter[str]:
+    require_cantonese()
     import pycantonese
 
     sentences = json.loads((package_folder("pycantonese") / "data/ctcpc/sents.json").read_text(encoding="utf-8"))
@@ -32,7 +37,8 @@ def _cantonese_words() -> Counter[str]:
 @cache
 def word_counts(language: str) -> dict[str, int]:
     if language == "cmn":
-        return {word: int(count) for word, count, _ in _entries()}
+        words, counts, _ = _columns()
+        return dict(zip(words, map(int, counts), strict=True))
     standard, spoken = word_counts("cmn"), _cantonese_words()
     scale = CANTONESE_WEIGHT * sum(standard.values()) // spoken.total()
     return standard | {word: standard.get(word, 0) + scale * count for word, count in spoken.items()}
@@ -41,7 +47,8 @@ def word_counts(language: str) -> dict[str, int]:
 @cache
 def full_names() -> list[str]:
     """Names of three characters only: the list calls many ordinary words of two characters names."""
-    return [word for word, _, tag in _entries() if tag in ("nr", "nrfg") and len(word) == 3]
+    words, _, tags = _columns()
+    return [word for word, tag in zip(words, tags, strict=True) if tag in ("nr", "nrfg") and len(word) == 3]
 
 
 @cache

@@ -1,5 +1,6 @@
 """Runs of Han characters as words, with one set of parts of speech for both languages."""
 
+from tongyin.errors import require_cantonese
 from tongyin.text.script import simplified, traditional
 
 # Saved models depend on this order: it gives each part of speech its marker.
@@ -26,6 +27,7 @@ _PART_OF_TAG = {tag: part for part, tags in _TAGS.items() for tag in tags.split(
 def segment(run: str, language: str) -> list[tuple[int, str]]:
     """The length and part of speech of each word. A segmenter reads the script that its word list is in."""
     if language == "yue":
+        require_cantonese()
         import pycantonese
 
         tagged = pycantonese.pos_tag(pycantonese.segment(traditional(run)))
