@@ -12,7 +12,7 @@ from samples import write
 
 import tongyin
 from tongyin import TongyinError
-from tongyin.correction.examination import Examination
+from tongyin.correction.ranking import Ranker
 from tongyin.inference.corrector_loading import corrector_parts, load_corrector
 from tongyin.tasks.correct import differences, with_changes
 from tongyin.tasks.correction_scoring import CorrectionTally
@@ -69,8 +69,8 @@ def test_edits_give_the_corrected_text_and_touch_only_chinese(reckless, text):
 def test_an_interjection_is_not_suspected_of_being_extra(base):
     _, corrector = corrector_parts(base, threshold=0)
     (passages,) = corrector.passages(["我们啊去的学校呢"])
-    doubts = Examination(list(passages), corrector.model, corrector.suspects, corrector.learnt.weights).as_written()
-    assert {doubt.written for doubt in doubts if doubt.kind == "extra"} == {"的"}
+    candidates = Ranker(list(passages), corrector.model, corrector.generator, corrector.config.weights).as_written()
+    assert {candidate.written for candidate in candidates if candidate.kind == "extra"} == {"的"}
 
 
 def test_kept_terms_are_never_touched(base, reckless):

@@ -15,7 +15,7 @@ from tongyin.text.script import is_han
 EXTRA, MISSING = -2, -1
 
 # Token ids, and the positions among them to answer for.
-Question = tuple[np.ndarray, Sequence[int]]
+Query = tuple[np.ndarray, Sequence[int]]
 
 
 def answer_ids(tokenizer: Tokenizer) -> np.ndarray:
@@ -51,14 +51,14 @@ class LanguageModel:
     def ids(self, characters: str) -> np.ndarray:
         return np.array([self.tokenizer.ids.get(c, self.tokenizer.unknown_id) for c in characters], dtype=np.int64)
 
-    def ask(self, questions: Sequence[Question]) -> list[np.ndarray]:
-        """For each question, log probabilities [positions, alphabet + 2]. One that is repeated is run once."""
-        keys = [(ids.tobytes(), tuple(read)) for ids, read in questions]
-        distinct = {key: question for key, question in zip(keys, questions, strict=True) if len(question[1])}
+    def ask(self, queries: Sequence[Query]) -> list[np.ndarray]:
+        """For each query, log probabilities [positions, alphabet + 2]. One that is repeated is run once."""
+        keys = [(ids.tobytes(), tuple(read)) for ids, read in queries]
+        distinct = {key: query for key, query in zip(keys, queries, strict=True) if len(query[1])}
         rows = np.zeros((0, len(self.alphabet) + 2), dtype=np.float32)
         answers = dict.fromkeys(keys, rows)
         if distinct:
-            rows = self.backend.logits([self.framer.window(*question) for question in distinct.values()])
+            rows = self.backend.logits([self.framer.window(*query) for query in distinct.values()])
             rows -= rows.max(axis=1, keepdims=True)
             rows -= np.log(np.exp(rows).sum(axis=1, keepdims=True))
             answers.update(zip(distinct, np.split(rows, np.cumsum([len(read) for _, read in distinct])), strict=False))

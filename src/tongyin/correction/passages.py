@@ -1,4 +1,4 @@
-"""A text as passages that the model reads one at a time, and the doubts about them."""
+"""A text as passages that the model reads one at a time, and the candidates about them."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -55,15 +55,16 @@ class Passage:
 
 
 @dataclass(eq=False)
-class Doubt:
+class Candidate:
     """That `meant` should stand in place of the tokens from `start` to `end`."""
 
     passage: Passage
     start: int
     end: int
     meant: str
-    evidence: dict[str, float] = field(default_factory=dict)
+    features: dict[str, float] = field(default_factory=dict)
     score: float = 0.0
+    alternatives: dict[str, float] = field(default_factory=dict)
 
     @property
     def written(self) -> str:
@@ -73,9 +74,12 @@ class Doubt:
     def kind(self) -> str:
         return kind_of(Span(self.start, self.end, self.meant))
 
-    def distance(self, other: "Doubt") -> int:
+    def distance(self, other: "Candidate") -> int:
         """The number of tokens between the two; negative where they overlap."""
         return max(self.start, other.start) - min(self.end, other.end)
+
+
+Doubt = Candidate  # until correction/hotwords.py has moved
 
 
 def passages_of(text: str, tokenizer: Tokenizer, longest: int, kept: np.ndarray) -> Iterator[Passage]:

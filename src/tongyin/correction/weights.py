@@ -1,11 +1,11 @@
-"""How much each piece of evidence counts: a logistic regression for each step and each kind of doubt."""
+"""How much each piece of evidence counts: a logistic regression for each step and each kind of candidate."""
 
 import tomllib
 from dataclasses import dataclass
 from math import tanh
 from pathlib import Path
 
-from tongyin.correction.passages import Doubt
+from tongyin.correction.passages import Candidate
 
 SOURCES = ("typed", "speech")
 STEPS = ("written", "masked", "weighed")
@@ -25,11 +25,11 @@ class Weights:
         tables = {"written": saved["written"], "masked": saved["masked"], "weighed": saved[name]}
         return cls(tables, saved["threshold"][name])
 
-    def scored(self, doubts: list[Doubt], step: str) -> list[Doubt]:
-        for doubt in doubts:
-            table = self.tables[step][doubt.kind]
-            doubt.score = probability(sum(table.get(name, 0) * value for name, value in doubt.evidence.items()))
-        return doubts
+    def scored(self, candidates: list[Candidate], step: str) -> list[Candidate]:
+        for candidate in candidates:
+            table = self.tables[step][candidate.kind]
+            candidate.score = probability(sum(table.get(name, 0) * value for name, value in candidate.features.items()))
+        return candidates
 
 
 def probability(log_odds: float) -> float:

@@ -1,15 +1,19 @@
-"""`correct`: fix wrong characters, with or without a trained model."""
+"""`correct`: fix wrong, missing, extra and swapped characters, with or without a trained model."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import lru_cache
 from os import PathLike
 
+from tongyin.correction.corrector import Corrector
 from tongyin.defaults import DEFAULT_BASE
 from tongyin.errors import TongyinError
 from tongyin.formats.files import StrPath
-from tongyin.hotwords.files import read_hotwords, read_terms
-from tongyin.inference.corrector_loading import check_correction_options, load_corrector
+from tongyin.hotwords.files import read_terms
+from tongyin.hotwords.index import HotwordSource, as_hotwords
+from tongyin.inference.corrector_loading import check_correction_options, corrector_parts
 from tongyin.inference.predictor import Model, as_examples
+from tongyin.storage.manifest import Manifest
 from tongyin.tasks.correct import Correction
 
 Terms = StrPath | Iterable[str] | None
@@ -22,36 +26,48 @@ def correct(
     language: str | None = None,
     source: str = "typed",
     keep: Terms = None,
-    hotwords: Terms = None,
+    hotwords: HotwordSource | None = None,
     threshold: float | None = None,
     encoding: str = "utf-8",
+    keep_length: bool = False,
+    backend: str | None = None,
 ) -> list[Correction]:
-    """One result for each text, in order. `keep` and `hotwords` are files with one term a line, or lists of terms.
+    """One result for each text, in order.
 
-    The default model stays loaded between calls that have the same options.
+    `keep` holds terms never to touch, as a list or a file with one a line. `hotwords` is a `Hotwords`, its rows or its
+    file, and stands in place of a trained corrector's list. With `keep_length`, no character is added or removed.
+    The default model stays loaded between calls.
     """
     examples = as_examples(texts)
-    return list(open_corrector(model, language, source, keep, hotwords, threshold, encoding).stream(examples))
+    corrector = open_corrector(
+        model, language, source, keep, hotwords, threshold, encoding, keep_length=keep_length, backend=backend
+    )
+    return list(corrector.stream(examples))
 
 
 def open_corrector(
-    model: StrPath,
-    language: str | None,
-    source: str,
-    keep: Terms,
-    hotwords: Terms,
-    threshold: float | None,
-    encoding: str,
+    model: StrPath = DEFAULT_BASE,
+    language: str | None = None,
+    source: str = "typed",
+    keep: Terms = None,
+    hotwords: HotwordSource | None = None,
+    threshold: float | None = None,
+    encoding: str = "utf-8",
+    *,
+    keep_length: bool = False,
+    backend: str | None = None,
 ) -> Model:
     check_correction_options(source, threshold)
     kept = read_terms(keep, encoding) if isinstance(keep, str | PathLike) else _listed(keep)
-    hot = read_hotwords(hotwords, encoding) if isinstance(hotwords, str | PathLike) else _listed(hotwords)
     # Only the default is kept: a folder may be trained anew between calls.
-    loader = _load_again if model == DEFAULT_BASE else load_corrector
-    return loader(model, language=language, source=source, keep=tuple(kept), hotwords=tuple(hot), threshold=threshold)
+    loader = _load_again if model == DEFAULT_BASE else corrector_parts
+    manifest, corrector = loader(model, language=language, source=source, backend=backend)
+    if hotwords is not None:
+        corrector = replace(corrector, hotwords=as_hotwords(hotwords, manifest.language, encoding))
+    return Model(manifest, replace(corrector, keep=kept, threshold=threshold, keep_length=keep_length))
 
 
-_load_again: Callable[..., Model] = lru_cache(maxsize=1)(load_corrector)
+_load_again: Callable[..., tuple[Manifest, Corrector]] = lru_cache(maxsize=1)(corrector_parts)
 
 
 def _listed(terms: Iterable[str] | None) -> list[str]:

@@ -5,11 +5,14 @@ from dataclasses import replace
 from typing import Any
 
 from tongyin.backends.opening import LanguageHead, open_backend, open_tokenizer
-from tongyin.correction.corrector import Corrector, Learnt
+from tongyin.correction.config import CorrectorConfig
+from tongyin.correction.corrector import Corrector
+from tongyin.correction.generation import CandidateGenerator
 from tongyin.correction.language_model import LanguageModel, answer_ids
 from tongyin.correction.weights import SOURCES, Weights
 from tongyin.errors import TongyinError, require_choice
 from tongyin.formats.files import StrPath
+from tongyin.hotwords.index import HotwordSource, as_hotwords
 from tongyin.inference.predictor import Model
 from tongyin.storage.folders import find_model, language_of
 from tongyin.storage.manifest import Manifest, reading
@@ -25,13 +28,14 @@ def corrector_parts(
     language: str | None = None,
     source: str = "typed",
     keep: Sequence[str] = (),
-    hotwords: Sequence[str] = (),
+    hotwords: HotwordSource | None = None,
     threshold: float | None = None,
+    keep_length: bool = False,
     backend: str | None = None,
 ) -> tuple[Manifest, Corrector]:
     """A trained corrector, or any BERT with a language-model head. A trained one has its own idea of the source.
 
-    Unless the `backend` is torch, it runs in int8.
+    `hotwords` stand in place of a trained list. Unless the `backend` is torch, it runs in int8.
     """
     check_correction_options(source, threshold)
     folder = find_model(model)
@@ -44,12 +48,14 @@ def corrector_parts(
     with reading(folder):
         tokenizer = open_tokenizer(folder, saved)
         manifest = saved or Manifest(task=None, language=language, vocabulary_size=len(tokenizer.vocabulary))
-        learnt = Learnt.load(folder) if manifest.fitted else Learnt(Weights.default(source, language))
+        config = CorrectorConfig.load(folder) if manifest.fitted else CorrectorConfig(Weights.default(source, language))
         manifest = replace(manifest, task="correct", language=language)
         head = LanguageHead(answer_ids(tokenizer))
         language_model = LanguageModel(tokenizer, open_backend(folder, manifest, tokenizer, head, backend))
-    learnt = replace(learnt, hotwords=[*learnt.hotwords, *hotwords])
-    return manifest, Corrector(language_model, language, learnt, keep, threshold)
+    names = as_hotwords((config.hotwords or None) if hotwords is None else hotwords, language)
+    return manifest, Corrector(
+        CandidateGenerator(language_model, language, config.phrases), config, keep, threshold, keep_length, names
+    )
 
 
 def check_correction_options(source: str, threshold: float | None) -> None:

@@ -1,4 +1,4 @@
-"""Fit the weights of a corrector's evidence to pairs, so that its scores are probabilities."""
+"""Fit the weights of a corrector's features to pairs, so that its scores are probabilities."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -11,21 +11,21 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from tongyin.correction.corrector import Corrector
-from tongyin.correction.examination import WORTH_MASKING, Examination
-from tongyin.correction.passages import Doubt
+from tongyin.correction.passages import Candidate
+from tongyin.correction.ranking import WORTH_MASKING, Ranker
 from tongyin.correction.weights import STEPS, Weights
 from tongyin.tasks.correct import differences
 from tongyin.tasks.examples import Example
 
-# The first step raises a dozen doubts about each character. Of the idle ones, one in this many stands for all.
+# The first step raises a dozen candidates about each character. Of the idle ones, one in this many stands for all.
 IDLE_STANDS_FOR = 30
 
 
 @dataclass
 class Cases:
-    """Doubts of one kind at one step."""
+    """Candidates of one kind at one step."""
 
-    evidence: list[dict[str, float]] = field(default_factory=list)
+    features: list[dict[str, float]] = field(default_factory=list)
     right: list[bool] = field(default_factory=list)
     counts: list[float] = field(default_factory=list)
 
@@ -34,44 +34,44 @@ class Cases:
 
 
 def gather(corrector: Corrector, weights: Weights, pairs: Sequence[Example], step: str) -> dict[str, Cases]:
-    """The doubts that reach `step`, by kind."""
+    """The candidates that reach `step`, by kind."""
     cases: dict[str, Cases] = defaultdict(Cases)
     random = Random(0)
     for group in corrector.passages([pair.text for pair in pairs]):
-        examination = Examination(list(group), corrector.model, corrector.suspects, weights)
-        doubts = examination.as_written()
-        for look in (examination.masked, examination.weighed)[: STEPS.index(step)]:
-            doubts = look(doubts)
-        for doubt in doubts:
-            right = _is_right(doubt, pairs[group[doubt.passage]], exactly=step != STEPS[0])
-            count = 1 if right or step != STEPS[0] or doubt.score > WORTH_MASKING else IDLE_STANDS_FOR
+        ranker = Ranker(list(group), corrector.model, corrector.generator, weights)
+        candidates = ranker.as_written()
+        for look in (ranker.masked, ranker.weighed)[: STEPS.index(step)]:
+            candidates = look(candidates)
+        for candidate in candidates:
+            right = _is_right(candidate, pairs[group[candidate.passage]], exactly=step != STEPS[0])
+            count = 1 if right or step != STEPS[0] or candidate.score > WORTH_MASKING else IDLE_STANDS_FOR
             if random.random() * count < 1:
-                found = cases[doubt.kind]
-                found.evidence.append(doubt.evidence)
+                found = cases[candidate.kind]
+                found.features.append(candidate.features)
                 found.right.append(right)
                 found.counts.append(count)
     return cases
 
 
-def _is_right(doubt: Doubt, pair: Example, exactly: bool) -> bool:
+def _is_right(candidate: Candidate, pair: Example, exactly: bool) -> bool:
     """Whether each character that the edit touches brings the text nearer to its target."""
     if pair.text == pair.label:
         return False
-    start = int(doubt.passage.offsets[doubt.start])
-    if doubt.kind == "missing" and not exactly:  # finding the gap is enough, since the next step fills it
+    start = int(candidate.passage.offsets[candidate.start])
+    if candidate.kind == "missing" and not exactly:  # finding the gap is enough, since the next step fills it
         return any(change[:2] == (start, start) for change in differences(pair.text, pair.label))
-    edited = pair.text[:start] + doubt.meant + pair.text[start + len(doubt.written) :]
+    edited = pair.text[:start] + candidate.meant + pair.text[start + len(candidate.written) :]
     gain = Levenshtein.distance(pair.text, pair.label) - Levenshtein.distance(edited, pair.label)
-    return gain == max(len(doubt.meant), len(doubt.written))
+    return gain == max(len(candidate.meant), len(candidate.written))
 
 
 def fitted(cases: Sequence[Cases], prior: dict[str, float], firmness: float) -> dict[str, float]:
     """A logistic regression that is pulled towards `prior`, so that a few cases move it a little."""
-    evidence = [row for each in cases for row in each.evidence]
-    if not evidence:
+    features = [row for each in cases for row in each.features]
+    if not features:
         return prior
-    names = list(dict.fromkeys([*prior, *(name for row in evidence for name in row)]))
-    values = np.array([[row.get(name, 0) for name in names] for row in evidence], dtype=np.float64)
+    names = list(dict.fromkeys([*prior, *(name for row in features for name in row)]))
+    values = np.array([[row.get(name, 0) for name in names] for row in features], dtype=np.float64)
     right, counts = (np.concatenate([getattr(each, name) for each in cases]) for name in ("right", "counts"))
     start = np.array([prior.get(name, 0) for name in names])
     # Each weight is pulled by what it does to the log odds, whatever the unit of its evidence.

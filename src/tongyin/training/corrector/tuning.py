@@ -9,7 +9,9 @@ from random import Random
 import torch
 
 from tongyin.backends.torch_backend import TorchBackend
-from tongyin.correction.corrector import Corrector, Learnt
+from tongyin.correction.config import CorrectorConfig
+from tongyin.correction.corrector import Corrector
+from tongyin.correction.generation import CandidateGenerator
 from tongyin.correction.language_model import LanguageModel, answer_ids
 from tongyin.correction.weights import STEPS, Weights
 from tongyin.encoding.tokens import Tokenizer
@@ -70,7 +72,7 @@ class CorrectionTuning:
         log.info("Training took %s.", clock(loop.state.seconds))
         save_network(network, space.model)
         self.tokenizer.save(space.model)
-        (self._learnt(model, errors) if errors else Learnt(None)).save(space.model)
+        (self._config(model, errors) if errors else CorrectorConfig(None)).save(space.model)
         record = {"examples": len(self.pairs), "seed": self.seed, "source": self.source, **asdict(settings)}
         size = len(self.tokenizer.vocabulary)
         Manifest(task="correct", language=self.language, vocabulary_size=size, fitted=True, training=record).save(
@@ -83,17 +85,17 @@ class CorrectionTuning:
             weights.setdefault(right, {})[wrong] = count
         return Confusions(weights) if weights else None
 
-    def _learnt(self, model: LanguageModel, errors: GeneratedErrors) -> Learnt:
+    def _config(self, model: LanguageModel, errors: GeneratedErrors) -> CorrectorConfig:
         own_counts = NgramCounts.count(pair.label for pair in self.pairs)
         if own_counts.characters > 100 * FITTED_CHARACTERS:
             own_counts.forget_rare()
         weights, held_out = Weights.default(self.source, self.language), self._held_out(errors)
-        learnt = Learnt(weights, set(own_counts.ngrams), self.hotwords.names() if self.hotwords else [])
-        corrector = Corrector(model, self.language, learnt)
+        config = CorrectorConfig(weights, set(own_counts.ngrams), self.hotwords.names() if self.hotwords else [])
+        corrector = Corrector(CandidateGenerator(model, self.language, config.phrases), config)
         log.info("Fitting the scores on %d held-out sentences and copies of them.", len(self.dev))
         for step in STEPS:
             weights = with_step(weights, step, [gather(corrector, weights, held_out, step)], FIRMNESS)
-        return replace(learnt, weights=weights)
+        return replace(config, weights=weights)
 
     def _held_out(self, errors: GeneratedErrors) -> list[Example]:
         random = Random(self.seed)

@@ -11,7 +11,7 @@ from statistics import fmean
 import numpy as np
 
 from tongyin.correction.language_model import EXTRA, MISSING, LanguageModel
-from tongyin.correction.passages import Doubt, Passage
+from tongyin.correction.passages import Candidate, Passage
 from tongyin.restoration.lexicon import LONGEST_NGRAM
 from tongyin.sound.languages import get_language
 from tongyin.sound.likeness import NEAR_SOUND, SOUNDS, Likenesses
@@ -55,10 +55,10 @@ class Reading:
         return {at for found in _QUOTED.finditer(self.passage.characters) for at in range(*found.span())}
 
 
-class Suspects:
+class CandidateGenerator:
     def __init__(self, model: LanguageModel, language: str, phrases: Collection[str] = ()) -> None:
         """`phrases` are the n-grams of the text that the model was trained on."""
-        self._model, self._phrases, self._language = model, phrases, language
+        self.model, self._phrases, self.language = model, phrases, language
         self._words, self._likenesses = get_word_list(language), Likenesses(model.alphabet, get_language(language))
         spaced = " ".join(model.alphabet)
         self._plain = np.array(list(simplified(spaced)[::2]))
@@ -72,12 +72,12 @@ class Suspects:
         self._odds = lru_cache(maxsize=2000)(self._slip_odds)
 
     def reading(self, passage: Passage, seen: np.ndarray) -> Reading:
-        columns = [self._model.column_of_id.get(index) for index in passage.ids.tolist()]
+        columns = [self.model.column_of_id.get(index) for index in passage.ids.tolist()]
         own = [0.0 if column is None else float(seen[at, column]) for at, column in enumerate(columns)]
         unease = np.log(1e-6 - np.expm1(own)).tolist()
         return Reading(passage, seen, own, unease, WordPaths(passage.plain, self._words))
 
-    def everywhere(self, reading: Reading) -> Iterator[Doubt]:
+    def everywhere(self, reading: Reading) -> Iterator[Candidate]:
         passage, seen, unease = reading.passage, reading.seen, reading.unease
         for at in np.flatnonzero(passage.editable).tolist():
             options = [(at + 1, meant) for meant in self._replacements(passage, at, seen[at], with_words=True)]
@@ -91,16 +91,16 @@ class Suspects:
             stray = doubled or (uneasy and passage.plain[at] in STRAY_WORDS) or self._flag(seen[at, EXTRA])
             if stray and len(passage) > 2 and passage.plain[at] not in NUMERALS:
                 options.append((at + 1, ""))
-            yield from (self._described(Doubt(passage, at, end, meant), reading) for end, meant in options)
+            yield from (self._described(Candidate(passage, at, end, meant), reading) for end, meant in options)
 
-    def under_mask(self, like: Doubt, hidden: np.ndarray, reading: Reading) -> Iterator[Doubt]:
-        """More doubts about the place of `like`, from the model's answer when that place is masked."""
+    def under_mask(self, like: Candidate, hidden: np.ndarray, reading: Reading) -> Iterator[Candidate]:
+        """More candidates about the place of `like`, from the model's answer when that place is masked."""
         passage, start, end = like.passage, like.start, like.end
         if end - start == 1:
             found = self._replacements(passage, start, hidden[0], with_words=False)
         else:
             found = self._insertions(passage, start, hidden[0]) if start == end else []
-        return (self._described(Doubt(passage, start, end, meant), reading) for meant in found)
+        return (self._described(Candidate(passage, start, end, meant), reading) for meant in found)
 
     def _slip_odds(self, written: str, in_traditional: bool) -> tuple[np.ndarray, np.ndarray]:
         """Log odds for each character of the alphabet, and those that are alike enough to try in a word."""
@@ -127,7 +127,7 @@ class Suspects:
                 if (before and before + c in words) or (after and c + after in words)
             ]
             columns += sorted(fitting, key=scores.__getitem__, reverse=True)[:SHORT_LIST]
-        return [self._model.alphabet[column] for column in dict.fromkeys(columns)]
+        return [self.model.alphabet[column] for column in dict.fromkeys(columns)]
 
     def _words_for(self, passage: Passage, at: int, seen: np.ndarray) -> list[str]:
         """Words that sound like two characters and share neither."""
@@ -135,7 +135,7 @@ class Suspects:
         scores = {}
         for word in self._words.sounding_like(passage.plain[at : at + 2]):
             meant = traditional(word) if passage.traditional else word
-            one, two = map(self._model.column.get, meant)
+            one, two = map(self.model.column.get, meant)
             if one is not None and two is not None:
                 scores[meant] = first[one] + second[two] + seen[at, one] + seen[at + 1, two]
         best = sorted(scores, key=scores.__getitem__, reverse=True)[:SHORT_LIST]
@@ -144,16 +144,16 @@ class Suspects:
     def _insertions(self, passage: Passage, at: int, answer: np.ndarray) -> list[str]:
         """The likeliest character that is not a neighbour. Beside a gap, BERT often offers what fell into it."""
         scores = np.where(self._insertable[passage.traditional], answer[:EXTRA], -np.inf)
-        scores[[self._model.column_of_id[index] for index in passage.ids[at - 1 : at + 1]]] = -np.inf
-        return [self._model.alphabet[scores.argmax()]]
+        scores[[self.model.column_of_id[index] for index in passage.ids[at - 1 : at + 1]]] = -np.inf
+        return [self.model.alphabet[scores.argmax()]]
 
-    def _described(self, doubt: Doubt, reading: Reading) -> Doubt:
-        passage, start, end, evidence = doubt.passage, doubt.start, doubt.end, doubt.evidence
-        columns, seen = [self._model.column[character] for character in doubt.meant], reading.seen
+    def _described(self, candidate: Candidate, reading: Reading) -> Candidate:
+        passage, start, end, features = candidate.passage, candidate.start, candidate.end, candidate.features
+        columns, seen = [self.model.column[character] for character in candidate.meant], reading.seen
         meant, written = "".join(self._plain[column] for column in columns), passage.plain[start:end]
         gain, word_length = reading.paths.gain(start, end, meant)
         beside = reading.unease[start - 1 : start] + reading.unease[end : end + 1]
-        evidence |= {
+        features |= {
             "base": 1.0,
             "word_gain": min(max(gain, 0), 12),
             "word_loss": max(min(gain, 0), -12),
@@ -167,46 +167,46 @@ class Suspects:
             "unease_overall": reading.mean_unease,
         }
         if self._phrases:
-            evidence["phrase_meant"] = self._familiarity(passage.plain, start, end, meant)
-            evidence["phrase_written"] = self._familiarity(passage.plain, start, end, written)
-        if doubt.kind == "missing":
-            evidence["seen_meant"] = float(seen[start - 1 : start + 1, columns[0]].max())
-            evidence |= {"unease": min(beside), "flagged": self._flag(seen[start, MISSING])}
-            evidence["splits_word"] = passage.plain[start - 1 : start + 1] in self._words.counts
-            return doubt
-        evidence |= {
+            features["phrase_meant"] = self._familiarity(passage.plain, start, end, meant)
+            features["phrase_written"] = self._familiarity(passage.plain, start, end, written)
+        if candidate.kind == "missing":
+            features["seen_meant"] = float(seen[start - 1 : start + 1, columns[0]].max())
+            features |= {"unease": min(beside), "flagged": self._flag(seen[start, MISSING])}
+            features["splits_word"] = passage.plain[start - 1 : start + 1] in self._words.counts
+            return candidate
+        features |= {
             "seen_written": max(sum(reading.own[start:end]), -15),
             "unease": max(reading.unease[start:end]),
             "count_written": self._commonness(written),
             "breaks_word": reading.paths.gain(start, end, written)[1] > 1,
         }
-        if doubt.kind == "extra":
-            evidence |= {
+        if candidate.kind == "extra":
+            features |= {
                 "doubled": passage.plain[start - 1 : start] == written,
                 "flagged": self._flag(seen[start, EXTRA]),
             }
-            return doubt
-        evidence["seen_meant"] = float(sum(seen[at, column] for at, column in enumerate(columns, start)))
-        evidence |= {"count_meant": self._commonness(meant), "whole_word": end - start == 2}
-        for character, column in zip(doubt.written, columns, strict=True):
+            return candidate
+        features["seen_meant"] = float(sum(seen[at, column] for at, column in enumerate(columns, start)))
+        features |= {"count_meant": self._commonness(meant), "whole_word": end - start == 2}
+        for character, column in zip(candidate.written, columns, strict=True):
             sound, shape = self._likenesses.of(character)
             name = SOUNDS[sound[column]]
-            evidence[name] = evidence.get(name, 0) + 1
+            features[name] = features.get(name, 0) + 1
             name = "shape_and_sound" if sound[column] >= NEAR_SOUND else "shape"
-            evidence[name] = evidence.get(name, 0) + float(shape[column])
+            features[name] = features.get(name, 0) + float(shape[column])
         around = (passage.plain[max(start - 1, 0) : end], passage.plain[start : end + 1])
-        evidence["repeated"] = any(len(part) > end - start and passage.plain.count(part) > 1 for part in around)
-        evidence["quoted"] = start in reading.quoted
-        evidence["in_name"] = not evidence["makes_word"] and not self._surnames.isdisjoint(
+        features["repeated"] = any(len(part) > end - start and passage.plain.count(part) > 1 for part in around)
+        features["quoted"] = start in reading.quoted
+        features["in_name"] = not features["makes_word"] and not self._surnames.isdisjoint(
             passage.plain[max(start - 2, 0) : start]
         )
         # With no likeness of sound, it takes a broken word to show that a character is wrong, and not just unusual.
-        evidence["unlike_word_gain"] = evidence["word_gain"] * ("shape" in evidence)
-        evidence |= {name: True for name, group in GROUPS.items() if written in group and meant in group}
-        return doubt
+        features["unlike_word_gain"] = features["word_gain"] * ("shape" in features)
+        features |= {name: True for name, group in GROUPS.items() if written in group and meant in group}
+        return candidate
 
     def _commonness(self, characters: str) -> float:
-        return min(log(character_counts(self._language)[character] + 1) for character in characters) - 10
+        return min(log(character_counts(self.language)[character] + 1) for character in characters) - 10
 
     def _familiarity(self, text: str, start: int, end: int, middle: str) -> float:
         """Of the n-grams that hold `middle` and some of its context, the share that training text had."""
