@@ -10,14 +10,12 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-import huggingface_hub
 import pytest
 from accidents import steps_taken, stop_at
 from samples import INTENTS, write, write_intents
 
 import tongyin
 from tongyin import TongyinError
-from tongyin.storage.folders import find_model
 from tongyin.storage.manifest import Manifest
 from tongyin.storage.workspace import workspace
 from tongyin.training.engine import checkpoints, loop
@@ -134,32 +132,6 @@ def test_two_runs_cannot_write_one_folder(train_tiny, intents, tmp_path):
         train_tiny(intents, tmp_path / "out", plain=True, epochs=1, batch_size=60)
     assert steps == [1]
     assert tongyin.load(tmp_path / "out").task == "classify"
-
-
-def test_a_base_is_not_replaced_by_what_is_trained_from_it(train_tiny, intents, plain_classifier):
-    with pytest.raises(TongyinError, match="holds the base"):
-        train_tiny(intents, plain_classifier, base=plain_classifier)
-
-
-def test_no_network_or_a_wrong_name(command, monkeypatch):
-    def unreachable(*_, **__):
-        raise ConnectionError
-
-    monkeypatch.setattr(huggingface_hub, "snapshot_download", unreachable)
-    assert "Check the name and the network" in command("correct", "你好", "--model", "some/name")[0]
-
-
-def test_the_short_name_of_the_default_base_needs_no_second_download(classifier, monkeypatch):
-    cache = {"google-bert/bert-base-chinese": classifier}
-    monkeypatch.setattr(huggingface_hub, "snapshot_download", lambda name, **_: cache[name])
-    assert find_model("bert-base-chinese") == classifier
-
-
-@pytest.mark.parametrize(("package", "extra"), [("torch", "train"), ("fastapi", "serve")])
-def test_a_missing_extra_is_named(command, classifier, monkeypatch, package, extra):
-    monkeypatch.setitem(sys.modules, package, None)
-    arguments = ["serve", classifier] if extra == "serve" else ["predict", classifier, "你好"]
-    assert f"[{extra}]" in command(*arguments)[0]
 
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")

@@ -31,7 +31,8 @@ def digest_of_files(paths: Iterable[Path]) -> str:
 
 
 def digest_of_model(folder: Path) -> str:
-    return digest_of_files(path for name in (WEIGHTS_FILE, "pytorch_model.bin") if (path := folder / name).exists())
+    patterns = WEIGHTS_FILE, "pytorch_model.bin", "model-*-of-*.safetensors", "pytorch_model-*-of-*.bin"
+    return digest_of_files(path for pattern in patterns for path in sorted(folder.glob(pattern)))
 
 
 def flattened(settings: Mapping[str, Any]) -> dict[str, Any]:

@@ -15,9 +15,11 @@ from filelock import FileLock, Timeout
 
 from tongyin.errors import TongyinError
 from tongyin.formats.files import StrPath
+from tongyin.storage.checksums import verify_checksums, write_checksums
 from tongyin.storage.identity import Identity, differences, digest
-from tongyin.storage.layout import CONFIG_FILE, CURVES, GRAPH_FILE, KEPT_STEP, MANIFEST, PARTS, WEIGHTS_FILE
+from tongyin.storage.layout import PARTS
 from tongyin.storage.manifest import FORMAT_VERSION, Manifest, reading
+from tongyin.storage.replacement import holds, move_users_files, require_replaceable
 
 log = logging.getLogger(__name__)
 
@@ -59,17 +61,21 @@ def copy_parts(model: Path, to: Path) -> None:
             shutil.copyfile(model / name, to / name)
 
 
-def check_out(out: StrPath) -> Path:
-    """Only an empty folder or a model is ever replaced."""
+def check_out(out: StrPath, *inputs: object, base: StrPath | None = None) -> Path:
+    """Refuse, before any work, an output folder that cannot be replaced or that holds something the run reads.
+
+    `base` is the model that the run starts from. An input that is no path, such as None or a table, is passed over.
+    """
     path = Path(out).resolve()
-    if path.exists() and not path.is_dir():
-        raise TongyinError(f"{out} is a file. --out names a folder.")
-    if path == Path.cwd().resolve() or path.is_mount():
-        raise TongyinError(
-            f"{out} is the working folder or a mount point, which cannot be replaced. Name one inside it."
-        )
-    if path.is_dir() and any(path.iterdir()) and not (path / MANIFEST).exists():
-        raise TongyinError(f"{out} holds other files and is not a tongyin model. Name a new or empty folder.")
+    sources = [("the base", base), *(("the input", source) for source in inputs)]
+    for folder in (path, Workspace.beside(path).folder) if path.name else ():
+        for role, source in sources:
+            if holds(folder, source):
+                raise TongyinError(
+                    f"{folder} holds {role} {source}, and the new model would replace that folder. "
+                    "Name another folder with --out."
+                )
+    require_replaceable(out)
     return path
 
 
@@ -90,6 +96,7 @@ def workspace(out: Path, run: Identity, resume: bool) -> Iterator[Workspace]:
         try:
             yield space
             _sign(space.model, run)
+            write_checksums(space.model)
             space.finished.touch()
         except BaseException:
             if space.checkpoint.exists():
@@ -116,8 +123,12 @@ def _lock(out: Path) -> Iterator[None]:
 
 
 def _made_by(model: Path, run: Identity) -> bool:
-    manifest = Manifest.load(model)
-    return manifest is not None and manifest.training.get("run") == digest([run])
+    """A damaged model does not count, so that running the command again mends it."""
+    with suppress(TongyinError):
+        manifest = Manifest.load(model)
+        verify_checksums(model)
+        return manifest is not None and manifest.training.get("run") == digest([run])
+    return False
 
 
 def _sign(model: Path, run: Identity) -> None:
@@ -167,12 +178,7 @@ def _publish(space: Workspace, out: Path) -> None:
         if out.exists():
             out.rename(replaced)
         space.model.rename(out)
-    # What the user put beside the old model, such as a report, stays.
-    for path in sorted(replaced.glob("*")):
-        is_kept_step = path.name.startswith(KEPT_STEP) and (path / MANIFEST).exists()
-        is_old_model = is_kept_step or path.name in (*PARTS, CONFIG_FILE, GRAPH_FILE, WEIGHTS_FILE, CURVES)
-        if not is_old_model and not (out / path.name).exists():
-            path.rename(out / path.name)
+    move_users_files(replaced, out)
     _discard(space)
 
 

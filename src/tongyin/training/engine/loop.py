@@ -18,6 +18,8 @@ from tongyin.training.engine.stopping import deferred_stop
 
 GRADIENT_NORM_LIMIT = 1.0
 SECONDS_BETWEEN_CHECKPOINTS = 300.0
+# The CPU's generator reads 32 bits of a seed. Multiples of 2**32 over the golden ratio lie far apart within those.
+SEED_STRIDE = 0x9E3779B1
 
 # For a step, the named losses of each pass. A pass is propagated back before the next is run, which bounds memory.
 Losses = Callable[[int], Iterator[dict[str, torch.Tensor]]]
@@ -89,7 +91,8 @@ class Loop:
 
     def _step(self, losses: Losses, rate: float) -> dict[str, float]:
         # Seeded by the step, so that a resumed run drops out the same units as an unbroken one.
-        torch.manual_seed(self._seed * 2**31 + self.state.step * self._processes.count + self._processes.rank)
+        turn = self.state.step * self._processes.count + self._processes.rank
+        torch.manual_seed((self._seed * SEED_STRIDE + turn) % 2**32)
         self._network.train()
         passes = []
         with self._hardware.autocast():

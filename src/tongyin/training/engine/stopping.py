@@ -1,15 +1,31 @@
 """Let a run reach a checkpoint when it is asked to stop."""
 
 import logging
+import os
 import signal
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NoReturn
 
 log = logging.getLogger(__name__)
 
-_USUAL: dict[int, Any] = {signal.SIGINT: signal.default_int_handler, signal.SIGTERM: signal.SIG_DFL}
+
+def _exit(number: int, _: object = None) -> NoReturn:
+    sys.exit(128 + number)
+
+
+_USUAL: dict[int, tuple[object, ...]] = {
+    signal.SIGINT: (signal.default_int_handler,),
+    signal.SIGTERM: (signal.SIG_DFL, _exit),
+}
+
+
+def exit_on_termination() -> None:
+    """A container's first process is sent only the signals that it handles, so it would not hear `docker stop`."""
+    if os.getpid() == 1 and signal.SIGTERM in _usual_handlers():
+        signal.signal(signal.SIGTERM, _exit)
 
 
 @contextmanager
@@ -18,13 +34,11 @@ def deferred_stop() -> Iterator[list[int]]:
 
     A program that handles these signals itself is left to do so.
     """
-    in_main_thread = threading.current_thread() is threading.main_thread()
-    taken = [number for number, usual in _USUAL.items() if in_main_thread and signal.getsignal(number) == usual]
-    received: list[int] = []
+    taken, received = _usual_handlers(), list[int]()
 
     def restore() -> None:
-        for number in taken:
-            signal.signal(number, _USUAL[number])
+        for number, handler in taken.items():
+            signal.signal(number, handler)
 
     def defer(number: int, _: object) -> None:
         restore()
@@ -39,3 +53,10 @@ def deferred_stop() -> Iterator[list[int]]:
         restore()
     if received:
         signal.raise_signal(received[0])
+        _exit(received[0])  # a first process outlives the signal, and must not go on as if it had finished
+
+
+def _usual_handlers() -> dict[int, Any]:
+    if threading.current_thread() is not threading.main_thread():
+        return {}
+    return {number: handler for number, usual in _USUAL.items() if (handler := signal.getsignal(number)) in usual}

@@ -65,7 +65,8 @@ def pretrain(
     plan = replace(plan, learning_rate=learning_rate or plan.learning_rate)
     if batch_size:
         plan = replace(plan, batch_size=batch_size, cpu_batch_size=batch_size)
-    files, folder = corpus_files(as_paths(corpus)), check_out(out)
+    files = corpus_files(as_paths(corpus))
+    folder = check_out(out, *files, synonyms, *str(recipe).split("+"), base=base)
     similar = _synonyms_for(plan, synonyms, synonyms_encoding or encoding)
     require_torch()
     from tongyin.training.engine.processes import join_processes

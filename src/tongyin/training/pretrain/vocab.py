@@ -27,7 +27,10 @@ def vocab(
     encoding: str = "utf-8",
 ) -> dict[str, int]:
     """The characters of `corpus` that `base` lacks, with their counts. With `out`, also save the grown base there."""
-    files, folder = corpus_files(as_paths(corpus)), None if out is None else check_out(out)
+    files = corpus_files(as_paths(corpus))
+    folder = None if out is None else check_out(out, *files, base=base)
+    if folder is not None:
+        require_torch()
     base_folder = find_model(base)
     language = language_of(base_folder, language)
     with reading(base_folder):
@@ -41,7 +44,6 @@ def vocab(
 
 
 def _save_grown(base: Path, tokenizer: Tokenizer, missing: dict[str, int], language: str, out: Path) -> None:
-    require_torch()
     from tongyin.model.growth import grow
     from tongyin.model.weights import load_base, save_network
 

@@ -1,0 +1,158 @@
+"""Models by their name on the Hugging Face hub. Only the files that loading reads are downloaded."""
+
+import json
+import logging
+from contextlib import suppress
+from pathlib import Path
+
+import huggingface_hub
+from huggingface_hub import constants
+from huggingface_hub.errors import GatedRepoError, RepositoryNotFoundError
+
+from tongyin.defaults import DEFAULT_BASE
+from tongyin.errors import TongyinError
+from tongyin.storage.checksums import CARD_FILE, saved_checksums
+from tongyin.storage.layout import (
+    CONFIG_FILE,
+    CORRECTOR_FILE,
+    GRAPH_FILE,
+    MANIFEST,
+    RESTORER_FILE,
+    SYLLABLES_FILE,
+    WEIGHTS_FILE,
+)
+from tongyin.storage.manifest import Manifest, reading
+
+log = logging.getLogger(__name__)
+
+# Settings, tokenizers and lists of files. They are small, and they say which large files are needed.
+DESCRIPTIONS = ["*.json", "vocab.txt", "merges.txt", "*.model"]
+TOKENIZERS = ("vocab.txt", "tokenizer.json", "vocab.json", "*.model")
+OLDER_WEIGHTS_FILE = "pytorch_model.bin"
+SECONDS_TO_ANSWER = 15.0
+SECONDS_TO_ANSWER_IF_CACHED = 3.0
+
+
+def fetch_model(name: str) -> Path:
+    """A cached base is used as it is. A model that tongyin saved may have been uploaded again, so the hub is asked."""
+    # The hub knows the default by its short name too, but would download and keep it twice.
+    repository = DEFAULT_BASE if DEFAULT_BASE.endswith(f"/{name}") else name
+    cached = _whole_in_cache(repository)
+    if cached and not _is_ours(cached):
+        return cached
+    failure = _failure_to_answer(repository, SECONDS_TO_ANSWER_IF_CACHED if cached else SECONDS_TO_ANSWER)
+    if cached and failure:
+        log.info("Using the cached copy of %s, since the hub did not give it (%s).", name, _cause(failure))
+        return cached
+    if "Timeout" in type(failure).__name__:  # the download has no time limit of its own
+        raise _not_fetched(name, failure)
+    try:
+        folder = _download(repository)
+    except TongyinError:
+        raise
+    except Exception as error:  # the hub's client raises its HTTP library's errors as well as its own
+        raise _not_fetched(name, error) from None
+    if not (lacking := _lacking(folder)):
+        return folder
+    if failure:  # the client gives what it has in the cache, and keeps the cause to itself
+        raise _not_fetched(name, failure)
+    raise TongyinError(f"{name} is on the Hugging Face hub, but has no {lacking[0]}, so it cannot be loaded.")
+
+
+def _snapshot(repository: str, patterns: list[str], local_files_only: bool = False) -> Path:
+    # A pattern's * also matches a slash, and subfolders hold other formats and earlier steps.
+    deeper = None if any("/" in pattern for pattern in patterns) else ["*/*"]
+    return Path(
+        huggingface_hub.snapshot_download(
+            repository, allow_patterns=patterns, ignore_patterns=deeper, local_files_only=local_files_only
+        )
+    )
+
+
+def _whole_in_cache(repository: str) -> Path | None:
+    with suppress(OSError, ValueError):
+        folder = _snapshot(repository, DESCRIPTIONS, local_files_only=True)
+        return None if _lacking(folder) else folder
+    return None
+
+
+def _is_ours(folder: Path) -> bool:
+    """transformers may have cached one of ours without its manifest."""
+    return (folder / MANIFEST).exists() or "sound" in _read(folder, CONFIG_FILE)
+
+
+def _failure_to_answer(repository: str, seconds: float) -> Exception | None:
+    try:
+        huggingface_hub.HfApi().model_info(repository, timeout=seconds)
+    except Exception as error:
+        return error
+    return None
+
+
+def _download(repository: str) -> Path:
+    folder = _snapshot(repository, DESCRIPTIONS)
+    if lacking := _lacking(folder):
+        folder = _snapshot(repository, lacking)
+    if _lacking(folder) and not (folder / MANIFEST).exists():
+        folder = _snapshot(repository, ["pytorch_model*.bin"])
+    return folder
+
+
+def _lacking(folder: Path) -> list[str]:
+    """The files that loading needs and that the folder does not have."""
+    if not (needed := [name for name in saved_checksums(folder) if name != CARD_FILE]):
+        manifest = Manifest.load(folder)
+        needed = _files_of(manifest) if manifest else [CONFIG_FILE, *_weights_of_base(folder)]
+        if not any(any(folder.glob(pattern)) for pattern in TOKENIZERS):
+            needed.append(TOKENIZERS[0])
+    return [name for name in needed if not (folder / name).exists()]
+
+
+def _files_of(manifest: Manifest) -> list[str]:
+    """For a folder from before checksums, which does not list its files."""
+    network = [GRAPH_FILE] if manifest.export.get("format") == "onnx" else [CONFIG_FILE, WEIGHTS_FILE]
+    parts = {RESTORER_FILE: manifest.restores, SYLLABLES_FILE: manifest.syllables, CORRECTOR_FILE: manifest.fitted}
+    return network + [name for name, is_used in parts.items() if is_used]
+
+
+def _weights_of_base(folder: Path) -> list[str]:
+    """One file, or the shards that an index names. Safetensors are asked for, unless the older format is all here."""
+    formats = [
+        sorted(set(_read(folder, index)["weight_map"].values())) if (folder / index).exists() else [name]
+        for name, index in ((name, f"{name}.index.json") for name in (WEIGHTS_FILE, OLDER_WEIGHTS_FILE))
+    ]
+    return next((names for names in formats if all((folder / name).exists() for name in names)), formats[0])
+
+
+def _read(folder: Path, name: str) -> dict:
+    with reading(folder):
+        return dict(json.loads((folder / name).read_text(encoding="utf-8")))
+
+
+def _cause(error: BaseException) -> str:
+    """The client wraps the error that says what happened in advice for its own callers."""
+    if isinstance(error, FileNotFoundError) and error.__cause__:
+        error = error.__cause__
+    return ": ".join([type(error).__name__, *str(error).strip().splitlines()[:1]]).rstrip(".")
+
+
+def _not_fetched(name: str, error: BaseException | None) -> TongyinError:
+    assert error is not None
+    start = f"{name} is not a folder here"
+    if isinstance(error, GatedRepoError):
+        return TongyinError(f"{start}, and it is gated on the hub. Accept its terms there, and set HF_TOKEN.")
+    if isinstance(error, RepositoryNotFoundError):
+        return TongyinError(
+            f"{start}, and the hub at {constants.ENDPOINT} has no such model. Check the name, or set HF_TOKEN if the "
+            "model is private."
+        )
+    if constants.HF_HUB_OFFLINE:
+        return TongyinError(
+            f"{start} and is not wholly in the cache, and HF_HUB_OFFLINE forbids downloading it. Unset that (and set "
+            "HF_ENDPOINT to a mirror, if the hub is blocked), or give the path of a model folder."
+        )
+    return TongyinError(
+        f"{start} and could not be fetched from the hub at {constants.ENDPOINT} ({_cause(error)}). "
+        "Check the name and the network. Where the hub is blocked, as in mainland China, set HF_ENDPOINT to a mirror "
+        "that you trust, such as https://hf-mirror.com. Or give the path of a model folder."
+    )
