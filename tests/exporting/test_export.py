@@ -10,7 +10,7 @@ from transformers import AutoModel, pipeline
 
 import tongyin
 from tongyin import TongyinError
-from tongyin.backends import onnx_graph
+from tongyin.backends import int8_graph
 from tongyin.exporting import export as exporting
 from tongyin.inference.loading import load_any
 
@@ -65,7 +65,7 @@ def test_int8_is_close_and_does_not_drift_with_padding(classifier, int8_classifi
 
 
 def test_a_poor_export_is_measured_and_warned_of(plain_classifier, intents, tmp_path, monkeypatch, caplog):
-    monkeypatch.setattr(onnx_graph, "WEIGHT_LEVELS", 0.55)
+    monkeypatch.setattr(int8_graph, "WEIGHT_LEVELS", 0.55)
     result = tongyin.export(plain_classifier, tmp_path / "onnx", int8=True, data=intents)
     assert result.agreement.same_answers < exporting.AGREEMENT_FLOOR
     assert result.evaluation.score("export").gain.value < 0
@@ -81,7 +81,7 @@ def test_an_export_and_a_corrector_run_without_torch(int8_classifier, base):
     assert subprocess.check_output([sys.executable, "-c", program, int8_classifier, base], text=True) == "weather a\n"
 
 
-def test_transformers_loads_a_folded_classifier(with_sounds, tmp_path):
+def test_transformers_loads_a_folded_classifier(with_sounds, tmp_path, fp32):
     tongyin.export(with_sounds[1], tmp_path / "stock", format="transformers")
     texts = ["明天会下鱼吗", "用USB播放音乐"]
     stock = pipeline("text-classification", str(tmp_path / "stock"), top_k=None)(texts)

@@ -1,11 +1,15 @@
-"""How large each channel of BERT's activations gets, from a plain NumPy pass over a few sentences."""
+"""How large each channel of BERT's activations gets, from its fp32 graph on a few sentences."""
 
-from collections.abc import Mapping
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 
+from tongyin.backends.bert_graph import BertGraph
+from tongyin.backends.onnx_backend import graph_inputs
+from tongyin.backends.onnx_runtime import open_session
+from tongyin.backends.weight_arrays import BertWeights
 from tongyin.encoding.tokens import Tokenizer
+from tongyin.encoding.windows import Choices, Window
 
 # Short and long, both scripts, Latin text and digits. Which channels are large depends little on the text.
 SENTENCES = (
@@ -20,39 +24,47 @@ SENTENCES = (
 MASK_EVERY = 9
 
 
-def channel_peaks(
-    weights: Mapping[str, np.ndarray], table: np.ndarray, config: Mapping[str, Any], tokenizer: Tokenizer
-) -> dict[str, np.ndarray]:
-    """For the input of each of the encoder's products, by the product's name. `table` holds the word embeddings."""
-    peaks, longest = {}, config["max_position_embeddings"] - 2
-    rows = [[tokenizer.cls_id, *tokenizer.tokenize(text).ids[:longest], tokenizer.sep_id] for text in SENTENCES]
-    ids, positions = np.concatenate(rows), np.concatenate([np.arange(len(row)) for row in rows])
-    ids[positions % MASK_EVERY == MASK_EVERY - 1] = tokenizer.mask_id
-    sentence = np.cumsum(positions == 0)
-    apart = np.where(sentence[:, None] == sentence, 0, -np.inf).astype(np.float32)
-
-    def dense(values: np.ndarray, name: str) -> np.ndarray:
-        peaks[name] = np.abs(values).max(axis=0)
-        return values @ weights[f"{name}.weight"].T + weights[f"{name}.bias"]
-
-    def normalised(values: np.ndarray, name: str) -> np.ndarray:
-        values = (values - values.mean(axis=1, keepdims=True)) / (values.std(axis=1, keepdims=True) + 1e-9)
-        return values * weights[f"{name}.LayerNorm.weight"] + weights[f"{name}.LayerNorm.bias"]
-
-    hidden = table[ids].astype(np.float32) + weights["bert.embeddings.position_embeddings.weight"][positions]
-    segments = weights["bert.embeddings.token_type_embeddings.weight"]
-    hidden = normalised(hidden + segments[np.where(sentence == sentence[-1], -1, 0)], "bert.embeddings")
-    for number in range(config["num_hidden_layers"]):
-        layer, shape = f"bert.encoder.layer.{number}", (len(ids), config["num_attention_heads"], -1)
-        query, key, value = (
-            dense(hidden, f"{layer}.attention.self.{part}").reshape(shape).swapaxes(0, 1)
-            for part in ("query", "key", "value")
-        )
-        scores = query @ key.swapaxes(1, 2) / query.shape[-1] ** 0.5 + apart
-        scores = np.exp(scores - scores.max(axis=-1, keepdims=True))
-        context = (scores @ value / scores.sum(axis=-1, keepdims=True)).swapaxes(0, 1).reshape(hidden.shape)
-        hidden = normalised(dense(context, f"{layer}.attention.output.dense") + hidden, f"{layer}.attention.output")
-        inner = dense(hidden, f"{layer}.intermediate.dense")
-        inner *= (1 + np.tanh(0.8 * inner + 0.035 * inner * inner * inner)) / 2  # near enough to GELU
-        hidden = normalised(dense(inner, f"{layer}.output.dense") + hidden, f"{layer}.output")
+def channel_peaks(weights: BertWeights, words: np.ndarray, tokenizer: Tokenizer) -> dict[str, np.ndarray]:
+    """For the input of the encoder's products, by the product's name. A layer at a time, which keeps memory low."""
+    windows = [_window(text, tokenizer, weights.positions) for text in SENTENCES]
+    windows[-1] = replace(windows[-1], segments=windows[-1].segments + 1)
+    inputs, probe, peaks = graph_inputs(windows), _Probe(weights), {}
+    hidden, _ = probe.run(probe.embeddings(words), inputs)
+    for number in range(weights.config["num_hidden_layers"]):
+        probe = _Probe(weights)
+        hidden, of_layer = probe.run(probe.layer(probe.constant(hidden), number), inputs)
+        peaks |= of_layer
     return peaks
+
+
+def _window(text: str, tokenizer: Tokenizer, positions: int) -> Window:
+    ids = np.array([tokenizer.cls_id, *tokenizer.tokenize(text).ids[: positions - 2], tokenizer.sep_id])
+    ids[MASK_EVERY - 1 :: MASK_EVERY] = tokenizer.mask_id
+    return Window(Choices.certain(ids), np.zeros_like(ids), np.arange(len(ids)))
+
+
+class _Probe(BertGraph):
+    """A part of the graph that is run once, and that reports the peaks of what its dense layers read."""
+
+    def __init__(self, weights: BertWeights) -> None:
+        self._matrices: dict[str, np.ndarray] = {}
+        self._watched: list[str] = []
+        super().__init__(weights)
+
+    def constant(self, array: np.ndarray) -> str:
+        """A matrix is passed in, which saves copying it into the graph and out again."""
+        if array.ndim != 2:
+            return super().constant(array)
+        name = f"matrix {len(self._matrices)}"
+        self._matrices[name] = array
+        return self.input(name, "float32", [f"rows of {name}", f"columns of {name}"])
+
+    def dense(self, values: str, *names: str) -> list[str]:
+        self._watched.append(names[0])
+        self.output(names[0], self.node("ReduceMax", self.node("Abs", values), [0], keepdims=0), ["width"])
+        return super().dense(values, *names)
+
+    def run(self, hidden: str, inputs: dict[str, np.ndarray]) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+        self.output("hidden", hidden, ["tokens", "width"])
+        states, *peaks = open_session(self.serialised({})).run(["hidden", *self._watched], inputs | self._matrices)
+        return states, dict(zip(self._watched, peaks, strict=True))

@@ -2,12 +2,12 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from pathlib import Path
+from typing import Any
 
 import numpy as np
-from onnxruntime import InferenceSession, SessionOptions
-from onnxruntime.capi import onnxruntime_pybind11_state as runtime
 
+from tongyin.backends.onnx_runtime import open_session
+from tongyin.backends.pausing import pause_point
 from tongyin.encoding.windows import Window
 
 # Enough to keep the processor busy, and few enough for a layer's values to stay in its cache.
@@ -17,16 +17,13 @@ PADDING_PER_PASS = 256
 
 
 class OnnxBackend:
-    def __init__(self, graph: Path | bytes) -> None:
-        options = SessionOptions()
-        options.log_severity_level = 4  # a failure is raised, and need not be printed too
-        options.intra_op_num_threads = int(os.environ.get("OMP_NUM_THREADS", "").partition(",")[0] or 0)
-        options.add_session_config_entry("session.force_spinning_stop", "1")  # Python has work to do between passes
-        try:
-            self._session = InferenceSession(graph, options, providers=["CPUExecutionProvider"])
-        except (runtime.Fail, runtime.InvalidArgument, runtime.InvalidProtobuf, runtime.NoSuchFile) as error:
-            raise ValueError(str(error).split(" : ")[-1]) from None
-        self.positions = int(self._session.get_modelmeta().custom_metadata_map["positions"])
+    def __init__(self, graph: bytes) -> None:
+        self._graph = graph  # for a pickle, which may be made after the file has changed or gone
+        self._sessions: dict[int, Any] = {}
+        self.positions = int(self._own_session().get_modelmeta().custom_metadata_map["positions"])
+
+    def __reduce__(self) -> tuple[type, tuple[bytes]]:
+        return OnnxBackend, (self._graph,)
 
     def logits(self, windows: Sequence[Window]) -> np.ndarray:
         return self._run(windows, ["logits"])[0]
@@ -38,11 +35,18 @@ class OnnxBackend:
     def _run(self, windows: Sequence[Window], names: list[str]) -> list[np.ndarray]:
         rows: list[dict[int, np.ndarray]] = [{} for _ in names]
         for batch in _batches(list(map(len, windows))):
+            pause_point()
             members = [windows[at] for at in batch]
             ends = np.cumsum([len(window.read) for window in members])
-            for of_window, output in zip(rows, self._session.run(names, _padded(members)), strict=True):
+            for of_window, output in zip(rows, self._own_session().run(names, graph_inputs(members)), strict=True):
                 of_window.update(zip(batch, np.split(output, ends[:-1]), strict=True))
         return [np.concatenate([of_window[at] for at in range(len(windows))]) for of_window in rows]
+
+    def _own_session(self) -> Any:
+        """A forked process has none of its parent's threads. It keeps that session, since closing it would hang."""
+        if os.getpid() not in self._sessions:
+            self._sessions[os.getpid()] = open_session(self._graph)
+        return self._sessions[os.getpid()]
 
 
 def _batches(lengths: list[int]) -> Iterator[list[int]]:
@@ -59,7 +63,7 @@ def _batches(lengths: list[int]) -> Iterator[list[int]]:
         yield batch
 
 
-def _padded(windows: list[Window]) -> dict[str, np.ndarray]:
+def graph_inputs(windows: list[Window]) -> dict[str, np.ndarray]:
     lengths = np.array(list(map(len, windows)))
     real = np.arange(lengths.max()) < lengths[:, None]
 

@@ -1,19 +1,31 @@
 """Open a folder's network with the back end that suits it."""
 
+import logging
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from tongyin.backends.bert_graph import ACTIVATIONS
+from tongyin.backends.onnx_backend import OnnxBackend
+from tongyin.backends.onnx_graph import build_graph
 from tongyin.backends.protocol import Backend
-from tongyin.backends.weight_arrays import WeightArrays
+from tongyin.backends.weight_arrays import BertWeights, WeightArrays
 from tongyin.encoding.tokens import Tokenizer
-from tongyin.errors import require_choice, require_torch
-from tongyin.storage.layout import GRAPH_FILE, WEIGHTS_FILE
+from tongyin.errors import TongyinError, require_choice, require_torch
+from tongyin.model.architectures import ARCHITECTURES, read_config, require_bert
+from tongyin.model.token_head import require_token_head
+from tongyin.storage.layout import GRAPH_FILE
 from tongyin.storage.manifest import Manifest
 
+log = logging.getLogger(__name__)
+
 BACKENDS = ("onnx", "torch")
+TORCH_VARIABLES = ("TONGYIN_DEVICE", "TONGYIN_PRECISION")
 
 
 @dataclass(frozen=True)
@@ -32,21 +44,29 @@ class LanguageHead:
 def open_tokenizer(folder: Path, manifest: Manifest | None) -> Tokenizer:
     tokenizer = Tokenizer.load(folder, bool(manifest and manifest.spell_out))
     if manifest and len(tokenizer.vocabulary) != manifest.vocabulary_size:
-        raise ValueError("vocab.txt has the wrong length")
+        raise ValueError("the vocabulary has the wrong length")
     return tokenizer
 
 
 def open_backend(
     folder: Path, manifest: Manifest, tokenizer: Tokenizer, head: LabelHead | LanguageHead, backend: str | None = None
 ) -> Backend:
+    """With "onnx", a folder of weights gets its graph built here: in int8 for a language model, and else in fp32."""
     if backend is not None:
         require_choice("The back end", backend, BACKENDS)
     if manifest.export.get("format") == "onnx":
-        from tongyin.backends.onnx_backend import OnnxBackend
-
-        return OnnxBackend(folder / GRAPH_FILE)
-    if isinstance(head, LanguageHead) and backend != "torch" and (built := _built_backend(folder, tokenizer, head)):
-        return built
+        if backend == "torch":
+            raise TongyinError(f"{folder} is an ONNX export, which torch cannot run. Name the model it was made from.")
+        return OnnxBackend((folder / GRAPH_FILE).read_bytes())
+    answers = head.answers if isinstance(head, LanguageHead) else None
+    if answers is not None:
+        require_bert(folder, "Correction")
+    config = read_config(folder)
+    if (backend or _default_backend(config, head)) == "onnx":
+        weights = WeightArrays(folder)
+        if answers is not None:
+            require_token_head(folder, config, weights)
+        return OnnxBackend(build_graph(BertWeights(weights, config), tokenizer, answers is not None, answers))
     require_torch()
     from tongyin.backends.torch_backend import TorchBackend, load_correction_network, load_task_network
 
@@ -55,17 +75,12 @@ def open_backend(
     return TorchBackend(load_task_network(folder, head.outputs, head.per_token))
 
 
-def _built_backend(folder: Path, tokenizer: Tokenizer, head: LanguageHead) -> Backend | None:
-    """A corrector reads each character several times, so an int8 graph that takes two seconds to build pays at once.
-
-    None where the user has chosen a device or a precision, or where only transformers can read the checkpoint.
-    """
-    if {"TONGYIN_DEVICE", "TONGYIN_PRECISION"} & os.environ.keys() or not (folder / WEIGHTS_FILE).exists():
-        return None
-    from tongyin.backends.onnx_backend import OnnxBackend
-    from tongyin.backends.onnx_graph import build_graph
-
-    weights = WeightArrays(folder)
-    if not (weights.is_ordinary and "cls.predictions.transform.dense.weight" in weights):
-        return None
-    return OnnxBackend(build_graph(weights, weights.config, tokenizer, True, head.answers).SerializeToString())
+def _default_backend(config: Mapping[str, Any], head: LabelHead | LanguageHead) -> str:
+    if chosen := [name for name in TORCH_VARIABLES if name in os.environ]:
+        log.debug("Running with torch, since %s is set.", chosen[0])
+        return "torch"
+    if config["model_type"] not in ARCHITECTURES or config.get("hidden_act", "gelu") not in ACTIVATIONS:
+        return "torch"
+    # A corrector reads each character several times, so an int8 graph that takes two seconds to build pays at once.
+    has_torch = find_spec("torch") and find_spec("transformers")
+    return "torch" if has_torch and isinstance(head, LabelHead) else "onnx"

@@ -1,29 +1,37 @@
 """Run a network with PyTorch."""
 
-import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from io import BytesIO
 from pathlib import Path
-from typing import Any
+from pickle import UnpicklingError
 
 import numpy as np
 import torch
+from safetensors.torch import load_file
 
+from tongyin.backends.pausing import pause_point
 from tongyin.encoding.windows import Window
+from tongyin.model.architectures import require_bert
 from tongyin.model.hardware import Hardware
 from tongyin.model.networks import Network
 from tongyin.model.packing import pack, split_evenly
 from tongyin.model.sound_embedding import MASKED_SOUND
 from tongyin.model.weights import load_base, load_correction_network, load_task_network
 
-__all__ = ["MaskBackend", "TorchBackend", "load_correction_network", "load_task_network"]
+__all__ = ["MaskBackend", "TorchBackend", "load_correction_network", "load_task_network", "read_arrays"]
 
 
 class TorchBackend:
     def __init__(self, network: Network) -> None:
         self._hardware = Hardware.detect()
         self.network = network.to(self._hardware.device)
-        self.positions: int = network.bert.config.max_position_embeddings
+        self.positions: int = network.positions
+
+    def __reduce__(self) -> tuple[Callable[[bytes], "TorchBackend"], tuple[bytes]]:
+        """As bytes, since another process may have another device, and multiprocessing would fill shared memory."""
+        torch.save(self.network, saved := BytesIO())
+        return _unpickled, (saved.getvalue(),)
 
     def logits(self, windows: Sequence[Window]) -> np.ndarray:
         return self.outputs(windows)[0]
@@ -32,30 +40,41 @@ class TorchBackend:
         self.network.eval()
         # Not inference_mode: autocast then converts each weight once, instead of once for each pass.
         with torch.no_grad(), self._hardware.autocast():
-            parts = split_evenly([len(window) for window in windows], self._hardware.tokens_per_pass)
-            states = [self.network.hidden(pack(windows[part], self._hardware.device)) for part in parts]
+            states = []
+            for part in split_evenly([len(window) for window in windows], self._hardware.tokens_per_pass):
+                pause_point()
+                states.append(self.network.hidden(pack(windows[part], self._hardware.device)))
             logits = torch.cat([self.network.head(each) for each in states])
             return logits.float().cpu().numpy(), torch.cat(states).float().cpu().numpy()
-
-    def arrays(self) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
-        """The weights under transformers' names, and the configuration."""
-        weights = {name: tensor.cpu().numpy() for name, tensor in self.network.state_dict().items()}
-        return weights, json.loads(self.network.bert.config.to_json_string())
 
 
 class MaskBackend:
     """A pretrained model's token logits at the masks among the positions that are read."""
 
     def __init__(self, folder: Path, mask_id: int) -> None:
+        require_bert(folder, "Filling masks")
         self._device, self._mask_id = Hardware.detect().device, mask_id
         self._network = load_base(folder, need_token_head=True).to(self._device).eval()
         self._network.sound = self._network.parallel_sound
         if self._network.sound is not None:  # in pretraining, a masked token's sound is mostly masked with it
             self._network.sound.of_token[mask_id] = MASKED_SOUND
-        self.positions: int = self._network.bert.config.max_position_embeddings
+        self.positions: int = self._network.positions
 
     @torch.no_grad()
     def logits(self, windows: Sequence[Window]) -> np.ndarray:
         at_masks = (replace(w, read=w.read[w.choices.ids[w.read, 0] == self._mask_id]) for w in windows)
         hidden = torch.cat([self._network.hidden(pack([w], self._device)) for w in at_masks if len(w.read)])
         return self._network.masked_logits(hidden)[0].cpu().numpy()
+
+
+def read_arrays(path: Path) -> dict[str, np.ndarray]:
+    """A file of weights that NumPy cannot read by itself."""
+    try:
+        tensors = load_file(path) if path.suffix == ".safetensors" else torch.load(path, "cpu", weights_only=True)
+    except (EOFError, UnpicklingError):
+        raise ValueError(f"{path.name} is not a file of tensors") from None
+    return {name: (each.float() if each.is_floating_point() else each).numpy() for name, each in tensors.items()}
+
+
+def _unpickled(saved: bytes) -> TorchBackend:
+    return TorchBackend(torch.load(BytesIO(saved), "cpu", weights_only=False))

@@ -1,30 +1,46 @@
-"""A folder's weights as NumPy arrays, read one at a time and without torch."""
+"""A network's weights as NumPy arrays, and those of any known encoder under BERT's names."""
 
 import json
 from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from safetensors import safe_open
 
-from tongyin.storage.layout import CONFIG_FILE, WEIGHTS_FILE
+from tongyin.errors import require_torch
+from tongyin.model.architectures import require_known
+from tongyin.storage.layout import WEIGHTS_FILE
+
+PICKLED_WEIGHTS_FILE = "pytorch_model.bin"
+WORDS = "bert.embeddings.word_embeddings.weight"
 
 
 class WeightArrays(Mapping[str, np.ndarray]):
+    """A folder's weights, read one at a time. Only bfloat16 and torch's own file format need torch."""
+
     def __init__(self, folder: Path) -> None:
-        self.config = json.loads((folder / CONFIG_FILE).read_text(encoding="utf-8"))
-        self._path = folder / WEIGHTS_FILE
-        with safe_open(self._path, "np") as file:
-            stored = file.keys()
-            types = {file.get_slice(name).get_dtype() for name in stored}
-        kind = self.config.get("model_type", "bert"), self.config.get("hidden_act", "gelu")
-        self.is_ordinary = kind == ("bert", "gelu") and "BF16" not in types  # NumPy has no bfloat16
+        self._files: dict[str, Path] = {}
+        self._loaded: dict[str, np.ndarray] = {}
+        paths = _shards(folder, WEIGHTS_FILE) or _shards(folder, PICKLED_WEIGHTS_FILE)
+        if not paths:
+            raise FileNotFoundError(f"there is no {WEIGHTS_FILE}")
+        for path in paths:
+            if (names := _names_that_numpy_reads(path)) is not None:
+                self._files |= dict.fromkeys(names, path)
+                continue
+            require_torch()
+            from tongyin.backends.torch_backend import read_arrays
+
+            self._loaded |= read_arrays(path)
         # Google's own checkpoints still have TensorFlow's names for these two.
-        self._names = {name.replace(".gamma", ".weight").replace(".beta", ".bias"): name for name in stored}
+        self._names = {n.replace(".gamma", ".weight").replace(".beta", ".bias"): n for n in self._files | self._loaded}
 
     def __getitem__(self, name: str) -> np.ndarray:
-        with safe_open(self._path, "np") as file:  # closed each time, or the whole file would stay in memory
-            return file.get_tensor(self._names[name])
+        if (stored := self._names[name]) in self._loaded:
+            return self._loaded[stored]
+        with safe_open(self._files[stored], "np") as file:  # closed each time, or the whole file would stay in memory
+            return file.get_tensor(stored)
 
     def __contains__(self, name: object) -> bool:
         return name in self._names
@@ -34,3 +50,60 @@ class WeightArrays(Mapping[str, np.ndarray]):
 
     def __len__(self) -> int:
         return len(self._names)
+
+
+def _shards(folder: Path, name: str) -> list[Path]:
+    if (folder / name).exists():
+        return [folder / name]
+    if not (index := folder / f"{name}.index.json").exists():
+        return []
+    return sorted({folder / shard for shard in json.loads(index.read_text(encoding="utf-8"))["weight_map"].values()})
+
+
+def _names_that_numpy_reads(path: Path) -> list[str] | None:
+    if path.suffix != ".safetensors":
+        return None
+    with safe_open(path, "np") as file:
+        names = file.keys()
+        return None if any(file.get_slice(name).get_dtype() == "BF16" for name in names) else names
+
+
+class BertWeights:
+    """Weights that are saved under their own architecture's names, looked up by BERT's."""
+
+    def __init__(self, stored: Mapping[str, np.ndarray], config: Mapping[str, Any]) -> None:
+        self._stored, self.architecture = stored, require_known(config, "ONNX")
+        self.config = {**config, **{ours: config[theirs] for ours, theirs in self.architecture.settings.items()}}
+        self._first_position = self.architecture.first_position(config.get("pad_token_id"))
+        self.positions: int = config["max_position_embeddings"] - self._first_position
+
+    def stored_name(self, name: str) -> str:
+        kind = self.architecture
+        if name.startswith("classifier.") and f"{kind.pooler}.weight" in self._stored:
+            return name.replace("classifier", kind.text_classifier)
+        for ours, theirs in {"bert.pooler.dense": kind.pooler, "bert.": f"{kind.prefix}.", **kind.parts}.items():
+            name = name.replace(ours, theirs)
+        return name
+
+    def __contains__(self, name: str) -> bool:
+        return self.stored_name(name) in self._stored
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        return self._stored[self.stored_name(name)].astype(np.float32, copy=False)
+
+    def position_rows(self) -> np.ndarray:
+        return self["bert.embeddings.position_embeddings.weight"][self._first_position :]
+
+    def segment_rows(self) -> np.ndarray | None:
+        """One for each side of a pair. RoBERTa has one row for both, and DistilBERT none."""
+        name = "bert.embeddings.token_type_embeddings.weight"
+        return self[name].take([0, 1], axis=0, mode="clip") if name in self else None
+
+    def word_rows(self, mask_id: int | None = None) -> np.ndarray:
+        """Each token has one sound, so its sound's vector can be added to its own once and for all."""
+        if not (self.config.get("sound") or {}).get("parallel"):
+            return self[WORDS]
+        of_token = self._stored["sound.of_token"].copy()
+        if mask_id is not None:
+            of_token[mask_id] = 1  # the masked sound, as in pretraining
+        return self[WORDS] + self["sound.weight"][of_token].sum(axis=1)

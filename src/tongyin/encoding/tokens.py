@@ -1,88 +1,121 @@
-"""WordPiece tokens with offsets into the caller's own string."""
+"""Tokens with offsets into the caller's own string."""
 
-import json
 import re
 import unicodedata
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import accumulate
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from tokenizers.models import WordPiece
 
+from tongyin.encoding.vocabulary_files import read_vocabulary
+from tongyin.encoding.word_pieces import SentencePieces, WordPieces
 from tongyin.errors import TongyinError
 from tongyin.text.script import HAN, simplified
 from tongyin.text.spans import Tokens
 
-SPECIAL_TOKENS = ("[UNK]", "[CLS]", "[SEP]", "[MASK]")
-TOKENIZER_FILES = ("vocab.txt", "tokenizer_config.json")
-# Brackets are pieces of their own, so a typed "[SEP]" can never become the special token.
-_PIECE = re.compile(rf"[^\W_{HAN}]+|\S")
+# By transformers' name for each role: BERT's token, then XLM-R's.
+SPECIAL_TOKENS = {
+    "unk_token": ("[UNK]", "<unk>"),
+    "cls_token": ("[CLS]", "<s>"),
+    "sep_token": ("[SEP]", "</s>"),
+    "mask_token": ("[MASK]", "<mask>"),
+    "pad_token": ("[PAD]", "<pad>"),
+}
+# Hangul fillers and the empty Braille cell, which show nothing though Unicode counts them as letters or signs.
+_BLANKS = "\u115f\u1160\u2800\u3164\uffa0"
+_LETTER = rf"[^\W_{HAN}{_BLANKS}]"
 # Everyday punctuation that bert-base-chinese lacks.
 _STAND_INS = dict(zip("“”‘’…—–―`", "\"\"''⋯---'", strict=True))
-_INVISIBLE = ("Cc", "Cf", "Mn")
+# Controls, marks and private-use characters get no token, so they are never the first or last of an entity.
+_INVISIBLE = ("Cc", "Cf", "Co", "Me", "Mn")
 
 
 class Tokenizer:
     """Splits text as BERT does, with a known look-alike in place of a character that the vocabulary lacks.
 
     With `spell_out`, Latin words and numbers become single characters, so that an entity can end inside one.
+    The tokens that are `added` are found whole. A `pipeline` is the tokenizer.json of a SentencePiece vocabulary.
     """
 
-    def __init__(self, vocabulary: Sequence[str], spell_out: bool = False) -> None:
-        self.vocabulary = list(vocabulary)
-        self.spell_out = spell_out
+    def __init__(
+        self,
+        vocabulary: Sequence[str],
+        spell_out: bool = False,
+        added: Sequence[str] = (),
+        pipeline: dict[str, Any] | None = None,
+    ) -> None:
+        self.vocabulary, self.spell_out, self._pipeline = list(vocabulary), spell_out, pipeline
         self.ids = {token: index for index, token in enumerate(self.vocabulary)}
-        if missing := [token for token in SPECIAL_TOKENS if token not in self.ids]:
-            raise TongyinError(f"The vocabulary lacks {', '.join(missing)}, so it is not a BERT vocabulary.")
-        self.unknown_id, self.cls_id, self.sep_id, self.mask_id = (self.ids[token] for token in SPECIAL_TOKENS)
+        self._special = {role: t for role, tokens in SPECIAL_TOKENS.items() for t in tokens[::-1] if t in self.ids}
+        roles = list(SPECIAL_TOKENS)[:4]
+        if missing := [SPECIAL_TOKENS[role][0] for role in roles if role not in self._special]:
+            raise TongyinError(f"The vocabulary lacks {', '.join(missing)}, so it is not that of an encoder like BERT.")
+        self.unknown_id, self.cls_id, self.sep_id, self.mask_id = (self.ids[self._special[role]] for role in roles)
         self._lower_case = "A" not in self.ids
-        self._word_pieces = WordPiece(self.ids, unk_token="[UNK]")
+        unknown = self._special["unk_token"]
+        self._pieces = SentencePieces(self.ids, pipeline) if pipeline else WordPieces(self.ids, unknown)
+        self._added = [token for token in added if len(token) > 1 and token not in self._special.values()]
+        self._whole = {} if spell_out else {self._folded(token): self.ids[token] for token in self._added}
+        # Brackets are pieces of their own, so a typed "[SEP]" can never become the special token.
+        patterns = [*map(_whole_word, sorted(self._whole, key=len, reverse=True)), f"{_LETTER}+", r"\S"]
+        self._piece = re.compile("|".join(patterns), re.IGNORECASE if self._whole and self._lower_case else 0)
         self._split = lru_cache(maxsize=100_000)(self._split_piece)
+
+    def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
+        return Tokenizer, (self.vocabulary, self.spell_out, self._added, self._pipeline)
 
     @classmethod
     def load(cls, folder: Path, spell_out: bool = False) -> "Tokenizer":
-        if (folder / "vocab.txt").exists():
-            # Not splitlines(): U+2028 is an entry of the stock vocabulary.
-            return cls((folder / "vocab.txt").read_text(encoding="utf-8").removesuffix("\n").split("\n"), spell_out)
-        saved = json.loads((folder / "tokenizer.json").read_text(encoding="utf-8"))
-        ids = saved["model"]["vocab"] | {token["content"]: token["id"] for token in saved["added_tokens"]}
-        tokens = {index: token for token, index in ids.items()}
-        return cls([tokens.get(index, f"[gap{index}]") for index in range(max(tokens) + 1)], spell_out)
+        saved = read_vocabulary(folder)
+        return cls(saved.tokens, spell_out, saved.added, saved.pipeline)
 
     def save(self, folder: Path) -> None:
-        (folder / "vocab.txt").write_text("\n".join(self.vocabulary) + "\n", encoding="utf-8", newline="")
-        config = {"tokenizer_class": "BertTokenizer", "do_lower_case": self._lower_case}
-        (folder / "tokenizer_config.json").write_text(json.dumps(config), encoding="utf-8")
+        self._pieces.save(folder, self.vocabulary, self._added, self._special)
+
+    def extended(self, tokens: Sequence[str]) -> "Tokenizer":
+        """With more tokens, after the old ones."""
+        return Tokenizer([*self.vocabulary, *tokens], self.spell_out, self._added, self._pipeline)
+
+    def spelling_out(self) -> "Tokenizer":
+        return Tokenizer(self.vocabulary, True, self._added, self._pipeline)
 
     def tokenize(self, text: str) -> Tokens:
         rows = [
             (token_id, piece.start() + start, piece.start() + end)
-            for piece in _PIECE.finditer(text)
+            for piece in self._piece.finditer(text)
             for token_id, start, end in self._split(piece[0])
         ]
         return Tokens(*np.array(rows, dtype=np.int64).reshape(-1, 3).T)
 
     def _split_piece(self, piece: str) -> list[tuple[int, int, int]]:
-        if len(piece) == 1 and unicodedata.category(piece) in _INVISIBLE:
+        if len(piece) == 1 and (unicodedata.category(piece) in _INVISIBLE or piece in _BLANKS):
             return []
+        if (whole := self._whole.get(self._folded(piece))) is not None:
+            return [(whole, 0, len(piece))]
         word = "".join(map(self._known_form, piece))
-        parts = [] if self.spell_out else self._word_pieces.tokenize(word)
-        if not parts or parts[0].id == self.unknown_id:
-            return [(self._character_id(character, at > 0), at, at + 1) for at, character in enumerate(word)]
-        ends = np.cumsum([len(part.value.removeprefix("##")) for part in parts]).tolist()
-        return list(zip([part.id for part in parts], [0, *ends], ends, strict=False))
+        ids, lengths = zip(*([] if self.spell_out else self._pieces.split(word)) or [(self.unknown_id, 0)], strict=True)
+        if self.unknown_id in ids or sum(lengths) != len(word):
+            ids = tuple(self._pieces.character_id(character, at > 0) for at, character in enumerate(word))
+            return [(self.unknown_id if each is None else each, at, at + 1) for at, each in enumerate(ids)]
+        ends = list(accumulate(lengths))
+        return list(zip(ids, [0, *ends], ends, strict=False))
 
-    def _character_id(self, character: str, inside_word: bool) -> int:
-        alone = self.ids.get(character, self.unknown_id)
-        return self.ids.get(f"##{character}", alone) if inside_word else alone
+    def _folded(self, text: str) -> str:
+        return text.lower() if self._lower_case else text
 
     def _known_form(self, character: str) -> str:
-        plain = unicodedata.normalize("NFKC", character)
-        if self._lower_case:
-            plain = plain.lower()
+        plain = self._folded(unicodedata.normalize("NFKC", character))
         unaccented = "".join(c for c in unicodedata.normalize("NFD", plain) if not unicodedata.combining(c))
         # Full-width letters and digits are narrowed; full-width punctuation is ordinary Chinese.
         forms = [plain, character] if character.isalnum() else [character, plain]
         forms += [_STAND_INS.get(character, ""), unaccented, simplified(character)]
         return next((form for form in forms if len(form) == 1 and form in self.ids), character)
+
+
+def _whole_word(token: str) -> str:
+    """An added token does not cut into a longer Latin word."""
+    before, after = (bool(re.match(_LETTER, character)) for character in (token[0], token[-1]))
+    return f"(?<!{_LETTER})" * before + re.escape(token) + f"(?!{_LETTER})" * after

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tongyin.backends.onnx_graph import build_graph
+from tongyin.backends.weight_arrays import BertWeights, WeightArrays
 from tongyin.correction.language_model import answer_ids
 from tongyin.encoding.tokens import Tokenizer
 from tongyin.errors import TongyinError, require_choice, require_torch
@@ -15,6 +16,7 @@ from tongyin.exporting.transformers_format import write_card, write_stock
 from tongyin.formats.files import StrPath
 from tongyin.inference.loading import load_any, load_parts, task_of
 from tongyin.inference.predictor import Model
+from tongyin.model.architectures import read_config
 from tongyin.storage.folders import find_model
 from tongyin.storage.layout import GRAPH_FILE
 from tongyin.storage.manifest import Manifest
@@ -56,21 +58,16 @@ def export(
         raise TongyinError(f"{model} is an export already. Export the model that it was made from.")
     examples = None if data is None else read_dataset(data, task_of(folder) or "correct", encoding, columns).examples
     require_torch()
-    from tongyin.backends.torch_backend import TorchBackend
-
     trained, engine = load_parts(folder, backend="torch")
     original = Model(trained, engine)
-    assert isinstance(engine.backend, TorchBackend)
     with workspace(target, {}, resume=False) as space:
         manifest = replace(trained, export={"format": format, "int8": int8})
-        weights, config = engine.backend.arrays()
+        weights, config = WeightArrays(folder), read_config(folder)
         tokenizer = Tokenizer.load(folder)
         tokenizer.save(space.model)
         if format == "onnx":
             answers = answer_ids(tokenizer) if original.task == "correct" else None
-            (space.model / GRAPH_FILE).write_bytes(
-                build_graph(weights, config, tokenizer, int8, answers).SerializeToString()
-            )
+            (space.model / GRAPH_FILE).write_bytes(build_graph(BertWeights(weights, config), tokenizer, int8, answers))
             copy_parts(folder, space.model)
         else:
             manifest = write_stock(weights, config, replace(manifest, task=task_of(folder)), tokenizer, space.model)

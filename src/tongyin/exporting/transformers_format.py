@@ -5,11 +5,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from safetensors.numpy import save
 
-from tongyin.backends.onnx_graph import folded_embeddings
-from tongyin.correction.corrector import Learnt
+from tongyin.backends.weight_arrays import WORDS, BertWeights, WeightArrays
+from tongyin.correction.config import CorrectorConfig
 from tongyin.encoding.tokens import Tokenizer
 from tongyin.evaluation.results import METRIC_NAMES, Evaluation
 from tongyin.exporting.agreement import NOISE, Agreement
@@ -28,14 +27,12 @@ _BIO = {"S": "B", "E": "I"}
 
 
 def write_stock(
-    weights: dict[str, np.ndarray], config: dict[str, Any], manifest: Manifest, tokenizer: Tokenizer, folder: Path
+    weights: WeightArrays, config: dict[str, Any], manifest: Manifest, tokenizer: Tokenizer, folder: Path
 ) -> Manifest:
     """Returns the manifest under which tongyin runs the folder as transformers would."""
     task = LABEL_TASKS.get(str(manifest.task))
     stock = {name: array for name, array in weights.items() if not name.startswith("sound")}
-    stock["bert.embeddings.word_embeddings.weight"] = folded_embeddings(
-        weights, config, None if task else tokenizer.mask_id
-    )
+    stock[WORDS] = BertWeights(weights, config).word_rows(None if task else tokenizer.mask_id)
     config = config | {"architectures": [_KINDS.get(str(manifest.task), _LANGUAGE_MODEL)[0]], "sound": None}
     if task:
         names = task.outputs(manifest.labels)
@@ -43,6 +40,8 @@ def write_stock(
         config |= {"id2label": dict(enumerate(names)), "label2id": {name: names.index(name) for name in names}}
     else:  # the decoder keeps the embeddings as they were before folding
         config["tie_word_embeddings"] = False
+        stock.setdefault("cls.predictions.decoder.weight", weights[WORDS])
+        stock["cls.predictions.decoder.bias"] = weights["cls.predictions.bias"]
     write_text(folder / CONFIG_FILE, json.dumps(config, ensure_ascii=False, indent=2))
     settings = json.loads((folder / "tokenizer_config.json").read_text(encoding="utf-8"))
     write_text(
@@ -50,7 +49,7 @@ def write_stock(
     )
     (folder / WEIGHTS_FILE).write_bytes(save(stock, {"format": "pt"}))
     if manifest.task == "correct":
-        Learnt(None).save(folder)
+        CorrectorConfig(None).save(folder)
     return replace(manifest, restores=False, syllables=False, markers="none", spell_out=False)
 
 

@@ -1,4 +1,8 @@
-"""BERT's own weights, run on packed sequences."""
+"""An encoder's own weights, run on packed sequences.
+
+transformers' forward pass multiplies padding and runs the last layer for every token, so BERT's layers are driven from
+here. An encoder whose layers are made otherwise runs through its own forward pass.
+"""
 
 from dataclasses import replace
 from typing import Any
@@ -6,8 +10,8 @@ from typing import Any
 import torch
 from torch.nn import functional
 from torch.utils.checkpoint import checkpoint
-from transformers import BertModel
 
+from tongyin.model.architectures import ARCHITECTURES
 from tongyin.model.packing import Packed
 
 # oneDNN compiles and keeps a kernel for each shape of product. Spare rows, which nothing reads, keep the shapes few.
@@ -17,24 +21,40 @@ LONG_ATTENTION = 32
 
 
 def encode(
-    bert: BertModel, embedded: torch.Tensor, batch: Packed, layers: int | None = None, recompute: bool = False
+    bert: Any, embedded: torch.Tensor, batch: Packed, layers: int | None = None, recompute: bool = False
 ) -> torch.Tensor:
     """Hidden states [len(batch.read), width] after `layers` layers, from token embeddings [tokens, width].
 
     With `recompute`, a layer's activations are not kept, but computed again for the backward pass.
     """
-    tables = bert.embeddings
-    embedded = embedded + tables.position_embeddings(batch.positions) + tables.token_type_embeddings(batch.segments)
+    kind = ARCHITECTURES.get(bert.config.model_type)
+    if kind is None or kind.parts:
+        return _encode_padded(bert, embedded, batch)
+    tables, positions = bert.embeddings, batch.positions + kind.first_position(bert.config.pad_token_id)
+    segments = batch.segments.clamp(max=bert.config.type_vocab_size - 1)
+    embedded = embedded + tables.position_embeddings(positions) + tables.token_type_embeddings(segments)
     wanted = len(batch.read)
     if bert.training or torch.is_autocast_enabled("cpu"):  # in fp32, spare rows would only slow a lone sentence
         embedded = _rounded_up(embedded)
         batch = replace(batch, read=_rounded_up(batch.read), ungroup=_rounded_up(batch.ungroup))
     hidden = _dropout(tables.LayerNorm(embedded), tables.dropout)
+    if hasattr(bert, "embeddings_project"):  # the small ELECTRA's embeddings are narrower than its layers
+        hidden = bert.embeddings_project(hidden).float()
     stack = bert.encoder.layer[:layers]
     for layer in stack:
         arguments = layer, hidden, batch, layer is stack[-1]
         hidden = checkpoint(_layer, *arguments, use_reentrant=False) if recompute else _layer(*arguments)
     return hidden[:wanted]
+
+
+def _encode_padded(model: Any, embedded: torch.Tensor, batch: Packed) -> torch.Tensor:
+    states = []
+    for group in batch.groups:
+        inputs = {"inputs_embeds": embedded[group.rows], "attention_mask": group.real.long()}
+        if getattr(model.config, "type_vocab_size", 0) > 1:
+            inputs["token_type_ids"] = batch.segments[group.rows]
+        states.append(model(**inputs).last_hidden_state.flatten(0, 1))
+    return torch.cat(states)[batch.ungroup[batch.read]]
 
 
 def _rounded_up(rows: torch.Tensor) -> torch.Tensor:

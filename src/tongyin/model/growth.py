@@ -30,7 +30,7 @@ def grow(
     added = grown.vocabulary[len(tokenizer.vocabulary) :]
     if not added:
         return
-    size, words, decoder = len(tokenizer.vocabulary), network.bert.embeddings.word_embeddings, network.decoder
+    size, words = len(tokenizer.vocabulary), network.bert.get_input_embeddings()
     characters = [token.removeprefix("##") for token in added]
     read_as: list[list[int]] = [tokenizer.tokenize(each).ids.tolist() if len(each) == 1 else [] for each in characters]
     sources = torch.tensor([ids[0] if ids else tokenizer.unknown_id for ids in read_as])
@@ -38,7 +38,9 @@ def grow(
     shares /= torch.zeros(size).index_add(0, sources, shares)[sources]
     pull = HOMOPHONE_PULL * (sources == tokenizer.unknown_id)[:, None]
     # Changed in place, and each once, so that the decoder stays tied to the embeddings.
-    tables = [words.weight, *decoder.parameters(), network.cls["predictions"].get_parameter("bias")]
+    tables = [words.weight.requires_grad_()]
+    if network.cls:
+        tables += [*network.decoder.parameters(), network.cls["predictions"].get_parameter("bias")]
     for table in dict.fromkeys(tables):
         old = table.data[:size]
         shift = shares.log() if old.ndim == 1 else pull * _sound_shifts(old, tokenizer.vocabulary, characters, language)

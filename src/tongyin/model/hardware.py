@@ -2,12 +2,17 @@
 
 import os
 from dataclasses import dataclass
+from functools import cache, partial
 
 import torch
 
 from tongyin.errors import TongyinError, require_choice
+from tongyin.model.cpus import thread_limit
 
 KERNELS_KEPT = 160
+# Training BERT-base holds under 1 MB a token in a pass, so this leaves half of a GPU's memory for the rest.
+GPU_BYTES_PER_TOKEN = 2**21
+MOST_GPU_TOKENS = 32_768
 
 
 @dataclass(frozen=True)
@@ -20,10 +25,8 @@ class Hardware:
         """CUDA when there is one, and bfloat16 only where it is native: emulated, it is several times slower."""
         name = os.environ.get("TONGYIN_DEVICE", "cuda" if torch.cuda.is_available() else "cpu")
         require_choice("TONGYIN_DEVICE", name, ("cpu", "cuda"))
+        _configure_cpu()
         if name == "cpu":
-            # oneDNN and torch each keep 1,024 compiled kernels, which come to a gigabyte. They read these on first use.
-            for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
-                os.environ.setdefault(cache, str(KERNELS_KEPT))
             native = torch.cpu._is_avx512_bf16_supported()
         elif torch.cuda.is_available():
             native = torch.cuda.is_bf16_supported(including_emulation=False)
@@ -36,7 +39,9 @@ class Hardware:
     @property
     def tokens_per_pass(self) -> int:
         """Enough to keep the device busy, and few enough to train BERT-base within 4 GB on a processor."""
-        return 640 if self.device.type == "cpu" else 4096
+        if self.device.type == "cpu":
+            return 640
+        return min(torch.cuda.get_device_properties(self.device).total_memory // GPU_BYTES_PER_TOKEN, MOST_GPU_TOKENS)
 
     def autocast(self) -> torch.autocast:
         return torch.autocast(self.device.type, dtype=torch.bfloat16, enabled=self.bfloat16)
@@ -44,3 +49,14 @@ class Hardware:
     def __str__(self) -> str:
         where = f"{torch.get_num_threads()} CPU threads" if self.device.type == "cpu" else torch.cuda.get_device_name()
         return f"{where} in {'bf16' if self.bfloat16 else 'fp32'}"
+
+
+@cache
+def _configure_cpu() -> None:
+    # oneDNN and torch each keep 1,024 compiled kernels, which come to a gigabyte. They read these on first use.
+    for variable in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(variable, str(KERNELS_KEPT))
+    if "OMP_NUM_THREADS" not in os.environ and (limit := thread_limit()) and limit < torch.get_num_threads():
+        torch.set_num_threads(limit)
+    if hasattr(os, "register_at_fork"):  # a forked process would wait for ever for its parent's OpenMP threads
+        os.register_at_fork(after_in_child=partial(torch.set_num_threads, 1))

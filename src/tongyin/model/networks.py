@@ -1,22 +1,49 @@
 """The networks: for labels, for correction, and for pretraining."""
 
+import re
+from typing import Any
+
 import torch
 from torch import nn
-from transformers import BertModel
 
+from tongyin.model.architectures import ARCHITECTURES, BERT, Architecture
 from tongyin.model.encoder import encode
 from tongyin.model.packing import Packed
 from tongyin.model.sound_embedding import MASKED_SOUND, SoundEmbedding
 
 
 class Network(nn.Module):
-    """BERT with an optional sound embedding. Its weights have the names that transformers gives them."""
+    """An encoder with an optional sound embedding. It is `bert` whatever its kind, as checkpoints name it so."""
 
-    def __init__(self, bert: BertModel, sound: SoundEmbedding | None) -> None:
+    def __init__(self, bert: Any, sound: SoundEmbedding | None) -> None:
         super().__init__()
         self.bert = bert
         self.sound = sound
         self.gradient_checkpointing = False
+
+    @property
+    def architecture(self) -> Architecture | None:
+        return ARCHITECTURES.get(self.bert.config.model_type)
+
+    @property
+    def positions(self) -> int:
+        """The most tokens in a window."""
+        config = self.bert.config
+        if self.architecture:
+            return config.max_position_embeddings - self.architecture.first_position(config.pad_token_id)
+        return min(getattr(config, "max_position_embeddings", 512), 514) - 2  # some of these reserve two rows
+
+    def stored_name(self, name: str) -> str:
+        """What transformers calls a weight."""
+        return re.sub(r"^bert\.", f"{self.bert.base_model_prefix}.", name)
+
+    def keep_layers(self, layers: int) -> None:
+        """Drop the upper layers."""
+        whole = self.bert.config.num_hidden_layers
+        stacks = (each for each in self.bert.modules() if isinstance(each, nn.ModuleList) and len(each) == whole)
+        if (stack := next(stacks, None)) is not None:  # ALBERT has one layer, which it repeats
+            del stack[layers:]
+        self.bert.config.num_hidden_layers = layers
 
     @property
     def parallel_sound(self) -> SoundEmbedding | None:
@@ -25,7 +52,7 @@ class Network(nn.Module):
 
     def embed(self, batch: Packed, sounds: torch.Tensor | None = None) -> torch.Tensor:
         """Each position is the expected embedding over its choices. `sounds` overrides the tokens' own readings."""
-        embedded = self.bert.embeddings.word_embeddings(batch.ids)
+        embedded = self.bert.get_input_embeddings()(batch.ids)
         if self.sound is not None:
             embedded = embedded + self.sound(self.sound.of_token[batch.ids] if sounds is None else sounds[:, None])
         return (embedded * batch.weights[..., None]).sum(dim=1)
@@ -42,19 +69,35 @@ class Network(nn.Module):
 
 
 class TaskNetwork(Network):
-    def __init__(self, bert: BertModel, sound: SoundEmbedding | None, outputs: int, per_token: bool) -> None:
+    """Its head is the one that transformers has for the architecture, so that an export needs no custom code."""
+
+    def __init__(self, bert: Any, sound: SoundEmbedding | None, outputs: int, per_token: bool) -> None:
         super().__init__(bert, sound)
-        if per_token:
+        config, kind = bert.config, self.architecture
+        if per_token or kind is not BERT:
             bert.pooler = None
-        self.dropout = nn.Dropout(bert.config.hidden_dropout_prob)
-        self.classifier = nn.Linear(bert.config.hidden_size, outputs)
-        nn.init.normal_(self.classifier.weight, std=bert.config.initializer_range)
-        nn.init.zeros_(self.classifier.bias)
+        self.pooler = None if per_token or kind in (None, BERT) else self._new_layer(config.hidden_size)
+        self.dropout = nn.Dropout(getattr(config, "hidden_dropout_prob", 0.1))
+        self.classifier = self._new_layer(outputs)
+
+    def _new_layer(self, outputs: int) -> nn.Linear:
+        layer = nn.Linear(self.bert.config.hidden_size, outputs)
+        nn.init.normal_(layer.weight, std=getattr(self.bert.config, "initializer_range", 0.02))
+        nn.init.zeros_(layer.bias)
+        return layer
 
     def head(self, hidden: torch.Tensor) -> torch.Tensor:
         if self.bert.pooler is not None:
             hidden = self.bert.pooler(hidden[:, None])
+        elif self.pooler is not None and self.architecture:
+            hidden = getattr(nn.functional, self.architecture.pooler_activation)(self.pooler(hidden))
         return self.classifier(self.dropout(hidden))
+
+    def stored_name(self, name: str) -> str:
+        module, _, rest = name.partition(".")
+        if self.pooler is None or self.architecture is None or module not in ("pooler", "classifier"):
+            return super().stored_name(name)
+        return f"{self.architecture.pooler if module == 'pooler' else self.architecture.text_classifier}.{rest}"
 
 
 class CorrectionNetwork(Network):
@@ -78,9 +121,10 @@ class CorrectionNetwork(Network):
 class LanguageNetwork(Network):
     """The heads of pretraining: for a position's token, for its sound, and for whether a word was swapped."""
 
-    def __init__(self, bert: BertModel, sound: SoundEmbedding | None, token_head: nn.Module) -> None:
+    def __init__(self, bert: Any, sound: SoundEmbedding | None, token_head: nn.Module | None) -> None:
+        """Only BERT is read with its `token_head`."""
         super().__init__(bert, sound)
-        self.cls = nn.ModuleDict({"predictions": token_head})
+        self.cls = nn.ModuleDict({} if token_head is None else {"predictions": token_head})
         self.sound_head: nn.Linear | None = None
         self.detection_head: nn.Linear | None = None
 

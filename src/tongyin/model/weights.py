@@ -1,24 +1,31 @@
 """Networks from and to folders of weights."""
 
-import json
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from pickle import UnpicklingError
+from typing import Any
 
 import numpy as np
 import torch
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import load_file, save_file
+from safetensors.torch import save_file
 from torch import nn
-from transformers import BertConfig, BertForPreTraining, BertModel
+from transformers import AutoModel, BertConfig, BertForPreTraining, BertModel
+from transformers.models.auto.modeling_auto import MODEL_FOR_MASKED_LM_MAPPING_NAMES
 from transformers.utils import logging as transformers_logging
 
 from tongyin.errors import TongyinError
 from tongyin.formats.files import replacing
+from tongyin.model.architectures import read_config, require_bert
 from tongyin.model.networks import CorrectionNetwork, LanguageNetwork, Network, TaskNetwork
 from tongyin.model.sound_embedding import SoundEmbedding
-from tongyin.storage.layout import CONFIG_FILE, GRAPH_FILE, WEIGHTS_FILE
+from tongyin.model.token_head import require_token_head
+from tongyin.storage.layout import CONFIG_FILE, WEIGHTS_FILE
+
+# A larger table of word embeddings is frozen unless it grows. To train XLM-R's would take 2 GB and most of each step.
+MOST_TRAINED_TOKENS = 100_000
 
 
 @contextmanager
@@ -36,34 +43,61 @@ def _quietly() -> Iterator[None]:
 
 
 def load_base(folder: Path, need_token_head: bool = False) -> LanguageNetwork:
-    """Any BERT checkpoint, with the sound embedding and the heads that `pretrain` may have added."""
-    if (folder / GRAPH_FILE).exists() and not (folder / CONFIG_FILE).exists():
-        raise TongyinError(f"{folder} is an ONNX export, which can only predict. Name the model that it was made from.")
-    try:
-        kind = json.loads((folder / CONFIG_FILE).read_text(encoding="utf-8")).get("model_type", "bert")
-        if kind != "bert":
-            raise TongyinError(f"{folder} is a {kind} model. The base must have BERT's architecture.")
-        with _quietly():
-            stock, report = BertForPreTraining.from_pretrained(folder, dtype=torch.float32, output_loading_info=True)
-    except (OSError, RuntimeError, SafetensorError, json.JSONDecodeError) as error:
-        raise TongyinError(f"{folder} is damaged or is not a BERT model: {error}") from None
-    missing = sorted(report["missing_keys"])
-    if lost := [name for name in missing if name.startswith(("bert.encoder", "bert.embeddings"))]:
-        raise TongyinError(f"{folder} is damaged: it lacks {lost[0]} and {len(lost) - 1} other weights.")
-    if need_token_head and any(name.startswith("cls.predictions.transform") for name in missing):
-        raise TongyinError(f"{folder} has no language-model head. Start from a pretrained model, not a fine-tuned one.")
-    added = _added_weights(folder)
-    network = LanguageNetwork(stock.bert, _sound_embedding(added, stock.config), stock.cls.predictions)
+    """Any encoder. A BERT comes with its language-model head, and with what `pretrain` may have added."""
+    config = read_config(folder)
+    if need_token_head:
+        require_bert(folder, "A language-model head")
+    if config["model_type"] != "bert":
+        return LanguageNetwork(_other_encoder(folder, config["model_type"]), None, None)
+    model, missing = _pretrained(BertForPreTraining, folder)
+    _require_whole(folder, [name for name in missing if name.startswith(("bert.encoder", "bert.embeddings"))])
+    if need_token_head:
+        require_token_head(folder, config, model.state_dict(), missing)
+    added = _read_tensors(folder, lambda name: name.startswith(("sound", "detection")))
+    network = LanguageNetwork(model.bert, _sound_embedding(added, model.config), model.cls.predictions)
     network.sound_head, network.detection_head = _head(added, "sound_head"), _head(added, "detection_head")
     return network
 
 
-def _added_weights(folder: Path) -> dict[str, torch.Tensor]:
+def _other_encoder(folder: Path, kind: str) -> Any:
+    if kind not in MODEL_FOR_MASKED_LM_MAPPING_NAMES or read_config(folder).get("is_encoder_decoder"):
+        raise TongyinError(f"{folder} is {kind}, which is not an encoder such as BERT, XLM-R, ELECTRA or DistilBERT.")
+    model, missing = _pretrained(AutoModel, folder)
+    _require_whole(folder, [name for name in missing if not name.startswith("pooler")])
+    words = model.get_input_embeddings().weight
+    words.requires_grad_(len(words) <= MOST_TRAINED_TOKENS)
+    return model
+
+
+def _pretrained(kind: Any, folder: Path) -> tuple[Any, list[str]]:
+    """The model, and the weights that the folder lacks."""
+    try:
+        with _quietly():
+            model, report = kind.from_pretrained(folder, dtype=torch.float32, output_loading_info=True)
+    except (OSError, RuntimeError, ValueError, EOFError, SafetensorError, UnpicklingError) as error:
+        raise TongyinError(f"{folder} is damaged or is not an encoder that transformers can read: {error}") from None
+    for tensor in (*model.parameters(), *model.buffers()):
+        tensor.data = tensor.data.clone()  # it was mapped from the file, and would change with it
+    return model, sorted(report["missing_keys"])
+
+
+def _require_whole(folder: Path, lost: list[str]) -> None:
+    if lost:
+        raise TongyinError(f"{folder} is damaged: it lacks {lost[0]} and {len(lost) - 1} other weights.")
+
+
+def _read_tensors(folder: Path, is_wanted: Callable[[str], bool]) -> dict[str, torch.Tensor]:
+    """Copies, which stay as they are if the file changes. It is opened for each, or all of it would be in memory."""
     if not (folder / WEIGHTS_FILE).exists():
         return {}
+
+    def read(name: str) -> torch.Tensor:
+        with safe_open(folder / WEIGHTS_FILE, "pt") as file:
+            return file.get_tensor(name).clone()
+
     with safe_open(folder / WEIGHTS_FILE, "pt") as file:
         names = file.keys()
-        return {n: file.get_tensor(n) for n in names if n.startswith(("sound", "detection"))}
+    return {name: read(name) for name in names if is_wanted(name)}
 
 
 def _head(weights: dict[str, torch.Tensor], name: str) -> nn.Linear | None:
@@ -82,7 +116,15 @@ def _sound_embedding(weights: dict[str, torch.Tensor], config: BertConfig) -> So
 
 
 def load_task_network(folder: Path, outputs: int, per_token: bool) -> TaskNetwork:
-    weights, config = load_file(folder / WEIGHTS_FILE), BertConfig.from_json_file(folder / CONFIG_FILE)
+    if (kind := read_config(folder)["model_type"]) != "bert":
+        network = TaskNetwork(_other_encoder(folder, kind), None, outputs, per_token)
+        head = {network.stored_name(name): name for name in network.state_dict() if not name.startswith("bert.")}
+        weights = _read_tensors(folder, head.__contains__)
+        network.load_state_dict({name: weights[stored] for stored, name in head.items()}, strict=False)
+        return network.eval()
+    weights, config = _read_tensors(folder, lambda _: True), BertConfig.from_json_file(folder / CONFIG_FILE)
+    if not weights:
+        raise FileNotFoundError(f"there is no {WEIGHTS_FILE}")
     sound = _sound_embedding(weights, config)
     with torch.device("meta"):  # random weights would only be thrown away
         network = TaskNetwork(BertModel(config), sound, outputs, per_token)
@@ -116,5 +158,6 @@ def save_network(network: Network, folder: Path) -> None:
     config.sound = None if sound is None else {"representation": sound.representation, "parallel": sound.parallel}
     config.to_json_file(folder / CONFIG_FILE)
     with replacing(folder / WEIGHTS_FILE) as scratch:
-        save_tensors(distinct_weights(network), scratch, {"format": "pt"})
+        weights = {network.stored_name(name): tensor for name, tensor in distinct_weights(network).items()}
+        save_tensors(weights, scratch, {"format": "pt"})
         shutil.copymode(folder / CONFIG_FILE, scratch)  # safetensors makes its file private to its owner

@@ -1,0 +1,129 @@
+"""BERT's forward pass as ONNX operators.
+
+It is written a second time here, beside model/encoder.py, because tracing that one would need torch and half a minute,
+where the default install has no torch and a corrector builds its graph each time it starts.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tongyin.backends.onnx_writer import ELEMENT_TYPES, RUNTIME, GraphWriter
+from tongyin.backends.weight_arrays import BertWeights
+from tongyin.errors import TongyinError
+
+ACTIVATIONS: dict[str, tuple[str, dict[str, Any]]] = {
+    "gelu": ("Gelu", {}),
+    "gelu_new": ("Gelu", {"approximate": "tanh"}),
+    "gelu_pytorch_tanh": ("Gelu", {"approximate": "tanh"}),
+    "relu": ("Relu", {}),
+    "tanh": ("Tanh", {}),
+}
+INPUTS = {
+    "ids": ("int64", ["batch", "length", "choices"]),
+    "weights": ("float32", ["batch", "length", "choices"]),
+    "segments": ("int64", ["batch", "length"]),
+    "mask": ("int32", ["batch", "length"]),
+    "read": ("int64", ["rows"]),
+}
+
+
+class Packing(NamedTuple):
+    """Only attention needs a rectangle, so all else runs on the real tokens, laid end to end."""
+
+    real: str  # where each packed token lies in the flattened rectangle
+    places: str  # the reverse; padding repeats a real token
+    rectangle: str  # `places`, as [batch, length]
+
+
+class BertGraph(GraphWriter):
+    """In fp32. A subclass changes how the large products are done."""
+
+    def __init__(self, weights: BertWeights) -> None:
+        super().__init__()
+        self.weights, self.config = weights, weights.config
+        for name, declaration in INPUTS.items():
+            self.input(name, *declaration)
+        mask = self.node("Reshape", "mask", [-1])
+        places = self.node("Sub", self.node("CumSum", mask, 0), np.int32(1))
+        real = self.node("Reshape", self.node("NonZero", mask), [-1])
+        self._packing = Packing(real, places, self.node("Reshape", places, self.node("Shape", "mask")))
+
+    def states(self, words: np.ndarray) -> str:
+        """The last layer's hidden states, [rows that are read, width]."""
+        hidden, layers = self.embeddings(words), self.config["num_hidden_layers"]
+        for number in range(layers):
+            hidden = self.layer(hidden, number, is_last=number == layers - 1)
+        return hidden
+
+    def embeddings(self, words: np.ndarray) -> str:
+        table, shares = self.word_table(words)
+        rows = self.node("Cast", self.node("Gather", table, "ids"), to=ELEMENT_TYPES["float32"])
+        hidden = self.node("Squeeze", self.node("MatMul", self.node("Unsqueeze", shares, [2]), rows), [2])
+        length = self.node("Shape", "segments", start=1)
+        hidden = self.node("Add", hidden, self.node("Slice", self.weights.position_rows(), [0], length, [0]))
+        if (segments := self.weights.segment_rows()) is not None:
+            hidden = self.node("Add", hidden, self.node("Gather", segments, "segments"))
+        hidden = self.normalised(self._rows(hidden, self._packing.real), "bert.embeddings.LayerNorm")
+        is_narrow = "bert.embeddings_project.weight" in self.weights  # as in the small ELECTRA
+        return self.exact(hidden, "bert.embeddings_project") if is_narrow else hidden
+
+    def layer(self, hidden: str, number: int, is_last: bool = False) -> str:
+        name, (wanted, places, rectangle) = f"bert.encoder.layer.{number}", self._packing
+        projected = self.dense(hidden, *(f"{name}.attention.self.{part}" for part in ("query", "key", "value")))
+        padded = [self.node("Gather", each, rectangle) for each in projected]
+        heads = self.config["num_attention_heads"]
+        context = self.node("MultiHeadAttention", *padded, "", "mask", num_heads=heads, domain=RUNTIME)
+        if is_last:  # nothing attends to the last layer, so only the wanted rows go on
+            wanted, hidden = "read", self.node("Gather", hidden, self.node("Gather", places, "read"))
+        (update,) = self.dense(self._rows(context, wanted), f"{name}.attention.output.dense")
+        hidden = self.normalised(self.node("Add", update, hidden), f"{name}.attention.output.LayerNorm")
+        inner = self.activated(*self.dense(hidden, f"{name}.intermediate.dense"))
+        update = self.after_activation(inner, f"{name}.output.dense")
+        return self.normalised(self.node("Add", update, hidden), f"{name}.output.LayerNorm")
+
+    def label_logits(self, hidden: str) -> str:
+        if "bert.pooler.dense.weight" in self.weights:
+            activation = self.weights.architecture.pooler_activation
+            hidden = self.activated(self.exact(hidden, "bert.pooler.dense"), activation)
+        return self.exact(hidden, "classifier")
+
+    def token_logits(self, hidden: str, answers: np.ndarray) -> str:
+        hidden = self.activated(self.exact(hidden, "cls.predictions.transform.dense"))
+        hidden = self.normalised(hidden, "cls.predictions.transform.LayerNorm")
+        untied = "cls.predictions.decoder.weight"
+        decoder = self.weights[untied if untied in self.weights else "bert.embeddings.word_embeddings.weight"]
+        return self.decoder(hidden, decoder[answers], self.weights["cls.predictions.bias"][answers])
+
+    def word_table(self, words: np.ndarray) -> tuple[np.ndarray, str]:
+        """The table to look tokens up in, and what each row that is found is multiplied by."""
+        return words, "weights"
+
+    def dense(self, values: str, *names: str) -> list[str]:
+        """Several layers that read the same values."""
+        return [self.exact(values, name) for name in names]
+
+    def after_activation(self, values: str, name: str) -> str:
+        return self.exact(values, name)
+
+    def decoder(self, values: str, weight: np.ndarray, bias: np.ndarray) -> str:
+        return self.node("Gemm", values, weight, bias, transB=1)
+
+    def exact(self, values: str, name: str) -> str:
+        return self.node("Gemm", values, *self.parameters(name), transB=1)
+
+    def activated(self, values: str, activation: str | None = None) -> str:
+        if (activation := activation or self.config.get("hidden_act", "gelu")) not in ACTIVATIONS:
+            raise TongyinError(f"A model whose activation is {activation} cannot be written as an ONNX graph.")
+        operator, attributes = ACTIVATIONS[activation]
+        return self.node(operator, values, **attributes)
+
+    def normalised(self, values: str, name: str) -> str:
+        epsilon = float(self.config.get("layer_norm_eps", 1e-12))
+        return self.node("LayerNormalization", values, *self.parameters(name), epsilon=epsilon)
+
+    def parameters(self, name: str) -> tuple[np.ndarray, np.ndarray]:
+        return self.weights[f"{name}.weight"], self.weights[f"{name}.bias"]
+
+    def _rows(self, rectangle: str, places: str) -> str:
+        return self.node("Gather", self.node("Flatten", rectangle, axis=2), places)
