@@ -6,14 +6,31 @@ from math import log
 
 from tongyin.correction.passages import Doubt, Passage
 from tongyin.correction.weights import probability
+from tongyin.hotwords import index
+from tongyin.hotwords.matcher import apart
 from tongyin.restoration.lexicon import hotword_probabilities
 from tongyin.sound.languages import get_language
 from tongyin.sound.word_paths import WordPaths, get_word_list
+from tongyin.tasks.correct import Edit
 from tongyin.text.script import HAN_RUN, simplified, traditional
 
 # In log probability, for each character that must change.
 SAME_SOUND_COST = 3.5
 NEAR_SOUND_COST = 5.0
+
+
+def hotword_edits(text: str, hotwords: index.Hotwords, threshold: float) -> tuple[list[Edit], list[tuple[int, int]]]:
+    """The edits that spell listed names as listed, and where the listed names are, which nothing else may edit."""
+    scored = hotwords.matcher().in_text(text)
+    edits: list[Edit] = []
+    names = [each.hypothesis.span for each in scored if each.hypothesis.is_exact]
+    for mention in (each.mention() for each in apart(each for each in scored if each.score >= threshold)):
+        names.append((mention.start, mention.end))
+        for start, end, meant in mention.changes:
+            if edits and edits[-1].end == start > mention.start:
+                start, meant = edits[-1].start, edits.pop().replacement + meant
+            edits.append(Edit(start, end, text[start:end], meant, mention.match.score))
+    return edits, sorted(set(names))
 
 
 class Hotwords:

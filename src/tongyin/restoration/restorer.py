@@ -8,11 +8,12 @@ from pathlib import Path
 import numpy as np
 from safetensors.numpy import load_file, save
 
+from tongyin.hotwords.index import Hotwords
 from tongyin.restoration.channel import Channel
 from tongyin.restoration.lattice import BREAK, NEGLIGIBLE, Matches, PhraseIndex, path_sums
 from tongyin.restoration.unlisted import SHAPES, UnlistedWords
 from tongyin.storage.layout import RESTORER_FILE
-from tongyin.text.script import code_points, is_traditional, simplified, traditional
+from tongyin.text.script import code_points, is_han, is_traditional, simplified, traditional
 
 ALTERNATIVES = 4
 # A text is clean, or has some errors, or many. Weighing the three for each text is what leaves clean text alone.
@@ -27,10 +28,30 @@ class Restoration:
     text: str
     alternatives: np.ndarray  # [characters, ALTERNATIVES]: code points that may have been meant instead
     probabilities: np.ndarray  # the same shape; what a row leaves over belongs to the written character
+    listed: frozenset[int] = frozenset()  # the places that a hot word respelt
 
     def sure(self, written: str, start: int, end: int) -> str:
         """A part of the text with only the sure changes. In a real name, the likeliest change is wrong too often."""
-        return "".join(self.text[at] if self.probabilities[at, 0] >= SURE else written[at] for at in range(start, end))
+        places = range(start, end)
+        is_sure = (self.probabilities[at, 0] >= SURE and at not in self.listed for at in places)
+        return "".join((self.text if sure else written)[at] for at, sure in zip(places, is_sure, strict=True))
+
+    def with_hotwords(self, written: str, hotwords: Hotwords) -> "Restoration":
+        """Where a listed name stands, the list decides. Dropped and added characters stay, so that offsets hold."""
+        text, alternatives, probabilities = list(self.text), self.alternatives.copy(), self.probabilities.copy()
+        listed = set()
+        for mention in hotwords.find(written):
+            name = slice(mention.start, mention.end)
+            text[name], probabilities[name] = written[name], 0
+            for start, end, meant in mention.changes:
+                if end - start == len(meant) == 1 and is_han(written[start] + meant):
+                    text[start], alternatives[start, 0], probabilities[start, 0] = (
+                        meant,
+                        ord(meant),
+                        mention.match.score,
+                    )
+                    listed.add(start)
+        return Restoration("".join(text), alternatives, probabilities, frozenset(listed))
 
 
 @dataclass(frozen=True)
@@ -55,8 +76,13 @@ class Restorer:
         spellings = arrays.get("spellings", np.zeros_like(arrays["alphabet"]))
         return cls(arrays["alphabet"], index, arrays["phrase_probabilities"], unlisted, spellings)
 
-    def restore(self, texts: Sequence[str]) -> list[Restoration]:
-        return [restoration for group in _groups(texts) for restoration in self._restore(group)]
+    def restore(self, texts: Sequence[str], hotwords: Sequence[Hotwords | None] | None = None) -> list[Restoration]:
+        """`hotwords` has a list, or None, for each text."""
+        restorations = (restoration for group in _groups(texts) for restoration in self._restore(group))
+        return [
+            restoration.with_hotwords(text, listed) if listed else restoration
+            for text, restoration, listed in zip(texts, restorations, hotwords or [None] * len(texts), strict=True)
+        ]
 
     def _restore(self, texts: Sequence[str]) -> Iterator[Restoration]:
         joined = "\n".join(texts) + "\n"

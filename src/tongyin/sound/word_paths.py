@@ -58,6 +58,24 @@ class WordPaths:
             ends = range(start + 1, min(start + LONGEST_WORD, size) + 1)
             self._after[start] = max(self._weight(text[start:end]) + self._after[end] for end in ends)
 
+    @property
+    def log_probability(self) -> float:
+        return self._after[0]
+
+    @cached_property
+    def word_counts(self) -> list[int]:
+        """For each character, the count of its word in the best split; 0 where it stands alone."""
+        counts: list[int] = []
+        while (start := len(counts)) < len(self._text):
+            ends = range(start + 1, min(start + LONGEST_WORD, len(self._text)) + 1)
+            _, end = max((self._weight(self._text[start:end]) + self._after[end], end) for end in ends)
+            counts += [self._words.counts[self._text[start:end]] if end - start > 1 else 0] * (end - start)
+        return counts
+
+    def cost_of_cut(self, at: int) -> float:
+        """In log probability, of having a word end here."""
+        return self._after[0] - self._before[at] - self._after[at]
+
     def gain_of_phrase(self, start: int, end: int, log_probability: float) -> float:
         """Of reading `text[start:end]` as one phrase."""
         return self._before[start] + log_probability + self._after[end] - self._after[0]

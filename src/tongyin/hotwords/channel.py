@@ -1,0 +1,85 @@
+"""How a recogniser mishears syllables, learnt from pairs of what it wrote and what was said."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cache, cached_property
+
+import numpy as np
+from rapidfuzz.distance import Indel, Levenshtein
+
+from tongyin.hotwords.fitted import fitted
+from tongyin.hotwords.spoken import spoken_forms
+from tongyin.sound.characters import CharacterSounds, get_character_sounds
+
+# Of wrong characters, the shares that keep the syllable, and that change its initial, its final or both.
+SAME_SYLLABLE, OTHER_INITIAL, OTHER_FINAL, OTHER_BOTH = 0.6, 0.17, 0.15, 0.08
+# What was known before counts for as much as this many observed errors, of a part and of a whole syllable.
+PART_PRIOR, SYLLABLE_PRIOR = 20, 8
+LONGEST_SLIP = 3  # characters; a longer stretch of errors is not a matter of sound
+
+
+class SoundChannel:
+    def __init__(self, language: str, confusions: Mapping[str, int] | None = None) -> None:
+        """`confusions` count a user's own errors, by the syllables said and heard: {"niu liu": 3}."""
+        self.sounds, self.confusions = get_character_sounds(language), dict(confusions or {})
+
+    @cached_property
+    def log_chance(self) -> np.ndarray:
+        """[heard, said]: the log probability of a syllable, given the one that was said and a wrong character."""
+        sounds, own = self.sounds, part_confusions(self.confusions, self.sounds)
+        known = fitted()["confusions"][sounds.language.code]
+        initials = _slips(sounds.initials, Counter(known["initials"]) + own["initials"])
+        finals = _slips(sounds.finals, Counter(known["finals"]) + own["finals"])
+        same_initial, same_final = np.eye(len(initials), dtype=np.float32), np.eye(len(finals), dtype=np.float32)
+        chance = np.kron(same_initial, SAME_SYLLABLE * same_final + OTHER_FINAL * finals)
+        chance += np.kron(initials, OTHER_INITIAL * same_final + OTHER_BOTH * finals)
+        chance = np.pad(chance, (1, 0))
+        seen = np.zeros_like(chance)
+        for pair, count in self.confusions.items():
+            said, heard = map(sounds.number, pair.split())
+            seen[said, heard] += count
+        # The user's own errors add to what is possible, and make nothing else less so.
+        learnt = (seen + SYLLABLE_PRIOR * chance) / (seen.sum(axis=1, keepdims=True) + SYLLABLE_PRIOR)
+        chance = np.maximum(chance, np.minimum(learnt, SAME_SYLLABLE))
+        return np.ascontiguousarray(np.log(chance + 1e-7).T)
+
+
+@cache
+def get_channel(language: str) -> SoundChannel:
+    return SoundChannel(language)
+
+
+def count_confusions(pairs: Iterable[tuple[str, str]], language: str) -> Counter[str]:
+    """Each pair is what was heard and what was said."""
+    sounds = get_character_sounds(language)
+    found = (slip for heard, said in pairs if heard != said for slip in _syllable_slips(heard, said, sounds))
+    return Counter(f"{sounds.syllables[said]} {sounds.syllables[heard]}" for said, heard in found if said and heard)
+
+
+def part_confusions(confusions: Mapping[str, int], sounds: CharacterSounds) -> dict[str, Counter[str]]:
+    """The errors that changed only the initial, and those that changed only the final."""
+    parts: dict[str, Counter[str]] = {"initials": Counter(), "finals": Counter()}
+    for pair, count in confusions.items():
+        initials, finals = zip(*map(sounds.language.split, pair.split()), strict=True)
+        if initials[0] != initials[1] and finals[0] == finals[1]:
+            parts["initials"][">".join(initials)] += count
+        elif initials[0] == initials[1] and finals[0] != finals[1]:
+            parts["finals"][">".join(finals)] += count
+    return parts
+
+
+def _syllable_slips(heard_text: str, said_text: str, sounds: CharacterSounds) -> Iterator[tuple[int, int]]:
+    heard, said = spoken_forms(heard_text, sounds)[0], spoken_forms(said_text, sounds)[0]
+    for step in Levenshtein.opcodes(said.plain, heard.plain):
+        if step.tag == "replace" and step.src_end - step.src_start <= LONGEST_SLIP:
+            meant = sounds.readings[said.points[step.src_start : step.src_end], 0].tolist()
+            written = sounds.readings[heard.points[step.dest_start : step.dest_end], 0].tolist()
+            yield from zip(meant, written, strict=True)
+
+
+def _slips(parts: list[str], counts: Mapping[str, int]) -> np.ndarray:
+    """[said, heard], where the two differ. Without counts, parts that are spelt alike are likelier."""
+    alike = np.array([[8 ** Indel.normalized_similarity(a, b) * (a != b) for b in parts] for a in parts])
+    seen = np.array([[counts.get(f"{a}>{b}", 0) for b in parts] for a in parts])
+    weights = PART_PRIOR * alike / alike.sum(axis=1, keepdims=True) + seen + 0.3 * seen.T
+    return (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)

@@ -1,0 +1,122 @@
+"""One entry of a list, checked."""
+
+import json
+import re
+from collections.abc import Iterable, Mapping
+from math import inf
+from typing import Any, NamedTuple
+
+from tongyin.errors import TongyinError
+from tongyin.formats.files import check_text
+from tongyin.formats.tables.table import cell_text
+
+LONGEST_NAME = 60
+MAX_ALIASES = 100
+MAX_ENTRIES = 2_000_000
+# What each field may be called. Earlier names win when a row has several.
+FIELD_NAMES = {
+    "name": ("name", "hotword", "term", "word", "名称", "名稱", "姓名", "名字", "热词", "熱詞"),
+    "id": ("id", "编号", "編號"),
+    "label": ("label", "slot", "标签", "標籤", "槽位"),
+    "aliases": ("aliases", "alias", "别名", "別名"),
+    "weight": ("weight", "权重", "權重"),
+}
+
+Row = str | Mapping[str, Any]
+
+
+class Entry(NamedTuple):
+    name: str
+    id: str | None = None
+    label: str | None = None
+    aliases: tuple[str, ...] = ()
+    weight: float = 1.0
+
+    def row(self) -> str | dict[str, Any]:
+        """As a user would give it, and as JSON can hold it."""
+        given = {key: getattr(self, key) for key, usual in self._field_defaults.items() if getattr(self, key) != usual}
+        if self.aliases:
+            given["aliases"] = list(self.aliases)
+        return {"name": self.name, **given} if given else self.name
+
+
+def entry_of(row: Row | Entry) -> Entry:
+    if isinstance(row, Entry):
+        return row
+    if isinstance(row, str):
+        return Entry(_spelling(row))
+    if not isinstance(row, Mapping):
+        raise TongyinError(f"an entry is a name, or a dict with a name, not {row!r:.60}.")
+    if not row.keys() <= FIELD_NAMES.keys():
+        given = {str(key).strip().casefold(): value for key, value in row.items()}
+        row = {field: next((given[n] for n in names if n in given), None) for field, names in FIELD_NAMES.items()}
+    return Entry(
+        _spelling(_one(row, "name")),
+        _one(row, "id") or None,
+        _one(row, "label") or None,
+        _aliases(row.get("aliases")),
+        _weight(_one(row, "weight")),
+    )
+
+
+def checked_entries(rows: Iterable[tuple[int, Row | Entry]], place: str) -> list[Entry]:
+    """Each row comes with its number. `place` names it in an error, as "contacts.csv, line" does."""
+    entries: list[Entry] = []
+    for number, row in rows:
+        if isinstance(row, str) and not row.strip():
+            continue
+        try:
+            require_within_limit(len(entries) + 1)
+            entries.append(entry_of(row))
+        except TongyinError as error:
+            raise TongyinError(f"{place} {number}: {error}") from None
+    return entries
+
+
+def require_within_limit(entries: int) -> None:
+    if entries > MAX_ENTRIES:
+        raise TongyinError(f"a list of hot words holds at most {MAX_ENTRIES:,} entries.")
+
+
+def _one(row: Mapping[str, Any], field: str) -> str:
+    if (value := row.get(field)) is None:
+        return ""
+    if not isinstance(value, str) and isinstance(value, Iterable):
+        raise TongyinError(f"the {field} must be one value, not {value!r:.60}.")
+    return check_text(cell_text(value).strip())
+
+
+def _spelling(text: str) -> str:
+    if not (text := text.strip()):
+        raise TongyinError("the name is missing.")
+    if len(text) > LONGEST_NAME:
+        raise TongyinError(f"a name has at most {LONGEST_NAME} characters; {text[:20]!r}... has {len(text):,}.")
+    return check_text(text)
+
+
+def _aliases(value: Any) -> tuple[str, ...]:
+    if value is None:
+        return ()
+    if isinstance(value, str) and value.lstrip().startswith(('["', "['", "[]")):
+        try:
+            value = json.loads(value if '["' in value else value.replace("'", '"'))  # pandas writes single quotes
+        except ValueError:
+            raise TongyinError(f"the aliases {value!r:.60} are no list. Part them with |.") from None
+    if isinstance(value, str) or not isinstance(value, Iterable):
+        value = re.split("[|｜]", cell_text(value))
+    value = [value] if isinstance(value, Mapping) else list(value)
+    if not all(isinstance(alias, str | int) for alias in value):
+        raise TongyinError(f"the aliases must be a list of names, or names parted by |, not {value!r:.60}.")
+    if len(value) > MAX_ALIASES:
+        raise TongyinError(f"an entry has at most {MAX_ALIASES} aliases; this has {len(value):,}.")
+    return tuple(dict.fromkeys(_spelling(alias) for alias in map(str, value) if alias.strip()))
+
+
+def _weight(text: str) -> float:
+    try:
+        weight = float(text or 1)
+    except ValueError:
+        weight = -1
+    if not 0 <= weight < inf:
+        raise TongyinError(f"the weight must be a number of 0 or more, not {text!r:.40}.")
+    return weight

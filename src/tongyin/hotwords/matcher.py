@@ -1,0 +1,129 @@
+"""The one matcher behind lookups, taggers, correctors and the restorer."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from rapidfuzz.distance import Levenshtein
+
+from tongyin.hotwords.channel import SoundChannel
+from tongyin.hotwords.hypotheses import Hypothesis, Shortlist
+from tongyin.hotwords.matches import Lookup, Match, Mention
+from tongyin.hotwords.respelling import changes_of, listed_form
+from tongyin.hotwords.scoring import chances, identity, odds_of
+from tongyin.hotwords.segments import Segment
+from tongyin.hotwords.spoken import Spoken, spoken_forms
+
+# A long text is searched in windows of this many units. Where it has no pause to cut at, they overlap.
+WINDOW, OVERLAP = 72, 24
+LEAST_CANDIDATE_SCORE = 0.001
+
+
+class Scored(NamedTuple):
+    score: float
+    hypothesis: Hypothesis
+
+    def match(self) -> Match:
+        return Match(self.hypothesis.entry.name, self.hypothesis.entry.id, self.score)
+
+    def mention(self) -> Mention:
+        hypothesis, form = self.hypothesis, listed_form(self.hypothesis)
+        return Mention(*hypothesis.span, self.match(), form.text, hypothesis.entry.label, changes_of(hypothesis, form))
+
+
+@dataclass(frozen=True)
+class Matcher:
+    """A list as it was at one moment."""
+
+    segments: Sequence[Segment]
+    channel: SoundChannel
+
+    def as_name(self, text: str, label: str | None = None) -> list[Scored]:
+        """What the text may be as a whole, as an entity is."""
+        return self._scored(self.hypotheses(text, label, whole=True, parts=False), label, expects_name=True)
+
+    def around_name(self, text: str, label: str | None = None) -> list[Scored]:
+        """What the text may be or hold, where it is a name or a request about one."""
+        return self._scored(self.hypotheses(text, label, whole=True, parts=True), label, expects_name=True)
+
+    def in_text(self, text: str) -> list[Scored]:
+        """What running text may hold, where most words are no names."""
+        return self._scored(self.hypotheses(text, None, whole=False, parts=True), None, expects_name=False)
+
+    def hypotheses(self, text: str, label: str | None, *, whole: bool, parts: bool) -> Iterator[list[Hypothesis]]:
+        """Those of each window."""
+        forms = spoken_forms(text, self.channel.sounds)
+        if self.segments and len(forms[0]):
+            windows = list(_windows(forms[0]))
+            for start, end in windows if parts or len(windows) == 1 else ():
+                found: list[Hypothesis] = []
+                for heard in {part.plain: part for part in (form.between(start, end) for form in forms)}.values():
+                    shortlist = Shortlist(self.segments, heard, label, self.channel)
+                    if whole and len(windows) == 1:
+                        found += shortlist.of_whole()
+                    if parts:
+                        found += (part for part in shortlist.of_parts() if not _has_pause(part))
+                yield _distinct(found)
+
+    def _scored(self, windows: Iterable[list[Hypothesis]], label: str | None, expects_name: bool) -> list[Scored]:
+        entries, weight = (sum(segment.totals(label)[at] for segment in self.segments) for at in (0, 1))
+        scored: list[Scored] = []
+        for found in windows:
+            found = uncontested(found, expects_name)
+            odds = [odds_of(hypothesis, expects_name, entries, weight) for hypothesis in found]
+            scored += map(Scored, chances(found, odds, expects_name), found)
+        return sorted(scored, key=lambda each: (-each.score, each.hypothesis.entry.name))
+
+
+def uncontested(found: list[Hypothesis], expects_name: bool) -> list[Hypothesis]:
+    """A name that was heard as listed is not taken apart, and in running text it is not doubted either."""
+    if expects_name:
+        is_listed = any(each.is_exact and each.is_whole for each in found)
+        return [each for each in found if each.is_whole or not is_listed]
+    exact = [each.span for each in found if each.is_exact]
+    return [h for h in found if h.is_exact or not any(start <= h.span[0] and h.span[1] <= end for start, end in exact)]
+
+
+def lookup_of(text: str, scored: Iterable[Scored], top: int, threshold: float) -> Lookup:
+    """`scored` come best first."""
+    best: dict[object, Match] = {}
+    for each in scored:
+        if each.score >= LEAST_CANDIDATE_SCORE:
+            best.setdefault(identity(each.hypothesis.entry), each.match())
+    ranked = list(best.values())
+    is_tie = len(ranked) > 1 and ranked[0].score == ranked[1].score
+    return Lookup(text, ranked[0] if ranked and ranked[0].score >= threshold and not is_tie else None, ranked[:top])
+
+
+def apart(scored: Iterable[Scored]) -> list[Scored]:
+    """In the order of the text. Of two that overlap, the longer stays, as 北京大学 does beside 北京."""
+    taken: set[int] = set()
+    chosen = []
+    for each in sorted(scored, key=lambda each: (-len(each.hypothesis.written), -each.score)):
+        if taken.isdisjoint(places := range(*each.hypothesis.span)):
+            taken.update(places)
+            chosen.append(each)
+    return sorted(chosen, key=lambda each: each.hypothesis.span)
+
+
+def _windows(heard: Spoken) -> Iterator[tuple[int, int]]:
+    """Where each starts and ends in the text."""
+    start = 0
+    while start + WINDOW < len(heard):
+        pause = next((at for at in range(start + WINDOW, start + OVERLAP, -1) if heard.pauses[at]), None)
+        yield heard.starts[start], heard.ends[(pause or start + WINDOW) - 1]
+        start = pause or start + WINDOW - OVERLAP
+    yield heard.starts[start], heard.ends[-1]
+
+
+def _has_pause(hypothesis: Hypothesis) -> bool:
+    start, end = hypothesis.units
+    return any(hypothesis.heard.pauses[start + 1 : end])
+
+
+def _distinct(found: list[Hypothesis]) -> list[Hypothesis]:
+    """An entry's aliases, and the readings of a number, lead to the same place. The nearest counts."""
+    nearest: dict[object, Hypothesis] = {}
+    for each in sorted(found, key=lambda each: (Levenshtein.distance(each.said, each.written), -sum(each.log_chances))):
+        nearest.setdefault((identity(each.entry), each.span), each)
+    return list(nearest.values())

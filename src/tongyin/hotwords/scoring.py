@@ -1,0 +1,88 @@
+"""From evidence to the chance that each hypothesis is right.
+
+A hypothesis must beat two others. The heard name may be any name that is not listed, which is likelier the longer the
+list is. Or it may be a sibling of the entry, as 北京西站 is of 北京南站, which no length of name makes unlikely.
+"""
+
+from collections.abc import Sequence
+from math import exp, log
+
+import numpy as np
+
+from tongyin.hotwords.alignment import MISSING
+from tongyin.hotwords.entries import Entry
+from tongyin.hotwords.evidence import Evidence, context_evidence, edit_evidence, word_evidence
+from tongyin.hotwords.fitted import fitted
+from tongyin.hotwords.hypotheses import Hypothesis
+
+EVEN_SHARE = 0.1  # of the prior is spread evenly, so that no weight rules an entry out
+MOST_SIBLING_WEIGHT = 4
+# Where a listed name was heard letter for letter: the odds of all that sound like it, at most, and of an unlisted one.
+HOMOPHONE_ODDS, UNLISTED_ODDS = 0.4, 0.002
+
+
+def evidence_of(hypothesis: Hypothesis, expects_name: bool) -> tuple[str, Evidence, Evidence]:
+    """The table of weights that applies, and the evidence against any unlisted name and against a sibling."""
+    edits = edit_evidence(hypothesis)
+    if expects_name and hypothesis.is_whole:
+        return "whole", edits | word_evidence(hypothesis), edits
+    table = ("exact_" if hypothesis.is_exact else "") + ("part" if expects_name else "text")
+    local = edits | context_evidence(hypothesis)
+    return table, local | word_evidence(hypothesis), local
+
+
+def odds_of(hypothesis: Hypothesis, expects_name: bool, entries: float, total_weight: float) -> float:
+    table, against_any, against_sibling = evidence_of(hypothesis, expects_name)
+    share = hypothesis.entry.weight * entries / total_weight if total_weight else 1
+    prior = EVEN_SHARE + (1 - EVEN_SHARE) * share
+    over_any = _weighed(against_any, fitted()["unlisted"][table]) + log(prior / entries)
+    over_sibling = _weighed(against_sibling, fitted()["sibling"][table]) + log(min(prior, MOST_SIBLING_WEIGHT))
+    return exp(-np.logaddexp(-over_any, -over_sibling))
+
+
+def chances(hypotheses: Sequence[Hypothesis], odds: Sequence[float], expects_name: bool) -> list[float]:
+    """Each hypothesis shares its chance with those that it excludes, and with the name not being listed."""
+    shares, unlisted = np.array(odds), 1.0
+    for span in {each.span for each in hypotheses if each.is_exact}:
+        exact = np.array([each.is_exact and each.span == span for each in hypotheses])
+        alike = np.array([not each.is_exact and _within(each.span, span) for each in hypotheses])
+        if shares[alike].sum() > (most := HOMOPHONE_ODDS * shares[exact].sum()):
+            shares[alike] *= most / shares[alike].sum()
+    if expects_name and any(each.is_exact and each.is_whole for each in hypotheses):
+        unlisted = UNLISTED_ODDS * shares.sum()
+    allies, rivals = relations(hypotheses, expects_name)
+    return (allies @ shares / (unlisted + (allies | rivals) @ shares)).tolist()
+
+
+def relations(hypotheses: Sequence[Hypothesis], expects_name: bool) -> tuple[np.ndarray, np.ndarray]:
+    """Both are [hypotheses, hypotheses]: which name the same entry at one place, and which exclude each other."""
+    allies, rivals = np.eye(len(hypotheses), dtype=bool), np.zeros((len(hypotheses),) * 2, dtype=bool)
+    for row, one in enumerate(hypotheses):
+        for column, other in enumerate(hypotheses[:row]):
+            if one.overlaps(other):
+                is_same = identity(one.entry) == identity(other.entry)
+                allies[row, column] = is_same and (expects_name or one.span == other.span)
+                rivals[row, column] = expects_name or one.span == other.span or _disagree(one, other)
+    return allies | allies.T, rivals | rivals.T
+
+
+def identity(entry: Entry) -> tuple[str | None, str | None]:
+    """Rows with one id, or with one name and no id, are one thing to the user."""
+    return (entry.id, None) if entry.id else (None, entry.name)
+
+
+def _disagree(one: Hypothesis, other: Hypothesis) -> bool:
+    """In running text, 北京 and 北京大学 may both be right, as long as they spell what they share alike."""
+    ours, theirs = (
+        {each.heard.starts[place]: each.said[own : own + 1] for own, place in each.steps if place != MISSING}
+        for each in (one, other)
+    )
+    return any(theirs.get(start, said) != said for start, said in ours.items())
+
+
+def _within(span: tuple[int, int], outer: tuple[int, int]) -> bool:
+    return outer[0] <= span[0] and span[1] <= outer[1]
+
+
+def _weighed(evidence: Evidence, weights: dict[str, float]) -> float:
+    return sum(weights.get(name, 0) * value for name, value in evidence.items())
