@@ -55,8 +55,7 @@ class Tokenizer:
             raise TongyinError(f"The vocabulary lacks {', '.join(missing)}, so it is not that of an encoder like BERT.")
         self.unknown_id, self.cls_id, self.sep_id, self.mask_id = (self.ids[self._special[role]] for role in roles)
         self._lower_case = "A" not in self.ids
-        unknown = self._special["unk_token"]
-        self._pieces = SentencePieces(self.ids, pipeline) if pipeline else WordPieces(self.ids, unknown)
+        self._pieces = SentencePieces(self.ids, pipeline) if pipeline else WordPieces(self.ids)
         self._added = [token for token in added if len(token) > 1 and token not in self._special.values()]
         self._whole = {} if spell_out else {self._folded(token): self.ids[token] for token in self._added}
         # Brackets are pieces of their own, so a typed "[SEP]" can never become the special token.
@@ -96,12 +95,12 @@ class Tokenizer:
         if (whole := self._whole.get(self._folded(piece))) is not None:
             return [(whole, 0, len(piece))]
         word = "".join(map(self._known_form, piece))
-        ids, lengths = zip(*([] if self.spell_out else self._pieces.split(word)) or [(self.unknown_id, 0)], strict=True)
-        if self.unknown_id in ids or sum(lengths) != len(word):
-            ids = tuple(self._pieces.character_id(character, at > 0) for at, character in enumerate(word))
-            return [(self.unknown_id if each is None else each, at, at + 1) for at, each in enumerate(ids)]
-        ends = list(accumulate(lengths))
-        return list(zip(ids, [0, *ends], ends, strict=False))
+        parts = [] if self.spell_out else self._pieces.split(word)
+        ids, ends = [index for index, _ in parts], list(accumulate(length for _, length in parts))
+        if self.unknown_id not in ids and ends[-1:] == [len(word)]:
+            return list(zip(ids, [0, *ends], ends, strict=False))
+        alone = (self._pieces.character_id(character, at > 0) for at, character in enumerate(word))
+        return [(self.unknown_id if index is None else index, at, at + 1) for at, index in enumerate(alone)]
 
     def _folded(self, text: str) -> str:
         return text.lower() if self._lower_case else text

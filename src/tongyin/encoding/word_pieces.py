@@ -5,12 +5,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import tokenizers
-from tokenizers import Regex, models, pre_tokenizers, processors
-
 from tongyin.encoding.vocabulary_files import ADDED, PIPELINE, SETTINGS, WORD_LIST, write_json
+from tongyin.errors import require_extra
 from tongyin.text.script import HAN
 
+LONGEST_WORD = 100
 WORD_START = "▁"
 _LETTER = rf"[\p{{L}}\p{{N}}&&[^{HAN}]]"
 
@@ -18,12 +17,20 @@ _LETTER = rf"[\p{{L}}\p{{N}}&&[^{HAN}]]"
 class WordPieces:
     """BERT's, where ## marks a piece that continues a word."""
 
-    def __init__(self, ids: dict[str, int], unknown: str) -> None:
-        self._ids, self._model = ids, models.WordPiece(ids, unk_token=unknown)
+    def __init__(self, ids: dict[str, int]) -> None:
+        self._ids = ids
 
     def split(self, word: str) -> list[tuple[int, int]]:
-        """The id and the length of each piece."""
-        return [(part.id, len(part.value.removeprefix("##"))) for part in self._model.tokenize(word)]
+        """The id and the length of each piece, the longest first. None at all if the word cannot be split."""
+        pieces, start = [], 0
+        while start < len(word) <= LONGEST_WORD:
+            mark = "##" * bool(start)
+            end = next((end for end in range(len(word), start, -1) if mark + word[start:end] in self._ids), None)
+            if end is None:
+                return []
+            pieces.append((self._ids[mark + word[start:end]], end - start))
+            start = end
+        return pieces
 
     def character_id(self, character: str, inside_word: bool) -> int | None:
         alone = self._ids.get(character)
@@ -41,7 +48,10 @@ class SentencePieces:
     """XLM-R's, where ▁ marks the start of a word. Its pieces of several Han characters are never used."""
 
     def __init__(self, ids: dict[str, int], pipeline: dict[str, Any]) -> None:
-        self._ids, self._pipeline = ids, tokenizers.Tokenizer.from_str(json.dumps(pipeline))
+        require_extra("multilingual", "tokenizers")
+        from tokenizers import Tokenizer
+
+        self._ids, self._pipeline = ids, Tokenizer.from_str(json.dumps(pipeline))
         self._model = self._pipeline.model
 
     def split(self, word: str) -> list[tuple[int, int]]:
@@ -54,7 +64,9 @@ class SentencePieces:
         return self._ids.get(character, self._ids.get(WORD_START + character))
 
     def save(self, folder: Path, vocabulary: Sequence[str], added: Sequence[str], special: Mapping[str, str]) -> None:
-        pipeline = tokenizers.Tokenizer.from_str(self._pipeline.to_str())
+        from tokenizers import Regex, Tokenizer, pre_tokenizers, processors
+
+        pipeline = Tokenizer.from_str(self._pipeline.to_str())
         pipeline.add_tokens(vocabulary[pipeline.get_vocab_size() :])
         pipeline.pre_tokenizer = pre_tokenizers.Sequence(
             [
