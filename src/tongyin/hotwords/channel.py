@@ -1,7 +1,7 @@
 """How a recogniser mishears syllables, learnt from pairs of what it wrote and what was said."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache, cached_property
 
 import numpy as np
@@ -15,6 +15,7 @@ from tongyin.sound.characters import CharacterSounds, get_character_sounds
 SAME_SYLLABLE, OTHER_INITIAL, OTHER_FINAL, OTHER_BOTH = 0.6, 0.17, 0.15, 0.08
 # What was known before counts for as much as this many observed errors, of a part and of a whole syllable.
 PART_PRIOR, SYLLABLE_PRIOR = 20, 8
+NEAR_PRIOR = 6  # errors that are granted to the sounds that accents merge, such as z and zh
 LONGEST_SLIP = 3  # characters; a longer stretch of errors is not a matter of sound
 
 
@@ -28,8 +29,9 @@ class SoundChannel:
         """[heard, said]: the log probability of a syllable, given the one that was said and a wrong character."""
         sounds, own = self.sounds, part_confusions(self.confusions, self.sounds)
         known = fitted()["confusions"][sounds.language.code]
-        initials = _slips(sounds.initials, Counter(known["initials"]) + own["initials"])
-        finals = _slips(sounds.finals, Counter(known["finals"]) + own["finals"])
+        blurred = sounds.language.blurred
+        initials = _slips(sounds.initials, Counter(known["initials"]) + own["initials"], lambda i: blurred(f"{i}a"))
+        finals = _slips(sounds.finals, Counter(known["finals"]) + own["finals"], blurred)
         same_initial, same_final = np.eye(len(initials), dtype=np.float32), np.eye(len(finals), dtype=np.float32)
         chance = np.kron(same_initial, SAME_SYLLABLE * same_final + OTHER_FINAL * finals)
         chance += np.kron(initials, OTHER_INITIAL * same_final + OTHER_BOTH * finals)
@@ -77,9 +79,10 @@ def _syllable_slips(heard_text: str, said_text: str, sounds: CharacterSounds) ->
             yield from zip(meant, written, strict=True)
 
 
-def _slips(parts: list[str], counts: Mapping[str, int]) -> np.ndarray:
+def _slips(parts: list[str], counts: Mapping[str, int], blurred: Callable[[str], str]) -> np.ndarray:
     """[said, heard], where the two differ. Without counts, parts that are spelt alike are likelier."""
     alike = np.array([[8 ** Indel.normalized_similarity(a, b) * (a != b) for b in parts] for a in parts])
     seen = np.array([[counts.get(f"{a}>{b}", 0) for b in parts] for a in parts])
-    weights = PART_PRIOR * alike / alike.sum(axis=1, keepdims=True) + seen + 0.3 * seen.T
+    near = np.array([[a != b and blurred(a) == blurred(b) for b in parts] for a in parts])
+    weights = NEAR_PRIOR * near + PART_PRIOR * alike / alike.sum(axis=1, keepdims=True) + seen + 0.3 * seen.T
     return (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)

@@ -1,0 +1,1 @@
+"""Hot words on real recogniser output."""

@@ -1,0 +1,131 @@
+"""Fit the matcher's numbers on the tuning halves of AISHELL-NER and the Cantonese set, and on CATSLU's training set.
+
+python -m benchmarks.hotwords.fit DATA      # rewrites src/tongyin/hotwords/fitted.toml
+"""
+
+import json
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from benchmarks.hotwords.data import Utterance, aishell, cantonese, catslu, padding, said_names
+from benchmarks.hotwords.trials import Trial, trials
+from tongyin.hotwords.channel import count_confusions, part_confusions
+from tongyin.hotwords.fitted import FITTED_FILE, fitted
+from tongyin.hotwords.scoring import UNLISTED_ODDS, evidence_of, log_crowding, relations
+from tongyin.sound.characters import get_character_sounds
+
+HEADER = """\
+# Written by benchmarks/hotwords/fit.py. Fitted on recogniser output for AISHELL-1 (Bu et al. 2017) with the labels of
+# AISHELL-NER (Chen et al. 2022), on CATSLU (Zhu et al. 2019) and on Kevin Li's Cantonese recognition results, with
+# THUOCL (Han et al. 2016) to pad the lists. Confusions count "said>heard"; the other tables weigh evidence in log odds.
+"""
+CONFUSIONS_KEPT = {"cmn": 70, "yue": 45}  # of initials, and of finals
+TABLES = ("whole", "part", "text", "exact_part", "exact_text")
+LISTED_WEIGHT = 2  # so scores assume that two in three names said are listed
+# Pulls each weight towards 0, each table's towards what the tables share, and a sibling's towards the other null's.
+SHRINKAGE, TABLE_SHRINKAGE, SIBLING_SHRINKAGE = 0.1, 2.0, 1.0
+
+
+def fit_confusions(utterances: Sequence[Utterance], language: str) -> dict[str, dict[str, int]]:
+    syllables = count_confusions({(each.heard, each.said) for each in utterances}, language)
+    parts = part_confusions(syllables, get_character_sounds(language))
+    ranked = {part: sorted(counts.items(), key=lambda item: (-item[1], item[0])) for part, counts in parts.items()}
+    return {part: dict(items[: CONFUSIONS_KEPT[language]]) for part, items in ranked.items()}
+
+
+class Problem:
+    """Every hypothesis of every trial, as tensors."""
+
+    def __init__(self, all_trials: Sequence[Trial]) -> None:
+        rows, allies, rivals = [], [], []
+        for trial in all_trials:
+            same, excluded = relations(trial.hypotheses, trial.expects_name)
+            allies.append(np.argwhere(same) + len(rows))
+            rivals.append(np.argwhere(same | excluded) + len(rows))
+            is_known = trial.expects_name and any(each.is_exact and each.is_whole for each in trial.hypotheses)
+            weight = trial.repeats**0.5 * (LISTED_WEIGHT if trial.is_listed and trial.expects_name else 1)
+            crowding = log_crowding(trial.entries, trial.expects_name)
+            for hypothesis, right in zip(trial.hypotheses, trial.right, strict=True):
+                table, evidence = evidence_of(hypothesis, trial.expects_name)
+                rows.append((evidence, TABLES.index(table), right, weight, crowding, is_known))
+        evidence, *columns = zip(*rows, strict=True)
+        self.features = sorted({name for each in evidence for name in each})
+        self.values = torch.tensor([[float(each.get(name, 0)) for name in self.features] for each in evidence])
+        self.tables, self.right, self.weights, self.crowding, self.is_known = map(torch.tensor, columns)
+        self.allies, self.rivals = (torch.from_numpy(np.concatenate(pairs)).T for pairs in (allies, rivals))
+
+    def chances(self, weights: torch.Tensor) -> torch.Tensor:
+        """`weights` is [2, tables, features]. This is `scoring.chances`, for all trials at once."""
+        every = (self.values @ weights.flatten(0, 1).T).unflatten(1, (2, -1))
+        over_any, over_sibling = every[torch.arange(len(every)), :, self.tables].T
+        odds = torch.exp(-torch.logaddexp(self.crowding - over_any, -over_sibling).clamp(-30, 30)).double()
+        ours, all_odds = (torch.zeros_like(odds).index_add(0, at, odds[other]) for at, other in (self.allies, self.rivals))
+        return ours / (all_odds + torch.where(self.is_known, UNLISTED_ODDS * all_odds, 1))
+
+    def loss(self, weights: torch.Tensor) -> torch.Tensor:
+        chances = self.chances(weights).clamp(1e-9, 1 - 1e-9)
+        return -(self.weights * torch.where(self.right, chances, 1 - chances).log()).sum()
+
+    def solve(self) -> torch.Tensor:
+        free = torch.tensor([name not in ("base", "exact") for name in self.features])
+        centres = torch.where(free, self.values.mean(dim=0), 0)
+        centred = torch.zeros(2, len(TABLES), len(self.features), requires_grad=True)
+        base = torch.tensor([name == "base" for name in self.features])
+
+        def weights() -> torch.Tensor:
+            return centred - base * (centred @ centres)[..., None]
+
+        def objective() -> torch.Tensor:
+            optimiser.zero_grad()
+            slopes = centred * free
+            loss = self.loss(weights()) + SHRINKAGE * slopes.square().sum() + 0.003 * centred.square().sum()
+            loss += TABLE_SHRINKAGE * (slopes - slopes.mean(dim=1, keepdim=True)).square().sum()
+            loss += SIBLING_SHRINKAGE * (slopes[0] - slopes[1]).square().sum()
+            loss.backward()
+            return loss
+
+        centred.data[0] += 5 * base
+        optimiser = torch.optim.LBFGS([centred], max_iter=500, history_size=50, line_search_fn="strong_wolfe")
+        optimiser.step(objective)
+        return weights().detach()
+
+    def tables_of(self, weights: torch.Tensor) -> dict[str, Any]:
+        """Without the features that a table never meets."""
+        met = [self.values[self.tables == at].abs().sum(dim=0) > 0 for at in range(len(TABLES))]
+        return {
+            null: {
+                table: {name: round(w, 2) for name, w, is_met in zip(self.features, row, used, strict=True) if is_met}
+                for table, row, used in zip(TABLES, rows.tolist(), met, strict=True)
+            }
+            for null, rows in zip(("unlisted", "sibling"), weights, strict=True)
+        }
+
+
+def write(numbers: dict[str, Any]) -> None:
+    lines = [HEADER]
+    for group, tables in numbers.items():
+        for table, values in tables.items():
+            lines.append(f"[{group}.{table}]")
+            for key, value in values.items():
+                is_table = isinstance(value, dict)
+                lines.append(f"{key} = {json.dumps(value, separators=(', ', ' = ')) if is_table else value}")
+            lines.append("")
+    FITTED_FILE.write_text("\n".join(lines), encoding="utf-8")
+    fitted.cache_clear()
+
+
+def main(data: Path) -> None:
+    sources = [aishell(data, "tune"), catslu(data, "train")]
+    mandarin = fit_confusions([each for source in sources for each in source], "cmn")
+    write(fitted() | {"confusions": {"cmn": mandarin, "yue": fit_confusions(cantonese(data, "tune"), "yue")}})
+    problem = Problem([trial for each in sources for trial in trials(each, padding(data, without=said_names(each)))])
+    write(fitted() | problem.tables_of(problem.solve()))
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

@@ -1,0 +1,91 @@
+"""How much of the entity-value F1 that recognition costs does a list win back? The list is given at prediction.
+
+python -m benchmarks.hotwords.tagger DATA FOLDER [--part tune]      # trains a tagger in FOLDER if none is there
+"""
+
+import argparse
+import json
+import random
+import tempfile
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import tongyin
+from benchmarks.hotwords.data import Utterance, aishell, padded, padding, said_names
+
+TRAINING_SENTENCES = 2400
+LIST_SIZE = 60_000
+
+
+def train(data: Path, folder: Path) -> None:
+    """On transcripts alone."""
+    sentences = {each.said: each.spans for each in aishell(data, "tune")}
+    chosen = random.Random(0).sample(sorted(sentences), TRAINING_SENTENCES)
+    rows = [{"text": text, "entities": [span._asdict() for span in sentences[text]]} for text in chosen]
+    with tempfile.TemporaryDirectory() as scratch:
+        path = Path(scratch, "train.jsonl")
+        path.write_text("".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows), encoding="utf-8")
+        tongyin.train(path, folder, epochs=2)
+
+
+def value_f1(utterances: Sequence[Utterance], results: Sequence[Any]) -> float:
+    """An entity is right if its label and its `restored` spelling are those that were said."""
+    right = total = 0
+    for utterance, result in zip(utterances, results, strict=True):
+        gold = Counter((name.label, name.said) for name in utterance.names())
+        found = Counter((entity.label, entity.restored) for entity in result.entities)
+        right, total = right + (gold & found).total(), total + gold.total() + found.total()
+    return 200 * right / total
+
+
+def rewritten_share(utterances: Sequence[Utterance], results: Sequence[Any]) -> float:
+    """Of the names that were heard rightly and tagged at their place."""
+    kept = [
+        entity.restored == entity.text
+        for utterance, result in zip(utterances, results, strict=True)
+        for name in utterance.names()
+        for entity in result.entities
+        if (entity.start, entity.text) == (name.start, name.said)
+    ]
+    return kept.count(False) / len(kept)
+
+
+def report(model: Any, utterances: Sequence[Utterance], answers: list[str], others: list[str]) -> None:
+    heard = [each.heard for each in utterances]
+    clean = value_f1(utterances, model.predict([each.said for each in utterances]))
+    lists = {
+        "no list": [],
+        f"the {len(answers):,} names": answers,
+        f"{len(answers):,} other names": padded([], others, len(answers)),
+        f"the names among {LIST_SIZE:,}": padded(answers, others, LIST_SIZE),
+        f"{min(len(others), LIST_SIZE):,} other names": padded([], others, LIST_SIZE),
+    }
+    print(f"Transcripts, no list: F1 {clean:.1f}\n\n| List | F1 | Won back | Rightly heard names rewritten |")
+    baseline = None
+    for title, names in lists.items():
+        results = model.predict(heard, hotwords=names)
+        f1 = value_f1(utterances, results)
+        baseline = baseline or f1
+        won = (f1 - baseline) / (clean - baseline)
+        print(f"| {title} | {f1:.1f} | {won:.0%} | {rewritten_share(utterances, results):.1%} |", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--part", choices=("tune", "score"), default="score")
+    parser.add_argument("--utterances", type=int, default=1500)
+    args = parser.parse_args()
+    if not args.folder.exists():
+        train(args.data, args.folder)
+    utterances = aishell(args.data, args.part)
+    answers = said_names(utterances)
+    sample = random.Random(0).sample(utterances, args.utterances)
+    report(tongyin.load(args.folder), sample, answers, padding(args.data, without=answers))
+
+
+if __name__ == "__main__":
+    main()
