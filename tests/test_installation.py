@@ -16,8 +16,8 @@ from tongyin.sound.words import full_names, word_counts
 ROOT = Path(__file__).parents[1]
 EXTRAS = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]["optional-dependencies"]
 OPTIONAL = (
-    "accelerate fastapi jieba jinja2 matplotlib mwparserfromhell openpyxl pandas pyarrow pycantonese scipy sklearn "
-    "tensorboardX ToJyutping torch transformers uvicorn"
+    "accelerate fastapi jieba jinja2 matplotlib mwparserfromhell onnx openpyxl pandas pyarrow pycantonese scipy "
+    "sklearn tensorboardX ToJyutping tokenizers torch transformers uvicorn"
 )
 
 
@@ -46,7 +46,7 @@ def test_the_install_line_names_the_source_of_this_copy(tmp_path, monkeypatch, o
 @pytest.mark.parametrize(("package", "extra"), [("torch", "train"), ("fastapi", "serve")])
 def test_a_missing_extra_is_named(command, plain_classifier, monkeypatch, package, extra):
     monkeypatch.setitem(sys.modules, package, None)
-    message = command(*(["serve", plain_classifier] if extra == "serve" else ["predict", plain_classifier, "你好"]))[0]
+    message = command(*(["serve", plain_classifier] if extra == "serve" else ["fill", plain_classifier, "[MASK]"]))[0]
     assert "pip install" in message and f"[{extra}]" in message
 
 

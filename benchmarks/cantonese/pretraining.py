@@ -16,6 +16,7 @@ from tongyin.defaults import DEFAULT_BASE
 from tongyin.encoding.tokens import Tokenizer
 from tongyin.encoding.windows import Choices, Windower
 from tongyin.formats.files import read_lines
+from tongyin.storage.checksums import write_checksums
 from tongyin.storage.folders import find_model
 from tongyin.tasks.examples import log_softmax
 from tongyin.text.script import is_han
@@ -47,6 +48,7 @@ def with_random_rows(grown: Path, old: int, out: Path) -> Path:
     weights["bert.embeddings.word_embeddings.weight"][old:].normal_(0, 0.02, generator=torch.Generator().manual_seed(0))
     weights["cls.predictions.bias"][old:] = 0
     save_file(weights, out / "model.safetensors", {"format": "pt"})
+    write_checksums(out)
     return out
 
 

@@ -9,8 +9,13 @@ class TongyinError(ValueError):
     """A mistake in the caller's files or arguments. The message says what is wrong and where."""
 
 
+def place(path: str | PathLike[str], line: int) -> str:
+    """Such as `data.csv, line 3`. Data that has no lines names its rows itself."""
+    return path.place(line) if hasattr(path, "place") else f"{path}, line {line}"
+
+
 def error_at(path: str | PathLike[str], line: int, message: str) -> TongyinError:
-    return TongyinError(f"{path}, line {line}: {message}")
+    return TongyinError(f"{place(path, line)}: {message}")
 
 
 def require_choice(name: str, value: object, choices: Collection[str]) -> None:

@@ -17,6 +17,7 @@ log = logging.getLogger(__name__)
 # Loading would take these for the new model's own, whoever wrote them.
 _READ_BY_LOADING = (
     *PARTS, MANIFEST, CHECKSUMS_FILE, CONFIG_FILE, GRAPH_FILE, WEIGHTS_FILE, "vocab.txt", "tokenizer_config.json",
+    "tokenizer.json", "added_tokens.json",
 )  # fmt: skip
 
 

@@ -4,7 +4,11 @@ import signal
 import pytest
 import torch
 from accidents import steps_taken
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves
 
+import tongyin
+from tongyin import TongyinError
 from tongyin.model.hardware import Hardware
 from tongyin.training.engine.loop import Loop, Schedule
 from tongyin.training.engine.stopping import deferred_stop, exit_on_termination
@@ -51,3 +55,42 @@ def test_a_first_process_hears_a_termination_outside_the_loop_too(monkeypatch, t
     with pytest.raises(SystemExit, match="143"), deferred_stop() as received:
         signal.raise_signal(signal.SIGTERM)
     assert received == [signal.SIGTERM]
+
+
+def test_gradients_are_clipped_and_divergence_spares_the_checkpoint(tmp_path, monkeypatch):
+    network, norms = torch.nn.Linear(2, 1, bias=False), []
+    monkeypatch.setattr("tongyin.training.engine.loop.SECONDS_BETWEEN_CHECKPOINTS", 0)
+    loop = new_loop(network, tmp_path)
+    loop._optimiser.register_step_pre_hook(lambda *_: norms.append(network.weight.grad.norm().item()))
+
+    def losses(step):
+        yield {"loss": network.weight.sum() * [100, 0.5, torch.nan][step]}
+
+    with pytest.raises(TongyinError, match="diverged at step 3"):
+        list(loop.run("", losses, Schedule(steps=5)))
+    assert norms[:2] == pytest.approx([1, 0.5 * 2**0.5])
+    assert new_loop(network, tmp_path).state.step == 2
+    assert network.weight.isfinite().all()
+
+
+@pytest.mark.parametrize("recipe", ["markbert+pmbert", "denoise"])
+def test_a_pretraining_step_reads_nothing_back_from_the_device(base, corpus, tmp_path, monkeypatch, recipe):
+    """On a GPU, each of these operations would make the host wait."""
+    take, seen = Loop._step, set()
+
+    class Watch(TorchDispatchMode):
+        def __torch_dispatch__(self, operation, _, arguments=(), options=None):
+            is_by_mask = "index" in str(operation) and any(
+                getattr(each, "dtype", None) == torch.bool for each in tree_leaves(arguments[1:2])
+            )
+            seen.add("by mask" if is_by_mask else str(operation).split(".")[1])
+            return operation(*arguments, **options or {})
+
+    def watched(*arguments):
+        with Watch():
+            return take(*arguments)
+
+    monkeypatch.setattr(Loop, "_step", watched)
+    tongyin.pretrain(corpus, tmp_path / "out", base=base, recipe=recipe, steps=2)
+    assert "_fused_adamw_" in seen
+    assert not seen & {"_local_scalar_dense", "nonzero", "masked_select", "by mask"}

@@ -4,17 +4,18 @@ from collections import Counter
 
 import numpy as np
 import pytest
-import torch
 from samples import write
 
 import tongyin
 from tongyin.model.sound_embedding import MASKED_SOUND, NO_SOUND
 from tongyin.text.segmenters import PARTS_OF_SPEECH
+from tongyin.training.pretrain.masking import Masker
 from tongyin.training.pretrain.objectives import MaskedObjective
 from tongyin.training.pretrain.word_swaps import BY_SOUND, BY_SYNONYM, NORMAL
 
 WORDS = ["周末", "参观", "博物馆", "，", "权利", "是", "我", "的", "天气"]
 LINE = "".join(WORDS)
+MASK = Masker.mask
 
 
 @pytest.fixture
@@ -22,11 +23,12 @@ def masks_of(base, thesaurus, tmp_path, monkeypatch):
     def run(recipe, lines=(LINE,), count=2000):
         seen = []
 
-        def keep(objective, masks):
-            seen.extend(masks)
-            return {"token": torch.zeros((), requires_grad=True) + objective.network.decoder.bias[0] * 0}
+        def keep(*arguments):
+            seen.append(MASK(*arguments))
+            return seen[-1]
 
-        monkeypatch.setattr(MaskedObjective, "_summed_losses", keep)
+        monkeypatch.setattr(Masker, "mask", keep)
+        monkeypatch.setattr(MaskedObjective, "losses", lambda own, _: [{"token": own.network.decoder.bias[0] * 0}])
         corpus = write(tmp_path / "a.txt", "\n".join(lines * (count // len(lines))))
         recipe = write(tmp_path / "a.toml", recipe)
         tongyin.pretrain(corpus, tmp_path / "out", base=base, recipe=recipe, synonyms=thesaurus, batch_size=500)
@@ -121,7 +123,7 @@ def test_markbert_marks_swaps_and_judges(masks_of, ids, vocabulary):
     marked = [mask for mask in masks if marker in mask.original]
     assert len(marked) / len(masks) == pytest.approx(0.7, abs=0.02)
     assert {"".join(vocabulary[i] for i in m.original) for m in marked} == {"".join(f"{w}[unused1]" for w in WORDS)}
-    assert chosen_share(marked) == pytest.approx(0.15, abs=0.004)
+    assert np.mean([len(mask.chosen) for mask in marked]) / len(LINE) == pytest.approx(0.15, abs=0.004)
     assert ((at_chosen(marked, "original") == marker) & (at_chosen(marked, "ids") == ids["[MASK]"])).any()
     assert not any(len(mask.judged) for mask in masks if marker not in mask.original)
 

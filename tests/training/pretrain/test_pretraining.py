@@ -1,4 +1,5 @@
 import json
+import multiprocessing
 import struct
 
 import numpy as np
@@ -108,13 +109,15 @@ def test_a_corpus_of_one_character_stays_finite(base, tmp_path, recipe):
 
 
 @pytest.mark.parametrize("recipe", ["pmbert", "denoise", "markbert+pmbert+cantonese"])
-def test_a_resumed_run_equals_an_unbroken_one(base, tmp_path, recipe):
+def test_a_resumed_run_with_workers_equals_an_unbroken_one_without(base, tmp_path, recipe):
     corpus = write(tmp_path / "a.txt", "".join(f"{text}嚿\n" for text, _ in INTENTS[::8]))
     options = {"base": base, "recipe": recipe, "steps": 12, "batch_size": 2}
     whole, broken = tmp_path / "whole", tmp_path / "broken"
     tongyin.pretrain(corpus, whole, **options)
+    options["recipe"] = write(tmp_path / "a.toml", f'extends = "{recipe}"\nworkers = 2')
     with stop_at(6):
         tongyin.pretrain(corpus, broken, **options)
+    assert not multiprocessing.active_children()
     with pytest.raises(TongyinError, match="different corpus"):
         tongyin.pretrain(write(tmp_path / "b.txt", "别的"), broken, resume=True, **options)
     tongyin.pretrain(corpus, broken, resume=True, **options)
@@ -131,6 +134,17 @@ def test_saving_memory_does_not_change_what_is_learnt(base, corpus, tmp_path, fp
         tongyin.pretrain(corpus, tmp_path / name, base=base, recipe=recipe, steps=4, learning_rate=1e-3)
         found.append(weights(tmp_path / name))
     torch.testing.assert_close(*found, atol=5e-5, rtol=0)
+
+
+def test_the_optimisers_keys_take_effect(base, corpus, tmp_path):
+    def first_step(line):
+        recipe = write(tmp_path / "a.toml", f'extends = "pmbert"\n{line}')
+        out = tongyin.pretrain(corpus, tmp_path / "out", base=base, recipe=recipe, steps=1).path
+        return weights(out)["sound.weight"].abs().max().item()
+
+    usual = first_step("")
+    assert first_step("new_weights_rate_factor = 1") == pytest.approx(usual / 10, rel=1e-3)
+    assert first_step("adam_epsilon = 1.0") < usual / 2
 
 
 def test_growth_keeps_old_ids_and_starts_new_rows_from_their_relatives(base, tmp_path):

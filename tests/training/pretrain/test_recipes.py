@@ -20,6 +20,14 @@ def test_recipes_extend_one_another_and_the_later_one_holds(tmp_path):
     assert read_recipe("pmbert+markbert").masking.rate == 0.15
 
 
+def test_a_fault_is_laid_at_its_own_file_and_rules_between_keys_wait_for_all_files(tmp_path):
+    first, second = write(tmp_path / "a.toml", "masking.masked = 1"), write(tmp_path / "b.toml", "masking.replaced = 0")
+    assert read_recipe(f"{first}+{second}").masking == Masking(masked=1, replaced=0)
+    write(first, "masking.masked = 2")
+    with pytest.raises(TongyinError, match=r"a\.toml: masking\.masked"):
+        read_recipe(write(second, 'extends = "a.toml"'))
+
+
 def test_a_batch_size_of_ones_own_holds_on_a_processor_too(tmp_path):
     assert (read_recipe("pmbert").batch_size, read_recipe("pmbert").cpu_batch_size) == (1024, 16)
     assert read_recipe(write(tmp_path / "a.toml", 'extends = "pmbert"\nbatch_size = 64')).cpu_batch_size == 64
@@ -29,13 +37,13 @@ def test_a_batch_size_of_ones_own_holds_on_a_processor_too(tmp_path):
     ("content", "message"),
     [
         ("batchsize = 2", "batchsize"),
-        ("[sound]\ntone = true", r"in \[sound\].*'tone'"),
-        ('batch_size = "2"', "batch_size must be a whole number"),
-        ("grow_vocabulary = 1", "true or false"),
-        ("masking = 0.2", "masking must be a table"),
+        ("[sound]\ntone = true", "sound.tone is not a key.* representation"),
+        ('batch_size = "2"', "batch_size should be a valid integer"),
+        ("grow_vocabulary = 1", "grow_vocabulary should be a valid boolean"),
+        ("masking = 0.2", "masking should be a table"),
         ("masking.masked = 0.95", r"masked \+ replaced"),
         ("masking.rate = nan", "rate"),
-        ('sound.use = "both"', "use must be one of"),
+        ('sound.use = "both"', "sound.use should be 'none'"),
         ("detection.classes = 4", "classes"),
         ("dropout = 1", "dropout"),
         ('extends = "markbert+denoise"', "denoise"),

@@ -1,10 +1,12 @@
 """The one training loop, for fine-tuning and for every pretraining recipe."""
 
+import math
+import signal
 import time
 from collections.abc import Callable, Iterator
-from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import torch
 from torch import nn
@@ -18,11 +20,15 @@ from tongyin.training.engine.stopping import deferred_stop
 
 GRADIENT_NORM_LIMIT = 1.0
 SECONDS_BETWEEN_CHECKPOINTS = 300.0
+# Reading a loss makes the host wait for the GPU, so the losses of this many steps are read together.
+GPU_STEPS_BETWEEN_READINGS = 50
 # The CPU's generator reads 32 bits of a seed. Multiples of 2**32 over the golden ratio lie far apart within those.
 SEED_STRIDE = 0x9E3779B1
 
 # For a step, the named losses of each pass. A pass is propagated back before the next is run, which bounds memory.
 Losses = Callable[[int], Iterator[dict[str, torch.Tensor]]]
+# Is told the number of each step, and its losses.
+Recorder = Callable[[int, dict[str, float]], object]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,6 +47,14 @@ class Schedule:
         return max(0.0, done / self.warmup if done < self.warmup else (1 - done) / (1 - self.warmup))
 
 
+class _StepOutcome(NamedTuple):
+    """Still on the device."""
+
+    step: int
+    gradient_norm: torch.Tensor
+    passes: list[dict[str, torch.Tensor]]
+
+
 class Loop:
     def __init__(
         self,
@@ -51,45 +65,57 @@ class Loop:
         checkpoint: Path,
         weight_decay: float = 0.01,
         processes: Processes = ALONE,
+        adam_epsilon: float = 1e-6,
     ) -> None:
         """`rate_of` gives the peak learning rate for a parameter's name; 0 freezes it. A checkpoint is resumed."""
         self._network, self._hardware, self._seed, self._checkpoint = network, hardware, seed, checkpoint
         self._processes = processes
-        self.latest: dict[str, float] = {}  # the losses of the last step
+        self._unread: list[_StepOutcome] = []
         network.to(hardware.device)
         groups: dict[tuple[float, float], list[nn.Parameter]] = {}
         for name, parameter in network.named_parameters():
-            if parameter.requires_grad_(rate_of(name) > 0).requires_grad:
+            if parameter.requires_grad_(parameter.requires_grad and rate_of(name) > 0).requires_grad:
                 groups.setdefault((rate_of(name), weight_decay if parameter.ndim > 1 else 0.0), []).append(parameter)
         self._peaks = [rate for rate, _ in groups]
-        self._optimiser = torch.optim.AdamW(
-            [{"params": members, "weight_decay": decay} for (_, decay), members in groups.items()], eps=1e-6, fused=True
-        )
+        settings = [{"params": members, "weight_decay": decay} for (_, decay), members in groups.items()]
+        self._optimiser = torch.optim.AdamW(settings, eps=adam_epsilon, fused=True)
         self.state = load_checkpoint(checkpoint, network, self._optimiser) if checkpoint.exists() else RunState()
 
-    def run(self, title: str, losses: Losses, schedule: Schedule) -> Iterator[int]:
+    def run(self, title: str, losses: Losses, schedule: Schedule, record: Recorder | None = None) -> Iterator[int]:
         """Yield the number of steps taken after each one. What the caller puts in `state.notes` is checkpointed."""
-        state, saved_at = self.state, time.monotonic()
+        state, processes, saved_at = self.state, self._processes, time.monotonic()
         started = time.monotonic() - state.seconds
-        # Several processes would each hear of a stop at another step, and wait for one another.
-        stopping = deferred_stop() if self._processes.count == 1 else nullcontext(list[int]())
-        with stopping as stop, progress(title, schedule.done(state.step, state.seconds)) as update:
+        reading_interval = 1 if self._hardware.device.type == "cpu" else GPU_STEPS_BETWEEN_READINGS
+        with deferred_stop() as stop, progress(title, schedule.done(state.step, state.seconds)) as update:
             while schedule.done(state.step, state.seconds) < 1:
-                self.latest = self._step(losses, schedule.rate(state.step, state.seconds))
+                self._unread.append(self._step(losses, schedule.rate(state.step, state.seconds)))
                 state.step += 1
-                state.loss += (sum(self.latest.values()) - state.loss) / min(state.step, 20)
+                if state.step == 1 or state.step % reading_interval == 0:
+                    self._read_losses(record)
                 yield state.step
-                # One clock for all processes, or they would disagree about the rate and the end.
-                state.seconds = self._processes.from_first(time.monotonic() - started)
+                # One clock and one stop for all processes, or they would disagree about the end and wait for ever.
+                now = time.monotonic()
+                clock = {"seconds": now - started, "unsaved": now - saved_at} if processes.is_first else {}
+                agreed = processes.totals([clock, {"stop": len(stop)}])
+                state.seconds = agreed["seconds"]
                 update(schedule.done(state.step, state.seconds), f"loss {state.loss:.3f}")
-                if self._processes.is_first and (stop or time.monotonic() - saved_at >= SECONDS_BETWEEN_CHECKPOINTS):
-                    save_checkpoint(self._checkpoint, self._network, self._optimiser, state)
+                if agreed["stop"] or agreed["unsaved"] >= SECONDS_BETWEEN_CHECKPOINTS:
+                    self._read_losses(record)  # a run that has diverged must not replace a good checkpoint
+                    self._save()
                     saved_at = time.monotonic()
-                    if stop:
-                        break
+                if agreed["stop"]:
+                    stop.append(signal.SIGTERM)  # for the processes that were not told themselves
+                    break
+            self._read_losses(record)
         self._optimiser.state.clear()
 
-    def _step(self, losses: Losses, rate: float) -> dict[str, float]:
+    def _save(self) -> None:
+        if self._processes.is_first:
+            save_checkpoint(self._checkpoint, self._network, self._optimiser, self.state)
+        self._processes.wait()
+
+    def _step(self, losses: Losses, rate: float) -> _StepOutcome:
+        """It reads no value back from the device, so the host can queue the next step while a GPU runs this one."""
         # Seeded by the step, so that a resumed run drops out the same units as an unbroken one.
         turn = self.state.step * self._processes.count + self._processes.rank
         torch.manual_seed((self._seed * SEED_STRIDE + turn) % 2**32)
@@ -101,14 +127,19 @@ class Loop:
                     torch.stack(list(parts.values())).sum().backward()
                 passes.append({name: loss.detach() for name, loss in parts.items()})
         self._processes.sum_gradients(self._network)
-        gradients = [parameter.grad for parameter in self._network.parameters() if parameter.grad is not None]
-        norm = torch.stack([torch.dot(flat := gradient.flatten(), flat) for gradient in gradients]).sum().sqrt()
-        if not norm.isfinite():
-            raise TongyinError(f"Training diverged at step {self.state.step + 1}. Try a lower learning rate.")
-        if norm > GRADIENT_NORM_LIMIT:
-            torch._foreach_mul_(gradients, GRADIENT_NORM_LIMIT / norm.item())
+        norm = nn.utils.clip_grad_norm_(self._network.parameters(), GRADIENT_NORM_LIMIT)
         for group, peak in zip(self._optimiser.param_groups, self._peaks, strict=True):
             group["lr"] = peak * rate
         self._optimiser.step()
         self._optimiser.zero_grad()
-        return self._processes.totals(passes)
+        return _StepOutcome(self.state.step + 1, norm, passes)
+
+    def _read_losses(self, record: Recorder | None) -> None:
+        for step, gradient_norm, passes in self._unread:
+            if not math.isfinite(gradient_norm):
+                raise TongyinError(f"Training diverged at step {step}. Try a lower learning rate.")
+            losses = self._processes.totals(passes)
+            self.state.loss += (sum(losses.values()) - self.state.loss) / min(step, 20)
+            if record:
+                record(step, losses)
+        self._unread.clear()

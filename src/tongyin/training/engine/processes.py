@@ -21,6 +21,8 @@ LONGEST_WAIT = timedelta(days=1)
 class Processes:
     rank: int = 0
     count: int = 1
+    # Plain numbers travel between the hosts. Through the GPUs, they would wait for all the work queued there.
+    hosts: "distributed.ProcessGroup | None" = None
 
     @property
     def is_first(self) -> bool:
@@ -32,7 +34,7 @@ class Processes:
 
     def wait(self) -> None:
         if self.count > 1:
-            distributed.barrier()
+            distributed.barrier(self.hosts)
 
     def from_first(self, value: float) -> float:
         return self.totals([{"value": value * self.is_first}])["value"]
@@ -42,7 +44,7 @@ class Processes:
         own = [{name: float(value) for name, value in row.items()} for row in rows]
         everyone = [own] * self.count
         if self.count > 1:
-            distributed.all_gather_object(everyone, own)
+            distributed.all_gather_object(everyone, own, self.hosts)
         totals: dict[str, float] = defaultdict(float)
         for name, value in (item for each in everyone for row in each for item in row.items()):
             totals[name] += value
@@ -71,4 +73,5 @@ def join_processes() -> Processes:
 
     state = PartialState(cpu=Hardware.detect().device.type == "cpu", timeout=LONGEST_WAIT)
     atexit.register(state.destroy_process_group)
-    return Processes(state.process_index, state.num_processes)
+    hosts = distributed.new_group(backend="gloo", timeout=LONGEST_WAIT)
+    return Processes(state.process_index, state.num_processes, hosts)

@@ -49,7 +49,8 @@ class Masker:
         # Words and markers take turns; without markers, each marker has no length.
         lengths = np.column_stack([words.lengths, np.full(len(words.lengths), int(markers is not None))]).ravel()
         unit_of, ends = np.repeat(np.arange(len(lengths)), lengths), lengths.cumsum()[::2]
-        ids, budget = original.copy(), recipe.masking.rate * len(original)
+        ids = original.copy()
+        budget = recipe.masking.rate * len(text)  # markers can be masked, but add no masks
 
         verdicts = np.full(len(ends), NORMAL)
         if markers and self._swapper:

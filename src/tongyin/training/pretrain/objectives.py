@@ -1,37 +1,36 @@
 """What each kind of recipe minimises."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from copy import deepcopy
-from dataclasses import dataclass
-from random import Random
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import torch
 from torch.nn import functional
 
 from tongyin.encoding.tokens import Tokenizer
-from tongyin.encoding.windows import Choices, Windower
+from tongyin.encoding.windows import Windower
 from tongyin.errors import TongyinError
 from tongyin.formats.synonyms import Synonyms
 from tongyin.model.hardware import Hardware
 from tongyin.model.networks import LanguageNetwork, Network
-from tongyin.model.packing import Packed, pack, split_evenly
-from tongyin.model.sound_embedding import NO_SOUND, SoundEmbedding, token_counts
-from tongyin.noising.augmentation import RATES, substitutions
+from tongyin.model.sound_embedding import SoundEmbedding, token_counts
 from tongyin.sound.languages import get_language
-from tongyin.text.script import is_han
+from tongyin.training.engine.prefetch import to_device
 from tongyin.training.engine.processes import Processes
-from tongyin.training.pretrain.masking import Masked, Masker
+from tongyin.training.pretrain.batches import (
+    Batch,
+    DenoisingBatcher,
+    DenoisingPass,
+    MaskedBatcher,
+    MaskedPass,
+    Packer,
+    SeededSequence,
+)
+from tongyin.training.pretrain.masking import Masker
 from tongyin.training.pretrain.recipe import Recipe
-
-# Enough clean text for the student to keep reading it as the teacher does.
-CLEAN_SHARE = 0.2
-# The sound embedding and the added heads are new, and move this much faster so that a short run still learns them.
-NEW_WEIGHTS_SPEED = 10
-
-# A sequence with a generator of its own, so that it is treated alike whichever process reads it.
-Drawn = tuple[np.ndarray, np.random.Generator]
 
 
 @dataclass(kw_only=True)
@@ -44,13 +43,20 @@ class Objective(ABC):
     synonyms: Synonyms | None
     hardware: Hardware
     processes: Processes
+    prepare: Callable[[Sequence[SeededSequence]], Batch] = field(init=False)
 
     @abstractmethod
     def rate_of(self, name: str) -> float: ...
 
     @abstractmethod
-    def losses(self, batch: Sequence[Drawn]) -> Iterator[dict[str, torch.Tensor]]:
+    def _summed_losses(self, one_pass: Any) -> dict[str, torch.Tensor]: ...
+
+    def losses(self, batch: Batch) -> Iterator[dict[str, torch.Tensor]]:
         """For this process's share of a batch. Summed over passes and processes, each loss is the batch's mean."""
+        targets = self.processes.totals([batch.targets])
+        for one_pass in batch.passes:
+            sums = self._summed_losses(to_device(one_pass, self.hardware.device))
+            yield {name: loss / max(targets[name], 1) for name, loss in sums.items()}
 
     def _set_up_sound(self) -> None:
         """A base's own sound embedding is kept even by a recipe that asks for none, since its layers depend on it."""
@@ -68,14 +74,9 @@ class Objective(ABC):
             )
         network.sound.parallel = asked.is_parallel
 
-    def _pack(self, sequences: Sequence[np.ndarray], reads: Sequence[np.ndarray]) -> Packed:
+    def _packer(self) -> Packer:
         windower = Windower(self.recipe.sequence_length, self.tokenizer.cls_id, self.tokenizer.sep_id)
-        windows = [windower.window([Choices.certain(ids)], read) for ids, read in zip(sequences, reads, strict=True)]
-        return pack(windows, self.hardware.device)
-
-    def _passes(self, sequences: Sequence[np.ndarray]) -> list[slice]:
-        limit = self.recipe.tokens_per_pass or self.hardware.tokens_per_pass
-        return split_evenly([len(ids) + 2 for ids in sequences], limit)
+        return Packer(windower, self.recipe.tokens_per_pass or self.hardware.tokens_per_pass)
 
 
 @dataclass(kw_only=True)
@@ -94,37 +95,25 @@ class MaskedObjective(Objective):
         elif network.detection_head is None or network.detection_head.out_features != recipe.detection.classes:
             network.add_detection_head(recipe.detection.classes)
         sounds = None if network.sound is None else network.sound.of_token.numpy()
-        self._masker = Masker(recipe, self.tokenizer, self.language, self.counts, sounds, self.synonyms)
+        masker = Masker(recipe, self.tokenizer, self.language, self.counts, sounds, self.synonyms)
+        self.prepare = MaskedBatcher(self._packer(), masker)
 
     def rate_of(self, name: str) -> float:
         if name.startswith("bert.pooler"):
             return 0
-        return self.recipe.learning_rate * (NEW_WEIGHTS_SPEED if name.startswith(("sound", "detection")) else 1)
+        is_new = name.startswith(("sound", "detection"))
+        return self.recipe.learning_rate * (self.recipe.new_weights_rate_factor if is_new else 1)
 
-    def losses(self, batch: Sequence[Drawn]) -> Iterator[dict[str, torch.Tensor]]:
-        masks = [self._masker.mask(ids, random) for ids, random in batch]
-        counts = {"chosen": sum(len(mask.chosen) for mask in masks), "judged": sum(len(mask.judged) for mask in masks)}
-        totals = self.processes.totals([counts])
-        for part in self._passes([mask.ids for mask in masks]):
-            sums = self._summed_losses(masks[part])
-            yield {n: loss / max(totals["judged" if n == "detection" else "chosen"], 1) for n, loss in sums.items()}
-
-    def _summed_losses(self, masks: list[Masked]) -> dict[str, torch.Tensor]:
-        def joined(arrays: list[np.ndarray]) -> torch.Tensor:
-            return torch.from_numpy(np.concatenate(arrays)).to(self.hardware.device)
-
+    def _summed_losses(self, one_pass: MaskedPass) -> dict[str, torch.Tensor]:
         network = self.network
-        batch = self._pack([m.ids for m in masks], [np.concatenate([m.chosen, m.judged]) + 1 for m in masks])
-        sounds = joined([np.pad(mask.sounds, [(1, 1), (0, 0)], constant_values=NO_SOUND) for mask in masks])
-        is_chosen = joined([np.repeat([True, False], [len(mask.chosen), len(mask.judged)]) for mask in masks])
-        hidden, wanted = network.hidden(batch, sounds), joined([mask.original[mask.chosen] for mask in masks])
-        token_logits, sound_logits = network.masked_logits(hidden[is_chosen])
-        answers = {"token": (token_logits, wanted)}
+        hidden = network.hidden(one_pass.packed, one_pass.sounds)
+        token_logits, sound_logits = network.masked_logits(hidden.index_select(0, one_pass.chosen))
+        answers = {"token": (token_logits, one_pass.tokens)}
         if network.sound is not None and sound_logits is not None:
-            answers["sound"] = sound_logits, network.sound.of_token[wanted]
+            answers["sound"] = sound_logits, network.sound.of_token[one_pass.tokens]
         if network.detection_head is not None:
-            verdicts = joined([mask.verdicts for mask in masks]).clamp(max=self.recipe.detection.classes - 1)
-            answers["detection"] = network.detection_head(hidden[~is_chosen]).float(), verdicts
+            verdicts = one_pass.verdicts.clamp(max=self.recipe.detection.classes - 1)
+            answers["detection"] = network.detection_head(hidden.index_select(0, one_pass.judged)).float(), verdicts
         return {name: functional.cross_entropy(*pair, reduction="sum") for name, pair in answers.items()}
 
 
@@ -139,31 +128,18 @@ class DenoisingObjective(Objective):
         del self._teacher.bert.encoder.layer[self._layers :]
         self._teacher.to(self.hardware.device)
         self._set_up_sound()
-        self._noises = substitutions(self.language)
+        self.prepare = DenoisingBatcher(self._packer(), self.tokenizer, self.language)
 
     def rate_of(self, name: str) -> float:
         lower = tuple(f"bert.encoder.layer.{layer}." for layer in range(self._layers))
         # The word embeddings are also the decoder's, which this objective does not train.
         return self.recipe.learning_rate * name.startswith(("sound.", *lower))
 
-    def losses(self, batch: Sequence[Drawn]) -> Iterator[dict[str, torch.Tensor]]:
+    def _summed_losses(self, one_pass: DenoisingPass) -> dict[str, torch.Tensor]:
         self.network.eval()  # dropout would be a difference that no learning removes
-        clean = [ids for ids, _ in batch]
-        noisy = [self._noisy(ids, Random(int(random.integers(2**63)))) for ids, random in batch]
-        total = self.processes.totals([{"positions": sum(len(ids) + 2 for ids in clean)}])["positions"]
-        for part in self._passes(clean):
-            everywhere = [np.arange(len(ids) + 2) for ids in clean[part]]
-            wanted = self._teacher.hidden(self._pack(clean[part], everywhere)).float()
-            given = self.network.hidden(self._pack(noisy[part], everywhere), layers=self._layers).float()
-            yield {"denoising": (given - wanted).square().mean(dim=1).sum() / total}
-
-    def _noisy(self, ids: np.ndarray, random: Random) -> np.ndarray:
-        tokens = (self.tokenizer.vocabulary[index] for index in ids)
-        text = "".join(token if len(token) == 1 and is_han(token) else " " for token in tokens)
-        rate = 0 if random.random() < CLEAN_SHARE else random.uniform(*RATES)
-        noisy = random.choice(self._noises).apply(text, rate, random).text
-        known, unknown = self.tokenizer.ids, self.tokenizer.unknown_id
-        return np.array([i if a == b else known.get(b, unknown) for i, a, b in zip(ids, text, noisy, strict=True)])
+        wanted = self._teacher.hidden(one_pass.clean).float()
+        given = self.network.hidden(one_pass.noisy, layers=self._layers).float()
+        return {"denoising": (given - wanted).square().mean(dim=1).sum()}
 
 
 OBJECTIVES: dict[str, type[Objective]] = {"masked": MaskedObjective, "denoise": DenoisingObjective}

@@ -3,23 +3,23 @@
 import logging
 from collections.abc import Sequence
 from contextlib import nullcontext
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tongyin.corpus.documents import corpus_files
 from tongyin.defaults import DEFAULT_BASE
-from tongyin.errors import TongyinError, require_positive, require_seed, require_torch
+from tongyin.errors import TongyinError, require_extra, require_positive, require_seed
 from tongyin.formats.files import StrPath, as_paths
 from tongyin.formats.synonyms import Synonyms, read_synonyms
+from tongyin.model.architectures import require_bert
 from tongyin.storage.folders import find_model, language_of
 from tongyin.storage.identity import Identity, digest_of_files, digest_of_model, flattened
 from tongyin.storage.manifest import Manifest
 from tongyin.storage.workspace import Workspace, check_out, workspace
-from tongyin.training.pretrain.recipe import Recipe
-from tongyin.training.pretrain.recipe_files import read_recipe
 
 if TYPE_CHECKING:
+    from tongyin.training.pretrain.recipe import Recipe
     from tongyin.training.pretrain.recipe_run import RecipeRun
 
 log = logging.getLogger(__name__)
@@ -61,18 +61,19 @@ def pretrain(
     require_seed(seed)
     if sum(limit is not None for limit in (steps, minutes, epochs)) > 1:
         raise TongyinError("Give only one of --steps, --minutes and --epochs.")
-    plan = read_recipe(recipe)
-    plan = replace(plan, learning_rate=learning_rate or plan.learning_rate)
-    if batch_size:
-        plan = replace(plan, batch_size=batch_size, cpu_batch_size=batch_size)
+    require_extra("train", "torch", "transformers", "pydantic", "tensorboardX")
+    from tongyin.training.pretrain.recipe_files import read_recipe
+
+    options = {"learning_rate": learning_rate, "batch_size": batch_size, "cpu_batch_size": batch_size}
+    plan = read_recipe(recipe).model_copy(update={key: value for key, value in options.items() if value})
     files = corpus_files(as_paths(corpus))
     folder = check_out(out, *files, synonyms, *str(recipe).split("+"), base=base)
     similar = _synonyms_for(plan, synonyms, synonyms_encoding or encoding)
-    require_torch()
     from tongyin.training.engine.processes import join_processes
     from tongyin.training.pretrain.recipe_run import RecipeRun
 
     processes, base_folder = join_processes(), find_model(base)
+    require_bert(base_folder, "Pretraining")
     language = language_of(base_folder, language or plan.language or None)
     job = RecipeRun(
         recipe=plan, base=base_folder, language=language, files=files, encoding=encoding, synonyms=similar,
@@ -90,15 +91,13 @@ def pretrain(
 
 
 def _identity(job: "RecipeRun", synonyms: StrPath | None) -> Identity:
-    # How a step is fitted into memory does not change what it learns, so a resumed run may differ there.
-    learning = replace(job.recipe, tokens_per_pass=0, gradient_checkpointing=False)
     inputs = {
         "corpus": digest_of_files(job.files),
         "synonyms": digest_of_files(as_paths(synonyms or ())),
         "base weights": digest_of_model(job.base),
     }
     options = {name: getattr(job, name) for name in ("encoding", "language", "steps", "minutes", "epochs", "seed")}
-    return {"command": "pretrain", **inputs, **flattened(asdict(learning)), **options}
+    return {"command": "pretrain", **inputs, **flattened(job.recipe.what_is_learnt()), **options}
 
 
 def _outcome(folder: Path) -> Pretraining:
@@ -108,7 +107,7 @@ def _outcome(folder: Path) -> Pretraining:
     return Pretraining(folder, manifest.training["steps"], *(sum(each.values()) if each else None for each in losses))
 
 
-def _synonyms_for(recipe: Recipe, path: StrPath | None, encoding: str) -> Synonyms | None:
+def _synonyms_for(recipe: "Recipe", path: StrPath | None, encoding: str) -> Synonyms | None:
     if not (recipe.detects and recipe.detection.by_synonym):
         if path is not None:
             log.warning("This recipe swaps no words for synonyms, so %s is not used.", path)

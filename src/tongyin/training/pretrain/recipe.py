@@ -1,57 +1,45 @@
 """What a pretraining recipe can set. The defaults are BERT's own masked language modelling."""
 
-from dataclasses import dataclass, field
+from typing import Annotated, Literal, Self
 
-from tongyin.defaults import LANGUAGES
-from tongyin.encoding.markers import MARKER_TOKENS
-from tongyin.errors import TongyinError, require_choice, require_positive
-from tongyin.sound.languages import REPRESENTATIONS
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
-SOUND_USES = ("none", "confusion set", "mixed", "mixed+out", "parallel", "parallel+out")
-REPLACEMENTS = ("random", "homophone", "homophone evenly")
+Share = Annotated[float, Field(ge=0, le=1)]
+ShareBelowOne = Annotated[float, Field(ge=0, lt=1)]
 
 
-def _require_shares(table: object, *sums: str) -> None:
-    """Each of `sums` names a key, or keys joined by ` + `."""
-    for keys in sums:
-        shares = [getattr(table, key) for key in keys.split(" + ")]
-        if not all(share >= 0 for share in shares) or sum(shares) > 1 + 1e-9:
-            raise TongyinError(f"{keys} must be from 0 to 1.")
+class Table(BaseModel):
+    model_config = ConfigDict(frozen=True, strict=True, extra="forbid", allow_inf_nan=False)
+
+    def _require_sum_within_one(self, *keys: str) -> Self:
+        if sum(getattr(self, key) for key in keys) > 1 + 1e-9:
+            raise ValueError(f"{' + '.join(keys)} must be from 0 to 1")
+        return self
 
 
-def _require_least(table: object, **least: int) -> None:
-    for key, bound in least.items():
-        if not getattr(table, key) >= bound:
-            raise TongyinError(f"{key} must be at least {bound}.")
+class Masking(Table):
+    rate: Annotated[Share, Field(gt=0)] = 0.15
+    masked: Share = 0.8
+    replaced: Share = 0.1
+    replacement: Literal["random", "homophone", "homophone evenly"] = "random"
+    whole_words: Share = 0.0
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        return self._require_sum_within_one("masked", "replaced")
 
 
-@dataclass(frozen=True, kw_only=True)
-class Masking:
-    rate: float = 0.15
-    masked: float = 0.8
-    replaced: float = 0.1
-    replacement: str = "random"
-    whole_words: float = 0.0
+class Sound(Table):
+    use: Literal["none", "confusion set", "mixed", "mixed+out", "parallel", "parallel+out"] = "none"
+    representation: Literal["syllable", "syllable+tone", "initial+final", "initial+final+tone"] = "syllable"
+    token_only: Share = 0.1
+    sound_only: Share = 0.1
+    stand_ins: Share = 0.5
+    start_from_homophones: Share = 0.0
 
-    def __post_init__(self) -> None:
-        require_positive(rate=self.rate)
-        require_choice("replacement", self.replacement, REPLACEMENTS)
-        _require_shares(self, "rate", "masked + replaced", "whole_words")
-
-
-@dataclass(frozen=True, kw_only=True)
-class Sound:
-    use: str = "none"
-    representation: str = "syllable"
-    token_only: float = 0.1
-    sound_only: float = 0.1
-    stand_ins: float = 0.5
-    start_from_homophones: float = 0.0
-
-    def __post_init__(self) -> None:
-        require_choice("use", self.use, SOUND_USES)
-        require_choice("representation", self.representation, REPRESENTATIONS)
-        _require_shares(self, "token_only + sound_only", "stand_ins", "start_from_homophones")
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        return self._require_sum_within_one("token_only", "sound_only")
 
     @property
     def is_parallel(self) -> bool:
@@ -66,67 +54,54 @@ class Sound:
         return self.use.endswith("+out")
 
 
-@dataclass(frozen=True, kw_only=True)
-class Marking:
-    kind: str = "none"
-    unmarked: float = 0.3
-
-    def __post_init__(self) -> None:
-        require_choice("kind", self.kind, MARKER_TOKENS)
-        _require_shares(self, "unmarked")
+class Marking(Table):
+    kind: Literal["none", "plain", "part of speech"] = "none"
+    unmarked: Share = 0.3
 
 
-@dataclass(frozen=True, kw_only=True)
-class Detection:
-    swapped: float = 0.0
+class Detection(Table):
+    swapped: Share = 0.0
     by_sound: bool = True
     by_synonym: bool = True
-    classes: int = 3
-    normal_in_loss: float = 0.15
+    classes: Annotated[int, Field(ge=2, le=3)] = 3
+    normal_in_loss: Share = 0.15
 
-    def __post_init__(self) -> None:
-        _require_shares(self, "swapped", "normal_in_loss")
-        if self.classes not in (2, 3):
-            raise TongyinError(f"classes must be 2 or 3, not {self.classes}.")
+    @model_validator(mode="after")
+    def _check(self) -> Self:
         if not (self.by_sound or self.by_synonym):
-            raise TongyinError("by_sound and by_synonym cannot both be false. For no detection, set swapped = 0.")
+            raise ValueError("by_sound and by_synonym cannot both be false. For no detection, set swapped = 0")
+        return self
 
 
-@dataclass(frozen=True, kw_only=True)
-class Recipe:
-    objective: str = "masked"
-    language: str = ""  # that of the base
+class Recipe(Table):
+    objective: Literal["masked", "denoise"] = "masked"
+    language: Literal["cmn", "yue", ""] = ""  # that of the base
     grow_vocabulary: bool = False
-    sequence_length: int = 128
-    batch_size: int = 256
-    cpu_batch_size: int = 16
-    learning_rate: float = 1e-4
-    warmup: float = 0.1
-    weight_decay: float = 0.01
-    dropout: float = 0.1
-    tokens_per_pass: int = 0  # chosen for the device
+    sequence_length: Annotated[int, Field(ge=3)] = 128
+    batch_size: PositiveInt = 256
+    cpu_batch_size: PositiveInt = 16
+    learning_rate: PositiveFloat = 1e-4
+    # The sound embedding and the added heads are new, and move faster so that a short run still learns them.
+    new_weights_rate_factor: PositiveFloat = 10.0
+    warmup: ShareBelowOne = 0.1
+    weight_decay: Share = 0.01
+    adam_epsilon: PositiveFloat = 1e-6
+    dropout: ShareBelowOne = 0.1
+    tokens_per_pass: NonNegativeInt = 0  # chosen for the device
     gradient_checkpointing: bool = False
-    keep_every: int = 0
-    layers: int = 4  # how many `denoise` teaches
-    masking: Masking = field(default_factory=Masking)
-    sound: Sound = field(default_factory=Sound)
-    markers: Marking = field(default_factory=Marking)
-    detection: Detection = field(default_factory=Detection)
+    workers: Annotated[int, Field(ge=0, le=256)] | None = None  # chosen for the device
+    keep_every: NonNegativeInt = 0
+    layers: PositiveInt = 4  # how many `denoise` teaches
+    masking: Masking = Masking()
+    sound: Sound = Sound()
+    markers: Marking = Marking()
+    detection: Detection = Detection()
 
-    def __post_init__(self) -> None:
-        require_choice("objective", self.objective, ("masked", "denoise"))
-        if self.language:
-            require_choice("language", self.language, LANGUAGES)
-        require_positive(learning_rate=self.learning_rate)
-        _require_shares(self, "weight_decay")
-        _require_least(
-            self, sequence_length=3, batch_size=1, cpu_batch_size=1, tokens_per_pass=0, keep_every=0, layers=1
-        )
-        for key in ("warmup", "dropout"):
-            if not 0 <= getattr(self, key) < 1:
-                raise TongyinError(f"{key} must be at least 0 and below 1.")
+    @model_validator(mode="after")
+    def _check(self) -> Self:
         if self.objective == "denoise" and (self.has_markers or self.sound.use not in ("none", "parallel")):
-            raise TongyinError('objective "denoise" needs markers.kind "none", and sound.use "none" or "parallel".')
+            raise ValueError('objective "denoise" needs markers.kind "none", and sound.use "none" or "parallel"')
+        return self
 
     @property
     def has_markers(self) -> bool:
@@ -136,3 +111,8 @@ class Recipe:
     def detects(self) -> bool:
         """A swap is detected at its marker, so without markers there is none."""
         return self.has_markers and self.detection.swapped > 0
+
+    def what_is_learnt(self) -> dict[str, object]:
+        """With the keys that only fit a step to the machine at their defaults, since a resumed run may differ there."""
+        machine = ("tokens_per_pass", "gradient_checkpointing", "workers")
+        return self.model_dump() | {key: Recipe.model_fields[key].default for key in machine}

@@ -2,17 +2,18 @@
 
 import tomllib
 from collections.abc import Sequence
-from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import Any
 
-from tongyin.errors import TongyinError, require_choice
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from tongyin.errors import TongyinError
 from tongyin.formats.files import StrPath, read_lines
 from tongyin.training.pretrain.recipe import Recipe
 
 SHIPPED = {path.stem: path for path in sorted((Path(__file__).parent / "recipes").glob("*.toml"))}
 MOST_BYTES = 100_000
-_KINDS = {dict: "a table", int: "a whole number", float: "a number", str: "text", bool: "true or false"}
 
 Table = dict[str, Any]
 
@@ -24,9 +25,9 @@ def read_recipe(name: StrPath) -> Recipe:
     except OSError as error:
         raise TongyinError(f"The recipe {error.filename!s:.200} cannot be read: {error.strerror}.") from None
     try:
-        return _build(Recipe, table)
-    except TongyinError as error:
-        raise TongyinError(f"{name}: {error}") from None
+        return Recipe.model_validate(table)
+    except ValidationError as error:
+        raise TongyinError(f"{name}: {_described(error.errors()[0])}") from None
 
 
 def _merged(names: Sequence[str], folder: Path, extended_by: tuple[Path, ...]) -> Table:
@@ -55,7 +56,7 @@ def _read(path: Path, extended_by: tuple[Path, ...]) -> Table:
         parents = parents if isinstance(parents, list) else [parents]
         if not all(isinstance(parent, str) for parent in parents):
             raise TongyinError("extends must be a recipe's name or a list of names.")
-        _check_types(Recipe, table)
+        _check_each_key(table)
     except (ValueError, RecursionError) as error:
         raise TongyinError(f"{path}: {str(error).removeprefix(f'{path} ')}") from None
     if "batch_size" in table:  # or the recipe that it extends would overrule it on a processor
@@ -67,17 +68,21 @@ def _overlay(under: Table, over: Table) -> Table:
     return under | {key: under.get(key, {}) | value if type(value) is dict else value for key, value in over.items()}
 
 
-def _check_types(kind: Any, table: Table, within: str = "") -> None:
-    types: Table = {each.name: each.type for each in fields(kind)}
-    for key, value in table.items():
-        require_choice(f"A key{within}", key, types)
-        wanted = dict if is_dataclass(types[key]) else types[key]
-        if type(value) is not wanted and (type(value), wanted) != (int, float):
-            raise TongyinError(f"{key}{within} must be {_KINDS[wanted]}, not {value!r}.")
-        if wanted is dict:
-            _check_types(types[key], value, f" in [{key}]")
+def _check_each_key(table: Table) -> None:
+    """Rules between keys wait until the files are merged, since another file may set the other key."""
+    try:
+        Recipe.model_validate(table)
+    except ValidationError as error:
+        if faults := [fault for fault in error.errors() if fault["type"] != "value_error"]:
+            raise TongyinError(_described(faults[0])) from None
 
 
-def _build(kind: Any, table: Table) -> Any:
-    types: Table = {each.name: each.type for each in fields(kind)}
-    return kind(**{key: _build(types[key], value) if type(value) is dict else value for key, value in table.items()})
+def _described(fault: ErrorDetails) -> str:
+    key = ".".join(map(str, fault["loc"]))
+    if fault["type"] == "value_error":
+        return f"{fault['ctx']['error']}."
+    if fault["type"] == "extra_forbidden":
+        table: Any = Recipe.model_fields[str(fault["loc"][0])].annotation if len(fault["loc"]) > 1 else Recipe
+        return f"{key} is not a key. The keys there are {', '.join(table.model_fields)}."
+    rule = "should be a table" if fault["type"] == "model_type" else fault["msg"].removeprefix("Input ")
+    return f"{key} {rule}, not {fault['input']!r:.100}."

@@ -1,9 +1,10 @@
 """Run a checked recipe on a corpus, and measure what it learnt on held-out text."""
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -25,8 +26,10 @@ from tongyin.storage.layout import CURVES, KEPT_STEP
 from tongyin.storage.manifest import Manifest, reading
 from tongyin.storage.workspace import Workspace
 from tongyin.training.engine.loop import Loop, Schedule
+from tongyin.training.engine.prefetch import default_workers, prefetched
 from tongyin.training.engine.processes import Processes
-from tongyin.training.pretrain.objectives import OBJECTIVES, Drawn, Objective
+from tongyin.training.pretrain.batches import Batch, SeededSequence
+from tongyin.training.pretrain.objectives import OBJECTIVES, Objective
 from tongyin.training.pretrain.recipe import Recipe
 from tongyin.training.pretrain.sequences import Sequences, write_sequences
 
@@ -49,81 +52,89 @@ class RecipeRun:
 
     def run(self, space: Workspace) -> None:
         """Only the first process writes."""
-        recipe, hardware, is_first = self.recipe, Hardware.detect(), self.processes.is_first
-        network, tokenizer, sequences = self._prepare(space)
-        objective = OBJECTIVES[recipe.objective](
-            network=network, tokenizer=tokenizer, language=self.language, recipe=recipe, counts=sequences.counts,
-            synonyms=self.synonyms, hardware=hardware, processes=self.processes,
-        )  # fmt: skip
+        recipe, hardware = self.recipe, Hardware.detect()
+        objective, sequences = self.set_up(space, hardware)
         loop = Loop(
-            network, objective.rate_of, hardware, self.seed, space.checkpoint, recipe.weight_decay, self.processes
-        )
+            objective.network, objective.rate_of, hardware, self.seed, space.checkpoint, recipe.weight_decay,
+            self.processes, recipe.adam_epsilon,
+        )  # fmt: skip
         state = loop.state
         size = recipe.cpu_batch_size if hardware.device.type == "cpu" else recipe.batch_size
         steps = None if self.minutes else self.steps or (self.epochs or 1) * sequences.steps_per_epoch(size)
+        schedule = Schedule(steps=steps, minutes=self.minutes, warmup=recipe.warmup)
+        workers = default_workers(hardware.device) if recipe.workers is None else recipe.workers
         processes = f"{self.processes.count} processes, each on " * (self.processes.count > 1)
         log.info("Pretraining on %d sequences, %d a step, on %s%s.", len(sequences), size, processes, hardware)
+        with (
+            prefetched(partial(self.batch, objective, sequences, size), state.step, workers) as batches,
+            closing(self._curves(space, state.step)) as curves,
+        ):
 
-        def losses(step: int) -> Iterator[dict[str, torch.Tensor]]:
-            numbers = sequences.batch(step, size)
-            return objective.losses(self._draw(lambda place: sequences[numbers[place]], len(numbers), step + 1))
+            def plot(group: str, step: int, losses: dict[str, float]) -> dict[str, float]:
+                for name, loss in losses.items():
+                    curves.add_scalar(f"{group}/{name}", loss, step)
+                return losses
 
-        with closing(
-            SummaryWriter(
-                str(space.model / CURVES),
-                purge_step=state.step + 1,
-                filename_suffix=f".{state.step}",
-                write_to_disk=is_first,
-            )
-        ) as curves:
-
-            def plot(group: str, values: dict[str, float]) -> dict[str, float]:
-                for name, value in values.items():
-                    curves.add_scalar(f"{group}/{name}", value, state.step)
-                return values
+            def held_out() -> dict[str, float]:
+                return plot("held_out", state.step, self._held_out(objective, sequences))
 
             if "before" not in state.notes:
-                state.notes["before"] = plot("held_out", self._held_out(objective, sequences))
-            schedule = Schedule(steps=steps, minutes=self.minutes, warmup=recipe.warmup)
-            for step in loop.run("Pretraining", losses, schedule):
-                plot("train", loop.latest)
+                state.notes["before"] = held_out()
+            record = partial(plot, "train")
+            for step in loop.run("Pretraining", lambda _: objective.losses(next(batches)), schedule, record):
                 if recipe.keep_every and step % recipe.keep_every == 0:
-                    outcome = {"steps": step, "held_out": plot("held_out", self._held_out(objective, sequences))}
-                    self._save(network, tokenizer, outcome, space.model / f"{KEPT_STEP}{step}")
-            before, after = state.notes["before"], plot("held_out", self._held_out(objective, sequences))
-        self._save(network, tokenizer, {"steps": state.step, "held_out_before": before, "held_out": after}, space.model)
+                    self._save(objective, {"steps": step, "held_out": held_out()}, space.model / f"{KEPT_STEP}{step}")
+            outcome = {"steps": state.step, "held_out_before": state.notes["before"], "held_out": held_out()}
+        self._save(objective, outcome, space.model)
 
-    def _prepare(self, space: Workspace) -> tuple[LanguageNetwork, Tokenizer, Sequences]:
+    def set_up(self, space: Workspace, hardware: Hardware) -> tuple[Objective, Sequences]:
+        network, tokenizer, sequences = self._load(space)
+        objective = OBJECTIVES[self.recipe.objective](
+            network=network, tokenizer=tokenizer, language=self.language, recipe=self.recipe, counts=sequences.counts,
+            synonyms=self.synonyms, hardware=hardware, processes=self.processes,
+        )  # fmt: skip
+        return objective, sequences
+
+    def batch(self, objective: Objective, sequences: Sequences, size: int, step: int) -> Batch:
+        """This process's share of a step."""
+        numbers = sequences.batch(step, size)
+        return objective.prepare(self._seeded(lambda place: sequences[numbers[place]], len(numbers), step + 1))
+
+    def _curves(self, space: Workspace, step: int) -> SummaryWriter:
+        folder, is_first = str(space.model / CURVES), self.processes.is_first
+        return SummaryWriter(folder, purge_step=step + 1, filename_suffix=f".{step}", write_to_disk=is_first)
+
+    def _load(self, space: Workspace) -> tuple[LanguageNetwork, Tokenizer, Sequences]:
         with reading(self.base):
-            stock = Tokenizer.load(self.base)
+            original = Tokenizer.load(self.base)
         network, corpus = load_base(self.base, need_token_head=True), space.folder / "corpus"
         if self.processes.is_first and not space.checkpoint.exists():
-            self._write_corpus(stock, network.bert.config.max_position_embeddings, corpus)
+            self._write_corpus(original, network.bert.config.max_position_embeddings, corpus)
         self.processes.wait()
         with reading(space.folder):
             tokenizer, sequences = Tokenizer.load(corpus), Sequences(corpus, self.seed)
         counts = dict(zip(tokenizer.vocabulary, sequences.counts.tolist(), strict=True))
-        grow(network, stock, tokenizer, get_language(self.language), counts)
+        grow(network, original, tokenizer, get_language(self.language), counts)
         network.gradient_checkpointing = self.recipe.gradient_checkpointing
         for module in network.modules():
             if isinstance(module, torch.nn.Dropout):
                 module.p = self.recipe.dropout
         return network, tokenizer, sequences
 
-    def _write_corpus(self, stock: Tokenizer, positions: int, folder: Path) -> None:
+    def _write_corpus(self, original: Tokenizer, positions: int, folder: Path) -> None:
         log.info("Reading the corpus.")
-        added = [token for token in MARKER_TOKENS[self.recipe.markers.kind] if token not in stock.ids]
+        added = [token for token in MARKER_TOKENS[self.recipe.markers.kind] if token not in original.ids]
         if self.recipe.grow_vocabulary:
-            missing = missing_characters(read_documents(self.files, self.encoding), stock)
+            missing = missing_characters(read_documents(self.files, self.encoding), original)
             log.info("Adding %d characters to the vocabulary.", len(missing))
-            added += tokens_to_add(missing, stock)
-        tokenizer = Tokenizer(stock.vocabulary + added)
+            added += tokens_to_add(missing, original)
+        tokenizer = original.extended(added)
         # Markers come on top of the length, so that recipes with and without them read the same text in a step.
         length = min(self.recipe.sequence_length - 2, (positions - 2) // (1 + self.recipe.has_markers))
         write_sequences(read_documents(self.files, self.encoding), tokenizer, length, folder, self.seed)
         tokenizer.save(folder)
 
-    def _draw(self, sequence_at: Callable[[int], np.ndarray], size: int, turn: int) -> list[Drawn]:
+    def _seeded(self, sequence_at: Callable[[int], np.ndarray], size: int, turn: int) -> list[SeededSequence]:
         return [(sequence_at(at), np.random.default_rng([self.seed, turn, at])) for at in self.processes.share(size)]
 
     def _held_out(self, objective: Objective, sequences: Sequences) -> dict[str, float]:
@@ -132,21 +143,21 @@ class RecipeRun:
             return {}
         objective.network.eval()
         with torch.no_grad(), objective.hardware.autocast():
-            batch = self._draw(sequences.held_out.__getitem__, len(sequences.held_out), 0)
+            batch = objective.prepare(self._seeded(sequences.held_out.__getitem__, len(sequences.held_out), 0))
             losses = self.processes.totals(objective.losses(batch))
         log.info("Held-out loss: %s", ", ".join(f"{name} {loss:.3f}" for name, loss in losses.items()))
         return losses
 
-    def _save(self, network: LanguageNetwork, tokenizer: Tokenizer, outcome: dict[str, Any], folder: Path) -> None:
+    def _save(self, objective: Objective, outcome: dict[str, Any], folder: Path) -> None:
         if not self.processes.is_first:
             return
         folder.mkdir(exist_ok=True)
-        save_network(network, folder)
-        tokenizer.save(folder)
+        save_network(objective.network, folder)
+        objective.tokenizer.save(folder)
         Manifest(
             task=None,
             language=self.language,
-            vocabulary_size=len(tokenizer.vocabulary),
+            vocabulary_size=len(objective.tokenizer.vocabulary),
             markers=self.recipe.markers.kind,
-            training={"recipe": asdict(self.recipe), "seed": self.seed, **outcome},
+            training={"recipe": self.recipe.model_dump(), "seed": self.seed, **outcome},
         ).save(folder)

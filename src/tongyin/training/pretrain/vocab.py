@@ -10,6 +10,7 @@ from tongyin.encoding.tokens import Tokenizer
 from tongyin.encoding.vocabulary import missing_characters, tokens_to_add
 from tongyin.errors import require_torch
 from tongyin.formats.files import StrPath, as_paths
+from tongyin.model.architectures import require_bert
 from tongyin.sound.languages import get_language
 from tongyin.storage.folders import find_model, language_of, marker_kind
 from tongyin.storage.manifest import Manifest, reading
@@ -32,6 +33,8 @@ def vocab(
     if folder is not None:
         require_torch()
     base_folder = find_model(base)
+    if folder is not None:
+        require_bert(base_folder, "Growing a vocabulary")
     language = language_of(base_folder, language)
     with reading(base_folder):
         tokenizer = Tokenizer.load(base_folder)
@@ -48,7 +51,7 @@ def _save_grown(base: Path, tokenizer: Tokenizer, missing: dict[str, int], langu
     from tongyin.model.weights import load_base, save_network
 
     network = load_base(base, need_token_head=True)
-    grown = Tokenizer(tokenizer.vocabulary + tokens_to_add(missing, tokenizer))
+    grown = tokenizer.extended(tokens_to_add(missing, tokenizer))
     grow(network, tokenizer, grown, get_language(language), missing)
     with workspace(out, {}, resume=False) as space:
         save_network(network, space.model)
