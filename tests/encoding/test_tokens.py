@@ -1,3 +1,6 @@
+import json
+import pickle
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -68,3 +71,21 @@ def test_no_part_of_a_long_pair_is_cut(lengths):
     windows = Windower(32, -1, -2).for_text(Choices.certain(left), Choices.certain(right))
     assert max(map(len, windows)) <= 32
     assert {token for window in windows for token in window.choices.ids[:, 0]} == {-1, -2, *left, *right}
+
+
+@pytest.mark.parametrize("unseen", "\u200b\ufeff\u00ad\u2060\ue000\uf8ff\U000f0000\u3164\u2800\u20e3")
+def test_private_and_invisible_characters_have_no_token(tokenizer, unseen):
+    assert pieces(tokenizer, f"{unseen}北京{unseen}usb{unseen}") == ["北", "京", "usb"]
+
+
+def test_added_tokens_are_used_and_saved(vocabulary, tmp_path):
+    Tokenizer(vocabulary).save(tmp_path)
+    added = {token: index for index, token in enumerate(["嚿", "深圳湾", "wifi", "攰"], len(vocabulary))}
+    (tmp_path / "added_tokens.json").write_text(json.dumps(added))
+    (tmp_path / "config.json").write_text(json.dumps({"vocab_size": len(vocabulary) + 3}))  # 攰 was given no row
+    (again := tmp_path / "again").mkdir()
+    Tokenizer.load(tmp_path).save(again)
+    for tokenizer in (Tokenizer.load(tmp_path), pickle.loads(pickle.dumps(Tokenizer.load(again)))):
+        assert tokenizer.tokenize("嚿深圳湾WiFi攰").ids.tolist() == [*list(added.values())[:3], tokenizer.unknown_id]
+        assert pieces(tokenizer, "awifi") == list("awifi")
+        assert pieces(tokenizer.spelling_out(), "深圳湾") == list("深圳湾")
