@@ -13,6 +13,11 @@ def serve(
     host: Annotated[str, Option(metavar="ADDRESS", help="0.0.0.0 lets other machines in.")] = "127.0.0.1",
     port: Annotated[int, Option(metavar="N", help="0 picks a free one.")] = 8000,
     source: options.Source = "typed",
+    hotwords: options.Hotwords = None,
+    encoding: options.Encoding = "utf-8",
+    backend: Annotated[
+        str | None, Option(metavar="onnx|torch", help="What runs the networks. Default: what suits each model.")
+    ] = None,
 ) -> None:
     """Answer over HTTP, with a page to try the models on."""
-    tongyin.serve(model, host=host, port=port, source=source)
+    tongyin.serve(model, host=host, port=port, source=source, hotwords=hotwords, encoding=encoding, backend=backend)

@@ -2,6 +2,7 @@
 
 import logging
 import socket
+import sys
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
@@ -12,14 +13,27 @@ from tongyin.inference.loading import load_any
 
 log = logging.getLogger(__name__)
 
+# A thread that wants the interpreter waits this long for a busy one. A short request needs it dozens of times, so
+# beside a long request Python's usual 5 ms would add up to more than the request's own work.
+THREAD_SWITCH_SECONDS = 0.0002
+
 
 def serve(
-    models: StrPath | Sequence[StrPath], *, host: str = "127.0.0.1", port: int = 8000, source: str = "typed"
+    models: StrPath | Sequence[StrPath],
+    *,
+    host: str = "127.0.0.1",
+    port: int = 8000,
+    source: str = "typed",
+    hotwords: StrPath | None = None,
+    encoding: str = "utf-8",
+    backend: str | None = None,
 ) -> None:
-    """Answer requests until interrupted, then finish those in flight. A pretrained BERT is served as a corrector."""
-    require_extra("serve", "fastapi", "uvicorn")
-    import uvicorn
+    """Answer requests until interrupted, then finish those in flight. A pretrained BERT is served as a corrector.
 
+    `hotwords` is a file, in `encoding`, for the requests that bring no list of their own.
+    """
+    require_extra("serve", "fastapi", "uvicorn", "httptools")
+    from tongyin.serving.connections import http_server
     from tongyin.serving.routes import create_app
 
     given = [models] if isinstance(models, str | PathLike) else list(models)
@@ -28,12 +42,18 @@ def serve(
     with _listener(host, port) as listener:
         short = [Path(model).resolve().name for model in given]
         names = short if len(set(short)) == len(short) else list(map(str, given))
-        loaded = {name: load_any(model, source=source) for name, model in zip(names, given, strict=True)}
+        loaded = {name: load_any(path, source=source, backend=backend) for name, path in zip(names, given, strict=True)}
+        server = http_server(create_app(loaded, hotwords, encoding))
         for model in loaded.values():  # the first answer builds tables, which no request should wait for
-            model.predict([("你好", "你好") if model.pairs else "你好"])
+            model.predict([("你好", "你好") if model.pairs else "你好"], hotwords=["你好"])
         address = f"[{host}]" if ":" in host else host
         log.info("Serving %s at http://%s:%d", ", ".join(loaded), address, listener.getsockname()[1])
-        uvicorn.Server(uvicorn.Config(create_app(loaded), log_level="warning")).run([listener])
+        usual = sys.getswitchinterval()
+        sys.setswitchinterval(THREAD_SWITCH_SECONDS)
+        try:
+            server.run([listener])
+        finally:
+            sys.setswitchinterval(usual)
 
 
 def _listener(host: str, port: int) -> socket.socket:

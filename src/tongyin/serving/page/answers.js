@@ -1,0 +1,100 @@
+// Results as cards. A result is shown by the fields that it has, whatever its task is called.
+
+const LABELS_SHOWN = 3;
+const IN_SCOPE = 0.5;
+
+const chosenLabels = result => result.labels ?? [result.label];
+const scopeName = result => result.in_scope >= IN_SCOPE ? "In scope" : "Out of scope";
+const entryName = ({name, id}) => id == null ? [name] : [name, " ", note(`id ${id}`)];
+
+function labelsView(result) {
+  const chosen = chosenLabels(result), ranked = Object.entries(result.scores).sort((a, b) => b[1] - a[1]);
+  const shown = ranked.filter(([label], rank) => rank < LABELS_SHOWN || chosen.includes(label));
+  return [
+    heading(!result.labels ? "Label" : chosen.length ? "Labels" : "No label applies"),
+    ...shown.map(([label, score]) => scoreRow([label], score, chosen.includes(label))),
+  ];
+}
+
+function scopeView(result) {
+  const doubt = result.in_scope >= IN_SCOPE ? [] : [" ", make("span", "verdict changed", "probably not")];
+  return [make("div", "detail", scoreRow(["In scope", ...doubt], result.in_scope, false))];
+}
+
+function candidatesView({match, candidates}) {
+  if (!candidates?.length) return [];
+  const matches = ({name, id}) => name === match?.name && id === match?.id;
+  const rows = candidates.map(each => scoreRow([matches(each) ? "✓ " : "", ...entryName(each)], each.score, matches(each)));
+  return [make("div", "candidates", note(match ? "Matches a hot word" : "No hot word is sure enough"), ...rows)];
+}
+
+function entitiesView({text, entities}) {
+  const detail = entity => {
+    const name = entity.restored === entity.text ? entity.text : `${entity.text} → ${entity.restored}`;
+    return make("div", "detail", scoreRow([name, " ", note(entity.label)], entity.score), ...candidatesView(entity));
+  };
+  return [
+    heading(entities.length ? "Entities" : "No entities"),
+    withSpans(text, entities, entity => make("mark", "entity", entity.text, note(entity.label))),
+    ...entities.map(detail),
+  ];
+}
+
+function editsView({text, corrected, edits}) {
+  const whole = chinese([corrected]);
+  whole.classList.add("corrected");
+  const swap = edit => make("span", "", make("del", "", edit.original), make("ins", "", edit.replacement));
+  const told = ({original, replacement}) =>
+    !original ? `Add ${replacement}` : !replacement ? `Remove ${original}` : `${original} → ${replacement}`;
+  const details = edits.map(edit => make("div", "detail", scoreRow([told(edit)], edit.score)));
+  return [
+    heading(edits.length ? "Corrected text" : "Nothing to correct"),
+    make("div", "heading", whole, copyButton(whole)),
+    ...edits.length ? [heading("Edits"), withSpans(text, edits, swap), ...details] : [],
+  ];
+}
+
+// For each field: how it is shown, and its gist, which must stay the same under noise for the answer to have held.
+const FIELDS = {
+  scores: {view: labelsView, gist: result => [...chosenLabels(result)].sort().join(", ") || "No label"},
+  in_scope: {view: scopeView, gist: scopeName},
+  entities: {
+    view: entitiesView,
+    gist: result => result.entities.map(entity => `${entity.restored} (${entity.label})`).join(", ") || "No entities",
+  },
+  edits: {view: editsView, gist: result => result.corrected},
+};
+
+const fieldsOf = result => Object.entries(FIELDS).filter(([name]) => result[name] != null).map(([, field]) => field);
+
+function card(title, badges, ...children) {
+  const section = make("section", "panel", make("div", "heading", make("h2", "", title), ...badges), ...children);
+  section.setAttribute("aria-label", title);
+  return section;
+}
+
+function modelCard({name, result, without_noise: clean, restored}) {
+  const fields = fieldsOf(result), badges = [], parts = fields.flatMap(field => field.view(result));
+  if (restored != null && restored !== result.text) {
+    parts.push(heading("Restored before reading"), withChanges(result.text, restored, "ins"));
+  }
+  if (clean) {
+    const lost = fields.filter(field => field.gist(result) !== field.gist(clean));
+    badges.push(lost.length ? make("span", "verdict changed", "✗ Changed") : make("span", "verdict held", "✓ Held"));
+    const gists = lost.map(field => chinese([field.gist(clean)]));
+    if (lost.length) parts.push(make("div", "detail", note("Without noise"), ...gists));
+  }
+  return card(name, badges, ...parts);
+}
+
+function cards(asked, {noisy, answers, lookup}) {
+  const shown = answers.map(modelCard);
+  if (asked.noise) {
+    const typed = asked.text_pair ? [asked.text, asked.text_pair] : [asked.text];
+    const texts = typed.map((text, side) => withChanges(text, noisy[side], "mark"));
+    const untouched = typed.every((text, side) => text === noisy[side]);
+    shown.unshift(card("What the models read", untouched ? [note("No character was swapped")] : [], ...texts));
+  }
+  if (lookup?.candidates.length) shown.push(card("The whole text as a name", [], ...candidatesView(lookup)));
+  return shown;
+}

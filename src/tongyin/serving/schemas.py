@@ -1,0 +1,105 @@
+"""What a request may hold, and what comes back."""
+
+from typing import Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag
+
+from tongyin.hotwords.matches import DEFAULT_TOP, Lookup
+from tongyin.inference.predictor import Prediction
+from tongyin.serving import limits
+
+
+def _shape(item: Any) -> str | None:
+    """Of an item as it is sent, or as it is once checked."""
+    if isinstance(item, list | tuple):
+        return "pair"
+    if isinstance(item, dict | BaseModel):
+        return "object"
+    return "string" if isinstance(item, str) else None
+
+
+def _by_shape(expected: str) -> Discriminator:
+    """So that a refusal speaks of the shape that was sent, and not of every other."""
+    return Discriminator(_shape, custom_error_type="shape", custom_error_message=expected)
+
+
+class _Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+
+Text = Annotated[str, Field(max_length=limits.TEXT_CHARACTERS)]
+_String = Annotated[Text, Tag("string")]
+
+
+class Hypothesis(_Strict):
+    text: Text
+    score: float | None = Field(None, description="The recogniser's log score.")
+
+
+_Hypothesis = Annotated[
+    _String | Annotated[Hypothesis, Tag("object")], _by_shape("Input should be a string, or an object with a text")
+]
+
+
+class Heard(_Strict):
+    """What a recogniser wrote, with its N-best list."""
+
+    text: Text
+    text_pair: Text | None = None
+    hypotheses: list[_Hypothesis] | None = Field(None, max_length=limits.HYPOTHESES)
+
+
+_Input = Annotated[
+    _String | Annotated[tuple[Text, Text], Tag("pair")] | Annotated[Heard, Tag("object")],
+    _by_shape("Input should be a string, a pair of strings, or an object with a text"),
+]
+# `Hotwords` checks the entries. This is always a list, since it would take a string for the path of a file.
+Entries = list[
+    Annotated[
+        Annotated[str, Tag("string")] | Annotated[dict[str, Any], Tag("object")],
+        _by_shape("Input should be a name, or an object with a name"),
+    ]
+]
+
+
+class _WithHotwords(_Strict):
+    hotwords: Entries | None = Field(
+        None,
+        max_length=limits.HOTWORDS,
+        description="For this request alone, in place of the default list. Each is a name, or an object with `name` "
+        "and optionally `id`, `label`, `aliases` and `weight`.",
+    )
+
+
+class Texts(_WithHotwords):
+    texts: list[_Input] = Field(max_length=limits.TEXTS, examples=[["名天会下鱼吗"]])
+    model: str | None = Field(None, description="A name from /models. Needed only if several could answer.")
+
+
+class Names(_WithHotwords):
+    texts: list[Text] = Field(max_length=limits.TEXTS, examples=[["红桥机场"]])
+    model: str | None = Field(None, description="The model whose language the names are in. By default, the first.")
+    label: str | None = Field(None, description="Only entries that may fill this slot.")
+    top: int = Field(DEFAULT_TOP, ge=1, le=limits.CANDIDATES)
+    threshold: float | None = Field(None, ge=0, le=1, description="The lowest score that makes a match.")
+
+
+class Trial(_Strict):
+    text: Text
+    text_pair: Text = ""
+    hotwords: list[str] = Field([], max_length=limits.HOTWORDS, description="Lines, as in a file of hot words.")
+    noise: float = Field(0, ge=0, le=1)
+    seed: int = 0
+
+
+class Results(BaseModel):
+    model: str
+    results: list[Prediction]
+
+
+class Lookups(BaseModel):
+    results: list[Lookup]
+
+
+class Reloaded(BaseModel):
+    entries: int

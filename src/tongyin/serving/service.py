@@ -1,0 +1,89 @@
+"""The models and the hot words behind the routes."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from fastapi import HTTPException
+
+from tongyin.errors import TongyinError
+from tongyin.hotwords.index import Hotwords
+from tongyin.inference.predictor import Model, as_examples, check_shape
+from tongyin.serving import limits
+from tongyin.serving.batching import Batcher
+from tongyin.serving.default_list import DefaultList
+from tongyin.serving.long_lane import LongLane
+from tongyin.serving.schemas import Entries
+from tongyin.tasks.examples import Example
+from tongyin.tasks.registry import TASKS
+
+
+class Service:
+    """`texts` are as `Model.predict` takes them, and `entries` are a request's own hot words, if it has any."""
+
+    def __init__(self, models: Mapping[str, Model], default_list: DefaultList) -> None:
+        self.models, self.default_list = models, default_list
+        self.correctors = [name for name, model in models.items() if TASKS[model.task].edits_text]
+        lane = LongLane()
+        self._predicting = {
+            name: Batcher(partial(_predictions, model), lane, limits.CORRECTOR_WEIGHT if name in self.correctors else 1)
+            for name, model in models.items()
+        }
+        self._restoring = {name: Batcher(model.restore, lane) for name, model in models.items()}
+        self._looking_up = Batcher(lambda lookups: (lookup().to_dict() for lookup in lookups), lane)
+
+    async def predict(self, name: str, texts: Sequence[Any], entries: Entries | None) -> list[dict[str, Any]]:
+        return await self._run(self._predicting[name], self.models[name], texts, entries)
+
+    async def restore(self, name: str, texts: Sequence[Any], entries: Entries | None) -> list[str]:
+        return await self._run(self._restoring[name], self.models[name], texts, entries)
+
+    async def look_up(
+        self, language: str, texts: Sequence[str], entries: Entries | None, **options: Any
+    ) -> list[dict[str, Any]]:
+        def lookups() -> list[Callable[[], Any]]:
+            if (hotwords := self._hotwords(entries, language)) is None:
+                raise TongyinError("There is no list to look in. Send hotwords, or start the server with --hotwords.")
+            return [partial(hotwords.lookup, text, **options) for text in texts]
+
+        return await self._looking_up.run(lookups, _work(texts, entries))
+
+    async def _run(self, batcher: Batcher, model: Model, texts: Sequence[Any], entries: Entries | None) -> list[Any]:
+        work, examples = _work(texts, entries), as_examples(texts)
+        check_shape(model, examples)
+
+        def with_hotwords() -> list[Example]:
+            # The list goes with each example and never into the model, so that users can share a batch.
+            hotwords = self._hotwords(entries, model.language)
+            return [replace(example, hotwords=hotwords) for example in examples]
+
+        return await batcher.run(with_hotwords, work)
+
+    def _hotwords(self, entries: Entries | None, language: str) -> Hotwords | None:
+        return self.default_list.get(language) if entries is None else Hotwords(entries, language=language)
+
+
+def _predictions(model: Model, examples: list[Example]) -> Iterator[dict[str, Any]]:
+    return (prediction.to_dict() for prediction in model.stream(examples))
+
+
+def _work(texts: Sequence[Any], entries: Entries | None) -> int:
+    """In characters, with two for each text's special tokens. A request past the limit is refused."""
+    if (size := _characters(texts)) > limits.REQUEST_CHARACTERS:
+        raise HTTPException(413, f"The texts have {size:,} characters; the limit is {limits.REQUEST_CHARACTERS:,}.")
+    return size + 2 * len(texts) + sum(map(_spellings, entries or ())) // limits.HOTWORDS_PER_CHARACTER
+
+
+def _spellings(entry: str | dict[str, Any]) -> int:
+    aliases = entry.get("aliases") if isinstance(entry, dict) else None
+    return 1 + (len(aliases) if isinstance(aliases, list) else str(aliases).count("|") + bool(aliases))
+
+
+def _characters(item: Any) -> int:
+    """Of every string within, so that pairs and hypotheses count too."""
+    if isinstance(item, dict):
+        return _characters(list(item.values()))
+    if isinstance(item, list | tuple):
+        return sum(map(_characters, item))
+    return len(item) if isinstance(item, str) else 0

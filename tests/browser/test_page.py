@@ -1,0 +1,189 @@
+import re
+
+import pytest
+from live_server import LiveServer, wait_until
+from playwright.sync_api import expect
+
+import tongyin
+from tongyin.serving.routes import create_app
+
+BOTH_SCREENS = pytest.mark.parametrize("screen", ["desktop", "phone"])
+STALE = re.compile("stale")
+
+
+@pytest.fixture(scope="module")
+def models(int8_classifier, tagger, corrector):
+    folders = {"intents": int8_classifier, "names": tagger, "spelling": corrector}
+    return {name: tongyin.load(folder) for name, folder in folders.items()}
+
+
+@pytest.fixture(scope="module")
+def server(models):
+    with LiveServer(create_app(models)) as server:
+        yield server
+
+
+class Tab:
+    def __init__(self, page, url):
+        self.page, self.answers, self.alert = page, page.locator("#answers"), page.get_by_role("alert")
+        self.box, self.slider = page.get_by_label("Text", exact=True), page.get_by_role("slider")
+        page.goto(url)
+        self.wait()
+
+    def wait(self):
+        expect(self.answers).not_to_have_class(STALE)
+        expect(self.answers).not_to_be_empty()
+
+    def enter(self, field, value):
+        field.fill(value)
+        self.wait()
+
+    def card(self, name):
+        return self.page.get_by_role("region", name=name)
+
+    def tagged_text(self):
+        """The text that the tagger's answer is for, without the labels that stand in it."""
+        without_labels = "text => [...text.childNodes].map(node => (node.firstChild ?? node).textContent).join('')"
+        return self.card("names").locator(".text").first.evaluate(without_labels)
+
+
+@pytest.fixture
+def tab(page, server):
+    return Tab(page, server.url)
+
+
+@BOTH_SCREENS
+def test_each_model_answers_for_the_text_as_typed(tab, off_screen):
+    assert tab.slider.input_value() == "0"
+    assert tab.tagged_text() == tab.box.input_value()
+    tab.enter(tab.box, "明天会下雨吗")
+    expect(tab.card("intents").locator(".chosen")).to_have_text(re.compile(r"weather\d+%"))
+    tab.enter(tab.box, "😀他住在深圳")
+    expect(tab.card("names").locator("mark")).to_have_text("深圳LOC")
+    expect(tab.card("names").locator(".score")).to_have_text(re.compile(r"深圳 LOC\d+%"))
+    assert not off_screen()
+
+
+@BOTH_SCREENS
+def test_the_corrected_text_is_shown_and_can_be_copied(tab, page):
+    tab.enter(tab.box, "明天下午开会讨伦")
+    card = tab.card("spelling")
+    expect(card.locator(".corrected")).to_have_text("明天下午开会讨论")
+    expect(card.locator(".score")).to_have_text(re.compile(r"伦 → 论\d+%"))
+    card.get_by_role("button", name="Copy").click()
+    expect(card.get_by_role("button")).to_have_text("Copied")
+    assert page.evaluate("navigator.clipboard.readText()") == "明天下午开会讨论"
+
+
+def test_copying_works_where_the_browser_withholds_its_clipboard(tab, page):
+    page.evaluate("window.withheld = navigator.clipboard; delete Navigator.prototype.clipboard")
+    tab.enter(tab.box, "开会讨伦")
+    page.get_by_role("button", name="Copy").click()
+    assert page.evaluate("withheld.readText()") == "开会讨论"
+
+
+@BOTH_SCREENS
+def test_a_long_paste_is_answered_whole_or_refused_with_the_limit(tab, page, off_screen):
+    text = "<img src=x onerror=fail()>" + "今天的天气很好" * 50 + "w" * 80
+    tab.box.clear()
+    page.keyboard.insert_text(text)
+    tab.wait()
+    assert tab.tagged_text() == text
+    assert not off_screen()
+    tab.box.fill("好" * 10_001)
+    expect(tab.alert).to_contain_text("10000 characters")
+    expect(tab.answers).to_have_class(STALE)
+
+
+def test_an_empty_box_has_no_answer(tab):
+    tab.box.fill(" \n")
+    expect(tab.answers).to_be_empty()
+
+
+def test_pinyin_that_is_still_being_composed_is_not_sent(tab, page):
+    sent = []
+    page.on("request", lambda request: sent.append(request.post_data_json["text"]))
+    page.clock.install()
+    tab.box.clear()
+    page.context.new_cdp_session(page).send(
+        "Input.imeSetComposition", {"text": "shen zhen", "selectionStart": 9, "selectionEnd": 9}
+    )
+    page.clock.run_for(1000)
+    page.keyboard.insert_text("深圳")
+    tab.wait()
+    assert sent == ["深圳"]
+
+
+@BOTH_SCREENS
+def test_a_stopped_server_makes_the_answer_stale_until_a_retry(page, models):
+    with LiveServer(create_app(models)) as server:
+        tab = Tab(page, server.url)
+    tab.box.fill("他住在成都")
+    expect(tab.alert).to_have_text("The server cannot be reached. The answer below is for an earlier text.")
+    expect(tab.alert).to_be_in_viewport()
+    expect(tab.answers).to_have_class(STALE)
+    with LiveServer(create_app(models), server.port):
+        page.get_by_role("button", name="Retry").click()
+        tab.wait()
+    assert tab.tagged_text() == "他住在成都"
+    expect(tab.alert).to_be_hidden()
+
+
+def test_a_stalled_request_is_named_and_does_not_block_the_next(tab, page):
+    held = []
+    page.clock.install()
+    page.route("**/trial", lambda route: held.append(route), times=1)
+    tab.box.fill("他住在成都")
+    wait_until(lambda: page.title() and held)  # Playwright runs handlers only during a call
+    page.clock.run_for(5000)
+    expect(tab.alert).to_contain_text("Still waiting")
+    expect(tab.answers).to_have_class(STALE)
+    tab.enter(tab.box, "他住在南京")
+    assert tab.tagged_text() == "他住在南京"
+    expect(tab.alert).to_be_hidden()
+
+
+def test_a_proxys_own_error_page_is_named_by_its_status(tab, page):
+    page.route("**/trial", lambda route: route.fulfill(status=502, body="<h1>Bad Gateway</h1>"))
+    tab.box.fill("他住在成都")
+    expect(tab.alert).to_contain_text("status 502")
+
+
+def test_text_and_answer_agree_after_going_back(tab, page):
+    tab.enter(tab.box, "他住在成都")
+    page.get_by_role("link", name="The API").click()
+    page.wait_for_url("**/openapi.json")
+    page.go_back()
+    tab.wait()
+    assert tab.box.input_value() == tab.tagged_text() == "他住在成都"
+
+
+@BOTH_SCREENS
+def test_the_slider_says_whether_each_answer_held(tab, page, models, off_screen):
+    typed, verdicts = "明天下午开会讨论", set()
+    tab.enter(tab.box, typed)
+    expect(page.locator(".heading .verdict")).to_have_count(0)
+    for rate in ("25", "100"):
+        tab.enter(tab.slider, rate)
+        noisy = tab.card("What the models read").locator(".text").text_content()
+        assert noisy != typed
+        before, after = models["spelling"].predict([typed, noisy])
+        verdict = "✓ Held" if before.corrected == after.corrected else "✗ Changed"
+        expect(tab.card("spelling").locator(".verdict")).to_have_text(verdict)
+        verdicts.update(page.locator(".heading .verdict").all_text_contents())
+    assert verdicts == {"✓ Held", "✗ Changed"}
+    expect(tab.card("spelling")).to_contain_text(f"Without noise{typed}")
+    assert not off_screen()
+
+
+@BOTH_SCREENS
+def test_hot_words_show_their_match_and_candidates(tab, page, off_screen):
+    page.get_by_text("Hot words", exact=True).click()
+    hotwords = page.get_by_label("Contacts, places or songs")
+    hotwords.fill("深圳 10 ns\n\n虹桥机场\n张伟\n章炜\n")
+    tab.enter(tab.box, "我想去深镇旅游")
+    expect(tab.card("names").locator(".candidates")).to_contain_text(re.compile(r"✓ 深圳\d+%"))
+    tab.enter(tab.box, "张薇")
+    rows = tab.card("The whole text as a name").locator(".score").all_text_contents()
+    assert {re.sub(r"✓ |\d+%", "", row) for row in rows} == {"张伟", "章炜"}
+    assert not off_screen()

@@ -1,0 +1,40 @@
+import http.client
+import json
+import re
+import signal
+import socket
+import subprocess
+import sys
+from contextlib import closing
+
+import pytest
+
+
+def test_a_port_in_use_is_named(command, int8_classifier):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        assert "Cannot listen" in command("serve", int8_classifier, "--port", taken.getsockname()[1])[0]
+
+
+def test_a_missing_list_or_an_unknown_back_end_is_refused_at_the_start(command, int8_classifier, tmp_path):
+    assert "gone.txt" in command("serve", int8_classifier, "--port", 0, "--hotwords", tmp_path / "gone.txt")[0]
+    assert "onnx, torch" in command("serve", int8_classifier, "--port", 0, "--backend", "jax")[0]
+
+
+def test_a_request_in_flight_is_finished_when_the_server_is_stopped(int8_classifier):
+    arguments = [sys.executable, "-m", "tongyin", "serve", int8_classifier, "--port", "0"]
+    with subprocess.Popen(arguments, stderr=subprocess.PIPE, text=True) as server:
+        try:
+            port = int(re.search(r"http://127\.0\.0\.1:(\d+)", server.stderr.readline())[1])
+            with closing(http.client.HTTPConnection("127.0.0.1", port, timeout=30)) as connection:
+                body = json.dumps({"texts": ["会下雨吗"]}).encode()
+                headers = {"Content-Type": "application/json", "Content-Length": len(body), "Expect": "100-continue"}
+                connection.request("POST", "/predict", headers=headers)
+                connection.sock.recv(1, socket.MSG_PEEK)  # the server is waiting for the body
+                server.send_signal(signal.SIGTERM)
+                with pytest.raises(subprocess.TimeoutExpired):
+                    server.wait(0.5)
+                connection.send(body)
+                assert json.load(connection.getresponse())["results"][0]["label"] == "weather"
+            server.wait(30)
+        finally:
+            server.kill()
