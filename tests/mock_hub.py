@@ -18,6 +18,7 @@ class Hub(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Routes)
         self.url, self.repositories, self.requests = f"http://127.0.0.1:{self.server_port}", {}, []
         self.downloads, self.outage, self.closing = [], None, threading.Event()
+        self.listed_only = []
 
     def put(self, name, folder):
         files = (path for path in folder.rglob("*") if path.is_file())
@@ -57,7 +58,9 @@ class Routes(BaseHTTPRequestHandler):
         if action == "tree":
             return self.send([{"type": "file", "path": p, "size": len(files[p]), "oid": tags[p]} for p in files])
         if action != "resolve":
-            return self.send({"id": name, "sha": commit, "siblings": [{"rfilename": each} for each in files]})
+            return self.send(
+                {"id": name, "sha": commit, "siblings": [{"rfilename": each} for each in [*files, *hub.listed_only]]}
+            )
         if path not in files:
             return self.send({}, 404, X_Error_Code="EntryNotFound", X_Repo_Commit=commit)
         hub.downloads += [path] * (self.command == "GET")

@@ -82,6 +82,13 @@ def test_only_what_loading_reads_is_fetched_and_only_once(hub, weights):
     assert not hub.requests
 
 
+def test_a_mirror_may_list_more_than_it_keeps(hub, base):
+    hub.put("some/base", base)
+    hub.listed_only = ["tokenizer.json"]
+    assert (find_model("some/base") / "model.safetensors").exists()
+    assert not any("/tree/" in request for request in hub.requests)
+
+
 def test_the_short_name_of_the_default_base_needs_no_second_download(hub, base):
     hub.put("google-bert/bert-base-chinese", base)
     assert find_model("bert-base-chinese") == find_model("google-bert/bert-base-chinese")

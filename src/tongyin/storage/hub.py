@@ -2,12 +2,14 @@
 
 import json
 import logging
+from collections.abc import Iterable
 from contextlib import suppress
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 import huggingface_hub
 from huggingface_hub import constants
-from huggingface_hub.errors import GatedRepoError, RepositoryNotFoundError
+from huggingface_hub.errors import GatedRepoError, RemoteEntryNotFoundError, RepositoryNotFoundError
 
 from tongyin.defaults import DEFAULT_BASE
 from tongyin.errors import TongyinError
@@ -40,38 +42,24 @@ def fetch_model(name: str) -> Path:
     cached = _whole_in_cache(repository)
     if cached and not _is_ours(cached):
         return cached
-    failure = _failure_to_answer(repository, SECONDS_TO_ANSWER_IF_CACHED if cached else SECONDS_TO_ANSWER)
-    if cached and failure:
-        log.info("Using the cached copy of %s, since the hub did not give it (%s).", name, _cause(failure))
-        return cached
-    if "Timeout" in type(failure).__name__:  # the download has no time limit of its own
-        raise _not_fetched(name, failure)
     try:
-        folder = _download(repository)
+        folder = _download(repository, SECONDS_TO_ANSWER_IF_CACHED if cached else SECONDS_TO_ANSWER)
     except TongyinError:
         raise
     except Exception as error:  # the hub's client raises its HTTP library's errors as well as its own
-        raise _not_fetched(name, error) from None
-    if not (lacking := _lacking(folder)):
-        return folder
-    if failure:  # the client gives what it has in the cache, and keeps the cause to itself
-        raise _not_fetched(name, failure)
-    raise TongyinError(f"{name} is on the Hugging Face hub, but has no {lacking[0]}, so it cannot be loaded.")
-
-
-def _snapshot(repository: str, patterns: list[str], local_files_only: bool = False) -> Path:
-    # A pattern's * also matches a slash, and subfolders hold other formats and earlier steps.
-    deeper = None if any("/" in pattern for pattern in patterns) else ["*/*"]
-    return Path(
-        huggingface_hub.snapshot_download(
-            repository, allow_patterns=patterns, ignore_patterns=deeper, local_files_only=local_files_only
-        )
-    )
+        if not cached:
+            raise _not_fetched(name, error) from None
+        log.info("Using the cached copy of %s, since the hub did not give it (%s).", name, _cause(error))
+        return cached
+    if lacking := _lacking(folder):
+        raise TongyinError(f"{name} is on the Hugging Face hub, but has no {lacking[0]}, so it cannot be loaded.")
+    return folder
 
 
 def _whole_in_cache(repository: str) -> Path | None:
     with suppress(OSError, ValueError):
-        folder = _snapshot(repository, DESCRIPTIONS, local_files_only=True)
+        # Asked for no file, the client gives the folder however little of it is there.
+        folder = Path(huggingface_hub.snapshot_download(repository, allow_patterns=[], local_files_only=True))
         return None if _lacking(folder) else folder
     return None
 
@@ -81,20 +69,28 @@ def _is_ours(folder: Path) -> bool:
     return (folder / MANIFEST).exists() or "sound" in _read(folder, CONFIG_FILE)
 
 
-def _failure_to_answer(repository: str, seconds: float) -> Exception | None:
-    try:
-        huggingface_hub.HfApi().model_info(repository, timeout=seconds)
-    except Exception as error:
-        return error
-    return None
+def _download(repository: str, seconds: float) -> Path:
+    """File by file: `snapshot_download` has no time limit, hides why it failed, and needs a route that mirrors lack."""
+    hub = huggingface_hub.HfApi()
+    listed = hub.model_info(repository, revision="main", timeout=seconds).siblings
+    offered = [file.rfilename for file in listed] if listed else hub.list_repo_files(repository)
 
+    def fetch(names: Iterable[str]) -> list[Path]:
+        paths = []
+        for name in set(names) & set(offered):
+            with suppress(RemoteEntryNotFoundError):  # a mirror may list more than it keeps
+                paths.append(Path(hub.hf_hub_download(repository, name)))
+        return paths
 
-def _download(repository: str) -> Path:
-    folder = _snapshot(repository, DESCRIPTIONS)
-    if lacking := _lacking(folder):
-        folder = _snapshot(repository, lacking)
+    def matching(*patterns: str) -> list[str]:
+        return [name for name in offered if "/" not in name and any(fnmatchcase(name, each) for each in patterns)]
+
+    if not (descriptions := fetch(matching(*DESCRIPTIONS))):
+        raise TongyinError(f"{repository} is on the Hugging Face hub, but has no {CONFIG_FILE}, so it is no model.")
+    folder = descriptions[0].parent
+    fetch(_lacking(folder))
     if _lacking(folder) and not (folder / MANIFEST).exists():
-        folder = _snapshot(repository, ["pytorch_model*.bin"])
+        fetch(matching("pytorch_model*.bin"))
     return folder
 
 
@@ -136,15 +132,14 @@ def _cause(error: BaseException) -> str:
     return ": ".join([type(error).__name__, *str(error).strip().splitlines()[:1]]).rstrip(".")
 
 
-def _not_fetched(name: str, error: BaseException | None) -> TongyinError:
-    assert error is not None
+def _not_fetched(name: str, error: Exception) -> TongyinError:
     start = f"{name} is not a folder here"
     if isinstance(error, GatedRepoError):
         return TongyinError(f"{start}, and it is gated on the hub. Accept its terms there, and set HF_TOKEN.")
     if isinstance(error, RepositoryNotFoundError):
         return TongyinError(
-            f"{start}, and the hub at {constants.ENDPOINT} has no such model. Check the name, or set HF_TOKEN if the "
-            "model is private."
+            f"{start}, and the hub at {constants.ENDPOINT} has no such model. Check the name and the network, "
+            "and HF_ENDPOINT if you use a mirror. A private model needs HF_TOKEN."
         )
     if constants.HF_HUB_OFFLINE:
         return TongyinError(
