@@ -184,6 +184,6 @@ def test_hot_words_show_their_match_and_candidates(tab, page, off_screen):
     tab.enter(tab.box, "我想去深镇旅游")
     expect(tab.card("names").locator(".candidates")).to_contain_text(re.compile(r"✓ 深圳\d+%"))
     tab.enter(tab.box, "张薇")
-    rows = tab.card("The whole text as a name").locator(".score").all_text_contents()
+    rows = tab.card("Hot-word lookup").locator(".score").all_text_contents()
     assert {re.sub(r"✓ |\d+%", "", row) for row in rows} == {"张伟", "章炜"}
     assert not off_screen()

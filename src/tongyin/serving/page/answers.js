@@ -46,11 +46,11 @@ function editsView({text, corrected, edits}) {
   const swap = edit => make("span", "", make("del", "", edit.original), make("ins", "", edit.replacement));
   const told = ({original, replacement}) =>
     !original ? `Add ${replacement}` : !replacement ? `Remove ${original}` : `${original} → ${replacement}`;
-  const details = edits.map(edit => make("div", "detail", scoreRow([told(edit)], edit.score)));
+  const details = make("div", "detail", ...edits.map(edit => scoreRow([told(edit)], edit.score)));
   return [
     heading(edits.length ? "Corrected text" : "Nothing to correct"),
     make("div", "heading", whole, copyButton(whole)),
-    ...edits.length ? [heading("Edits"), withSpans(text, edits, swap), ...details] : [],
+    ...edits.length ? [heading("Edits"), withSpans(text, edits, swap), details] : [],
   ];
 }
 
@@ -95,6 +95,6 @@ function cards(asked, {noisy, answers, lookup}) {
     const untouched = typed.every((text, side) => text === noisy[side]);
     shown.unshift(card("What the models read", untouched ? [note("No character was swapped")] : [], ...texts));
   }
-  if (lookup?.candidates.length) shown.push(card("The whole text as a name", [], ...candidatesView(lookup)));
+  if (lookup?.candidates.length) shown.push(card("Hot-word lookup", [], ...candidatesView(lookup)));
   return shown;
 }
