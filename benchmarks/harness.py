@@ -11,7 +11,7 @@ from pathlib import Path
 import tongyin
 from tongyin.tasks.examples import Example
 from tongyin.tasks.registry import TASKS
-from tongyin.tasks.scoring import Tally
+from tongyin.tasks.scoring import Scores
 
 # A child's peak memory starts at that of its parent, so a small process stands between them.
 _LAUNCHER = """import resource, subprocess, sys
@@ -47,14 +47,14 @@ def run_program(*command: object) -> Cost:
     return Cost((time.monotonic() - started) / 60, int(peak) * unit / 1e9)
 
 
-def tally(model: tongyin.Model, examples: Sequence[Example]) -> Tally:
-    task = TASKS[model.task]
-    return Tally.of(list(map(task.gold, examples)), list(map(task.predicted, model.stream(examples))))
+def tally(model: tongyin.Model, examples: Sequence[Example]) -> Scores:
+    return TASKS[model.task].score(examples, model.predict(examples))
 
 
 def score(model: tongyin.Model, examples: Sequence[Example], class_metric: str = "macro_f1") -> float:
     """In points. Entities get strict F1."""
-    return 100 * tally(model, examples).score("f1" if model.task == "ner" else class_metric)
+    scores = tally(model, examples)
+    return 100 * scores.score(class_metric if class_metric in scores.metrics else None)
 
 
 def print_row(*cells: object) -> None:

@@ -7,6 +7,7 @@ from functools import cache
 import pytest
 import torch
 from hypothesis import settings
+from logged import LOGS, write_rows
 from samples import INTENTS, MISSPELT, SYNONYMS, TAGGED, write, write_intents, write_tagged
 from transformers import BertConfig, BertForPreTraining
 
@@ -109,6 +110,24 @@ def plain_classifier(train_tiny, intents):
 @pytest.fixture(scope="session")
 def tagger(train_tiny, tagged):
     return train_tiny(tagged, dev=tagged)
+
+
+@pytest.fixture(scope="session")
+def logs(tmp_path_factory):
+    return write_rows(tmp_path_factory.mktemp("data") / "logs.jsonl", LOGS)
+
+
+@pytest.fixture(scope="session")
+def assistant(train_tiny, logs):
+    return train_tiny(logs, dev=logs)
+
+
+@pytest.fixture(scope="session")
+def several_labels(train_tiny):
+    single = INTENTS[::5]
+    rows = [{"text": text, "labels": [label]} for text, label in single * 4]
+    rows += [{"text": one + other, "labels": [a, b]} for one, a in single for other, b in single if a < b]
+    return train_tiny(rows, dev=rows, plain=True, epochs=16)
 
 
 @pytest.fixture(scope="session")

@@ -18,7 +18,7 @@ from tongyin.encoding.windows import Choices, Windower
 from tongyin.formats.files import read_lines
 from tongyin.storage.checksums import write_checksums
 from tongyin.storage.folders import find_model
-from tongyin.tasks.examples import log_softmax
+from tongyin.tasks.task import log_softmax
 from tongyin.text.script import is_han
 
 SENTENCES = 250

@@ -73,10 +73,10 @@ class FusedAfter(Concatenated):
 def _with_pinyin(kind: type[PinyinNetwork]) -> type[FineTuning]:
     class WithPinyin(FineTuning):
         def network(self) -> TaskNetwork:
-            plain, vocabulary = super().network(), self.tokenizer.vocabulary
+            plain, vocabulary = super().network(), self.job.tokenizer.vocabulary
             words = plain.bert.embeddings.word_embeddings.weight
-            sound = SoundEmbedding.for_vocabulary(vocabulary, words, get_language(self.language))
-            network = kind(plain.bert, sound, plain.classifier.out_features, self.data.task.per_token)
+            sound = SoundEmbedding.for_vocabulary(vocabulary, words, get_language(self.job.language))
+            network = kind(plain.bert, sound, plain.classifier.out_features, self.task.per_token)
             network.start(vocabulary)
             return network
 
@@ -116,9 +116,9 @@ class AdversarialObjective(TaskObjective):
 
 class Adversarial(FineTuning):
     def objective_type(self) -> Callable[..., TaskObjective]:
-        vocabulary = self.tokenizer.vocabulary
+        vocabulary = self.job.tokenizer.vocabulary
         return partial(
-            AdversarialObjective, replacements=Replacements(vocabulary, self.language, np.zeros(len(vocabulary)))
+            AdversarialObjective, replacements=Replacements(vocabulary, self.job.language, np.zeros(len(vocabulary)))
         )
 
 

@@ -20,21 +20,20 @@ from benchmarks.datasets.suites import PYCORRECTOR, SUITES, Suite, homophone_lis
 from benchmarks.harness import parser, print_header, print_row, score
 from benchmarks.papers.baselines import TUNINGS
 from benchmarks.papers.tables import TABLES, Row, Table
-from tongyin.backends.torch_backend import TorchBackend
 from tongyin.defaults import DEFAULT_BASE
-from tongyin.encoding.examples import ExampleEncoder
-from tongyin.encoding.markers import markers_for
 from tongyin.formats.files import write_text
-from tongyin.inference.labeller import Labeller
 from tongyin.noising.confusions import read_confusions
 from tongyin.noising.generation import Noise
 from tongyin.storage.folders import find_model, marker_kind
 from tongyin.storage.workspace import Workspace
 from tongyin.tasks.datasets import Dataset, read_dataset
 from tongyin.tasks.examples import Example
+from tongyin.training.finetune.lessons import Lessons
+from tongyin.training.job import TrainingJob
 from tongyin.training.pretrain.recipe_files import read_recipe
-from tongyin.training.settings import PLAIN, Settings
-from tongyin.training.train import hold_out, tokenizer_for
+from tongyin.training.settings import Settings
+from tongyin.training.splitting import hold_out
+from tongyin.training.train import tokenizer_for
 
 Scores = dict[tuple[str, str], list[float]]  # by row and data set, one for each rate
 
@@ -60,19 +59,18 @@ def pretrained(row: Row, options: Namespace) -> Path:
 
 def fine_tuned(base: Path, row: Row, data: Dataset, dev: list[Example], epochs: int | None, seed: int) -> tongyin.Model:
     """The best epoch is put together here, since `tongyin.load` does not know the baselines' networks."""
-    job = TUNINGS[row.tuning](
-        data=data, dev=dev, base=base, tokenizer=tokenizer_for(base, data.examples), language="cmn", method=PLAIN,
+    job = TrainingJob(
+        data=data, dev=dev, base=base, tokenizer=tokenizer_for(base, data.examples), language="cmn", plain=True,
         settings=Settings.choose(data.examples, epochs, None, None), seed=seed, markers=marker_kind(base, row.markers),
     )  # fmt: skip
+    tuning = TUNINGS[row.tuning](job)
     with TemporaryDirectory() as scratch:
         space = Workspace(Path(scratch))
         space.model.mkdir()
-        job.run(space)
-        network = job.network()
+        tuning.fit(space, Lessons(job, tuning.task), dev)
+        network = tuning.network()
         network.load_state_dict(load_file(space.model / "model.safetensors"))
-    backend, markers = TorchBackend(network), markers_for(job.tokenizer, job.language, job.markers)
-    encoder = ExampleEncoder(job.tokenizer, backend.positions, data.task.per_token, markers=markers)
-    return tongyin.Model(job.manifest({}), Labeller(job.task, data.labels(), encoder, backend))
+    return tongyin.Model(tuning.manifest({}), tuning.labeller(network))
 
 
 def with_noise(examples: list[Example], noise: Noise, rate: float) -> list[Example]:

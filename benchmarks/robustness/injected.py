@@ -11,7 +11,6 @@ import tongyin
 from benchmarks.datasets.suites import SUITES, Suite, shortened
 from benchmarks.harness import Cost, parser, print_header, print_row, run_tongyin, tally, won_back
 from tongyin.tasks.datasets import read_dataset
-from tongyin.tasks.registry import LABEL_TASKS
 
 PAIR: dict[str, list[object]] = {"plain": ["--plain"], "default": []}
 
@@ -61,7 +60,7 @@ def scored(folder: Path, name: str, suite: Suite) -> dict[str, np.ndarray]:
     if not record.exists():
         model = tongyin.load(folder / name)
         tallies = [tally(model, read_dataset(path).examples) for path in suite.tests.values()]
-        metrics = [metric for metric in LABEL_TASKS[model.task].metrics if metric not in ("precision", "recall")]
+        metrics = [metric for metric in tallies[0].metrics if metric in ("accuracy", "macro_f1", "f1")]
         scores = {m: 100 * np.array([[each.score(m), *each.resampled(m, 0)] for each in tallies]) for m in metrics}
         np.savez(record, allow_pickle=False, **scores)
     return dict(np.load(record))

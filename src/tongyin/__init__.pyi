@@ -1,11 +1,14 @@
 from .corpus.building import build_corpus as build_corpus
 from .corpus.statistics import CorpusSource as CorpusSource
 from .errors import TongyinError as TongyinError
+from .estimator import Classifier as Classifier
 from .evaluation.results import Evaluation as Evaluation
 from .evaluation.sweep import evaluate as evaluate
 from .exporting.export import Export as Export
 from .exporting.export import export as export
 from .hotwords.index import Hotwords as Hotwords
+from .hotwords.lookup import lookup as lookup
+from .hotwords.matches import Lookup as Lookup
 from .hotwords.matches import Match as Match
 from .inference.correcting import correct as correct
 from .inference.filling import fill as fill
@@ -17,8 +20,10 @@ from .serving.server import serve as serve
 from .tasks.classify import Classification as Classification
 from .tasks.correct import Correction as Correction
 from .tasks.correct import Edit as Edit
+from .tasks.multilabel import Labelling as Labelling
 from .tasks.ner import Entity as Entity
 from .tasks.ner import Tagging as Tagging
+from .tasks.nlu import Interpretation as Interpretation
 from .training.distill.distillation import distill as distill
 from .training.pretrain.pretrain import Pretraining as Pretraining
 from .training.pretrain.pretrain import pretrain as pretrain

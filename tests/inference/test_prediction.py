@@ -7,8 +7,11 @@ from hypothesis import strategies as st
 from samples import FILLER, write
 
 import tongyin
-from tongyin import Model, TongyinError
+from tongyin import TongyinError
+from tongyin.tasks.examples import Example
 from tongyin.training.finetune import fine_tuning
+from tongyin.training.finetune.dev_sets import DevSets
+from tongyin.training.finetune.lessons import Lessons
 
 
 def test_empty_texts_keep_their_places(classifier, tagger):
@@ -47,13 +50,15 @@ def test_any_texts_entities_are_ordered_slices_of_it(tagger):
 
 def test_a_saved_model_predicts_as_it_did_in_training(train_tiny, intents, monkeypatch, fp32):
     in_training = []
-    monkeypatch.setattr(fine_tuning, "Model", lambda *parts: in_training.append(Model(*parts)) or in_training[0])
-    monkeypatch.setattr(fine_tuning.FineTuning, "_has_syllables", False)  # training keeps them beside the model
+    monkeypatch.setattr(fine_tuning, "DevSets", lambda *parts: in_training.append(parts[0]) or DevSets(*parts))
+    monkeypatch.setattr(Lessons, "syllables", lambda *_: None)  # training keeps them beside the model
     saved = tongyin.load(train_tiny(intents, epochs=1))
 
     @given(st.text("明天会下鱼雨吗播放音乐 a𠮶", max_size=50))
     def check(text):
-        assert saved.predict(text)[0].scores == pytest.approx(in_training[0].predict(text)[0].scores, abs=1e-5)
+        assert saved.predict(text)[0].scores == pytest.approx(
+            next(in_training[0].predict([Example(text)])).scores, abs=1e-5
+        )
 
     check()
 

@@ -6,8 +6,9 @@ from seqeval import metrics as seqeval
 from seqeval.scheme import IOB2, IOBES
 from sklearn import metrics as sklearn
 
-from tongyin.tasks.ner import Ner, best_valid_path
+from tongyin.tasks.ner import Ner
 from tongyin.tasks.scoring import Tally
+from tongyin.tasks.tags import best_valid_path
 from tongyin.text.spans import Span, spans_from_tags
 
 

@@ -6,7 +6,7 @@ from typer import Argument, Option
 
 from tongyin.cli import options
 from tongyin.cli.inputs import read_arguments
-from tongyin.cli.printing import _on_one_line, _print_json_line
+from tongyin.cli.printing import on_one_line, print_json_line
 from tongyin.errors import TongyinError
 
 if TYPE_CHECKING:
@@ -44,11 +44,11 @@ def lookup(
 def _print(found: "Lookup", as_json: bool) -> None:
     """The text, the match or a dash, and the other candidates."""
     if as_json:
-        _print_json_line(found.to_dict())
+        print_json_line(found.to_dict())
         return
     others = ", ".join(_shown(match) for match in found.candidates[found.match is not None :])
     cells = [found.text, _shown(found.match) if found.match else "-", *filter(None, [others])]
-    print(*map(_on_one_line, cells), sep="\t")
+    print(*map(on_one_line, cells), sep="\t")
 
 
 def _shown(match: "Match") -> str:

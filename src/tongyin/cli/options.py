@@ -26,6 +26,11 @@ Confusions = Annotated[str | None, Option(metavar="FILE", help="Your own list of
 Errors = Annotated[str, Option(metavar="KINDS", help="Any of homophone,near,word,drop,insert.")]
 Input = Annotated[str | None, Option("--input", metavar="FILE", help="One text a line, or a table.")]
 JsonLines = Annotated[bool, Option("--json", help="Print one line of JSON for each text.")]
-Hotwords = Annotated[str | None, Option(metavar="FILE", help="Names to match by sound, one a line.")]
+Hotwords = Annotated[
+    str | None, Option(metavar="FILE", help="Names to match by sound: one a line, or a table with name and id.")
+]
+Backend = Annotated[
+    str | None, Option(metavar="onnx|torch", help="What runs the network. Default: what suits the model.")
+]
 Source = Annotated[str, Option(metavar="typed|speech", help="Where the errors come from, for a corrector.")]
 Threshold = Annotated[float | None, Option(metavar="X", help="Make only the edits whose score is at least this.")]

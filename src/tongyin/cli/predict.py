@@ -18,11 +18,14 @@ def predict(
     markers: options.Markers = None,
     encoding: options.Encoding = "utf-8",
     columns: options.Columns = None,
+    hotwords: options.Hotwords = None,
+    backend: options.Backend = None,
 ) -> None:
     """Label texts with a trained model."""
     from tongyin.inference.predictor import examples_of_arguments
 
     examples = read_arguments(text, file, encoding, columns)
-    loaded = tongyin.load(model, markers=markers)
-    for prediction in loaded.stream(examples_of_arguments(loaded, text) if text else examples):
+    loaded = tongyin.load(model, markers=markers, backend=backend)
+    names = None if hotwords is None else tongyin.Hotwords(hotwords, language=loaded.language, encoding=encoding)
+    for prediction in loaded.stream(examples_of_arguments(loaded, text) if text else examples, hotwords=names):
         print_prediction(prediction, as_json)

@@ -4,32 +4,40 @@ import json
 import logging
 import re
 import sys
+from collections.abc import Iterator
 from itertools import product
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from rich.table import Column
 
-    from tongyin import Classification, CorpusSource, Correction, Entity, Evaluation, Export, Tagging
+    from tongyin import CorpusSource, Correction, Entity, Evaluation, Export
+    from tongyin.inference.predictions import Prediction
 
 log = logging.getLogger(__name__)
 
 
-def print_prediction(prediction: "Classification | Tagging | Correction", as_json: bool) -> None:
-    from tongyin import Correction, Tagging
+def print_prediction(prediction: "Prediction", as_json: bool) -> None:
+    from tongyin import Correction
 
     if as_json:
-        _print_json_line(prediction.to_dict())
-        return
-    if isinstance(prediction, Correction):
+        print_json_line(prediction.to_dict())
+    elif isinstance(prediction, Correction):
         _print_correction(prediction)
-        return
-    if isinstance(prediction, Tagging):
-        cells = [prediction.text, *map(_entity, prediction.entities)]
     else:
-        cells = [*filter(None, [prediction.text_pair]), prediction.label, f"{prediction.score:.3f}"]
-        cells.insert(0, prediction.text)
-    print(*map(_on_one_line, cells), sep="\t")
+        print(*map(on_one_line, _cells(vars(prediction))), sep="\t")
+
+
+def _cells(result: dict[str, Any]) -> Iterator[str]:
+    yield result["text"]
+    yield from filter(None, [result.get("text_pair")])
+    if "label" in result:
+        yield from (result["label"], f"{result['score']:.3f}")
+    yield from (f"{label} ({result['scores'][label]:.3f})" for label in result.get("labels", ()))
+    yield from map(_entity, result.get("entities", ()))
+    # Only for a person, so that a program that splits the line finds the cells that it always has.
+    if sys.stdout.isatty() and (in_scope := result.get("in_scope")) is not None and in_scope < 0.5:
+        yield f"probably out of scope ({in_scope:.3f})"
 
 
 def _print_correction(correction: "Correction") -> None:
@@ -42,10 +50,10 @@ def _print_correction(correction: "Correction") -> None:
 
     line, done = Text(), 0
     for edit in correction.edits:
-        line.append(_on_one_line(correction.text[done : edit.start]))
+        line.append(on_one_line(correction.text[done : edit.start]))
         line.append(edit.original and f"[{edit.original}]", "red strike").append(edit.replacement, "bold green")
         done = edit.end
-    Console(soft_wrap=True).print(line.append(_on_one_line(correction.text[done:])))
+    Console(soft_wrap=True).print(line.append(on_one_line(correction.text[done:])))
 
 
 def print_export(export: "Export") -> None:
@@ -55,7 +63,7 @@ def print_export(export: "Export") -> None:
         _print_table(export.evaluation)
 
 
-def _print_json_line(content: object) -> None:
+def print_json_line(content: object) -> None:
     # Valid in JSON, but a reader that splits lines as Unicode does would cut there.
     line = json.dumps(content, ensure_ascii=False)
     print(re.sub("[\x85\u2028\u2029]", lambda found: f"\\u{ord(found[0]):04x}", line))
@@ -63,10 +71,10 @@ def _print_json_line(content: object) -> None:
 
 def print_fillings(text: str, masks: list[dict[str, float]], as_json: bool) -> None:
     if as_json:
-        _print_json_line({"text": text, "masks": masks})
+        print_json_line({"text": text, "masks": masks})
         return
     answers = (", ".join(f"{token} {score:.3f}" for token, score in mask.items()) for mask in masks)
-    print(*map(_on_one_line, [text, *answers]), sep="\t")
+    print(*map(on_one_line, [text, *answers]), sep="\t")
 
 
 def print_sources(sources: "list[CorpusSource]") -> None:
@@ -82,10 +90,11 @@ def print_sources(sources: "list[CorpusSource]") -> None:
 
 def _entity(entity: "Entity") -> str:
     restored = "" if entity.restored == entity.text else f"→{entity.restored}"
-    return f"{entity.text}{restored} ({entity.label}, {entity.start}-{entity.end})"
+    entry = f", id {entity.match.id}" if entity.match and entity.match.id is not None else ""
+    return f"{entity.text}{restored} ({entity.label}, {entity.start}-{entity.end}{entry})"
 
 
-def _on_one_line(text: str) -> str:
+def on_one_line(text: str) -> str:
     return re.sub("[\x00-\x1f\x7f-\x9f\u2028\u2029]", " ", text)
 
 
@@ -94,25 +103,48 @@ def print_evaluation(evaluation: "Evaluation", as_json: bool) -> None:
         print(json.dumps(evaluation.to_dict(), ensure_ascii=False))
     else:
         _print_table(evaluation)
+        for line in _advice(evaluation, evaluation.models[-1]):
+            print(on_one_line(line))
     for note in evaluation.notes:
         log.info("%s", note)
+
+
+def _advice(evaluation: "Evaluation", model: str) -> Iterator[str]:
+    if names := [each.name for each in evaluation.missed_names.get(model, ()) if not each.listed]:
+        yield f"Misheard names to add to the hot words: {', '.join(names[:8])}"
+    if confusions := evaluation.confusions.get(model):
+        costly = (f"{each.said or '∅'} → {each.heard or '∅'} ({each.count})" for each in confusions[:5])
+        yield f"The mishearings that cost {model} most: {', '.join(costly)}"
+    if (scope := evaluation.scope.get(model)) and scope.outside:
+        point = scope.suggested
+        yield (
+            f"With in_scope at {point.threshold:g} or more, {model} passes {point.passed:.0%} of the rows in scope "
+            f"and turns away {point.turned_away:.0%} of the others."
+        )
 
 
 def _print_table(evaluation: "Evaluation") -> None:
     from rich.table import Column
 
-    from tongyin.evaluation.results import METRIC_NAMES
+    from tongyin.evaluation.results import METRIC_NAMES, conditions
+    from tongyin.tasks.registry import TASKS
 
-    # No one figure says whether a corrector is safe to use.
-    metrics = list(evaluation.scores[0].metrics) if evaluation.task == "correct" else [evaluation.metric]
+    metrics = list(evaluation.scores[0].metrics) if TASKS[evaluation.task].needs_every_metric else [evaluation.metric]
     named, rows = len(metrics) > 1, []
-    for rate, metric in product(evaluation.rates, metrics):
-        scores = (evaluation.score(model, rate).metrics[metric] for model in evaluation.models)
-        cells = (f"{100 * e.value:5.1f} ({100 * e.low:.1f}-{100 * e.high:.1f})" for e in scores)
-        rows.append([f"{100 * rate:g}%", *[METRIC_NAMES[metric]] * named, *cells])
-    title = "Scores" if named else METRIC_NAMES[evaluation.metric]
-    print(f"{title} on {evaluation.examples} examples, with 95% intervals")
-    _print_rows(["Noise", *["Metric"] * named, *(Column(model, overflow="fold") for model in evaluation.models)], rows)
+    for (title, scores), metric in product(conditions(evaluation).items(), metrics):
+        estimates = (score.metrics[metric] for score in scores)
+        cells = (f"{100 * e.value:5.1f} ({100 * e.low:.1f}-{100 * e.high:.1f})" for e in estimates)
+        rows.append(
+            [
+                title if evaluation.transcript_scores else f"{100 * scores[0].noise:g}%",
+                *[METRIC_NAMES[metric]] * named,
+                *cells,
+            ]
+        )
+    heading = "Scores" if named else METRIC_NAMES[evaluation.metric]
+    print(f"{heading} on {evaluation.examples} examples, with 95% intervals")
+    models = (Column(model, overflow="fold") for model in evaluation.models)
+    _print_rows(["Text" if evaluation.transcript_scores else "Noise", *["Metric"] * named, *models], rows)
 
 
 def _print_rows(columns: "list[Column | str]", rows: list[list[str]]) -> None:

@@ -10,9 +10,11 @@ from tongyin.defaults import DEFAULT_BASE
 
 
 def train(
-    data: Annotated[str, Argument(help="A table of labels, entities or pairs; CoNLL; or a folder of classes.")],
+    data: Annotated[str, Argument(help="Logs; a table of labels, entities or pairs; CoNLL; or a folder of classes.")],
     out: options.OutFolder,
-    task: Annotated[str | None, Option(metavar="classify|ner|correct", help="Default: as the file suggests.")] = None,
+    task: Annotated[
+        str | None, Option(metavar="classify|ner|nlu|correct", help="Default: as the file suggests.")
+    ] = None,
     dev: Annotated[str | None, Option(metavar="FILE", help="Picks the best epoch. Default: a tenth of DATA.")] = None,
     base: options.Base = DEFAULT_BASE,
     language: options.Language = None,
@@ -30,7 +32,7 @@ def train(
     columns: options.Columns = None,
     source: options.Source = "typed",
 ) -> None:
-    """Train a classifier, an entity tagger or a corrector."""
+    """Train an assistant model, a classifier, an entity tagger or a corrector."""
     tongyin.train(
         data, out, task=task, dev=dev, base=base, language=language, text=text or (), hotwords=hotwords,
         confusions=confusions, plain=plain, markers=markers, epochs=epochs, batch_size=batch_size,

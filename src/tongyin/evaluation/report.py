@@ -1,51 +1,80 @@
 """One HTML page that needs nothing else."""
 
+import re
 from io import StringIO
 from itertools import cycle
 from pathlib import Path
 
 import matplotlib
+import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from tongyin.evaluation.flips import TYPICAL_RATE, Flips
-from tongyin.evaluation.results import METRIC_NAMES, Evaluation
+from tongyin.evaluation.flips import TYPICAL_RATE, Listing
+from tongyin.evaluation.results import METRIC_NAMES, Evaluation, conditions
 from tongyin.formats.files import write_text
+from tongyin.tasks.registry import TASKS
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 COLOURS = ("#d55e00", "#0072b2", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
 
 
-def write_report(path: Path, evaluation: Evaluation, flips: Flips | None) -> None:
-    colours = dict(zip(evaluation.models, cycle(COLOURS)))
+def write_report(path: Path, evaluation: Evaluation, listings: list[Listing]) -> None:
+    colours, scored = dict(zip(evaluation.models, cycle(COLOURS))), conditions(evaluation)
     templates = Environment(loader=PackageLoader("tongyin.evaluation", "."), autoescape=True, undefined=StrictUndefined)
     templates.filters["points"] = lambda share, sign="": f"{100 * share:{sign}.1f}"
-    templates.filters["rate"] = lambda rate: f"{100 * rate:g}% noise" if rate else "No noise"
-    typical = min(evaluation.rates, key=lambda rate: (rate == 0, abs(rate - TYPICAL_RATE)))
+    first, *others = scored
+    typical = sorted(others, key=lambda title: scored[title][0].noise and abs(scored[title][0].noise - TYPICAL_RATE))
     page = templates.get_template("report.html.jinja").render(
         evaluation=evaluation,
-        flips=flips,
+        conditions=scored,
+        compared=[first, *typical[:1]],
+        corrects=TASKS[evaluation.task].edits_text,
+        listings=listings,
         colours=colours,
+        short=_short_names(evaluation.models),
         metrics={metric: METRIC_NAMES[metric] for metric in evaluation.scores[0].metrics},
-        label_rates=sorted({evaluation.rates[0], typical}),
-        curves=Markup(_curves(evaluation, colours)) if len(evaluation.rates) > 1 else None,
+        chart=Markup(_chart(evaluation, colours)) if others else None,
     )
     write_text(path, page)
 
 
-def _curves(evaluation: Evaluation, colours: dict[str, str]) -> str:
+def _short_names(models: list[str]) -> dict[str, str]:
+    """The fewest last folders of each path that tell the models apart."""
+    parts = [re.split(r"[/\\]", model.rstrip("/\\")) for model in models]
+    tails = (["/".join(each[-count:]) for each in parts] for count in range(1, max(map(len, parts)) + 1))
+    return dict(zip(models, next((names for names in tails if len(set(names)) == len(models)), models), strict=True))
+
+
+def _chart(evaluation: Evaluation, colours: dict[str, str]) -> str:
     """The legend is left to the page, so that no text of the user's enters the picture."""
-    figure = Figure(figsize=(7.5, 3.4), layout="constrained")
-    axes, rates = figure.subplots(), [100 * rate for rate in evaluation.rates]
-    for model, colour in colours.items():
-        points = [evaluation.score(model, rate).metrics[evaluation.metric] for rate in evaluation.rates]
-        axes.plot(rates, [100 * point.value for point in points], "o-", color=colour)
-        axes.fill_between(rates, [100 * p.low for p in points], [100 * p.high for p in points], fc=colour, alpha=0.15)
-    axes.set(xlabel="Noise rate (%)", ylabel=METRIC_NAMES[evaluation.metric], xticks=rates)
+    figure = Figure(figsize=(7.5, 3.2), layout="constrained")
+    axes = figure.subplots()
+    (_bars if evaluation.transcript_scores else _curves)(axes, evaluation, colours)
+    axes.set(ylabel=METRIC_NAMES[evaluation.metric], axisbelow=True)
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(axis="y", alpha=0.3)
     svg = StringIO()
     with matplotlib.rc_context({"svg.hashsalt": "tongyin"}):
         figure.savefig(svg, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
     return "<svg" + svg.getvalue().partition("<svg")[2]
+
+
+def _curves(axes: Axes, evaluation: Evaluation, colours: dict[str, str]) -> None:
+    rates = [100 * rate for rate in evaluation.rates]
+    for model, colour in colours.items():
+        points = [evaluation.score(model, rate).metrics[evaluation.metric] for rate in evaluation.rates]
+        axes.plot(rates, [100 * point.value for point in points], "o-", color=colour)
+        axes.fill_between(rates, [100 * p.low for p in points], [100 * p.high for p in points], fc=colour, alpha=0.15)
+    axes.set(xlabel="Noise rate (%)", xticks=rates)
+
+
+def _bars(axes: Axes, evaluation: Evaluation, colours: dict[str, str]) -> None:
+    scored, width = conditions(evaluation), 0.7 / len(colours)
+    for at, colour in enumerate(colours.values()):
+        heights = [100 * scores[at].metrics[evaluation.metric].value for scores in scored.values()]
+        places = np.arange(len(scored)) + width * (at - (len(colours) - 1) / 2)
+        axes.bar_label(axes.bar(places, heights, 0.92 * width, color=colour), fmt="%.1f")
+    axes.set(xticks=range(len(scored)), xticklabels=list(scored), ylim=(0, 108))

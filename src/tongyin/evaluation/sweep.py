@@ -6,25 +6,26 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from os import PathLike
 from pathlib import Path
-from random import Random
+from typing import Any
 
 import numpy as np
 
-from tongyin.errors import TongyinError, require_seed
-from tongyin.evaluation.flips import Trial, find_flips
+from tongyin.errors import TongyinError, require_extra, require_seed
+from tongyin.evaluation.costs import costly_confusions, missed_names
+from tongyin.evaluation.flips import listings
 from tongyin.evaluation.results import Estimate, Evaluation, Score
+from tongyin.evaluation.scope import scope_tradeoff
+from tongyin.evaluation.trials import Trial, as_said, run_trials, with_noise
 from tongyin.formats.files import StrPath, check_output_file, require_file
+from tongyin.hotwords.index import Hotwords, HotwordSource, as_hotwords
 from tongyin.inference.loading import load_any
 from tongyin.inference.predictor import Model
 from tongyin.noising.confusions import Confusions, read_confusions
 from tongyin.noising.generation import Noise, check_rate
-from tongyin.progress import progress
-from tongyin.tasks.correct import kind_of
-from tongyin.tasks.correction_scoring import METRICS, CorrectionTally
+from tongyin.tasks.alignment import with_placed_slots
 from tongyin.tasks.datasets import Dataset, read_dataset
-from tongyin.tasks.registry import LABEL_TASKS
-from tongyin.tasks.scoring import Tally
-from tongyin.text.script import HAN_RUN
+from tongyin.tasks.registry import TASKS
+from tongyin.tasks.task import LabelTask, Task
 
 log = logging.getLogger(__name__)
 USUAL_RATES = (0, 0.1, 0.2, 0.5)
@@ -46,6 +47,8 @@ def evaluate(
     language: str | None = None,
     source: str = "typed",
     threshold: float | None = None,
+    hotwords: HotwordSource | None = None,
+    backend: str | None = None,
 ) -> Evaluation:
     """Score each model on `data` at each `noise` rate, and write an HTML page to `report` if one is named.
 
@@ -59,38 +62,71 @@ def evaluate(
     for rate in rates:
         check_rate(rate)
     require_seed(seed)
-    if not Path(data).is_dir():
+    if isinstance(data, str | PathLike) and not Path(data).is_dir():
         require_file(data)
-    page = None if report is None else check_output_file(report, data, confusions)
+    if report is not None:
+        require_extra("report", "jinja2", "matplotlib")
+    inputs = (each for each in (data, confusions, hotwords) if isinstance(each, str | PathLike))
+    page = None if report is None else check_output_file(report, *inputs)
     listed = None if confusions is None else read_confusions(confusions, encoding)
-    named = _load_all(models, partial(load_any, language=language, source=source, threshold=threshold))
+    named = _load_all(models, partial(load_any, language=language, source=source, threshold=threshold, backend=backend))
     first = next(iter(named.values()))
-    dataset = read_dataset(data, first.task, encoding, columns)
-    corrects = first.task == "correct"
-    if not corrects:
-        for name, model in named.items():
-            dataset.compare_labels(model.labels, name)
-    elif noise is None and any(pair.text != pair.label for pair in dataset.examples):
-        rates = [0.0]  # the pairs bring their own errors
-    trials = _run(named, dataset, rates, Noise(first.language, errors, listed), seed)
-    gold = (span for example in dataset.examples for span in dataset.task.gold(example))
-    labels = Counter(kind_of(span) if corrects else span.label for span in gold)
-    scores = [score for trial in trials for score in _scores(trial, dataset, seed)]
+    names = as_hotwords(hotwords, first.language, encoding)
+    dataset = _read_for(named, data, encoding, columns)
+    task, examples = dataset.task, [with_placed_slots(example, first.language) for example in dataset.examples]
+    has_transcripts = any(example.transcript for example in examples)
+    if noise is None and (has_transcripts or (task.edits_text and any(map(task.gold, examples)))):
+        rates = [0.0]  # the data brings its own errors
+    source_of_errors = Noise(first.language, errors, listed)
+    conditions = [as_said(examples, first.language)] * has_transcripts
+    trials = run_trials(
+        named, task, conditions + [with_noise(examples, source_of_errors, rate, seed) for rate in rates], names
+    )
+    said = trials.pop(0) if has_transcripts else None
     evaluation = Evaluation(
         task=first.task,
-        data=str(data),
-        examples=len(dataset.examples),
-        metric=next(iter(scores[0].metrics)),
-        labels=dict(labels.most_common()),
+        data=str(data if isinstance(data, str | PathLike) else dataset.path),
+        examples=len(examples),
+        metric=next(iter(trials[0].scores.values())).headline,
+        labels=dict(Counter(task.kind_of(span) for example in examples for span in task.gold(example)).most_common()),
         notes=_notes(named, listed) if any(rates) else [],
-        scores=scores,
+        scores=[score for trial in trials for score in _scores(trial, seed)],
+        transcript_scores=_scores(said, seed) if said else [],
+        **_findings(named, task, said, trials[0], names),
     )
     if page:
         from tongyin.evaluation.report import write_report
 
-        write_report(page, evaluation, find_flips(dataset, trials))
+        write_report(page, evaluation, listings(task, said, trials))
         log.info("The report is in %s.", report)
     return evaluation
+
+
+def _read_for(models: dict[str, Model], data: StrPath, encoding: str, columns: str | None) -> Dataset:
+    task = TASKS[next(iter(models.values())).task]
+    dataset = read_dataset(data, task.name, encoding, columns)
+    if dataset.task is not task:
+        raise TongyinError(f"{dataset.path} holds data for the task {dataset.task.name}, but the task is {task.name}.")
+    if not task.edits_text:
+        for name, model in models.items():
+            dataset.compare_labels(model.labels + model.slot_labels, name)
+    return dataset
+
+
+def _findings(
+    models: dict[str, Model], task: Task, said: Trial | None, heard: Trial, hotwords: Hotwords | None
+) -> dict[str, Any]:
+    """What a user can act on: names to list, confusions to report, and a threshold to set."""
+    is_real = not heard.condition.rate
+    has_names = is_real and isinstance(task, LabelTask) and task.per_token
+    findings: dict[str, dict[str, Any]] = {
+        "missed_names": {
+            name: missed_names(heard, name, m.language, hotwords) for name, m in models.items() if has_names
+        },
+        "confusions": {name: costly_confusions(said, heard, name) for name in models if said and is_real},
+        "scope": {name: scope_tradeoff(heard, name, model.labels) for name, model in models.items()},
+    }
+    return {kind: {name: each for name, each in found.items() if each} for kind, found in findings.items()}
 
 
 def _load_all(models: Models, opened: Callable[[StrPath], Model]) -> dict[str, Model]:
@@ -110,42 +146,16 @@ def _load_all(models: Models, opened: Callable[[StrPath], Model]) -> dict[str, M
     return named
 
 
-def _run(models: dict[str, Model], dataset: Dataset, rates: list[float], noise: Noise, seed: int) -> list[Trial]:
-    texts = (text for example in dataset.examples for text in example.texts)
-    characters = sum(len(run) for text in texts for run in HAN_RUN.findall(text))
-    trials, done, total = [], 0, len(rates) * len(models) * len(dataset.examples)
-    with progress("Scoring") as update:
-        for rate in rates:
-            random = Random(seed)
-            copies = [example.with_noise(noise, rate, random) for example in dataset.examples]
-            trial = Trial(rate, sum(errors for _, errors in copies) / max(characters, 1), [c for c, _ in copies], {})
-            for name, model in models.items():
-                trial.answers[name] = []
-                for prediction in model.stream(trial.examples):
-                    trial.answers[name].append(dataset.task.predicted(prediction))
-                    done += 1
-                    update(done / total, f"{rate:.0%} noise")
-            trials.append(trial)
-    return trials
-
-
-def _scores(trial: Trial, dataset: Dataset, seed: int) -> list[Score]:
-    task, scores = dataset.task, []
-    names = LABEL_TASKS[task.name].metrics if task.name in LABEL_TASKS else METRICS
-    headline = names[0]
+def _scores(trial: Trial, seed: int) -> list[Score]:
+    scores = []
     baseline: tuple[float, np.ndarray] | None = None
-    for name, answers in trial.answers.items():
-        tally = (
-            Tally.of(list(map(task.gold, trial.examples)), answers)
-            if task.name in LABEL_TASKS
-            else CorrectionTally.of(trial.examples, answers)
-        )
-        draws = {metric: (tally.score(metric), tally.resampled(metric, seed)) for metric in names}
-        value, samples = draws[headline]
+    for name, counted in trial.scores.items():
+        draws = {metric: (counted.score(metric), counted.resampled(metric, seed)) for metric in counted.metrics}
+        value, samples = draws[counted.headline]
         gain = _estimate(value - baseline[0], samples - baseline[1]) if baseline else None
-        baseline = baseline or draws[headline]
+        baseline = baseline or draws[counted.headline]
         metrics = {metric: _estimate(*drawn) for metric, drawn in draws.items()}
-        scores.append(Score(name, trial.rate, trial.changed, metrics, gain, tally.by_label()))
+        scores.append(Score(name, trial.condition.rate, trial.condition.changed, metrics, gain, counted.by_label))
     return scores
 
 

@@ -1,7 +1,6 @@
 """A model as transformers knows it, with no custom code, and a card that says what that leaves out."""
 
 import json
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +15,7 @@ from tongyin.formats.files import write_text
 from tongyin.storage.layout import CONFIG_FILE, WEIGHTS_FILE
 from tongyin.storage.manifest import Manifest
 from tongyin.tasks.registry import LABEL_TASKS
+from tongyin.tasks.task import Labels
 
 _KINDS = {
     "classify": ("BertForSequenceClassification", "text-classification"),
@@ -35,7 +35,7 @@ def write_stock(
     stock[WORDS] = BertWeights(weights, config).word_rows(None if task else tokenizer.mask_id)
     config = config | {"architectures": [_KINDS.get(str(manifest.task), _LANGUAGE_MODEL)[0]], "sound": None}
     if task:
-        names = task.outputs(manifest.labels)
+        names = task.outputs(Labels.of(manifest))
         names = [_BIO.get(name[0], name[0]) + name[1:] for name in names] if task.per_token else names
         config |= {"id2label": dict(enumerate(names)), "label2id": {name: names.index(name) for name in names}}
     else:  # the decoder keeps the embeddings as they were before folding
@@ -50,7 +50,7 @@ def write_stock(
     (folder / WEIGHTS_FILE).write_bytes(save(stock, {"format": "pt"}))
     if manifest.task == "correct":
         CorrectorConfig(None).save(folder)
-    return replace(manifest, restores=False, syllables=False, markers="none", spell_out=False)
+    return manifest.bare()
 
 
 def write_card(

@@ -8,9 +8,10 @@ from tongyin.encoding.tokens import Tokenizer
 from tongyin.encoding.windows import Choices, Windower
 from tongyin.errors import TongyinError, require_positive, require_torch
 from tongyin.formats.files import StrPath, check_text
+from tongyin.model.architectures import require_bert
 from tongyin.storage.folders import find_model
 from tongyin.storage.manifest import reading
-from tongyin.tasks.examples import log_softmax
+from tongyin.tasks.task import log_softmax
 
 MASK = "[MASK]"
 
@@ -22,6 +23,7 @@ def fill(model: StrPath, texts: str | Iterable[str], *, top: int = 5) -> list[li
     if unmasked := [text for text in texts if MASK not in text]:
         raise TongyinError(f"{unmasked[0]!r:.60} has no {MASK} to fill.")
     folder = find_model(model)
+    require_bert(folder, "Filling masks")
     require_torch()
     from tongyin.backends.torch_backend import MaskBackend
 

@@ -3,40 +3,81 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from tongyin.backends.protocol import Backend
-from tongyin.encoding.examples import ExampleEncoder
+from tongyin.encoding.examples import Encoded, ExampleEncoder
+from tongyin.inference.hypotheses import pooled, weighted_texts
 from tongyin.inference.linking import EntityLinker, TaggedText
+from tongyin.inference.scope import ScopeDetector
+from tongyin.inference.slot_values import SlotValues
 from tongyin.sound.syllable_classifier import SyllableClassifier
-from tongyin.tasks.examples import Example, LabelTask, log_softmax
+from tongyin.tasks.examples import Example
+from tongyin.tasks.tags import tag_names
+from tongyin.tasks.task import Labels, LabelTask, Reading, log_softmax
 
 
 @dataclass(frozen=True)
 class Labeller:
     task: LabelTask
-    labels: list[str]
+    labels: Labels
+    language: str
     encoder: ExampleEncoder
     backend: Backend
     syllables: SyllableClassifier | None = None
     linker: EntityLinker | None = None
+    scope: ScopeDetector | None = None
+    slot_values: SlotValues | None = None
 
     def predict(self, examples: Sequence[Example]) -> Iterator[Any]:
-        encoded = self.encoder.encode(examples)
-        logits = self.backend.logits([window for item in encoded for window in item.windows])
-        ends = np.cumsum([sum(len(window.read) for window in item.windows) for item in encoded])
-        for example, item, rows in zip(examples, encoded, np.split(logits, ends[:-1]), strict=True):
-            if self.syllables and item.restoration:
-                rows = self.syllables.mixed(rows, item.restoration.text)
-            result = self.task.decode(example, item.tokens, partial(item.spelling, example.text), rows, self.labels)
-            if self.linker:
-                tags, scores = self.task.outputs(self.labels), log_softmax(rows)
-                tagged = TaggedText(example.text, item.tokens, tags, scores, item.restoration, result.entities)
-                result = replace(result, entities=self.linker.link(tagged, example.hotwords))
-            yield result
+        lists = list(map(weighted_texts, examples))
+        results = self._results(
+            [replace(self._listed(e), text=text) for e, own in zip(examples, lists, strict=True) for text in own]
+        )
+        for weights in lists:
+            yield pooled(list(islice(results, len(weights))), list(weights.values()), self.language)
 
     def restore(self, texts: Sequence[str]) -> list[str]:
-        restorer = self.encoder.restorer
-        return [restoration.text for restoration in restorer.restore(texts)] if restorer else list(texts)
+        encoded = self.encoder.encode([self._listed(Example(text)) for text in texts])
+        return [item.restoration.text if item.restoration else text for item, text in zip(encoded, texts, strict=True)]
+
+    def _listed(self, example: Example) -> Example:
+        return replace(example, hotwords=self.linker.hotwords) if self.linker and example.hotwords is None else example
+
+    def _results(self, examples: Sequence[Example]) -> Iterator[Any]:
+        encoded = self.encoder.encode(examples)
+        windows = [window for item in encoded for window in item.windows]
+        logits, states = self.backend.outputs(windows) if self.scope else (self.backend.logits(windows), None)
+        start = 0
+        for example, item in zip(examples, encoded, strict=True):
+            rows = slice(start, start := start + len(at_cls := item.is_at_cls))
+            reading = self._reading(example, item, logits[rows], at_cls)
+            result = self.task.decode(example, reading, self.labels)
+            if self.scope and states is not None:
+                in_scope = (
+                    self.scope.chance(states[rows][at_cls], item.as_read, result.scores)
+                    if len(item.tokens.ids)
+                    else 0.0
+                )
+                result = replace(result, in_scope=in_scope)
+            yield self._linked(result, example, item, reading) if self.task.per_token else result
+
+    def _reading(self, example: Example, item: Encoded, logits: np.ndarray, at_cls: np.ndarray) -> Reading:
+        classes = len(self.labels.names) * self.task.per_text
+        text_logits = logits[at_cls, :classes]
+        if self.syllables:
+            text_logits = self.syllables.mixed(text_logits, item.as_read)
+        return Reading(item.tokens, text_logits, logits[~at_cls, classes:], partial(item.spelling, example.text))
+
+    def _linked(self, result: Any, example: Example, item: Encoded, reading: Reading) -> Any:
+        entities = result.entities
+        if self.linker:
+            tags, scores = tag_names(self.labels.slots or self.labels.names), log_softmax(reading.token_logits)
+            tagged = TaggedText(example.text, item.tokens, tags, scores, item.restoration, entities)
+            entities = self.linker.link(tagged, example.hotwords)
+        if self.slot_values:
+            entities = [self.slot_values.applied(entity, example.hotwords) for entity in entities]
+        return replace(result, entities=entities)

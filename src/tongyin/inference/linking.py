@@ -16,7 +16,8 @@ from tongyin.restoration.restorer import Restoration
 from tongyin.restoration.seen_names import SeenNames
 from tongyin.storage.layout import NAMES_FILE
 from tongyin.storage.manifest import Manifest
-from tongyin.tasks.ner import SCHEME, Entity
+from tongyin.tasks.ner import Entity
+from tongyin.tasks.tags import SCHEME
 from tongyin.text.spans import OUTSIDE, Span, Tokens, tags_from_spans
 
 # In log odds, for a listed name in the text: the gain if the tagger likes its span as well as its own tags, the share

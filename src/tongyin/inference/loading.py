@@ -13,21 +13,24 @@ from tongyin.inference.corrector_loading import corrector_parts
 from tongyin.inference.labeller import Labeller
 from tongyin.inference.linking import EntityLinker
 from tongyin.inference.predictor import Model
+from tongyin.inference.scope import ScopeDetector
+from tongyin.inference.slot_values import SlotValues
 from tongyin.restoration.restorer import Restorer
 from tongyin.sound.syllable_classifier import SyllableClassifier
 from tongyin.storage.folders import find_model, marker_kind
 from tongyin.storage.manifest import Manifest, reading
-from tongyin.tasks.registry import LABEL_TASKS
+from tongyin.tasks.registry import LABEL_TASKS, TASKS
+from tongyin.tasks.task import Labels
 
 
 def load(model: StrPath, *, markers: bool | None = None, backend: str | None = None) -> Model:
     """Open what `train` or `export` saved, by folder or hub name. Word markers are as trained, unless set here."""
-    if task_of(model) is None:
+    if task_of(folder := find_model(model)) is None:
         raise TongyinError(
             f"{model} is not a model that `tongyin train` wrote. If it is a pretrained BERT, train from it with "
             "--base, or correct with it."
         )
-    return load_any(model, markers=markers, backend=backend)
+    return load_any(folder, markers=markers, backend=backend)
 
 
 def load_any(model: StrPath, **options: Any) -> Model:
@@ -40,8 +43,12 @@ def load_parts(
 ) -> tuple[Manifest, Labeller | Corrector]:
     folder = find_model(model)
     manifest = Manifest.load(folder)
+    if manifest and manifest.task not in (None, *TASKS):
+        raise TongyinError(
+            f"{model} is for the task {manifest.task!r:.40}, which this version of tongyin does not have."
+        )
     if manifest is None or manifest.task not in LABEL_TASKS:
-        return corrector_parts(model, backend=backend, **of_corrector)
+        return corrector_parts(folder, backend=backend, **of_corrector)
     return manifest, load_labeller(folder, manifest, markers, backend)
 
 
@@ -50,14 +57,18 @@ def load_labeller(
 ) -> Labeller:
     with reading(folder):
         task, tokenizer = LABEL_TASKS[str(manifest.task)], open_tokenizer(folder, manifest)
-        head = LabelHead(len(task.outputs(manifest.labels)), task.per_token)
+        head = LabelHead(len(task.outputs(Labels.of(manifest))), task.per_token)
         network = open_backend(folder, manifest, tokenizer, head, backend)
         restorer = Restorer.load(folder) if manifest.restores else None
-        linker = EntityLinker.load(folder, manifest) if task.per_token else None
+        linker = EntityLinker.load(folder, manifest)
         syllables = SyllableClassifier.load(folder, manifest.language) if manifest.syllables else None
+        scope = ScopeDetector.load(folder) if manifest.scope else None
+        slot_values = SlotValues.load(folder) if manifest.slot_values else None
     marking = markers_for(tokenizer, manifest.language, marker_kind(folder, markers))
-    encoder = ExampleEncoder(tokenizer, network.positions, task.per_token, restorer, marking)
-    return Labeller(task, manifest.labels, encoder, network, syllables, linker)
+    encoder = ExampleEncoder(tokenizer, network.positions, task, restorer, marking, manifest.normaliser)
+    return Labeller(
+        task, Labels.of(manifest), manifest.language, encoder, network, syllables, linker, scope, slot_values
+    )
 
 
 def task_of(model: StrPath) -> str | None:

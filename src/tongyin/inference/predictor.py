@@ -1,23 +1,16 @@
 """Texts in, typed results out."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Protocol
 
 from tongyin.errors import TongyinError
-from tongyin.formats.files import check_text
 from tongyin.hotwords.index import HotwordSource, as_hotwords
+from tongyin.inference.predictions import Predictions
 from tongyin.storage.manifest import Manifest
-from tongyin.tasks.classify import Classification
-from tongyin.tasks.correct import Correction
 from tongyin.tasks.examples import Example
-from tongyin.tasks.ner import Tagging
+from tongyin.tasks.inputs import input_of
 from tongyin.tasks.registry import TASKS
-
-Prediction = Classification | Tagging | Correction
-
-CHARACTERS_AT_ONCE = 8000
-CORRECTED_AT_ONCE = 1500  # a corrector is slower, and its results should still appear every few seconds
 
 
 class Engine(Protocol):
@@ -27,10 +20,16 @@ class Engine(Protocol):
 
 
 class Model:
-    """A classifier, an entity tagger or a corrector. `tongyin.load` and `tongyin.train` return one."""
+    """A classifier, a tagger, an assistant model or a corrector. `tongyin.load` and `tongyin.train` return one."""
 
     def __init__(self, manifest: Manifest, engine: Engine) -> None:
         self._manifest, self._engine = manifest, engine
+
+    def __repr__(self) -> str:
+        labels = f", {len(self.labels)} labels" * bool(self.labels) + f", {len(self.slot_labels)} slots" * bool(
+            self.slot_labels
+        )
+        return f"<tongyin {TASKS[self.task].noun}, {self.language}{labels}>"
 
     @property
     def task(self) -> str:
@@ -39,6 +38,11 @@ class Model:
     @property
     def labels(self) -> list[str]:
         return list(self._manifest.labels)
+
+    @property
+    def slot_labels(self) -> list[str]:
+        """Those of an `nlu` model, whose `labels` are its intents."""
+        return list(self._manifest.slot_labels)
 
     @property
     def language(self) -> str:
@@ -59,16 +63,20 @@ class Model:
         """A record of the training run, for people. Its keys may change."""
         return dict(self._manifest.training)
 
-    def predict(self, texts: str | Iterable[Any], *, hotwords: HotwordSource | None = None) -> list[Prediction]:
-        """One result for each text, in order. `hotwords` stand in place of the model's own list."""
-        return list(self.stream(as_examples(texts), hotwords=hotwords))
+    def predict(self, texts: str | Iterable[Any], *, hotwords: HotwordSource | None = None) -> Predictions:
+        """One result for each text, in order. `hotwords` stand in place of the list that was given to training.
+
+        An item is a string, a `(text, text_pair)` tuple, or a dict with `text` and the recogniser's `hypotheses`.
+        A whole table needs a text column.
+        """
+        return Predictions(self.stream(as_examples(texts), hotwords=hotwords))
 
     def stream(self, texts: str | Iterable[Any], *, hotwords: HotwordSource | None = None) -> Iterator[Any]:
         """As `predict`, but results come as they are ready, so that a long input neither waits nor fills memory."""
-        examples: Iterable[Example] = map(_example, [texts] if isinstance(texts, str) else texts)
+        examples: Iterable[Example] = _examples(texts)
         if (names := as_hotwords(hotwords, self.language)) is not None:
             examples = (replace(example, hotwords=names) for example in examples)
-        for group in _groups(examples, CORRECTED_AT_ONCE if TASKS[self.task].edits_text else CHARACTERS_AT_ONCE):
+        for group in in_groups(examples, TASKS[self.task].characters_at_once):
             check_shape(self, group)
             yield from self._engine.predict(group)
 
@@ -96,27 +104,28 @@ def examples_of_arguments(model: Model, texts: Sequence[str]) -> list[Example]:
 
 
 def as_examples(texts: str | Iterable[Any]) -> list[Example]:
-    return [_example(item) for item in ([texts] if isinstance(texts, str) else texts)]
+    return list(_examples(texts))
 
 
-def _groups(examples: Iterable[Example], characters: int) -> Iterator[list[Example]]:
+def _examples(texts: Any) -> Iterator[Example]:
+    if hasattr(texts, "to_pylist"):  # an Arrow column
+        texts = texts.to_pylist()
+    is_one = isinstance(texts, str | bytes | Mapping) or not isinstance(texts, Iterable)
+    for index, item in enumerate([texts] if is_one else texts):
+        try:
+            yield input_of(item.tolist() if hasattr(item, "tolist") else item)
+        except TongyinError as error:
+            raise error if is_one else TongyinError(f"The input at index {index}: {error}") from None
+
+
+def in_groups(examples: Iterable[Example], characters: int) -> Iterator[list[Example]]:
     group: list[Example] = []
     size = 0
     for example in examples:
         group.append(example)
-        size += sum(map(len, example.texts)) + 2
+        size += (sum(map(len, example.texts)) + 2) * max(len(example.hypotheses), 1)
         if size >= characters:
             yield group
             group, size = [], 0
     if group:
         yield group
-
-
-def _example(item: Any) -> Example:
-    if isinstance(item, Example):
-        return item
-    if isinstance(item, str):
-        return Example(check_text(item))
-    if isinstance(item, tuple | list) and len(item) == 2 and all(isinstance(text, str) for text in item):
-        return Example(check_text(item[0]), check_text(item[1]))
-    raise TongyinError(f"Each input must be a string or a pair of strings, not {item!r:.60}.")

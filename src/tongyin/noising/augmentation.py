@@ -3,7 +3,7 @@
 from random import Random
 
 from tongyin.noising.confusions import Confusions
-from tongyin.noising.generation import ERROR_SHARES, Noise
+from tongyin.noising.generation import ERROR_SHARES, ErrorSource, Noise
 
 RATES = (0.05, 0.5)
 SUBSTITUTIONS = ("homophone", "near", "word")
@@ -17,10 +17,18 @@ def substitutions(language: str) -> list[Noise]:
 class Augmenter:
     """Each text gets one source of errors, at a rate of its own."""
 
-    def __init__(self, language: str, confusions: Confusions | None = None) -> None:
-        self._sources = [*substitutions(language), Noise(language, list(ERROR_SHARES), sharpness=0.6)]
+    def __init__(
+        self, language: str, confusions: Confusions | None = None, recogniser: ErrorSource | None = None
+    ) -> None:
+        """A `recogniser`'s own errors, where they are known, make up half of all."""
+        self._sources: list[ErrorSource] = [
+            *substitutions(language),
+            Noise(language, list(ERROR_SHARES), sharpness=0.6),
+        ]
         if confusions:
             self._sources += [Noise(language, confusions=confusions)] * 3
+        if recogniser:
+            self._sources += [recogniser] * len(self._sources)
 
-    def draw(self, random: Random) -> tuple[Noise, float]:
+    def draw(self, random: Random) -> tuple[ErrorSource, float]:
         return random.choice(self._sources), random.uniform(*RATES)

@@ -15,7 +15,7 @@ from tongyin.formats.tables.writing import write_table
 from tongyin.noising.confusions import read_confusions
 from tongyin.noising.generation import Noise, NoisyText, check_rate
 from tongyin.tasks.datasets import is_conll, is_table, read_inputs
-from tongyin.tasks.ner import read_tagged
+from tongyin.tasks.ner import Ner
 from tongyin.text.script import HAN_RUN
 from tongyin.text.spans import Span
 
@@ -88,7 +88,7 @@ def _noisy_rows(table: Table, corrupt: _Corrupter) -> list[dict[str, Any]]:
     table.require("text")
     roles, rows = table.roles, [dict(row.values) for row in table.rows]
     if "entities" in roles:
-        for values, example in zip(rows, read_tagged(table), strict=True):
+        for values, example in zip(rows, Ner().read(table), strict=True):
             copy = corrupt(example.text, example.spans)
             values |= {roles["text"]: copy.text, roles["entities"]: _entities(copy)}
     else:

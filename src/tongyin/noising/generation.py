@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import accumulate
 from random import Random
+from typing import Protocol
 
 from tongyin.errors import TongyinError, require_choice
 from tongyin.noising.confusions import LONGEST_ENTRY, Confusions
@@ -22,6 +23,10 @@ class NoisyText:
     text: str
     spans: tuple[Span, ...]
     errors: int  # characters replaced, dropped or inserted
+
+
+class ErrorSource(Protocol):
+    def apply(self, text: str, rate: float, random: Random, spans: Sequence[Span] = ()) -> NoisyText: ...
 
 
 def check_rate(rate: float) -> None:

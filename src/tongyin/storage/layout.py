@@ -8,8 +8,10 @@ RESTORER_FILE = "restorer.safetensors"
 NAMES_FILE = "names.json"
 SYLLABLES_FILE = "syllables.safetensors"
 CORRECTOR_FILE = "corrector.json"
+SCOPE_FILE = "scope.safetensors"
+SLOT_VALUES_FILE = "slot-values.json"
 CURVES = "tensorboard"
 KEPT_STEP = "step-"
 
 # What a model may have beside its network and its vocabulary.
-PARTS = (RESTORER_FILE, NAMES_FILE, SYLLABLES_FILE, CORRECTOR_FILE)
+PARTS = (RESTORER_FILE, NAMES_FILE, SYLLABLES_FILE, CORRECTOR_FILE, SCOPE_FILE, SLOT_VALUES_FILE)

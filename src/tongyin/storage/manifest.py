@@ -3,15 +3,17 @@
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, fields, replace
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, get_origin
 
 from safetensors import SafetensorError
 
+from tongyin.defaults import LANGUAGES
 from tongyin.errors import TongyinError
 from tongyin.storage.layout import MANIFEST
+from tongyin.text.normalising import Normaliser
 
 FORMAT_VERSION = 2
 
@@ -22,14 +24,34 @@ class Manifest:
     language: str
     vocabulary_size: int
     labels: list[str] = field(default_factory=list)
+    slot_labels: list[str] = field(default_factory=list)  # beside the intents in `labels`
     pairs: bool = False
     spell_out: bool = False
     restores: bool = False
     fitted: bool = False  # whether training fitted a corrector's evidence weights, or they are the defaults
     syllables: bool = False
+    scope: bool = False
+    slot_values: bool = False
+    normaliser: Normaliser | None = None
     markers: str = "none"
     export: dict[str, Any] = field(default_factory=dict)  # its format, and how well it agreed with the original
     training: dict[str, Any] = field(default_factory=dict)  # a record for people; prediction does not depend on it
+
+    def __post_init__(self) -> None:
+        """People edit the file by hand."""
+        for each in fields(self):
+            value = getattr(self, each.name)
+            if not isinstance(value, get_origin(each.type) if get_origin(each.type) in (list, dict) else each.type):  # type: ignore[arg-type]
+                raise TypeError(f"{MANIFEST} has {value!r:.40} for {each.name}")
+        if not all(isinstance(label, str) for label in self.labels + self.slot_labels):
+            raise TypeError(f"{MANIFEST} has a label that is not a string")
+        if self.language not in LANGUAGES:
+            raise ValueError(f"{MANIFEST} has the language {self.language!r:.40}")
+
+    def bare(self) -> "Manifest":
+        """For the network alone, with nothing before or after it."""
+        off = dict.fromkeys(("restores", "fitted", "syllables", "scope", "slot_values", "spell_out"), False)
+        return replace(self, **off, normaliser=None, markers="none")  # type: ignore[arg-type]
 
     def save(self, folder: Path) -> None:
         content = {"format_version": FORMAT_VERSION, "tongyin_version": version("tongyin"), **asdict(self)}
@@ -45,6 +67,8 @@ class Manifest:
             written_by = content.pop("tongyin_version")
             if (saved_format := content.pop("format_version")) > FORMAT_VERSION:
                 raise TongyinError(f"{folder} was saved by tongyin {written_by}, in a newer format. Upgrade tongyin.")
+            if normaliser := content.get("normaliser"):
+                content["normaliser"] = Normaliser(**normaliser)
             return cls(**(_from_format_1(content) if saved_format == 1 else content))
 
 
@@ -60,6 +84,6 @@ def reading(folder: Path) -> Iterator[None]:
         yield
     except TongyinError:
         raise
-    except (OSError, ValueError, KeyError, TypeError, RuntimeError, SafetensorError) as error:
+    except (OSError, ValueError, KeyError, TypeError, RuntimeError, AttributeError, SafetensorError) as error:
         cause = str(error).splitlines()[0] if str(error) else type(error).__name__
         raise TongyinError(f"{folder} is damaged or incomplete ({cause}). Copy it again, or train it again.") from None

@@ -2,110 +2,107 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from tongyin.errors import error_at
+from tongyin.errors import TongyinError, error_at
 from tongyin.formats.tables.table import Row, Table
-from tongyin.tasks.examples import Example, Spelling, log_softmax
-from tongyin.text.spans import Span, Tokens
+from tongyin.tasks.cells import nested
+from tongyin.tasks.examples import Example
+from tongyin.tasks.logs import is_log, read_heard, without_textless
+from tongyin.tasks.scoring import Scores, Tally
+from tongyin.tasks.task import IGNORED, Labels, LabelTask, Reading, log_softmax, ranked
+from tongyin.text.spans import Span
 
 log = logging.getLogger(__name__)
+
+MOST_UNIQUE_LABELS = 50
 
 
 @dataclass(frozen=True)
 class Classification:
-    """`label` is the likeliest label and `score` its probability. `scores` holds every label, likeliest first."""
+    """`label` is the likeliest label and `score` its probability. `scores` holds every label, likeliest first.
+
+    `in_scope` is how likely the text is to belong to any of the labels. A model of format 1 gives None.
+    """
 
     text: str
     label: str
     score: float
-    scores: dict[str, float]
+    scores: dict[str, float] = field(repr=False)
     text_pair: str | None = None
+    in_scope: float | None = None
 
     def to_dict(self) -> dict[str, Any]:
-        pair = {} if self.text_pair is None else {"text_pair": self.text_pair}
-        return {"text": self.text, **pair, "label": self.label, "score": self.score, "scores": self.scores}
+        fields = ("text", "text_pair", "label", "score", "scores", "in_scope")
+        return {name: value for name in fields if (value := getattr(self, name)) is not None}
 
 
-class Classify:
+class Classify(LabelTask):
     name = "classify"
     noun = "classifier"
-    per_token = False
-    edits_text = False
-    metrics: tuple[str, ...] = ("accuracy", "macro_f1")
+    columns = ("text", "label|labels")
+    transformers_head = "text-classification"
+    per_text = True
 
     def read(self, table: Table) -> list[Example]:
-        return read_classified(table)
+        table.require("text", label_role(table))
+        examples = [replace(read_heard(table, row), label=read_label(table, row)) for row in table.rows]
+        examples = without_textless(examples, table)
+        unlabelled = [example.line for example in examples if not example.label]
+        # An unlabelled row of a log still shows what the recogniser gets wrong.
+        if unlabelled and (not is_log(table) or len(unlabelled) == len(examples)):
+            raise error_at(table.path, unlabelled[0], "the label is missing.")
+        if {example.label for example in examples} == {"entailment", "neutral", "contradiction", "-"}:
+            log.warning("%s: rows labelled - were skipped; in inference data that marks no agreed label.", table.path)
+            return [example for example in examples if example.label != "-"]
+        return examples
+
+    def check_learnable(self, examples: Sequence[Example], source: object) -> None:
+        labels = self.labels_of(examples).names
+        if len(labels) < 2:
+            raise TongyinError(
+                f"{source}, lines {examples[0].line} to {examples[-1].line}: every label is {labels[0]!r}. "
+                "A classifier needs two or more."
+            )
+        if len(labels) > max(0.8 * len(examples), MOST_UNIQUE_LABELS):
+            raise TongyinError(
+                f"{source}: nearly every row has a label of its own, such as {labels[0][:30]!r}. If the columns are "
+                "swapped, or are a corrector's source and target, say so with --columns."
+            )
 
     def gold(self, example: Example) -> list[Span]:
-        return [Span(0, 0, example.label)]
+        return [Span(0, 0, example.label)] if example.label else []
 
-    def predicted(self, prediction: Classification) -> list[Span]:
+    def predicted(self, prediction: Any) -> list[Span]:
         return [Span(0, 0, prediction.label)]
 
-    def outputs(self, labels: Sequence[str]) -> list[str]:
-        return list(labels)
+    def score(self, examples: Sequence[Example], predictions: Sequence[Any]) -> Scores:
+        given = [self.predicted(p) if example.label else [] for example, p in zip(examples, predictions, strict=True)]
+        tally = Tally.of(list(map(self.gold, examples)), given)
+        return Scores({name: (tally, name) for name in ("accuracy", "macro_f1")}, tally.by_label(), tally.are_right())
 
-    def targets(self, example: Example, tokens: Tokens, labels: Sequence[str]) -> np.ndarray:
-        return np.array([labels.index(example.label)])
+    def text_target(self, example: Example, labels: Labels) -> np.ndarray:
+        return np.array(labels.names.index(example.label) if example.label else IGNORED)
 
-    def decode(
-        self, example: Example, tokens: Tokens, spelling: Spelling, logits: np.ndarray, labels: Sequence[str]
-    ) -> Classification:
-        probabilities = np.exp(log_softmax(logits.astype(np.float64))).mean(axis=0)
-        scores = {labels[index]: float(probabilities[index]) for index in np.argsort(-probabilities, kind="stable")}
+    def decode(self, example: Example, reading: Reading, labels: Labels) -> Classification:
+        scores = ranked(labels.names, np.exp(log_softmax(reading.text_logits.astype(np.float64))).mean(axis=0))
         label = next(iter(scores))
         return Classification(example.text, label, scores[label], scores, example.pair)
 
 
-def row_texts(table: Table, row: Row) -> tuple[str, str | None]:
-    """A row's text and its pair. Two of CLUE's tasks keep part of their input in other fields."""
-    text = table.text(row, "text")
-    if "text_pair" in table.roles:
-        return text, table.text(row, "text_pair")
-    keywords, target = row.values.get("keyword"), row.values.get("target")
-    if table.roles["text"] == "abst" and isinstance(keywords, list):  # CSL
-        return text, "，".join(map(str, keywords))
-    if isinstance(target, dict) and "span1_index" in target:  # WSC
-        try:
-            return text, _mark_mentions(text, target)
-        except (KeyError, TypeError):
-            raise error_at(table.path, row.line, "target needs the index and text of span1 and span2.") from None
-    return text, None
+def label_role(table: Table) -> str:
+    """transformers calls its column of single labels `labels`."""
+    return "labels" if "labels" in table.roles and "label" not in table.roles else "label"
 
 
-def _mark_mentions(text: str, target: dict[str, Any]) -> str:
-    marks = []
-    for span, (opening, closing) in {"span1": ("_", "_"), "span2": ("[", "]")}.items():
-        start = target[f"{span}_index"]
-        marks += [(start, 1, opening), (start + len(target[f"{span}_text"]), 0, closing)]
-    for position, _, mark in sorted(marks, reverse=True):
-        text = text[:position] + mark + text[position:]
-    return text
-
-
-def read_classified(table: Table) -> list[Example]:
-    table.require("text", "label")
-    examples, textless = [], []
-    for row in table.rows:
-        text, pair = row_texts(table, row)
-        label = table.text(row, "label").strip()
-        if not text.strip():
-            textless.append(row.line)
-        elif not label:
-            raise error_at(table.path, row.line, "the label is missing.")
-        else:
-            examples.append(Example(text, pair, label, line=row.line))
-    if len(textless) >= len(examples):
-        raise error_at(table.path, textless[0], "the text is missing, as in half of the rows or more.")
-    if textless:
-        log.warning(
-            "%s, line %d: the text is missing. Such rows were skipped: %d.", table.path, textless[0], len(textless)
-        )
-    if {example.label for example in examples} == {"entailment", "neutral", "contradiction", "-"}:
-        log.warning("%s: rows labelled - were skipped; in inference data that marks no agreed label.", table.path)
-        return [example for example in examples if example.label != "-"]
-    return examples
+def read_label(table: Table, row: Row) -> str:
+    role = label_role(table)
+    listed = nested(table.value(row, role))
+    if not (isinstance(listed, list) and all(isinstance(label, str) for label in listed)):
+        return table.text(row, role).strip()
+    if len(listed) > 1:
+        raise error_at(table.path, row.line, f"{table.roles[role]} holds several labels, where one is needed.")
+    return "".join(listed).strip()

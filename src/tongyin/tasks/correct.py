@@ -1,14 +1,17 @@
-"""Spelling correction: pairs, the edits between their two sides, and the result."""
+"""Spelling correction: pairs of a source and a target, and the result."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from rapidfuzz.distance import Levenshtein
-
-from tongyin.errors import error_at
+from tongyin.errors import TongyinError, error_at
 from tongyin.formats.tables.table import Table
+from tongyin.tasks.correction_scoring import METRICS, CorrectionTally
+from tongyin.tasks.edits import differences, kind_of, with_changes
 from tongyin.tasks.examples import Example
+from tongyin.tasks.scoring import Scores
+from tongyin.tasks.task import Task
+from tongyin.text.script import HAN_RUN
 from tongyin.text.spans import Span
 
 
@@ -39,14 +42,41 @@ class Correction:
         return asdict(self, dict_factory=lambda items: {key: value for key, value in items if key != "alternatives"})
 
 
-class Correct:
+def correction_of(text: str, edits: Sequence[Edit]) -> Correction:
+    ordered = sorted(edits, key=lambda edit: (edit.start, edit.end))
+    return Correction(text, with_changes(text, [Span(e.start, e.end, e.replacement) for e in ordered]), ordered)
+
+
+class Correct(Task):
     name = "correct"
     noun = "corrector"
-    per_token = True
+    columns = ("source", "target")
+    transformers_head = "fill-mask"
     edits_text = True
+    needs_every_metric = True
+    characters_at_once = 1500
+
+    def fits(self, table: Table) -> bool:
+        return super().fits(table) and "text" not in table.roles
 
     def read(self, table: Table) -> list[Example]:
-        return read_pairs(table)
+        """An example's label is its target."""
+        table.require("source", "target")
+        examples = []
+        for row in table.rows:
+            source, target = table.text(row, "source"), table.text(row, "target")
+            if source.strip() and not target.strip():
+                raise error_at(table.path, row.line, "the target is missing. For a right sentence, repeat the source.")
+            if target.strip():
+                examples.append(Example(source, label=target, line=row.line))
+        unheard = [example.line for example in examples if not example.text.strip()]
+        if 2 * len(unheard) > len(examples):  # a recogniser may give nothing, but not mostly
+            raise error_at(table.path, unheard[0], "the source is missing, as in most rows.")
+        return examples
+
+    def check_learnable(self, examples: Sequence[Example], source: object) -> None:
+        if not any(HAN_RUN.search(pair.label) for pair in examples):
+            raise TongyinError(f"{source} has no Chinese text to learn from.")
 
     def gold(self, example: Example) -> list[Span]:
         return differences(example.text, example.label)
@@ -54,47 +84,23 @@ class Correct:
     def predicted(self, prediction: Correction) -> list[Span]:
         return differences(prediction.text, prediction.corrected)
 
+    def score(self, examples: Sequence[Example], predictions: Sequence[Any]) -> Scores:
+        tally = CorrectionTally.of(examples, list(map(self.predicted, predictions)))
+        are_right = [result.corrected == pair.label for pair, result in zip(examples, predictions, strict=True)]
+        return Scores({name: (tally, name) for name in METRICS}, tally.by_label(), are_right)
 
-def correction_of(text: str, edits: Sequence[Edit]) -> Correction:
-    ordered = sorted(edits, key=lambda edit: (edit.start, edit.end))
-    return Correction(text, with_changes(text, [Span(e.start, e.end, e.replacement) for e in ordered]), ordered)
+    def kind_of(self, answer: Span) -> str:
+        return kind_of(answer)
 
+    def describe_gold(self, example: Example) -> str:
+        return _describe(example.text, self.gold(example))
 
-def with_changes(text: str, changes: Sequence[Span]) -> str:
-    pieces, done = [], 0
-    for start, end, replacement in changes:
-        pieces += [text[done:start], replacement]
-        done = end
-    return "".join([*pieces, text[done:]])
+    def describe(self, prediction: Correction) -> str:
+        return _describe(prediction.text, self.predicted(prediction))
 
-
-def kind_of(change: Span) -> str:
-    return "extra" if not change.label else "missing" if change.start == change.end else "wrong"
-
-
-def differences(source: str, target: str) -> list[Span]:
-    """What turns `source` into `target`, a character at a time. Each span's label is what should stand there."""
-    if len(source) == len(target):
-        in_place = [Span(at, at + 1, right) for at, right in enumerate(target) if right != source[at]]
-        if len(in_place) <= Levenshtein.distance(source, target):
-            return in_place
-    return [
-        Span(op.src_pos, op.src_pos + (op.tag != "insert"), "" if op.tag == "delete" else target[op.dest_pos])
-        for op in Levenshtein.editops(source, target)
-    ]
+    def split_key(self, example: Example) -> tuple[Collection[str], tuple[str, ...]]:
+        return (), (example.label,)
 
 
-def read_pairs(table: Table) -> list[Example]:
-    """An example's label is its target."""
-    table.require("source", "target")
-    examples = []
-    for row in table.rows:
-        source, target = table.text(row, "source"), table.text(row, "target")
-        if source.strip() and not target.strip():
-            raise error_at(table.path, row.line, "the target is missing. For a right sentence, repeat the source.")
-        if target.strip():
-            examples.append(Example(source, label=target, line=row.line))
-    unheard = [example.line for example in examples if not example.text.strip()]
-    if 2 * len(unheard) > len(examples):  # a recogniser may give nothing, but not mostly
-        raise error_at(table.path, unheard[0], "the source is missing, as in most rows.")
-    return examples
+def _describe(text: str, changes: Sequence[Span]) -> str:
+    return ", ".join(f"{text[start:end] or '∅'} → {meant or '∅'}" for start, end, meant in changes) or "no edits"

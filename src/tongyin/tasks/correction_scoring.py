@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from rapidfuzz.distance import Levenshtein
 
-from tongyin.tasks.correct import differences, kind_of, with_changes
+from tongyin.tasks.edits import differences, kind_of, with_changes
 from tongyin.tasks.examples import Example
 from tongyin.tasks.scoring import Tally, resampled_totals
 from tongyin.text.spans import Span

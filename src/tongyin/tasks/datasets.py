@@ -15,9 +15,10 @@ from tongyin.formats.tables.columns import Columns
 from tongyin.formats.tables.headers import HEADER_SEARCH_ROWS, NoHeaderError
 from tongyin.formats.tables.reading import OTHER_WORKBOOKS, read_table
 from tongyin.formats.tables.table import TABLE_SUFFIXES, Table
-from tongyin.tasks.classify import row_texts
-from tongyin.tasks.examples import Example, Task
-from tongyin.tasks.registry import TASKS, infer_task
+from tongyin.tasks.examples import Example
+from tongyin.tasks.inputs import read_input
+from tongyin.tasks.registry import TASKS, choose_task
+from tongyin.tasks.task import Task
 from tongyin.tasks.text_files import read_class_files, text_lines
 
 log = logging.getLogger(__name__)
@@ -94,7 +95,7 @@ def _read(path: Path, task: str | None, encoding: str, columns: str | None) -> t
             f"{path} is text with no labels. Give a table of text and label, or of source and target; "
             "a folder with a .txt file for each class; or --task correct, if it is text with no errors."
         ) from None
-    task = task or infer_task(table)
+    task = choose_task(table, task).name
     if task == "correct" and "text" in table.roles and len(table.header) == 1:
         return task, _clean_text(path, _table_inputs(table))
     return task, TASKS[task].read(table)
@@ -160,4 +161,4 @@ def _table_inputs(table: Table) -> Iterator[Example]:
     if "source" in table.roles and "text" not in table.roles:
         return (Example(table.text(row, "source"), line=row.line) for row in table.rows)
     table.require("text")
-    return (Example(*row_texts(table, row), line=row.line) for row in table.rows)
+    return (read_input(table, row) for row in table.rows)

@@ -1,83 +1,79 @@
-"""The example that every task shares, and what a task must provide."""
+"""The example that every task shares."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from random import Random
-from typing import Any, Protocol
+from typing import NamedTuple
 
-import numpy as np
-
-from tongyin.formats.tables.table import Table
 from tongyin.hotwords.index import Hotwords
 from tongyin.noising.augmentation import Augmenter
-from tongyin.noising.generation import Noise
+from tongyin.noising.generation import ErrorSource
 from tongyin.storage.identity import digest
-from tongyin.text.spans import Span, Tokens
+from tongyin.text.spans import Span
 
-# What was meant by the text between two offsets.
-Spelling = Callable[[int, int], str]
+
+class Slot(NamedTuple):
+    label: str
+    value: str
+
+
+class Hypothesis(NamedTuple):
+    """One entry of a recogniser's N-best list. `score` is a log probability."""
+
+    text: str
+    score: float | None = None
 
 
 @dataclass(frozen=True)
 class Example:
     text: str
     pair: str | None = None
-    label: str = ""  # a class, or the corrected text
+    label: str = ""  # a class, or the corrected text; empty in a row of a log that has none
     spans: tuple[Span, ...] = ()
     line: int = 0
     hotwords: Hotwords | None = None  # in place of the model's own list
+    labels: tuple[str, ...] = ()  # where a text may have several
+    slots: tuple[Slot, ...] | None = None  # the values that were meant, where the spans do not spell them
+    transcript: str | None = None  # what was said
+    hypotheses: tuple[Hypothesis, ...] = ()
+    has_offsets: bool = True  # False where `spans` are not the user's, but empty or placed by sound
+    is_partly_tagged: bool = False  # whether an entity may lie outside the spans
 
     @property
     def texts(self) -> tuple[str, ...]:
         return (self.text,) if self.pair is None else (self.text, self.pair)
 
-    def with_noise(self, noise: Noise, rate: float, random: Random) -> tuple["Example", int]:
+    @property
+    def values(self) -> tuple[Slot, ...]:
+        if self.slots is not None:
+            return self.slots
+        return tuple(Slot(label, self.text[start:end]) for start, end, label in self.spans)
+
+    @property
+    def knows_entities(self) -> bool:
+        """False for a row of a log that says nothing about its slots."""
+        return self.has_offsets or self.slots is not None
+
+    def with_noise(self, noise: ErrorSource, rate: float, random: Random) -> tuple["Example", int]:
         """A noisy copy with its spans moved to match, and the number of errors in it."""
         noisy = noise.apply(self.text, rate, random, self.spans)
+        copy = replace(self, text=noisy.text, spans=noisy.spans)
+        if noisy.errors:  # the rest of an N-best list would give the clean text away
+            copy = replace(copy, hypotheses=(), slots=self.values if self.spans else self.slots)
         if self.pair is None:
-            return replace(self, text=noisy.text, spans=noisy.spans), noisy.errors
+            return copy, noisy.errors
         pair = noise.apply(self.pair, rate, random)
-        return replace(self, text=noisy.text, pair=pair.text), noisy.errors + pair.errors
+        return replace(copy, pair=pair.text), noisy.errors + pair.errors
 
     def augmented(self, augmenter: Augmenter, random: Random) -> "Example":
         return self.with_noise(*augmenter.draw(random), random)[0]
 
 
-class Task(Protocol):
-    """Answers are spans for every task, so that one scorer serves all. A class is a span of no length."""
-
-    name: str
-    noun: str  # what a model of this task is called
-    per_token: bool
-    edits_text: bool  # whether it answers through the language-model head, with no head or labels of its own
-
-    def read(self, table: Table) -> list[Example]: ...
-
-    def gold(self, example: Example) -> list[Span]: ...
-
-    def predicted(self, prediction: Any) -> list[Span]: ...
-
-
-class LabelTask(Task, Protocol):
-    """A task whose network has a head of its own."""
-
-    metrics: tuple[str, ...]  # the headline comes first
-
-    def outputs(self, labels: Sequence[str]) -> list[str]:
-        """The names of the head's outputs."""
-
-    def targets(self, example: Example, tokens: Tokens, labels: Sequence[str]) -> np.ndarray:
-        """The index of the right output: one for the text, or one for each token."""
-
-    def decode(
-        self, example: Example, tokens: Tokens, spelling: Spelling, logits: np.ndarray, labels: Sequence[str]
-    ) -> Any:
-        """The prediction, from a row of logits for each window or each token."""
-
-
-def log_softmax(logits: np.ndarray) -> np.ndarray:
-    return logits - np.logaddexp.reduce(logits, axis=-1, keepdims=True)
-
-
 def digest_of_examples(examples: Iterable[Example]) -> str:
-    return digest((example.texts, example.label, example.spans) for example in examples)
+    """Fields that an example lacks are left out, so that a run stopped under format 1 still resumes."""
+
+    def content(example: Example) -> tuple[object, ...]:
+        more = (example.labels, example.slots, example.transcript, example.hypotheses)
+        return (example.texts, example.label, example.spans, *(more if any(more) else ()))
+
+    return digest(map(content, examples))

@@ -1,20 +1,21 @@
-"""Named entities: spans to tags for training, and logits to spans for prediction."""
+"""Named entities and slots."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field
-from functools import cache
 from typing import Any
 
 import numpy as np
 
-from tongyin.errors import error_at
-from tongyin.formats.entities import read_spans
+from tongyin.errors import TongyinError
 from tongyin.formats.tables.table import Table
 from tongyin.hotwords.matches import Match
-from tongyin.tasks.examples import Example, Spelling, log_softmax
-from tongyin.text.spans import OUTSIDE, Span, Tokens, spans_from_tags, tags_from_spans
-
-SCHEME = "BIOES"
+from tongyin.tasks.examples import Example, Slot
+from tongyin.tasks.logs import read_heard, with_entities
+from tongyin.tasks.scoring import Counts, Scores, Tally
+from tongyin.tasks.tags import best_spans, tag_indices, tag_names
+from tongyin.tasks.task import IGNORED, Labels, LabelTask, Reading, log_softmax
+from tongyin.text.normalising import comparable
+from tongyin.text.spans import Span, Tokens
 
 
 @dataclass(frozen=True)
@@ -45,83 +46,71 @@ class Tagging:
         return asdict(self)
 
 
-class Ner:
+class Ner(LabelTask):
     name = "ner"
     noun = "tagger"
+    columns = ("text", "entities|slots")
+    transformers_head = "token-classification"
     per_token = True
-    edits_text = False
-    metrics: tuple[str, ...] = ("f1", "precision", "recall")
 
     def read(self, table: Table) -> list[Example]:
-        return read_tagged(table)
+        table.require("text", "slots" if "slots" in table.roles else "entities")
+        return [with_entities(read_heard(table, row), table, row) for row in table.rows]
+
+    def check_learnable(self, examples: Sequence[Example], source: object) -> None:
+        if not any(example.values for example in examples):
+            raise TongyinError(f"{source} marks no entities, so there is nothing to learn.")
 
     def gold(self, example: Example) -> list[Span]:
-        return list(example.spans)
+        return list(example.spans) if example.has_offsets else [Span(0, 0, slot.label) for slot in example.values]
 
-    def predicted(self, prediction: Tagging) -> list[Span]:
+    def predicted(self, prediction: Any) -> list[Span]:
         return [Span(entity.start, entity.end, entity.label) for entity in prediction.entities]
 
-    def outputs(self, labels: Sequence[str]) -> list[str]:
-        return [OUTSIDE, *(f"{prefix}-{label}" for label in labels for prefix in "BIES")]
+    def score(self, examples: Sequence[Example], predictions: Sequence[Any]) -> Scores:
+        """By offsets if every row has them, and always by value."""
+        by_value = Tally.of(
+            [comparable_values(example.values) for example in examples],
+            [given_values(p) if e.knows_entities else () for e, p in zip(examples, predictions, strict=True)],
+        )
+        metrics: dict[str, tuple[Counts, str]] = {"value_f1": (by_value, "f1")}
+        tally = by_value
+        if all(example.has_offsets for example in examples):
+            tally = Tally.of([example.spans for example in examples], list(map(self.predicted, predictions)))
+            metrics = {"f1": (tally, "f1")}
+        metrics |= {"precision": (tally, "precision"), "recall": (tally, "recall"), "value_f1": (by_value, "f1")}
+        return Scores(metrics, tally.by_label(), tally.are_right())
 
-    def targets(self, example: Example, tokens: Tokens, labels: Sequence[str]) -> np.ndarray:
-        spans, taken = [], 0
-        for start, end, label in example.spans:
-            first = max(int(np.searchsorted(tokens.ends, start, side="right")), taken)
-            last = int(np.searchsorted(tokens.starts, end))
-            if first < last:
-                spans.append(Span(first, last, label))
-                taken = last
-        outputs = self.outputs(labels)
-        return np.array([outputs.index(tag) for tag in tags_from_spans(spans, len(tokens.ids), SCHEME)], dtype=np.int64)
+    def describe_gold(self, example: Example) -> str:
+        return _describe(example.values)
 
-    def decode(
-        self, example: Example, tokens: Tokens, spelling: Spelling, logits: np.ndarray, labels: Sequence[str]
-    ) -> Tagging:
-        outputs, scores = tuple(self.outputs(labels)), log_softmax(logits)
-        path = best_valid_path(scores, outputs)
-        entities = []
-        for first, last, label in spans_from_tags([outputs[index] for index in path], SCHEME):
-            start, end = int(tokens.starts[first]), int(tokens.ends[last - 1])
-            score = float(np.exp(scores[np.arange(first, last), path[first:last]]).mean())
-            entities.append(Entity(start, end, example.text[start:end], label, score, spelling(start, end)))
+    def describe(self, prediction: Any) -> str:
+        return _describe(Slot(entity.label, entity.restored) for entity in prediction.entities)
+
+    def outputs(self, labels: Labels) -> list[str]:
+        return list(tag_names(labels.names))
+
+    def token_targets(self, example: Example, tokens: Tokens, labels: Labels) -> np.ndarray:
+        targets = tag_indices(example.spans, tokens, tag_names(labels.names))
+        is_open = example.is_partly_tagged or not example.knows_entities
+        return np.where(targets == 0, IGNORED, targets) if is_open else targets
+
+    def decode(self, example: Example, reading: Reading, labels: Labels) -> Tagging:
+        spans = best_spans(log_softmax(reading.token_logits), reading.tokens, tag_names(labels.names))
+        entities = [
+            Entity(start, end, example.text[start:end], label, score, reading.spelling(start, end))
+            for (start, end, label), score in spans
+        ]
         return Tagging(example.text, entities)
 
 
-@cache
-def _transitions(outputs: tuple[str, ...]) -> np.ndarray:
-    def allowed(before: str, after: str) -> bool:
-        return after[0] in "IE" and after[2:] == before[2:] if before[0] in "BI" else after[0] in "OBS"
-
-    return np.array([[0.0 if allowed(before, after) else -np.inf for after in outputs] for before in outputs])
+def comparable_values(slots: Iterable[Slot]) -> set[Slot]:
+    return {Slot(label, comparable(value)) for label, value in slots}
 
 
-def best_valid_path(scores: np.ndarray, outputs: tuple[str, ...]) -> list[int]:
-    """Viterbi over well-formed tag sequences. Output 0, outside, stands before and after the text."""
-    transitions = _transitions(outputs)
-    arriving = transitions[0]
-    came_from = []
-    for row in scores:
-        options = (arriving + row)[:, None] + transitions
-        came_from.append(options.argmax(axis=0))
-        arriving = options.max(axis=0)
-    path = [0]
-    for step in reversed(came_from):
-        path.append(int(step[path[-1]]))
-    return path[:0:-1]
+def given_values(prediction: Any) -> set[Slot]:
+    return comparable_values(Slot(entity.label, entity.restored) for entity in prediction.entities)
 
 
-def cuts_a_token(span: Span, tokens: Tokens) -> bool:
-    return any(((tokens.starts < edge) & (edge < tokens.ends)).any() for edge in (span.start, span.end))
-
-
-def read_tagged(table: Table) -> list[Example]:
-    table.require("text", "entities")
-    examples = []
-    for row in table.rows:
-        text = table.text(row, "text")
-        try:
-            examples.append(Example(text, spans=read_spans(table.value(row, "entities"), text), line=row.line))
-        except ValueError as error:
-            raise error_at(table.path, row.line, str(error)) from None
-    return examples
+def _describe(slots: Iterable[Slot]) -> str:
+    return ", ".join(f"{value} {label}" for label, value in slots) or "no entities"

@@ -3,12 +3,41 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
+from typing import Any, Protocol
 
 import numpy as np
 
-from tongyin.text.spans import Span
-
 RESAMPLES = 1000
+
+
+class Counts(Protocol):
+    def score(self, metric: str) -> float: ...
+
+    def resampled(self, metric: str, seed: int) -> np.ndarray: ...
+
+
+@dataclass(frozen=True)
+class Scores:
+    """A model's answers to a data set, counted.
+
+    `metrics` has the headline first, each with its counts and their formula. `are_right` is for each example.
+    """
+
+    metrics: dict[str, tuple[Counts, str]]
+    by_label: dict[str, float]
+    are_right: Sequence[bool]
+
+    @property
+    def headline(self) -> str:
+        return next(iter(self.metrics))
+
+    def score(self, metric: str | None = None) -> float:
+        counts, formula = self.metrics[metric or self.headline]
+        return counts.score(formula)
+
+    def resampled(self, metric: str, seed: int) -> np.ndarray:
+        counts, formula = self.metrics[metric]
+        return counts.resampled(formula, seed)
 
 
 @dataclass(frozen=True)
@@ -21,9 +50,9 @@ class Tally:
     @classmethod
     def of(
         cls,
-        gold: Sequence[Iterable[Span]],
-        predicted: Sequence[Iterable[Span]],
-        label_of: Callable[[Span], str] = attrgetter("label"),
+        gold: Sequence[Iterable[Any]],
+        predicted: Sequence[Iterable[Any]],
+        label_of: Callable[[Any], str] = attrgetter("label"),
     ) -> "Tally":
         wanted, given = [set(spans) for spans in gold], [set(spans) for spans in predicted]
         labels = sorted({label_of(span) for spans in (*wanted, *given) for span in spans})
@@ -34,6 +63,17 @@ class Tally:
                 for span in spans:
                     row[kind, columns[label_of(span)]] += 1
         return cls(labels, counts)
+
+    @classmethod
+    def of_verdicts(cls, are_right: Sequence[bool], are_asked: Sequence[bool] | None = None) -> "Tally":
+        """One yes or no for each example. Those that are not asked about count for nothing."""
+        asked = np.ones(len(are_right)) if are_asked is None else np.array(are_asked)
+        return cls([""], np.stack([asked * are_right, asked, asked], axis=1)[..., None].astype(np.float32))
+
+    def are_right(self) -> list[bool]:
+        """For each example, whether its answer is wholly right."""
+        right, given, wanted = self.counts.sum(axis=2).T
+        return ((right == given) & (right == wanted)).tolist()
 
     def score(self, metric: str) -> float:
         return float(_metric(metric, self.counts.sum(axis=0, dtype=np.float64)))
@@ -49,7 +89,7 @@ class Tally:
 def resampled_totals(counts: np.ndarray, seed: int) -> np.ndarray:
     """The sum of each bootstrap sample of rows. One seed draws the same samples for every model, so they pair up."""
     random, size = np.random.default_rng(seed), len(counts)
-    flat = counts.reshape(size, -1)
+    flat = counts.reshape(size, counts[0].size)
     draws = (np.bincount(random.integers(size, size=size), minlength=size) for _ in range(RESAMPLES))
     totals = np.array([times.astype(np.float32) @ flat for times in draws], dtype=np.float64)
     return totals.reshape(RESAMPLES, *counts.shape[1:])

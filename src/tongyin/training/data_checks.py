@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from tongyin.encoding.tokens import Tokenizer
 from tongyin.tasks.datasets import Dataset
 from tongyin.tasks.examples import Example
+from tongyin.tasks.task import Task
 from tongyin.text.script import HAN_RUN
 
 log = logging.getLogger(__name__)
@@ -37,10 +38,20 @@ def warn_of_data_problems(data: Dataset, dev: Sequence[Example], tokenizer: Toke
 def _conflicts(data: Dataset) -> str | None:
     first: dict[tuple[str, ...], Example] = {}
     pairs = [(first.setdefault(example.texts, example), example) for example in data.examples]
-    if clashes := [(one, other) for one, other in pairs if (one.label, one.spans) != (other.label, other.spans)]:
+    if clashes := [(one, other) for one, other in pairs if _disagree(data.task, one, other)]:
         one, other = clashes[0]
         return f"{len(clashes)} rows repeat a text with another answer, such as lines {one.line} and {other.line}."
     return None
+
+
+def _disagree(task: Task, one: Example, other: Example) -> bool:
+    """A recogniser may write the same for two requests, and a row of a log may lack some fields."""
+    are_comparable = (bool(one.label), one.knows_entities, one.transcript) == (
+        bool(other.label),
+        other.knows_entities,
+        other.transcript,
+    )
+    return one is not other and are_comparable and set(task.gold(one)) != set(task.gold(other))
 
 
 def _shared(data: Dataset, dev: Sequence[Example]) -> str | None:
@@ -54,7 +65,7 @@ def _shared(data: Dataset, dev: Sequence[Example]) -> str | None:
 
 
 def _rare_labels(data: Dataset) -> str | None:
-    if data.task.name == "correct":
+    if data.task.edits_text:
         return None
     counts = Counter(span.label for example in data.examples for span in data.task.gold(example))
     if rare := [f"{label!r} ({count})" for label, count in reversed(counts.most_common()) if count < HANDFUL]:

@@ -17,18 +17,6 @@ CORRECTOR_RATE = 5e-5  # a corrector lives on what the base knows, so it must fo
 
 
 @dataclass(frozen=True, kw_only=True)
-class Method:
-    """The parts of the robust default, each of which an ablation can turn off."""
-
-    restoration: bool = True
-    noisy_copies: bool = True
-    syllables: bool = True
-
-
-PLAIN = Method(restoration=False, noisy_copies=False, syllables=False)
-
-
-@dataclass(frozen=True, kw_only=True)
 class Settings:
     epochs: int
     batch_size: int
@@ -53,9 +41,9 @@ class Settings:
         return cls(epochs=epochs, batch_size=batch_size, learning_rate=learning_rate or 1e-4)
 
     def rate_of(self, name: str, layers: int) -> float:
-        if name.startswith("classifier"):
+        if name.startswith(("classifier", "pooler")):
             return NEW_WEIGHTS_RATE
         if name.startswith("bert.embeddings"):
             return self.learning_rate * LAYER_DECAY**layers
-        layer = re.match(r"bert\.encoder\.layer\.(\d+)", name)
+        layer = re.search(r"\.layer\.(\d+)", name)
         return self.learning_rate * (LAYER_DECAY ** (layers - 1 - int(layer[1])) if layer else 1)

@@ -1,12 +1,9 @@
 """`train`: check everything that the user gave, then fine-tune."""
 
 import logging
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
-from random import Random
-from typing import Any
 
 from tongyin.corpus.documents import corpus_files, read_documents
 from tongyin.correction.weights import SOURCES
@@ -18,27 +15,27 @@ from tongyin.formats.files import StrPath, as_paths
 from tongyin.hotwords.index import HotwordSource, as_hotwords
 from tongyin.inference.loading import load
 from tongyin.inference.predictor import Model
+from tongyin.model.architectures import require_bert
 from tongyin.noising.confusions import read_confusions
 from tongyin.restoration.lexicon import NgramCounts
 from tongyin.storage.folders import find_model, language_of, marker_kind
-from tongyin.storage.identity import digest, digest_of_files, digest_of_model
+from tongyin.storage.identity import Identity, digest, digest_of_files, digest_of_model
 from tongyin.storage.manifest import reading
-from tongyin.storage.workspace import check_out, workspace
+from tongyin.storage.workspace import Workspace, check_out, workspace
 from tongyin.tasks.datasets import Dataset, read_dataset
 from tongyin.tasks.examples import Example, digest_of_examples
-from tongyin.tasks.ner import cuts_a_token
-from tongyin.text.script import HAN_RUN
+from tongyin.tasks.tags import cuts_a_token
+from tongyin.text.normalising import Normaliser
 from tongyin.training.data_checks import warn_of_data_problems
 from tongyin.training.engine.launch import process_count
-from tongyin.training.settings import PLAIN, Method, Settings
+from tongyin.training.job import TrainingJob
+from tongyin.training.settings import Settings
+from tongyin.training.splitting import hold_out
 
 log = logging.getLogger(__name__)
 
-HELD_OUT_SHARE = 0.1
-MOST_HELD_OUT = 1000
 # Past this share of entities that end inside a Latin word or a number, such words are read letter by letter.
 CUT_TOKENS_SHARE = 0.005
-MOST_UNIQUE_LABELS = 50
 
 
 def train(
@@ -63,7 +60,7 @@ def train(
     columns: str | None = None,
     source: str = "typed",
 ) -> Model:
-    """Train a classifier, an entity tagger or a corrector on `data`, save it in the folder `out`, and return it.
+    """Train a model on `data`, save it in the folder `out`, and return it. The task follows from the columns.
 
     The arguments are those of `tongyin train`. A mistake in them or in a file raises `TongyinError` before training.
     """
@@ -76,9 +73,10 @@ def train(
         raise TongyinError("--plain is ordinary fine-tuning, which has no use for --text, --hotwords or --confusions.")
     if process_count() > 1:
         raise TongyinError("train runs in one process. Only pretrain can be started by torchrun.")
-    folder = check_out(out)
+    texts = corpus_files(as_paths(text))
+    folder = check_out(out, data, dev, hotwords, confusions, *texts, base=base)
     dataset = read_dataset(data, task, encoding, columns)
-    corrects = dataset.task.name == "correct"
+    corrects = dataset.task.edits_text
     _check_learnable(dataset, plain, markers)
     if dev is None:
         dataset, dev_examples = hold_out(dataset, seed)
@@ -93,103 +91,77 @@ def train(
     corpus.forget_rare()
     require_torch()
     base_folder = find_model(base)
-    if base_folder.resolve().is_relative_to(folder):
-        raise TongyinError(f"{out} holds the base, which the new model would replace. Name another folder.")
+    if corrects or markers:
+        require_bert(base_folder, "Training a corrector" if corrects else "Marking words")
     language = language_of(base_folder, language)
-    names = as_hotwords(hotwords, language, encoding)
-    tokenizer = tokenizer_for(base_folder, dataset.examples, grown=language == "yue" and not plain)
-    warn_of_data_problems(dataset, dev_examples if dev else [], tokenizer, language)
-    settings = Settings.choose(dataset.examples, epochs, batch_size, learning_rate, corrects)
-    method, marking = PLAIN if plain else Method(), marker_kind(base_folder, markers)
-    from tongyin.training.corrector.tuning import CorrectionTuning
-    from tongyin.training.finetune.fine_tuning import FineTuning
-
-    shared: dict[str, Any] = dict(  # noqa: C408
-        dev=dev_examples, base=base_folder, tokenizer=tokenizer, language=language, settings=settings, seed=seed,
-        hotwords=names, confusions=listed,
+    normaliser = None if plain or corrects else _normaliser_for(dataset.examples, language)
+    job = TrainingJob(
+        data=dataset, dev=dev_examples, base=base_folder, language=language, seed=seed, plain=plain, corpus=corpus,
+        tokenizer=tokenizer_for(base_folder, dataset.examples, language == "yue" and not plain, normaliser),
+        settings=Settings.choose(dataset.examples, epochs, batch_size, learning_rate, corrects),
+        hotwords=as_hotwords(hotwords, language, encoding), confusions=listed, normaliser=normaliser,
+        markers=marker_kind(base_folder, markers), source=source,
     )  # fmt: skip
-    job = (
-        CorrectionTuning(pairs=dataset.examples, source=source, plain=plain, **shared)
-        if corrects
-        else FineTuning(data=dataset, method=method, corpus=corpus, markers=marking, **shared)
-    )
-    run = {
-        "command": "train", "task": dataset.task.name, "data": digest_of_examples(dataset.examples),
-        "dev data": digest_of_examples(dev_examples), "text": digest_of_files(corpus_files(as_paths(text))),
-        "hot words": digest(names.names() if names else ()), "confusions": digest(listed.entries() if listed else ()),
-        "base weights": digest_of_model(base_folder), "language": language, "plain": plain, "markers": marking,
-        "source": source, "seed": seed, **asdict(settings),
-    }  # fmt: skip
-    with workspace(folder, run, resume) as space:
+    warn_of_data_problems(dataset, dev_examples if dev is not None else [], job.tokenizer, language)
+    with workspace(folder, _identity(job, texts), resume) as space:
         if not space.is_done:
-            job.run(space)
+            _run(job, space)
     log.info("The model is in %s.", out)
     return load(folder)
 
 
+def _run(job: TrainingJob, space: Workspace) -> None:
+    from tongyin.training.corrector.tuning import CorrectionTuning
+    from tongyin.training.finetune.fine_tuning import FineTuning
+
+    (CorrectionTuning if job.data.task.edits_text else FineTuning)(job).run(space)
+
+
+def _identity(job: TrainingJob, texts: Iterable[Path]) -> Identity:
+    return {
+        "command": "train", "task": job.data.task.name, "data": digest_of_examples(job.data.examples),
+        "dev data": digest_of_examples(job.dev), "text": digest_of_files(texts),
+        "hot words": digest(job.hotwords.names() if job.hotwords else ()),
+        "confusions": digest(job.confusions.entries() if job.confusions else ()),
+        "base weights": digest_of_model(job.base), "language": job.language, "plain": job.plain,
+        "markers": job.markers, "source": job.source, "seed": job.seed, **asdict(job.settings),
+    }  # fmt: skip
+
+
 def _check_learnable(dataset: Dataset, plain: bool, markers: bool | None) -> None:
-    labels = dataset.labels()
-    if dataset.task.name == "correct":
-        if markers:
-            raise TongyinError("A corrector reads no word markers: a wrong character would move them.")
-        if not any(HAN_RUN.search(pair.label) for pair in dataset.examples):
-            raise TongyinError(f"{dataset.path} has no Chinese text to learn from.")
-        if plain and not labels:
-            raise TongyinError(f"{dataset.path} has no errors, and --plain generates none.")
-        return
-    if dataset.task.per_token and not labels:
-        raise TongyinError(f"{dataset.path} marks no entities, so there is nothing to learn.")
-    if not dataset.task.per_token and len(labels) < 2:
-        first, last = dataset.examples[0].line, dataset.examples[-1].line
-        raise TongyinError(
-            f"{dataset.path}, lines {first} to {last}: every label is {labels[0]!r}. A classifier needs two or more."
-        )
-    if not dataset.task.per_token and len(labels) > max(0.8 * len(dataset.examples), MOST_UNIQUE_LABELS):
-        raise TongyinError(
-            f"{dataset.path}: nearly every row has a label of its own, such as {labels[0][:30]!r}. If the columns are "
-            "swapped, or are a corrector's source and target, say so with --columns."
-        )
+    dataset.task.check_learnable(dataset.examples, dataset.path)
+    if dataset.task.edits_text and markers:
+        raise TongyinError("A corrector reads no word markers: a wrong character would move them.")
+    if dataset.task.edits_text and plain and not dataset.labels():
+        raise TongyinError(f"{dataset.path} has no errors, and --plain generates none.")
 
 
-def hold_out(dataset: Dataset, seed: int) -> tuple[Dataset, list[Example]]:
-    """A share of each label's examples. Rare labels stay whole in training, and equal texts stay together."""
-    by_labels: dict[tuple[str, ...], dict[tuple[str, ...], None]] = defaultdict(dict)
-    corrects = dataset.task.name == "correct"
-
-    def key(example: Example) -> tuple[str, ...]:
-        return (example.label,) if corrects else example.texts
-
-    for example in dataset.examples:
-        labels = () if corrects else tuple(sorted({span.label for span in dataset.task.gold(example)}))
-        by_labels[labels][key(example)] = None
-    share, random = min(HELD_OUT_SHARE, MOST_HELD_OUT / len(dataset.examples)), Random(seed)
-    chosen = {texts for group in by_labels.values() for texts in random.sample(list(group), int(share * len(group)))}
-    dev = [example for example in dataset.examples if key(example) in chosen]
-    rest = replace(dataset, examples=[example for example in dataset.examples if key(example) not in chosen])
-    purpose = "fit the scores" if corrects else "choose the best epoch"
-    if not dev or not (corrects or rest.labels() == dataset.labels()):
-        log.warning("%s has too few examples to hold some out to %s.", dataset.path, purpose)
-        return dataset, []
-    log.info("Holding out %d examples to %s.", len(dev), purpose)
-    return rest, dev
+def _normaliser_for(examples: Sequence[Example], language: str) -> Normaliser | None:
+    """Written text is only ever simplified, since the other direction has to guess, and either harms Cantonese."""
+    are_logs = any(example.transcript or example.hypotheses or example.slots for example in examples)
+    normaliser = Normaliser.fit([example.transcript or example.text for example in examples], are_logs)
+    return normaliser if normaliser.spoken or (language, normaliser.script) == ("cmn", "simplified") else None
 
 
 def _checked_dev(dev: Dataset, dataset: Dataset) -> list[Example]:
     if dev.has_pairs != dataset.has_pairs:
         raise error_at(dev.path, dev.examples[0].line, f"only one of this file and {dataset.path} has text pairs.")
-    if dataset.task.name != "correct":
+    if not dataset.task.edits_text:
         dev.compare_labels(dataset.labels(), str(dataset.path))
     return dev.examples
 
 
-def tokenizer_for(base: Path, examples: Sequence[Example], grown: bool = False) -> Tokenizer:
+def tokenizer_for(
+    base: Path, examples: Sequence[Example], grown: bool = False, normaliser: Normaliser | None = None
+) -> Tokenizer:
     with reading(base):
         tokenizer = Tokenizer.load(base)
     if grown:
-        missing = missing_characters((list(example.texts) for example in examples), tokenizer)
+        texts = ([normaliser(text).text if normaliser else text for text in example.texts] for example in examples)
+        missing = missing_characters(texts, tokenizer)
         learnable = [character for character, count in missing.items() if count > 1]
         log.info("Adding %d characters to the vocabulary.", len(learnable))
-        tokenizer = Tokenizer(tokenizer.vocabulary + tokens_to_add(learnable, tokenizer))
+        tokenizer = tokenizer.extended(tokens_to_add(learnable, tokenizer))
     tokenized = ((example, tokenizer.tokenize(example.text)) for example in examples if example.spans)
     cuts = [cuts_a_token(span, tokens) for example, tokens in tokenized for span in example.spans]
-    return Tokenizer(tokenizer.vocabulary, spell_out=True) if sum(cuts) > CUT_TOKENS_SHARE * len(cuts) else tokenizer
+    return tokenizer.spelling_out() if sum(cuts) > CUT_TOKENS_SHARE * len(cuts) else tokenizer

@@ -1,9 +1,10 @@
 """Fine-tune a base on checked examples, and keep the epoch that does best on dev data."""
 
 import logging
-from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from collections.abc import Callable
+from dataclasses import asdict, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -12,127 +13,123 @@ from tongyin.backends.torch_backend import TorchBackend
 from tongyin.encoding.examples import ExampleEncoder
 from tongyin.encoding.markers import markers_for
 from tongyin.encoding.tokens import Tokenizer
-from tongyin.hotwords.index import Hotwords
 from tongyin.inference.labeller import Labeller
-from tongyin.inference.linking import EntityLinker
-from tongyin.inference.predictor import Model
 from tongyin.model.growth import grow
 from tongyin.model.hardware import Hardware
 from tongyin.model.networks import TaskNetwork
 from tongyin.model.weights import load_base, save_network
-from tongyin.noising.augmentation import Augmenter
-from tongyin.noising.confusions import Confusions
 from tongyin.progress import clock
-from tongyin.restoration.fitting import RestorerFitter
-from tongyin.restoration.lexicon import NgramCounts
 from tongyin.sound.languages import get_language
+from tongyin.sound.syllable_classifier import SyllableClassifier
 from tongyin.storage.manifest import Manifest
 from tongyin.storage.workspace import Workspace
-from tongyin.tasks.datasets import Dataset
-from tongyin.tasks.examples import Example, LabelTask
+from tongyin.tasks.alignment import with_placed_slots
+from tongyin.tasks.examples import Example
 from tongyin.tasks.registry import LABEL_TASKS
 from tongyin.training.engine.loop import Loop, Schedule
 from tongyin.training.finetune.dev_sets import DevSets
-from tongyin.training.finetune.held_out import HeldOutEncoder, names_of, ngram_counts_of
+from tongyin.training.finetune.held_out import HeldOutEncoder
+from tongyin.training.finetune.lessons import Lessons
 from tongyin.training.finetune.objective import TaskObjective
-from tongyin.training.finetune.syllable_fitting import fit_syllables
-from tongyin.training.settings import Method, Settings
+from tongyin.training.job import TrainingJob
+from tongyin.training.scope_fitting import add_scope
 
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True, kw_only=True)
 class FineTuning:
-    data: Dataset
-    dev: Sequence[Example]
-    base: Path
-    tokenizer: Tokenizer
-    language: str
-    method: Method
-    settings: Settings
-    seed: int
-    corpus: NgramCounts = field(default_factory=NgramCounts)
-    hotwords: Hotwords | None = None
-    confusions: Confusions | None = None
-    markers: str = "none"
+    def __init__(self, job: TrainingJob) -> None:
+        self.job, self.task = job, LABEL_TASKS[job.data.task.name]
+        self.labels = self.task.labels_of(job.data.examples)
 
     def run(self, space: Workspace) -> None:
-        task, examples, labels, settings = self.task, self.data.examples, self.data.labels(), self.settings
-        hardware = Hardware.detect()
-        log.info("Training on %d examples for %d epochs, on %s.", len(examples), settings.epochs, hardware)
-        fitter = linker = None
-        if self.method.restoration:
-            terms = self.hotwords.names() if self.hotwords else []
-            fitter = RestorerFitter(self.language, ngram_counts_of(examples), terms, self.confusions, self.corpus)
-            linker = EntityLinker.fit(self.language, names_of(examples), self.hotwords) if task.per_token else None
-        syllables = fit_syllables(examples, labels, self.language) if self._has_syllables else None
-        network, markers = self.network(), markers_for(self.tokenizer, self.language, self.markers)
-        backend, restorer = TorchBackend(network), fitter.restorer() if fitter else None
-        encoder = ExampleEncoder(self.tokenizer, backend.positions, task.per_token, restorer, markers)
-        noise = Augmenter(self.language, self.confusions) if self.method.noisy_copies else None
-        held_out = HeldOutEncoder(encoder, examples, fitter)
+        lessons = Lessons(self.job, self.task)
+        dev = [with_placed_slots(example, self.job.language) for example in self.job.dev]
+        self.fit(space, lessons, dev)
+        add_scope(space.model, lessons.examples, dev)
+
+    def fit(self, space: Workspace, lessons: Lessons, dev: list[Example]) -> None:
+        job, task, hardware = self.job, self.task, Hardware.detect()
+        log.info("Training on %d examples for %d epochs, on %s.", len(lessons.examples), job.settings.epochs, hardware)
+        fitter, syllables, network = lessons.restorer_fitter(), lessons.syllables(self.labels), self.network()
+        labeller = self.labeller(network)
+        labeller.encoder.restorer = fitter.restorer() if fitter else None
+        labeller = replace(labeller, linker=lessons.linker(), slot_values=lessons.slot_values())
+        held_out = HeldOutEncoder(labeller.encoder, lessons.as_read, fitter)
         del fitter  # its index of every phrase is large
         objective = self.objective_type()(
-            network, hardware, task, labels, examples, held_out, noise, settings.batch_size, self.seed
-        )
-        layers = network.bert.config.num_hidden_layers
-        loop = Loop(network, lambda name: settings.rate_of(name, layers), hardware, self.seed, space.checkpoint)
+            network, hardware, task, self.labels, lessons.examples, held_out, None if job.plain else lessons.noisy_copy,
+            job.settings.batch_size, job.seed,
+        )  # fmt: skip
+        dev_sets = DevSets(labeller, dev, lessons.augmenter, syllables, job.seed)
+        outcome = self._train(objective, dev_sets, syllables, space)
+        self._save(labeller, syllables is not None, {**outcome, "unplaced_slots": lessons.unplaced}, space.model)
 
-        dev = DevSets(
-            Model(self.manifest({}), Labeller(task, labels, encoder, backend)), self.dev, noise, syllables, self.seed
+    def _train(
+        self, objective: TaskObjective, dev: DevSets, syllables: SyllableClassifier | None, space: Workspace
+    ) -> dict[str, Any]:
+        network, settings = objective.network, self.job.settings
+        layers = network.bert.config.num_hidden_layers
+        loop = Loop(
+            network, lambda name: settings.rate_of(name, layers), objective.hardware, self.job.seed, space.checkpoint
         )
-        history, metric = loop.state.notes.setdefault("dev", []), task.metrics[0]
-        schedule = Schedule(steps=settings.epochs * objective.steps_per_epoch)
-        for step in loop.run("Training", objective.losses, schedule):
+        history = loop.state.notes.setdefault("dev", [])
+        for step in loop.run("Training", objective.losses, Schedule(steps=settings.epochs * objective.steps_per_epoch)):
             if step % objective.steps_per_epoch == 0:
                 scores, mix = dev.score()
                 history.append(scores)
-                shown = "".join(f", {name} dev {metric} {100 * score:.1f}" for name, score in scores.items())
+                loop.state.notes["metric"] = dev.metric
+                shown = "".join(f", {name} dev {dev.metric} {100 * score:.1f}" for name, score in scores.items())
                 log.info("Epoch %d: loss %.3f%s", len(history), loop.state.loss, shown)
                 if _best_epoch(history) == len(history):
                     save_network(network, space.model)
                     if syllables:
                         replace(syllables, mix=mix).save(space.model)
-
         log.info("Kept epoch %d. Training took %s.", _best_epoch(history), clock(loop.state.seconds))
-        self.tokenizer.save(space.model)
-        for part in (restorer, linker):
+        return {"best_epoch": _best_epoch(history), f"dev_{loop.state.notes.get('metric', dev.metric)}": history}
+
+    def _save(self, labeller: Labeller, has_syllables: bool, outcome: dict[str, Any], folder: Path) -> None:
+        self.job.tokenizer.save(folder)
+        for part in (labeller.encoder.restorer, labeller.linker, labeller.slot_values):
             if part:
-                part.save(space.model)
-        self.manifest({"best_epoch": _best_epoch(history), f"dev_{metric}": history}).save(space.model)
-
-    @property
-    def task(self) -> LabelTask:
-        return LABEL_TASKS[self.data.task.name]
-
-    @property
-    def _has_syllables(self) -> bool:
-        """Syllables alone say nothing about where an entity is, or about how two texts relate."""
-        return self.method.syllables and not (self.data.task.per_token or self.data.has_pairs)
+                part.save(folder)
+        manifest = replace(
+            self.manifest(outcome), syllables=has_syllables, slot_values=labeller.slot_values is not None
+        )
+        manifest.save(folder)
 
     def objective_type(self) -> Callable[..., TaskObjective]:
         """This and `network` are what a baseline replaces."""
         return TaskObjective
 
     def network(self) -> TaskNetwork:
-        torch.manual_seed(self.seed)
-        base, task = load_base(self.base), self.task
-        grow(base, Tokenizer.load(self.base), self.tokenizer, get_language(self.language))
-        return TaskNetwork(base.bert, base.parallel_sound, len(task.outputs(self.data.labels())), task.per_token)
+        job = self.job
+        torch.manual_seed(job.seed)
+        base = load_base(job.base)
+        grow(base, Tokenizer.load(job.base), job.tokenizer, get_language(job.language))
+        return TaskNetwork(base.bert, base.parallel_sound, len(self.task.outputs(self.labels)), self.task.per_token)
 
-    def manifest(self, outcome: dict[str, object]) -> Manifest:
-        record = {"examples": len(self.data.examples), "seed": self.seed, **asdict(self.settings)}
+    def labeller(self, network: TaskNetwork) -> Labeller:
+        job, backend = self.job, TorchBackend(network)
+        markers = markers_for(job.tokenizer, job.language, job.markers)
+        encoder = ExampleEncoder(job.tokenizer, backend.positions, self.task, None, markers, job.normaliser)
+        return Labeller(self.task, self.labels, job.language, encoder, backend)
+
+    def manifest(self, outcome: dict[str, Any]) -> Manifest:
+        job = self.job
+        record = {"examples": len(job.data.examples), "seed": job.seed, **asdict(job.settings)}
         return Manifest(
-            task=self.data.task.name,
-            language=self.language,
-            vocabulary_size=len(self.tokenizer.vocabulary),
-            labels=self.data.labels(),
-            pairs=self.data.has_pairs,
-            spell_out=self.tokenizer.spell_out,
-            markers=self.markers,
-            syllables=self._has_syllables,
-            restores=self.method.restoration,
-            training={**record, "confusions": self.confusions and self.confusions.digest(), **outcome},
+            task=self.task.name,
+            language=job.language,
+            vocabulary_size=len(job.tokenizer.vocabulary),
+            labels=self.labels.names,
+            slot_labels=self.labels.slots,
+            pairs=job.data.has_pairs,
+            spell_out=job.tokenizer.spell_out,
+            normaliser=job.normaliser,
+            markers=job.markers,
+            restores=not job.plain,
+            training={**record, "confusions": job.confusions and job.confusions.digest(), **outcome},
         )
 
 

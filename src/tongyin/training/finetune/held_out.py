@@ -10,12 +10,9 @@ from tongyin.tasks.examples import Example
 FOLDS = 10
 
 
-def names_of(examples: Sequence[Example]) -> list[str]:
-    return [example.text[start:end] for example in examples for start, end, _ in example.spans]
-
-
 def ngram_counts_of(examples: Sequence[Example]) -> NgramCounts:
-    return NgramCounts.count((text for example in examples for text in example.texts), names_of(examples))
+    names = [slot.value for example in examples for slot in example.values]
+    return NgramCounts.count((text for example in examples for text in example.texts), names)
 
 
 class HeldOutEncoder:

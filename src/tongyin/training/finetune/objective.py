@@ -1,6 +1,6 @@
 """What fine-tuning minimises: the task's loss on each example, and on a fresh noisy copy of it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from math import ceil
@@ -16,18 +16,21 @@ from tongyin.encoding.windows import Window
 from tongyin.model.hardware import Hardware
 from tongyin.model.networks import TaskNetwork
 from tongyin.model.packing import pack, split_evenly
-from tongyin.noising.augmentation import Augmenter
-from tongyin.tasks.examples import Example, LabelTask
+from tongyin.tasks.examples import Example
+from tongyin.tasks.task import IGNORED, Labels, LabelTask
 from tongyin.training.finetune.held_out import HeldOutEncoder
 
 STEPS_PREPARED_AT_ONCE = 64
+INTENT_WEIGHT = 4.0  # of a text's label, where it shares the loss with a tag for each token
 
 
 @dataclass(frozen=True)
 class Item:
+    """A target and a weight for each position that is read."""
+
     window: Window
     targets: np.ndarray
-    weight: float  # of each target
+    weights: np.ndarray
 
 
 @dataclass
@@ -35,10 +38,10 @@ class TaskObjective:
     network: TaskNetwork
     hardware: Hardware
     task: LabelTask
-    labels: list[str]
+    labels: Labels
     examples: Sequence[Example]
     encoder: HeldOutEncoder
-    noise: Augmenter | None
+    noisy_copy: Callable[[int, Random], Example] | None  # of the example at an index
     batch_size: int
     seed: int
 
@@ -50,16 +53,18 @@ class TaskObjective:
         epoch, within = divmod(step, self.steps_per_epoch)
         block, place = divmod(within, STEPS_PREPARED_AT_ONCE)
         items = self._batches(epoch, block)[place]
-        total = sum(item.weight * len(item.targets) for item in items)
+        total = sum(float(item.weights.sum()) for item in items)
         for part in split_evenly([len(item.window) for item in items], self.hardware.tokens_per_pass):
             yield {"task": self.loss(items[part]) / max(total, 1)}
 
     def loss(self, items: list[Item]) -> torch.Tensor:
         device = self.hardware.device
         targets = torch.from_numpy(np.concatenate([item.targets for item in items])).to(device)
-        weights = torch.tensor([item.weight for item in items for _ in item.targets], device=device)
+        weights = torch.from_numpy(np.concatenate([item.weights for item in items])).to(device)
         logits = self.network(pack([item.window for item in items], device))
-        return (functional.cross_entropy(logits, targets, reduction="none") * weights).sum()
+        if self.task.sigmoid:
+            return functional.binary_cross_entropy_with_logits(logits, targets, weights[:, None], reduction="sum")
+        return (functional.cross_entropy(logits, targets, reduction="none", ignore_index=IGNORED) * weights).sum()
 
     def _prepare(self, epoch: int, block: int) -> list[list[Item]]:
         """The batches of some steps. They depend on the seed and their place alone, so a run can resume anywhere."""
@@ -68,16 +73,18 @@ class TaskObjective:
         indices = np.concatenate(batches).tolist()
         originals = [self.examples[index] for index in indices]
         items = list(map(self._items, originals, self.encoder.encode(indices, originals)))
-        if self.noise is not None:
+        if self.noisy_copy is not None:
             random = Random(f"{self.seed} {epoch} {block}")
-            copies = [example.augmented(self.noise, random) for example in originals]
+            copies = [self.noisy_copy(index, random) for index in indices]
             items = list(map(add, items, map(self._items, copies, self.encoder.encode(indices, copies))))
         of_example = dict(zip(indices, items, strict=True))
         return [[item for index in batch for item in of_example[index]] for batch in batches]
 
     def _items(self, example: Example, encoded: Encoded) -> list[Item]:
-        targets, windows = self.task.targets(example, encoded.tokens, self.labels), encoded.windows
-        if not self.task.per_token:
-            return [Item(window, targets, 1 / len(windows)) for window in windows]
-        parts = np.split(targets, np.cumsum([len(window.read) for window in windows])[:-1])
-        return [Item(window, part, 1.0) for window, part in zip(windows, parts, strict=True)]
+        task, windows, at_cls = self.task, encoded.windows, encoded.is_at_cls
+        weights = np.where(at_cls, (INTENT_WEIGHT if task.per_token else 1) / len(windows), 1).astype(np.float32)
+        targets = np.stack([task.text_target(example, self.labels)] * len(at_cls)) if task.per_text else at_cls * 0
+        if task.per_token:
+            targets[~at_cls] = task.token_targets(example, encoded.tokens, self.labels)
+        ends = np.cumsum([len(window.read) for window in windows])[:-1]
+        return list(map(Item, windows, np.split(targets, ends), np.split(weights, ends)))

@@ -9,7 +9,8 @@ from scipy.sparse import csr_matrix
 from sklearn.linear_model import LogisticRegression
 
 from tongyin.sound.syllable_classifier import SyllableClassifier, count_features, weigh_features
-from tongyin.tasks.examples import Example, log_softmax
+from tongyin.tasks.examples import Example
+from tongyin.tasks.task import log_softmax
 
 # Features times labels. The solver holds about 200 bytes for each.
 MOST_WEIGHTS = 2_000_000

@@ -1,0 +1,44 @@
+"""How likely a text is to belong to any trained label. The top score cannot say: it only compares the labels."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from pathlib import Path
+
+import numpy as np
+from safetensors.numpy import load_file, save
+
+from tongyin.storage.layout import SCOPE_FILE
+
+# Users who have examples of what is not for the assistant give them one of these labels.
+OUT_OF_SCOPE_LABELS = ("out_of_scope", "out-of-scope", "out of scope", "oos", "nlu_fallback")
+
+
+def is_out_of_scope(label: str) -> bool:
+    return label.casefold() in OUT_OF_SCOPE_LABELS
+
+
+@dataclass(frozen=True)
+class ScopeDetector:
+    """The Mahalanobis distance from a text's hidden state to the nearest label's centre, through a logistic curve."""
+
+    whitening: np.ndarray  # [hidden, hidden]
+    centres: np.ndarray  # [labels, hidden], whitened
+    curve: np.ndarray  # the strangeness at which the chance is a half, and the width of the slope
+
+    def strangeness(self, states: np.ndarray, text: str) -> float:
+        """`states` has a row for each window of the text."""
+        offsets = (states @ self.whitening)[:, None] - self.centres
+        return float(np.log(np.square(offsets).sum(axis=2).min(axis=1) + 1e-6).mean())
+
+    def chance(self, states: np.ndarray, text: str, scores: Mapping[str, float]) -> float:
+        middle, width = self.curve
+        familiar = np.exp(-np.logaddexp(0, (self.strangeness(states, text) - middle) / width))
+        return float(familiar * max(1 - sum(score for label, score in scores.items() if is_out_of_scope(label)), 0))
+
+    def save(self, folder: Path) -> None:
+        arrays = {field.name: np.ascontiguousarray(getattr(self, field.name)) for field in fields(self)}
+        (folder / SCOPE_FILE).write_bytes(save(arrays))
+
+    @classmethod
+    def load(cls, folder: Path) -> "ScopeDetector":
+        return cls(**load_file(folder / SCOPE_FILE))

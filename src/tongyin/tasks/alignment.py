@@ -1,0 +1,171 @@
+"""Line up what was said with what was heard, by sound."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from typing import NamedTuple
+
+from tongyin.sound.languages import get_language
+from tongyin.tasks.examples import Example, Slot
+from tongyin.text.normalising import SPOKEN, Normalised
+from tongyin.text.spans import Span
+
+# What it costs to hear one character as another, or to drop or add one.
+SAME_SYLLABLE, NEAR_SYLLABLE, HALF_SYLLABLE, OTHER_SYLLABLE, GAP = 0.1, 0.25, 0.6, 1.0, 0.9
+# The most that a value may cost, for each of its characters, to be placed with no transcript to go by.
+MOST_COST = 0.5
+MOST_CELLS = 250_000  # of one alignment; past it, only exact values are placed
+
+
+class _Path(NamedTuple):
+    cost: float
+    places: list[int | None]  # for each character said, the one heard in its place
+
+
+def with_placed_slots(example: Example, language: str) -> Example:
+    """The example with a span for each slot that can be found in its text."""
+    if example.has_offsets:
+        return _with_said_values(example, language)
+    if not example.slots:
+        return example
+    spans = _find(example.slots, example.text, language, example.transcript)
+    # A slot that the transcript shows to have been dropped is not hiding elsewhere in the text.
+    is_accounted_for = example.transcript and len(_find(example.slots, example.transcript, language)) == len(
+        example.slots
+    )
+    return _placed(example, spans, is_partly_tagged=len(spans) < len(example.slots) and not is_accounted_for)
+
+
+def as_text(example: Example, text: str, language: str) -> Example:
+    """The same request in another spelling, such as its transcript or a hypothesis. `example` has placed slots."""
+    other = replace(example, text=text, spans=(), hypotheses=())
+    if not example.has_offsets:
+        return with_placed_slots(other, language)
+    moved = _project(example.spans, example.text, text, language)
+    return replace(other, spans=tuple(filter(None, moved)), slots=example.values if example.spans else None)
+
+
+def placed_values(example: Example, language: str) -> dict[Slot, Span]:
+    """Where in the text each value lies. Those that cannot be placed are left out."""
+    if example.has_offsets:
+        return (
+            dict(zip(example.values, example.spans, strict=False)) if len(example.values) == len(example.spans) else {}
+        )
+    return _find(example.values, example.text, language, example.transcript)
+
+
+def project(span: Span, source: str, target: str, language: str) -> Span | None:
+    """The part of `target` that stands for a part of `source`."""
+    return _project([span], source, target, language)[0]
+
+
+def _placed(example: Example, spans: dict[Slot, Span], is_partly_tagged: bool) -> Example:
+    return replace(example, spans=tuple(sorted(spans.values())), is_partly_tagged=is_partly_tagged)
+
+
+def _with_said_values(example: Example, language: str) -> Example:
+    """Offsets point into what was heard, so the values that were meant are in the transcript."""
+    if not (example.transcript and example.spans) or example.slots is not None:
+        return example
+    moved = _project(example.spans, example.text, example.transcript, language)
+    said = (
+        Slot(s.label, example.transcript[s.start : s.end]) if s else own
+        for s, own in zip(moved, example.values, strict=True)
+    )
+    return replace(example, slots=tuple(said))
+
+
+def _find(slots: Iterable[Slot], text: str, language: str, transcript: str | None = None) -> dict[Slot, Span]:
+    """The longest value first, so that 北京 does not take the start of 北京南站. Each takes a free place."""
+    heard, spans = SPOKEN(text), {}
+    values = {slot: SPOKEN(slot.value).text.lower() for slot in sorted(slots, key=lambda slot: -len(slot.value))}
+    free = heard.text.lower()
+
+    def take(slot: Slot, first: int, last: int) -> None:
+        nonlocal free
+        span = _span(heard, first, last, slot.label)
+        inside = [span.start <= start < span.end for start in heard.starts]
+        spans[slot], free = span, "".join("\0" if taken else c for c, taken in zip(free, inside, strict=False))
+
+    if transcript and transcript != text:
+        said = _find(values, transcript, language)
+        for slot, span in zip(said, _project(list(said.values()), transcript, text, language), strict=True):
+            first, last = heard.starts.searchsorted([span.start, span.end]) if span else (0, 0)
+            if first < last and (values[slot] not in free or values[slot] == free[first:last]):
+                take(slot, first, last)
+    for exactly in (True, False):
+        for slot, value in values.items():
+            if slot in spans or not value:
+                continue
+            if (first := free.find(value)) >= 0:
+                take(slot, first, first + len(value))
+            elif not exactly and (path := _align(value, free, language, anywhere=True)):
+                places = [place for place in path.places if place is not None]
+                if places and path.cost <= MOST_COST * len(value) and "\0" not in free[places[0] : places[-1] + 1]:
+                    take(slot, places[0], places[-1] + 1)
+    return spans
+
+
+def _project(spans: Sequence[Span], source: str, target: str, language: str) -> list[Span | None]:
+    said, heard = SPOKEN(source), SPOKEN(target)
+    path = _align(said.text, heard.text, language) if spans else None
+    moved: list[Span | None] = []
+    for start, end, label in spans:
+        first, last = said.ends.searchsorted(start, side="right"), said.starts.searchsorted(end)
+        pairs = [(at, path.places[at]) for at in range(first, last)] if path else []
+        places = [place for _, place in pairs if place is not None]
+        # Something else altogether may have been heard in its place.
+        is_alike = any(
+            _cost(said.text[at], heard.text[to], language) < OTHER_SYLLABLE for at, to in pairs if to is not None
+        )
+        span = _span(heard, places[0], places[-1] + 1, label) if is_alike else None
+        overlaps = span and any(other and other.start < span.end and span.start < other.end for other in moved)
+        moved.append(None if overlaps else span)
+    return moved
+
+
+def _span(text: Normalised, first: int, last: int, label: str) -> Span:
+    return Span(int(text.starts[first]), int(text.ends[last - 1]), label)
+
+
+def _align(said: str, heard: str, language: str, anywhere: bool = False) -> _Path | None:
+    """The cheapest edits from one to the other. With `anywhere`, to the likest part of `heard`."""
+    if said == heard:
+        return _Path(0, list(range(len(said))))
+    if len(said) * len(heard) > MOST_CELLS:
+        return None
+    costs = [[0.0 if anywhere else GAP * at for at in range(len(heard) + 1)]]
+    for one in said:
+        above, row = costs[-1], [costs[-1][0] + GAP]
+        for at, other in enumerate(heard):
+            row.append(min(above[at] + _cost(one, other, language), above[at + 1] + GAP, row[at] + GAP))
+        costs.append(row)
+    column = min(range(len(heard) + 1), key=costs[-1].__getitem__) if anywhere else len(heard)
+    path, line = _Path(costs[-1][column], [None] * len(said)), len(said)
+    while line and column:
+        if costs[line][column] == costs[line - 1][column - 1] + _cost(said[line - 1], heard[column - 1], language):
+            line, column = line - 1, column - 1
+            path.places[line] = column
+        elif costs[line][column] == costs[line - 1][column] + GAP:
+            line -= 1
+        else:
+            column -= 1
+    return path
+
+
+@lru_cache(maxsize=200_000)
+def _cost(said: str, heard: str, language: str) -> float:
+    if said.lower() == heard.lower():
+        return 0.0
+    if heard == "\0":  # taken by another slot
+        return 2 * GAP + 1
+    sounds = get_language(language)
+    ours, theirs = (sounds.listed_readings(character)[:2] for character in (said, heard))
+    if set(ours) & set(theirs):
+        return SAME_SYLLABLE
+    if not (ours and theirs):
+        return OTHER_SYLLABLE
+    one, other = sounds.blurred(ours[0]), sounds.blurred(theirs[0])
+    if one == other:
+        return NEAR_SYLLABLE
+    return HALF_SYLLABLE if any(map(str.__eq__, sounds.split(one), sounds.split(other))) else OTHER_SYLLABLE

@@ -1,0 +1,84 @@
+"""Fit `in_scope` to a saved model, with no examples of what is out of scope."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from random import Random
+
+import numpy as np
+
+from tongyin.inference.labeller import Labeller
+from tongyin.inference.loading import load_labeller
+from tongyin.inference.scope import ScopeDetector, is_out_of_scope
+from tongyin.noising.generation import Noise
+from tongyin.storage.manifest import Manifest
+from tongyin.tasks.examples import Example
+from tongyin.tasks.registry import LABEL_TASKS
+
+MOST_CHARACTERS = 30_000  # read to fit it, unless that would leave a label out
+SHRINKAGE = 0.1
+PASSED = 0.96  # the share of unseen, slightly noisy texts of the trained labels that get over a half
+TYPICAL_CHANCE = 0.97
+NOISE = 0.1
+LEAST_UNSEEN = 20
+
+
+def add_scope(folder: Path, examples: Sequence[Example], dev: Sequence[Example] = ()) -> None:
+    """`examples` are those that the network learnt from, and `dev` some that it has not seen. Labels are optional."""
+    manifest = Manifest.load(folder)
+    assert manifest is not None
+    if not LABEL_TASKS[str(manifest.task)].chooses_label:
+        return
+    labeller, random = load_labeller(folder, replace(manifest, scope=False), backend="torch"), Random(0)
+    states, _, labels = _read(labeller, _sample(examples, MOST_CHARACTERS, random))
+    detector = _detector(np.stack([rows.mean(axis=0) for rows in states]), labels)
+    # Noisy copies of the training texts are the nearest thing to unseen ones that a very small data set has.
+    unseen = _sample([*dev, *(examples if len(dev) < LEAST_UNSEEN else ())], MOST_CHARACTERS // 6, random)
+    noise = Noise(manifest.language, ("homophone", "near", "drop", "insert"))
+    states, texts, labels = _read(labeller, [example.with_noise(noise, NOISE, random)[0] for example in unseen])
+    strangeness = np.array(list(map(detector.strangeness, states, texts)))[_are_inside(labels)]
+    typical, edge = np.quantile(strangeness, [0.5, PASSED])
+    width = max(edge - typical, 0.1) / np.log(TYPICAL_CHANCE / (1 - TYPICAL_CHANCE))
+    replace(detector, curve=np.array([max(edge, typical + 0.1), width])).save(folder)
+    replace(manifest, scope=True).save(folder)
+
+
+def _sample(examples: Sequence[Example], characters: int, random: Random) -> list[Example]:
+    """The labels take turns, so that a rare one keeps its examples."""
+    shuffled, turns, times = random.sample(list(examples), len(examples)), [], dict[str, int]()
+    for example in shuffled:
+        times[example.label] = times.get(example.label, -1) + 1
+        turns.append(times[example.label])
+    sample = []
+    for turn, example in sorted(zip(turns, shuffled, strict=True), key=lambda pair: pair[0]):
+        characters -= sum(map(len, example.texts))
+        if characters > 0 or turn < 3:
+            sample.append(example)
+    return sample
+
+
+def _read(labeller: Labeller, examples: Sequence[Example]) -> tuple[list[np.ndarray], list[str], np.ndarray]:
+    """Each text's states at [CLS], its restored spelling, and its label, which is the network's if it has none."""
+    encoded = labeller.encoder.encode(examples)
+    windows = [replace(window, read=window.read[:1]) for item in encoded for window in item.windows]
+    ends, names = np.cumsum([len(item.windows) for item in encoded])[:-1], labeller.labels.names
+    logits, states = (np.split(rows, ends) for rows in labeller.backend.outputs(windows))
+    labels = [
+        e.label or names[rows[:, : len(names)].mean(axis=0).argmax()] for e, rows in zip(examples, logits, strict=True)
+    ]
+    return states, [item.as_read for item in encoded], np.array(labels)
+
+
+def _are_inside(labels: np.ndarray) -> np.ndarray:
+    inside = np.array([not is_out_of_scope(label) for label in labels])
+    return inside if inside.any() else ~inside
+
+
+def _detector(states: np.ndarray, labels: np.ndarray) -> ScopeDetector:
+    states, labels = states[_are_inside(labels)].astype(np.float64), labels[_are_inside(labels)]
+    names, of_state = np.unique(labels, return_inverse=True)
+    centres = np.stack([states[labels == name].mean(axis=0) for name in names])
+    offsets = states - centres[of_state]
+    variances, axes = np.linalg.eigh(offsets.T @ offsets / len(offsets))
+    whitening = axes / np.sqrt((1 - SHRINKAGE) * variances.clip(0) + SHRINKAGE * variances.mean() + 1e-6)
+    return ScopeDetector(whitening.astype(np.float32), (centres @ whitening).astype(np.float32), np.array([0.0, 1.0]))
