@@ -1,66 +1,65 @@
-"""CATSLU's map domain: slots tagged in transcripts for training, and looked for in real recogniser output."""
+"""CATSLU's map domain, straight from its logs: slot F1 by value, on transcripts and on real recogniser output."""
 
 import json
 import re
 from collections import Counter
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import tongyin
-from benchmarks.harness import parser, print_header, print_row, won_back
-from benchmarks.robustness.injected import train_pair
-from tongyin.formats.tables.writing import write_table
-
-Utterance = dict[str, Any]
+from benchmarks.assistant.baselines import MODELS, Row, train_models, write_rows
+from benchmarks.harness import parser, print_header, print_row
 
 
-def read_utterances(path: Path) -> list[Utterance]:
-    utterances = [turn for dialogue in json.loads(path.read_text(encoding="utf-8")) for turn in dialogue]
-    for turn in utterances:
-        turn["manual_transcript"] = re.sub(r"\([a-z]+\)", "", turn["manual_transcript"])
-        turn["asr_1best"] = "" if turn["asr_1best"] == "null" else turn["asr_1best"]
-        turn["slots"] = {(f"{act}-{slot}", value) for act, slot, value in turn["semantic"]}
-    return utterances
+def read_dialogues(path: Path) -> list[list[Row]]:
+    return [list(map(_as_log, dialogue)) for dialogue in json.loads(path.read_text(encoding="utf-8"))]
 
 
-def tagged(turn: Utterance) -> dict[str, Any]:
-    """Values have no offsets, so each takes its first free place, the longest first."""
-    text = free = turn["manual_transcript"]
-    entities = []
-    for label, value in sorted(turn["slots"], key=lambda slot: (-len(slot[1]), slot)):
-        if value and (start := free.find(value)) >= 0:
-            entities.append({"start": start, "end": start + len(value), "label": label})
-            free = free.replace(value, "\n" * len(value), 1)
-    return {"text": text, "entities": entities}
+def _as_log(turn: dict[str, Any]) -> Row:
+    """The challenge's measure wants act, slot and value all right, so the act is part of the label."""
+    return {
+        "text": "" if turn["asr_1best"] == "null" else turn["asr_1best"],
+        "transcript": re.sub(r"\([a-z]+\)", "", turn["manual_transcript"]),
+        "slots": [{"label": f"{act}-{slot}", "value": value} for act, slot, value in turn["semantic"]],
+    }
 
 
-def slot_f1(model: tongyin.Model, utterances: list[Utterance], side: str) -> float:
-    """The challenge's measure: act, slot and value must all be right. The value is the restored spelling."""
+def slot_f1(model: tongyin.Model, rows: list[Row], side: str, hotwords: tongyin.Hotwords | None) -> float:
+    """Values must be equal to the letter, as in the challenge. `evaluate` would forgive letter case and digits."""
     counts: Counter[str] = Counter()
-    for turn, result in zip(utterances, model.predict([turn[side] for turn in utterances]), strict=True):
-        assert isinstance(result, tongyin.Tagging)
+    for row, result in zip(rows, model.stream([row[side] for row in rows], hotwords=hotwords), strict=True):
         given = {(entity.label, entity.restored) for entity in result.entities}
-        counts.update(right=len(given & turn["slots"]), given=len(given), wanted=len(turn["slots"]))
+        wanted = {(slot["label"], slot["value"]) for slot in row["slots"]}
+        counts.update(right=len(given & wanted), given=len(given), wanted=len(wanted))
     return 200 * counts["right"] / (counts["given"] + counts["wanted"])
 
 
 def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--seed", type=int, default=0)
+    arguments.add_argument("--models", nargs="+", choices=MODELS, default=MODELS)
+    arguments.add_argument(
+        "--part", choices=("dev", "test"), default="test", help="dev is every tenth training dialogue"
+    )
     options = arguments.parse_args()
     source, folder = options.data / "real-errors/catslu-map", options.out / f"catslu-{options.seed}"
+    known = read_dialogues(source / "train.json")
+    parts = {
+        "train": [dialogue for at, dialogue in enumerate(known) if at % 10],
+        "dev": known[::10],
+        "test": read_dialogues(source / "development.json"),
+    }
     folder.mkdir(parents=True, exist_ok=True)
-    records = [tagged(turn) for turn in read_utterances(source / "train.json") if turn["manual_transcript"].strip()]
-    write_table(folder / "train.jsonl", ["text", "entities"], records)
-    models = {n: model for n, (model, _) in train_pair(folder, folder / "train.jsonl", "--seed", options.seed).items()}
-    test = read_utterances(source / "development.json")
-    # The data set's own list of places, which holds the answers, as a user's list of contacts or stops would.
-    print_header(["Model", "Transcripts", "Recogniser output", "Won back"])
-    plain: list[float] = []
-    for name, model in models.items():
-        scores = [slot_f1(model, test, side) for side in ("manual_transcript", "asr_1best")]
-        plain = plain or scores
-        print_row(name, *scores, won_back(plain[0], plain[1], scores[1]))
+    files = {name: write_rows(folder / f"{name}.jsonl", chain(*part)) for name, part in parts.items()}
+    models = train_models(folder, files["train"], options.models, "--dev", files["dev"], "--seed", options.seed)
+    # The data set's own list of places holds the answers, as a user's list of contacts or stops would.
+    places, rows = tongyin.Hotwords(source / "lexicon/poi_name.txt"), list(chain(*parts[options.part]))
+    print_header(["Model", "List", "Transcripts", "Recogniser output"])
+    for name, path in models.items():
+        model = tongyin.load(path)
+        for title, listed in {"none": None, "places": places}.items():
+            print_row(name, title, *(slot_f1(model, rows, side, listed) for side in ("transcript", "text")))
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ from tongyin.text.normalising import SPOKEN, Normalised
 from tongyin.text.spans import Span
 
 # What it costs to hear one character as another, or to drop or add one.
-SAME_SYLLABLE, NEAR_SYLLABLE, HALF_SYLLABLE, OTHER_SYLLABLE, GAP = 0.1, 0.25, 0.6, 1.0, 0.9
+SAME_SYLLABLE, NEAR_SYLLABLE, HALF_SYLLABLE, OTHER_SYLLABLE, GAP = 0.1, 0.25, 0.6, 1.0, 1.05
 # The most that a value may cost, for each of its characters, to be placed with no transcript to go by.
 MOST_COST = 0.5
 MOST_CELLS = 250_000  # of one alignment; past it, only exact values are placed
