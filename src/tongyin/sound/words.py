@@ -14,6 +14,7 @@ from tongyin.text.script import HAN_RUN, simplified
 MANDARIN_WORDS = Path(__file__).parent / "data/jieba-words.txt.gz"
 # Written Cantonese mixes in standard Chinese, and its corpus is too small to hold the rarer words.
 CANTONESE_WEIGHT = 2
+LEAST_TAGGED_COUNT = 5
 
 
 def _columns() -> tuple[list[str], list[str], list[str]]:
@@ -49,6 +50,12 @@ def full_names() -> list[str]:
     """Names of three characters only: the list calls many ordinary words of two characters names."""
     words, _, tags = _columns()
     return [word for word, tag in zip(words, tags, strict=True) if tag in ("nr", "nrfg") and len(word) == 3]
+
+
+@cache
+def parts_of_speech() -> dict[str, str]:
+    """jieba's tag for each Mandarin word, less the rarest, whose tags are unreliable."""
+    return {word: tag for word, count, tag in zip(*_columns(), strict=True) if int(count) >= LEAST_TAGGED_COUNT}
 
 
 @cache
