@@ -52,7 +52,7 @@ def test_every_format_round_trips(tmp_path, suffix):
 def test_a_formula_is_written_as_text(tmp_path):
     for name in ("data.csv", "data.xlsx"):
         write_table(tmp_path / name, ["text"], [{"text": "=1+1"}])
-    assert (tmp_path / "data.csv").read_text() == "text\n'=1+1\n"
+    assert (tmp_path / "data.csv").read_text() == "\ufefftext\n'=1+1\n"
     assert openpyxl.load_workbook(tmp_path / "data.xlsx").active["A2"].data_type == "s"
 
 

@@ -5,9 +5,12 @@ import logging
 import sys
 from collections.abc import Sequence
 
+from typer.main import get_command
+
 from tongyin.cli.commands import app
 from tongyin.errors import TongyinError
 from tongyin.training.engine.launch import is_first_process
+from tongyin.training.engine.stopping import exit_on_termination
 
 
 class _ConsoleHandler(logging.Handler):
@@ -25,6 +28,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     log, handler = logging.getLogger("tongyin"), _ConsoleHandler()
     log.setLevel(logging.INFO if is_first_process() else logging.ERROR)
     log.addHandler(handler)
+    exit_on_termination()
     try:
         app(_repeat_text_option(sys.argv[1:] if arguments is None else arguments), prog_name="tongyin")
     except TongyinError as error:
@@ -44,11 +48,26 @@ def _described(error: OSError) -> str:
 
 
 def _repeat_text_option(arguments: Sequence[str]) -> list[str]:
-    """`--text a b` as `--text a --text b`, since Typer gives an option one value and a shell pattern gives many."""
-    spread: list[str] = []
-    for argument in arguments:
-        # With no DATA yet, a bare word is DATA.
-        has_data = len(spread) > 1 and spread[0] == "train" and not spread[1].startswith("-")
-        is_another = has_data and spread[-2] == "--text" and not argument.startswith("-")
-        spread += ["--text", argument] if is_another else [argument]
-    return spread
+    """`--text a b` as `--text a --text b`, since Typer gives an option one value and a shell pattern gives many.
+
+    If DATA stands nowhere else, it is the last of those values.
+    """
+    if list(arguments[:1]) != ["train"] or not any(argument.startswith("--text") for argument in arguments):
+        return list(arguments)
+    parameters = get_command(app).commands["train"].params  # type: ignore[attr-defined]
+    with_value = {name for each in parameters if not getattr(each, "is_flag", True) for name in each.opts}
+    option, is_value, has_data, further = "", False, False, []
+    for at, argument in enumerate(arguments[1:], 1):
+        if is_value:
+            is_value = False
+        elif argument == "--":
+            has_data |= at + 1 < len(arguments)
+            break
+        elif argument.startswith("-") and argument != "-":
+            option, is_value = argument.partition("=")[0], argument in with_value
+        elif option == "--text":
+            further.append(at)
+        else:
+            has_data = True
+    texts = further if has_data else further[:-1]
+    return [part for at, argument in enumerate(arguments) for part in ["--text"] * (at in texts) + [argument]]

@@ -5,14 +5,20 @@ import sqlite3
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from hashlib import blake2b
-from os import PathLike, fspath
+from itertools import chain
+from os import fspath
+from pathlib import Path
 from random import Random
 
-from tongyin.corpus.sources import file_lines, source_files
+from tongyin.corpus.documents import table_documents
+from tongyin.corpus.sources import Options, file_lines, source_files
 from tongyin.corpus.statistics import CorpusSource
 from tongyin.defaults import LANGUAGES
 from tongyin.errors import TongyinError, require_choice, require_seed
-from tongyin.formats.files import StrPath, check_output_file, replacing
+from tongyin.formats.data import Data, as_sources, is_path
+from tongyin.formats.files import StrPath, check_output_file
+from tongyin.formats.tables.reading import read_table
+from tongyin.formats.tables.writing import writing_texts
 from tongyin.progress import progress
 from tongyin.text.script import simplified, traditional
 
@@ -25,7 +31,7 @@ _BREAKS = [re.compile(rf".*{end}") for end in (r"[。！？!?][」』）”]*", 
 
 
 def build_corpus(
-    sources: StrPath | Sequence[StrPath],
+    sources: Data | Sequence[Data],
     out: StrPath,
     *,
     language: str | None = None,
@@ -33,33 +39,43 @@ def build_corpus(
     seed: int = 0,
     encoding: str = "utf-8",
 ) -> list[CorpusSource]:
-    """Clean files, folders or pycantonese's corpora into the text file `out`, and say what each source gave.
+    """Clean files, folders, data in memory or pycantonese's corpora into `out`, and say what each source gave.
 
     The arguments are those of `tongyin corpus`.
     """
     require_seed(seed)
     require_choice("The language", language or "yue", LANGUAGES)
     require_choice("The script", script or "simplified", SCRIPTS)
-    names = [fspath(name) for name in ([sources] if isinstance(sources, str | PathLike) else sources)]
-    files = [(CorpusSource(name), source_files(name)) for name in names]
-    path = check_output_file(out, *(file for _, found in files for file in found))
-    total, done = sum(file.stat().st_size for _, found in files for file in found), 0
-    convert, random = _converter(script, language), Random(seed)
+    options, convert = Options(encoding, language, script, Random(seed)), _converter(script, language)
+    opened = [_open(data, options) for data in as_sources(sources)]
+    found = [source for source, _ in opened]
+    files = [file for _, parts in opened for file, _ in parts if file]
+    path = check_output_file(out, *files)
+    total, done = sum(file.stat().st_size for file in files), 0
     # A nameless database lives in a temporary file, so that the lines seen need not fit in memory.
-    with replacing(path) as scratch, closing(sqlite3.connect("")) as seen, progress("Reading") as update:
+    with writing_texts(path) as write, closing(sqlite3.connect("")) as seen, progress("Reading") as update:
         seen.execute("CREATE TABLE lines (digest INTEGER PRIMARY KEY)")
-        with scratch.open("w", encoding="utf-8", newline="\n") as output:
-            for source, file in ((source, file) for source, found in files for file in found):
-                for text in file_lines(file, encoding, language, source, random):
-                    output.writelines(f"{line}\n" for line in _new_lines(convert(text), seen, source))
-                done += file.stat().st_size
-                update(done / max(total, 1), f"{source.lines:,} lines of {source.name}")
-        for source, _ in files:
+        for source, file, texts in ((source, *part) for source, parts in opened for part in parts):
+            for line in (line for text in texts for line in _new_lines(convert(text), seen, source)):
+                write(line)
+            done += file.stat().st_size if file else 0
+            update(done / max(total, 1), f"{source.lines:,} lines of {source.name}")
+        for source in found:
             source.dropped = +source.dropped  # without the reasons that count nothing
-        if not any(source.lines for source, _ in files):
-            reasons = ", ".join(sorted({reason for source, _ in files for reason in source.dropped})) or "no text"
-            raise TongyinError(f"No text is left of {', '.join(names)} ({reasons}), so {out} was not written.")
-    return [source for source, _ in files]
+        if not any(source.lines for source in found):
+            names = ", ".join(source.name for source in found)
+            reasons = ", ".join(sorted({reason for source in found for reason in source.dropped})) or "no text"
+            raise TongyinError(f"No text is left of {names} ({reasons}), so {out} was not written.")
+    return found
+
+
+def _open(data: Data, options: Options) -> tuple[CorpusSource, list[tuple[Path | None, Iterator[str]]]]:
+    """Each of a source's files, with its lines yet to be read."""
+    if is_path(data):
+        source = CorpusSource(fspath(data))
+        return source, [(file, file_lines(file, source, options)) for file in source_files(source.name)]
+    table = read_table(data)
+    return CorpusSource(str(table.path)), [(None, chain.from_iterable(table_documents(table)))]
 
 
 def _converter(script: str | None, language: str | None) -> Callable[[str], str]:

@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Iterator
-from pathlib import Path
 from random import Random
 
 from tongyin.corpus.statistics import CorpusSource, report_bad_record
-from tongyin.formats.files import read_lines
+from tongyin.formats.text_file import TextFile
 from tongyin.text.script import is_han
 
 # Utterances are short, so they are joined until a line is just longer than this.
@@ -34,20 +33,20 @@ _EDITS = [
 _NOT_SPEECH = re.compile(r"&.*|0\D*|xxx?|yyy?|www|\([\d:.]+\)|[-#]+")
 
 
-def chat_lines(path: Path, encoding: str, language: str | None, source: CorpusSource, random: Random) -> Iterator[str]:
+def chat_lines(file: TextFile, language: str | None, source: CorpusSource, random: Random) -> Iterator[str]:
     line, wanted = "", _CODES[language] if language else set[str]().union(*_CODES.values())
-    for number, tier in _tiers(path, encoding):
+    for number, tier in _tiers(file):
         if tier.startswith("@Languages:") and not wanted & set(re.findall(r"[a-z]+", tier.partition(":")[2].lower())):
             source.dropped["file in another language"] += 1
             return
         if tier.startswith(("@", "%")):
             continue
         if len(tier) > LONGEST_UTTERANCE:
-            report_bad_record(source, path, number, f"an utterance has at most {LONGEST_UTTERANCE:,} characters.")
+            report_bad_record(source, file.path, number, f"an utterance has at most {LONGEST_UTTERANCE:,} characters.")
             continue
         words = _words(tier.partition(":")[2]) if re.match(r"\*[^\s:]+:", tier) else None
         if words is None:
-            report_bad_record(source, path, number, "this is not a speaker's line, or its brackets do not match.")
+            report_bad_record(source, file.path, number, "this is not a speaker's line, or its brackets do not match.")
         elif not any(character.isalnum() for word in words for character in word):
             source.dropped["no words"] += 1
         else:
@@ -59,10 +58,10 @@ def chat_lines(path: Path, encoding: str, language: str | None, source: CorpusSo
     yield line
 
 
-def _tiers(path: Path, encoding: str) -> Iterator[tuple[int, str]]:
+def _tiers(file: TextFile) -> Iterator[tuple[int, str]]:
     """A line that starts with a tab continues the one before."""
     start, tier = 0, ""
-    for number, line in enumerate(read_lines(path, encoding), 1):
+    for number, line in enumerate(file.last_pass(), 1):
         if line[:1].isspace() or not line:
             tier += line
             continue

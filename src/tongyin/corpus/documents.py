@@ -7,21 +7,26 @@ from pathlib import Path
 from typing import Any
 
 from tongyin.errors import TongyinError, error_at
-from tongyin.formats.conll import CONLL_SUFFIXES, read_conll
-from tongyin.formats.files import files_in, first_line, read_lines, require_file
+from tongyin.formats.data import Data, is_path, paths_among
+from tongyin.formats.detection import detect_file
+from tongyin.formats.files import HALF_A_PAIR, SURROGATE, files_in, require_file
+from tongyin.formats.names import PROSE_FORMATS, Format
+from tongyin.formats.tables.cells import cell_text
 from tongyin.formats.tables.columns import Columns
-from tongyin.formats.tables.reading import read_table
-from tongyin.formats.tables.table import TABLE_SUFFIXES, cell_text
+from tongyin.formats.tables.json_rows import is_json_lines
+from tongyin.formats.tables.reading import read_table, table_of
+from tongyin.formats.tables.table import Table
+from tongyin.formats.text_file import TextFile
 
 # A document is a list of lines. Blank lines separate documents only in a file that has some this near its top.
 BLANK_LINE_SEARCH = 2000
 MOST_LINES_IN_A_DOCUMENT = 1000
 
 
-def corpus_files(sources: Sequence[Path]) -> list[Path]:
-    """The files named, and those in the folders named."""
+def corpus_files(sources: Sequence[Data]) -> list[Path]:
+    """The files named, and those in the folders named. Data in memory has none."""
     files = []
-    for source in sources:
+    for source in paths_among(sources):
         if not source.is_dir():
             files.append(require_file(source))
         elif found := files_in(source):
@@ -31,43 +36,55 @@ def corpus_files(sources: Sequence[Path]) -> list[Path]:
     return files
 
 
-def read_documents(sources: Sequence[Path], encoding: str = "utf-8") -> Iterator[list[str]]:
+def read_documents(sources: Sequence[Data], encoding: str = "utf-8") -> Iterator[list[str]]:
     for path in corpus_files(sources):
-        documents = ([line for line in lines if line.strip()] for lines in _documents(path, encoding))
-        is_empty = True
-        for document in filter(None, documents):
-            is_empty = False
-            yield document
-        if is_empty:
-            raise TongyinError(f"{path} is empty.")
+        yield from _filled(path, _documents(TextFile(path, encoding)))
+    for table in (read_table(source) for source in sources if not is_path(source)):
+        yield from _filled(table.path, table_documents(table))
 
 
-def _documents(path: Path, encoding: str) -> Iterator[list[str]]:
-    suffix = path.suffix.lower()
-    if suffix not in (".xlsx", ".parquet") and first_line(read_lines(path, encoding)).startswith('{"'):
-        yield from (text.splitlines() for text in _json_texts(path, encoding))
-    elif suffix in TABLE_SUFFIXES:
-        table = read_table(path, encoding)
-        table.require("text")
-        yield from (cell_text(table.value(row, "text")).splitlines() for row in table.rows)
-    elif suffix in CONLL_SUFFIXES:
-        yield from ([sentence.text] for sentence in read_conll(path, encoding)[0])
-    elif all(line.strip() for line in islice(read_lines(path, encoding), BLANK_LINE_SEARCH)):
-        yield from ([line] for line in read_lines(path, encoding))
+def _filled(source: Path | str, documents: Iterator[list[str]]) -> Iterator[list[str]]:
+    is_empty = True
+    for document in filter(None, ([line for line in lines if line.strip()] for lines in documents)):
+        is_empty = False
+        yield document
+    if is_empty:
+        raise TongyinError(f"{source} is empty.")
+
+
+def _documents(file: TextFile) -> Iterator[list[str]]:
+    found = detect_file(file)
+    if found is Format.JSON and is_json_lines(file):
+        yield from (text.splitlines() for text in _json_texts(file))
+    elif found not in PROSE_FORMATS:
+        yield from table_documents(table_of(file, Columns()))
+    elif all(line.strip() for line in islice(file.lines(), BLANK_LINE_SEARCH)):
+        yield from ([line] for line in file.last_pass())
     else:
-        for _, lines in groupby(read_lines(path, encoding), key=lambda line: not line.strip()):
+        for _, lines in groupby(file.last_pass(), key=lambda line: not line.strip()):
             while document := list(islice(lines, MOST_LINES_IN_A_DOCUMENT)):
                 yield document
 
 
-def _json_texts(path: Path, encoding: str) -> Iterator[str]:
-    for number, line in enumerate(read_lines(path, encoding), 1):
+def table_documents(table: Table) -> Iterator[list[str]]:
+    """A document may be longer than any one text to predict on."""
+    table.require("text")
+    for row in table.rows:
+        cell = table.value(row, "text")
+        text = cell if isinstance(cell, str) else table.text(row, "text")
+        if SURROGATE.search(text):
+            raise error_at(table.path, row.line, HALF_A_PAIR)
+        yield text.splitlines()
+
+
+def _json_texts(file: TextFile) -> Iterator[str]:
+    for number, line in enumerate(file.last_pass(), 1):
         if not line.strip():
             continue
         try:
             yield json_record(line)[1]
         except TongyinError as error:
-            raise error_at(path, number, str(error)) from None
+            raise error_at(file.path, number, str(error)) from None
 
 
 def json_record(line: str) -> tuple[dict[str, Any], str]:

@@ -3,17 +3,24 @@
 import json
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from random import Random
 
 from tongyin.corpus.chat import chat_lines
-from tongyin.corpus.documents import corpus_files, json_record, read_documents
+from tongyin.corpus.documents import corpus_files, json_record, table_documents
 from tongyin.corpus.statistics import CorpusSource, report_bad_record
 from tongyin.corpus.wiki_dump import dump_pages
 from tongyin.corpus.wiki_text import extracted_lines, paragraphs
-from tongyin.errors import TongyinError
-from tongyin.formats.files import first_line, open_bytes, package_folder, read_lines
-from tongyin.formats.tables.table import TABLE_SUFFIXES
+from tongyin.corpus.wiki_variants import with_one_variant
+from tongyin.errors import TongyinError, require_cantonese
+from tongyin.formats.detection import detect_file
+from tongyin.formats.files import open_bytes, package_folder, suffix_of
+from tongyin.formats.names import PROSE_FORMATS, Format
+from tongyin.formats.tables.columns import Columns
+from tongyin.formats.tables.json_rows import is_json_lines
+from tongyin.formats.tables.reading import table_of
+from tongyin.formats.text_file import TextFile
 
 # Within pycantonese's data folder.
 PACKAGED = {
@@ -24,41 +31,50 @@ PACKAGED = {
 }
 
 
+@dataclass(frozen=True)
+class Options:
+    encoding: str
+    language: str | None
+    script: str | None
+    random: Random
+
+    def with_one_variant(self, page: str) -> str:
+        return with_one_variant(page, self.script, "traditional" if self.language == "yue" else "simplified")
+
+
 def source_files(name: str) -> list[Path]:
     if Path(name).exists():
         return corpus_files([Path(name)])
     if name.casefold() not in PACKAGED:
         raise TongyinError(f"{name} does not exist, and is none of pycantonese's corpora: {', '.join(PACKAGED)}.")
-    return sorted(_packaged_folder().glob(PACKAGED[name.casefold()]))
+    require_cantonese()
+    return sorted((package_folder("pycantonese") / "data").glob(PACKAGED[name.casefold()]))
 
 
-def _packaged_folder() -> Path:
-    return package_folder("pycantonese") / "data"
-
-
-def file_lines(path: Path, encoding: str, language: str | None, source: CorpusSource, random: Random) -> Iterator[str]:
-    suffix = path.suffix.lower()
-    if path.is_relative_to(_packaged_folder()):
-        encoding = "utf-8"
-        if suffix == ".json":
-            yield from json.loads(path.read_text(encoding=encoding))
-            return
-    if _is_dump(path):
-        yield from (line for page in dump_pages(path, source) for line in paragraphs(page, source))
+def file_lines(path: Path, source: CorpusSource, options: Options) -> Iterator[str]:
+    is_packaged = not Path(source.name).exists()
+    if is_packaged and suffix_of(path) == ".json":
+        yield from json.loads(path.read_text(encoding="utf-8"))
         return
-    start = "PK" if suffix in (".parquet", ".xlsx") else first_line(read_lines(path, encoding))
+    if path.is_file() and _is_dump(path):
+        pages = dump_pages(path, source, options.with_one_variant)
+        yield from (line for page in pages for line in paragraphs(page, source))
+        return
+    file = TextFile(path, "utf-8" if is_packaged else options.encoding)
+    found = detect_file(file)
+    start = "PK" if found in (Format.PARQUET, Format.XLSX) else "".join(file.top[:1]).lstrip()
     if not start:
         source.dropped["empty file"] += 1
-    elif suffix == ".cha" or re.match(r"@(UTF8|Begin)\b", start):
-        yield from chat_lines(path, encoding, language, source, random)
+    elif suffix_of(path) == ".cha" or re.match(r"@(UTF8|Begin)\b", start):
+        yield from chat_lines(file, options.language, source, options.random)
     elif start.startswith("<doc "):
-        yield from (line for text in _tagged_pages(path, encoding) for line in _page(text, source))
-    elif start.startswith('{"') or suffix in (".jsonl", ".ndjson"):
-        yield from _json_lines(path, encoding, source)
-    elif suffix in TABLE_SUFFIXES:
-        yield from (line for document in read_documents([path], encoding) for line in document)
+        yield from (line for text in _tagged_pages(file) for line in _page(text, source, options))
+    elif found is Format.JSON and is_json_lines(file):
+        yield from _json_lines(file, source, options)
+    elif found in PROSE_FORMATS:
+        yield from file.last_pass()
     else:
-        yield from read_lines(path, encoding)
+        yield from (line for document in table_documents(table_of(file, Columns())) for line in document)
 
 
 def _is_dump(path: Path) -> bool:
@@ -67,15 +83,15 @@ def _is_dump(path: Path) -> bool:
         return b"<mediawiki" in file.read(400).replace(b"\0", b"")
 
 
-def _page(text: str, source: CorpusSource) -> Iterator[str]:
+def _page(text: str, source: CorpusSource, options: Options) -> Iterator[str]:
     source.dropped["empty page"] += not text.strip()
-    return paragraphs(extracted_lines(text), source)
+    return paragraphs(extracted_lines(text, options.with_one_variant), source)
 
 
-def _tagged_pages(path: Path, encoding: str) -> Iterator[str]:
+def _tagged_pages(file: TextFile) -> Iterator[str]:
     """WikiExtractor's default output: each page in a <doc> element, with its title on the first line."""
     page: list[str] = []
-    for line in read_lines(path, encoding):
+    for line in file.last_pass():
         if line.startswith(("<doc ", "</doc>")):
             if page:
                 yield "\n".join(page[1:])
@@ -86,14 +102,14 @@ def _tagged_pages(path: Path, encoding: str) -> Iterator[str]:
         yield "\n".join(page[1:])
 
 
-def _json_lines(path: Path, encoding: str, source: CorpusSource) -> Iterator[str]:
-    for number, line in enumerate(read_lines(path, encoding), 1):
+def _json_lines(file: TextFile, source: CorpusSource, options: Options) -> Iterator[str]:
+    for number, line in enumerate(file.last_pass(), 1):
         if not line.strip():
             continue
         try:
             record, text = json_record(line)
         except TongyinError as error:
-            report_bad_record(source, path, number, str(error))
+            report_bad_record(source, file.path, number, str(error))
             continue
         is_wiki = "revid" in record or "wikipedia.org" in str(record.get("url"))
-        yield from _page(text, source) if is_wiki else text.splitlines()
+        yield from _page(text, source, options) if is_wiki else text.splitlines()

@@ -1,30 +1,22 @@
 """Articles from a MediaWiki XML dump, with their markup taken out."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from xml.etree.ElementTree import Element, ParseError, iterparse
 
-import mwparserfromhell
-from mwparserfromhell import nodes
-from mwparserfromhell.wikicode import Wikicode
-
 from tongyin.corpus.statistics import CorpusSource, report_bad_record
-from tongyin.corpus.wiki_text import HOLE
+from tongyin.errors import require_extra
 from tongyin.formats.files import open_bytes
 
-_HEADING = "\ufff9"
-_NOT_PROSE = {"ref", "references", "table", "gallery", "imagemap", "timeline", "pre", "syntaxhighlight", "source"}
-_FORMULAS = {"math", "chem", "ce", "score", "hiero"}
-# Templates that only wrap their text, and ones that are notes beside the sentence.
-_WRAPPER = re.compile(r"lang(-.+)?|nowrap|nobr|small|big|transl")
-_NOTE = re.compile(
-    r"cit(e|ation).*|sfn.*|efn.*|harv.*|ref.*|note.*|rp?|fact|cn|clarify|when|who|.*(來源|来源|[註注]).*"
-)
 
-
-def dump_pages(path: Path, source: CorpusSource) -> Iterator[Iterator[tuple[bool, str]]]:
+def dump_pages(
+    path: Path, source: CorpusSource, with_one_variant: Callable[[str], str]
+) -> Iterator[Iterator[tuple[bool, str]]]:
     """The lines of each article, each with whether it is a heading."""
+    require_extra("corpus", "mwparserfromhell")
+    from tongyin.corpus.wiki_markup import shown_lines
+
     with open_bytes(path) as file:
         try:
             events = iterparse(file, events=("start", "end"))
@@ -32,7 +24,7 @@ def dump_pages(path: Path, source: CorpusSource) -> Iterator[Iterator[tuple[bool
             for event, element in events:
                 if event == "end" and element.tag.rpartition("}")[2] == "page":
                     if text := _article(element, source):
-                        yield _lines(text)
+                        yield shown_lines(text, with_one_variant)
                     root.clear()
         except ParseError as error:
             report_bad_record(source, path, error.position[0], "the XML breaks here, so the rest cannot be read.")
@@ -48,45 +40,3 @@ def _article(page: Element, source: CorpusSource) -> str:
         return ""
     source.dropped["empty page"] += not text.strip()
     return text
-
-
-def _lines(markup: str) -> Iterator[tuple[bool, str]]:
-    # Unbalanced italics would make the parser give up on what surrounds them.
-    code = mwparserfromhell.parse(re.sub(r"'{2,}|__[A-Z]+__", "", markup))
-    for line in map(str.strip, _shown(code).split("\n")):
-        yield line.startswith(_HEADING), line.removeprefix(_HEADING).strip()
-
-
-def _shown(code: Wikicode) -> str:
-    return "".join(map(_node, code.nodes))
-
-
-def _node(node: nodes.Node) -> str:
-    if isinstance(node, nodes.Text):
-        return str(node)
-    if isinstance(node, nodes.HTMLEntity):
-        return node.normalize()
-    if isinstance(node, nodes.Heading):
-        return _HEADING + _shown(node.title).replace(HOLE, "")
-    if isinstance(node, nodes.Wikilink):
-        if re.match(r"\s*[^\s:]+:(?!\s)|\s*(file|image|category):", str(node.title), re.IGNORECASE):
-            return ""  # a picture, a category, or the page in another language
-        return _shown(node.text or node.title).lstrip(":")
-    if isinstance(node, nodes.ExternalLink):
-        return _shown(node.title) if node.title else ""
-    if isinstance(node, nodes.Tag):
-        name = str(node.tag).strip().lower()
-        if name in _FORMULAS:
-            return HOLE
-        return " " if name == "br" else "" if name in _NOT_PROSE or not node.contents else _shown(node.contents)
-    return _template(node) if isinstance(node, nodes.Template) else ""
-
-
-def _template(template: nodes.Template) -> str:
-    name, _, argument = _shown(template.name).strip().lower().partition(":")
-    unnamed = [parameter.value for parameter in template.params if not parameter.showkey]
-    if name == "formatnum":
-        return argument.strip()
-    if _WRAPPER.fullmatch(name) and unnamed:
-        return _shown(unnamed[0 if name.startswith("lang-") else -1])
-    return "" if _NOTE.fullmatch(name) or "\n" in str(template) else HOLE  # a box takes several lines

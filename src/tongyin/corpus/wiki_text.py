@@ -2,7 +2,7 @@
 
 import html
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from tongyin.corpus.statistics import CorpusSource
 from tongyin.text.script import HAN_RUN
@@ -20,12 +20,11 @@ _MARKUP = re.compile(
     r"\[\[|\]\]|\{\{|\}\}|\{\||\|\}|-\{|\}-|''|</?[A-Za-z!][^<>]*>|</?ref|__[A-Z]+__|^[|!=]|\|\||\w+=[\"']"
 )
 _SENTENCE_END = re.compile(r"(?<=[。！？])(?![」』）”])|(?<=[.!?] )")
-_VARIANTS = re.compile(r"-\{(?:\w\|)?(?:zh[\w-]*:)?([^{};]*)(?:;[^{}]*)?\}-")
 
 
-def extracted_lines(text: str) -> Iterator[tuple[bool, str]]:
+def extracted_lines(text: str, with_one_variant: Callable[[str], str]) -> Iterator[tuple[bool, str]]:
     """WikiExtractor's lines, each with whether it is a heading, which it shows by a half-width full stop alone."""
-    for line in map(str.strip, html.unescape(html.unescape(text)).splitlines()):
+    for line in map(str.strip, with_one_variant(html.unescape(html.unescape(text))).splitlines()):
         is_heading = line.endswith(".") and len(line) <= LONGEST_HEADING and not re.search(r"[。，]|\.\.$", line)
         yield is_heading, re.sub(r"(?:formula|codice)_\d+", HOLE, line[:-1] if is_heading else line)
 
@@ -49,7 +48,7 @@ def paragraphs(lines: Iterable[tuple[bool, str]], source: CorpusSource) -> Itera
 
 
 def _cleaned(line: str, source: CorpusSource) -> str:
-    line, before = _HARMLESS_HOLE.sub("", _VARIANTS.sub(r"\1", line)), None
+    line, before = _HARMLESS_HOLE.sub("", line), None
     while line != before:
         before, line = line, _EMPTIED.sub("", _RAGGED_EDGE.sub("", _BARE_LABEL.sub("", line)))
     kept = []

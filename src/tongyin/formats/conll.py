@@ -2,27 +2,42 @@
 
 import logging
 import re
-from collections.abc import Iterable, Iterator
-from itertools import islice
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
 from tongyin.errors import TongyinError, error_at
-from tongyin.formats.files import MAX_TEXT_CHARACTERS, StrPath, check_text, read_lines, rereadable_lines, write_text
+from tongyin.formats.files import MAX_TEXT_CHARACTERS, check_text, write_text
+from tongyin.formats.names import Format
+from tongyin.formats.tables.table import Row, Table
+from tongyin.formats.tagged import TAG, are_words, join_tokens, usual_tag
+from tongyin.formats.text_file import TextFile
 from tongyin.text.script import HAN_RUN
 from tongyin.text.spans import OUTSIDE, Span, chunks, is_well_formed, tags_from_spans
 
 log = logging.getLogger(__name__)
 
-CONLL_SUFFIXES = (".conll", ".bio", ".bmes", ".bioes", ".iob")
-TAG = re.compile(r"O|[BIMESLU][-_]\S+", re.IGNORECASE)
-TOKEN_WITH_POSITION = re.compile(r"(.+?)\d+")
+TOKEN_WITH_POSITION = re.compile(r".+[0-9]")
+_FIELD = re.compile("[^ \t]+")
+_HEADER = re.compile(r"(.*\s)?(tokens?|words?|chars?|text|字|词)\s(.*\s)?(\w*tags?|labels?|ner|标签)\s*", re.IGNORECASE)
+# Tokens are longer than this on average only if they are sentences.
+LONGEST_MEAN_TOKEN = 8
+MOST_LEADING_COLUMNS = 4
 
 
 class Sentence(NamedTuple):
     line: int
     text: str
     spans: list[Span]
+    tokens: Sequence[tuple[int, Span]] = ()  # the line of each, and its place in the text
+
+
+class Conll(NamedTuple):
+    sentences: list[Sentence]
+    scheme: str
+    token_column: int
+    has_other_columns: bool
 
 
 class _Token(NamedTuple):
@@ -31,40 +46,69 @@ class _Token(NamedTuple):
     tag: str
 
 
-def _fields(line: str) -> list[str]:
-    fields = re.split("[ \t]+", line.strip(" \t"))
-    return [" ", *fields] if len(fields) == 1 and line[0] in " \t" else fields  # the token is itself a space
+def _token_column(rows: Sequence[list[str]]) -> int:
+    """The first that is Chinese, or else the first that is no number: an index or an id may come before it."""
+    places = range(min(max(map(len, rows), default=0) - 1, MOST_LEADING_COLUMNS + 1))
+    columns = [[row[at] for row in rows if at < len(row) - 1] for at in places]
+    chinese = (at for at in places if any(map(HAN_RUN.search, columns[at])))
+    return next(chinese, next((at for at in places if not all(map(str.isdecimal, columns[at]))), 0))
 
 
-def looks_like_conll(path: StrPath, encoding: str) -> bool:
-    rows = [_fields(line) for line in islice(filter(str.strip, read_lines(path, encoding)), 200)]
-    return 2 * sum(len(row) > 1 and TAG.fullmatch(row[-1]) is not None for row in rows) > len(rows)
+def _tagged_rows(lines: Iterable[str]) -> list[list[str]]:
+    rows = (_FIELD.findall(line) for line in lines if not line.startswith("# "))
+    return [row for row in rows if len(row) > 1 and TAG.fullmatch(row[-1])]
 
 
-def read_conll(path: StrPath, encoding: str = "utf-8") -> tuple[list[Sentence], str]:
-    """The sentences, and the name of the file's tagging scheme."""
-    lines = rereadable_lines(Path(path), encoding)
-    kinds = {(token.text, token.tag[0]) for block in _blocks(path, lines) for token in block}
+def looks_like_conll(top: Sequence[str]) -> bool:
+    """Classes may be named like tags, as L_1 is. But they stand beside sentences, and do not run on as tags do."""
+    rows = _tagged_rows(top)
+    if 2 * len(rows) <= sum(not line.startswith("# ") for line in top):
+        return False
+    column = _token_column(rows)
+    tokens = [row[column].rstrip("0123456789") for row in rows if column < len(row) - 1]
+    mean_length = sum(map(len, tokens)) / max(len(tokens), 1)
+    tags = [usual_tag(row[-1]) for row in rows]
+    runs_on = any(a[0] == "B" and b[0] in "IMEL" and a[1:] == b[1:] for a, b in pairwise(tags))
+    if _HEADER.fullmatch(top[0][:200]):
+        return mean_length < 2 and (runs_on or OUTSIDE in tags)
+    return mean_length < LONGEST_MEAN_TOKEN and (runs_on or OUTSIDE in tags or mean_length <= 1)
+
+
+def conll_table(file: TextFile) -> Table:
+    rows = [
+        Row(sentence.line, {"text": sentence.text, "entities": [span._asdict() for span in sentence.spans]})
+        for sentence in read_conll(file).sentences
+    ]
+    return Table(file.path, ["text", "entities"], {"text": "text", "entities": "entities"}, rows, Format.CONLL)
+
+
+def read_conll(file: TextFile) -> Conll:
+    path, top = file.path, _tagged_rows(file.top)
+    column, is_wide = _token_column(top), 2 * sum(len(row) > 2 for row in top) > len(top)
+    kinds = {(token.text, token.tag[0]) for block in _blocks(file, column) for token in block}
     if not kinds:
         raise TongyinError(f"{path} is empty.")
     spelling = {text: text for text, _ in kinds}
     if all(map(TOKEN_WITH_POSITION.fullmatch, spelling)) and any(map(HAN_RUN.match, spelling)):
         log.warning("%s: every token ends in a number, taken as its place in its word and left out.", path)
-        spelling = {text: re.sub(r"(?<=.)\d+$", "", text) for text in spelling}
-    scheme = _scheme({prefix for _, prefix in kinds})
-    # A file of characters spells its spaces out; a file of words leaves them to the reader.
-    of_words = any(len(text) > 1 and text.isalpha() for text in spelling.values())
+        spelling = {text: text[0] + text[1:].rstrip("0123456789") for text in spelling}
+    scheme, of_words = _scheme({prefix for _, prefix in kinds}), are_words(spelling.values())
     sentences, irregular = [], []
-    for written in _blocks(path, lines):
-        block = [_Token(line, spelling[text], tag) for line, text, tag in written]
-        tags = [token.tag for token in block]
+    for block in _blocks(file, column):
+        lines, tags = [token.line for token in block], [token.tag for token in block]
+        text, places = join_tokens((spelling[token.text] for token in block), of_words)
+        try:
+            check_text(text)
+        except TongyinError as error:
+            raise error_at(path, lines[0], f"{error} A blank line ends a sentence.") from None
         found = list(chunks(tags))
-        irregular += [block[chunk.start].line for chunk in found if not is_well_formed(chunk, tags, scheme)]
-        sentences.append(_sentence(path, block, found, of_words))
+        irregular += [lines[chunk.start] for chunk in found if not is_well_formed(chunk, tags, scheme)]
+        spans = [Span(places[start].start, places[end - 1].end, label) for start, end, label in found]
+        sentences.append(Sentence(lines[0], text, spans, list(zip(lines, places, strict=True)) if is_wide else ()))
     if irregular:
         message = "%s: %d runs of tags break the %s scheme (the first on line %d). Each was read as one entity."
         log.warning(message, path, len(irregular), scheme, irregular[0])
-    return sentences, scheme
+    return Conll(sentences, scheme, column, is_wide)
 
 
 def _scheme(prefixes: set[str]) -> str:
@@ -75,48 +119,46 @@ def _scheme(prefixes: set[str]) -> str:
     return "BIOES" if prefixes & {"E", "S"} else "BIO"
 
 
-def _blocks(path: StrPath, lines: Iterable[str]) -> Iterator[list[_Token]]:
+def _blocks(file: TextFile, column: int) -> Iterator[list[_Token]]:
     block: list[_Token] = []
-    for number, line in enumerate(lines, 1):
+    for number, line in enumerate(file.lines(), 1):
         if not line.strip():
             if block:
                 yield block
             block = []
             continue
-        fields = _fields(line)
-        token, tag = fields[0], fields[-1]
-        is_tagged = len(fields) > 1 and TAG.fullmatch(tag)
-        is_comment = not block and not is_tagged and token.startswith("#") and len(fields) > 1
-        if is_comment or token in ("-DOCSTART-", "[unused1]"):  # the latter is MarkBERT's word marker
-            continue
+        fields = _FIELD.findall(line)
+        if len(fields) == column + 1 and re.match(rf"([^ \t]+[ \t]){{{column}}}[ \t]", line):
+            fields.insert(column, " ")  # the token is itself a space
+        is_tagged = len(fields) > column + 1 and TAG.fullmatch(fields[-1])
+        is_comment = not block and not is_tagged and line.startswith("#") and len(fields) > 1
+        is_header = not is_tagged and line == file.top[0] and _HEADER.fullmatch(line[:200])
+        if is_comment or is_header or {"-DOCSTART-", "[unused1]"} & set(fields[: column + 1]):
+            continue  # [unused1] is MarkBERT's word marker
         if not is_tagged:
-            raise error_at(path, number, f"expected a token and then a tag such as O or B-PER, not {line[:60]!r}.")
+            raise error_at(file.path, number, f"expected a token and then a tag such as O or B-PER, not {line[:60]!r}.")
         if len(block) > MAX_TEXT_CHARACTERS:
             problem = f"a sentence has over {MAX_TEXT_CHARACTERS:,} tokens. A blank line ends a sentence."
-            raise error_at(path, block[0].line, problem)
-        block.append(_Token(number, token, OUTSIDE if len(tag) == 1 else f"{tag[0].upper()}-{tag[2:]}"))
+            raise error_at(file.path, block[0].line, problem)
+        block.append(_Token(number, fields[column], usual_tag(fields[-1])))
     if block:
         yield block
 
 
-def _sentence(path: StrPath, tokens: list[_Token], found: list[Span], of_words: bool) -> Sentence:
-    text, starts, ends = "", [], []
-    for token in tokens:
-        if of_words and re.fullmatch("[A-Za-z0-9]{2}", text[-1:] + token.text[0]):
-            text += " "
-        starts.append(len(text))
-        text += token.text
-        ends.append(len(text))
-    try:
-        check_text(text)
-    except TongyinError as error:
-        raise error_at(path, tokens[0].line, f"{error} A blank line ends a sentence.") from None
-    return Sentence(tokens[0].line, text, [Span(starts[start], ends[end - 1], label) for start, end, label in found])
-
-
 def write_conll(path: Path, sentences: Iterable[Sentence], scheme: str) -> None:
     blocks = []
-    for _, text, spans in sentences:
+    for _, text, spans, _ in sentences:
         tags = tags_from_spans(spans, len(text), scheme)
         blocks.append("".join(f"{character}\t{tag}\n" for character, tag in zip(text, tags, strict=True)) + "\n")
     write_text(path, "".join(blocks))
+
+
+def write_respelt(path: Path, file: TextFile, conll: Conll, texts: Iterable[str]) -> None:
+    """A copy of `file` with all of its columns, and with `texts`, each as long as its sentence, for the tokens."""
+    lines = list(file.lines())
+    for sentence, text in zip(conll.sentences, texts, strict=True):
+        for line, (start, end, _) in sentence.tokens:
+            if text[start:end] != sentence.text[start:end]:
+                at = list(_FIELD.finditer(lines[line - 1]))[conll.token_column].start()
+                lines[line - 1] = lines[line - 1][:at] + text[start:end] + lines[line - 1][at + end - start :]
+    write_text(path, "".join(line + "\n" for line in lines))

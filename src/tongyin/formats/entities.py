@@ -1,31 +1,26 @@
 """A table's cell of entities."""
 
-import json
+from collections.abc import Mapping
 from itertools import pairwise
 from typing import Any
 
-from tongyin.formats.tables.table import cell_text
+from tongyin.formats.files import check_text
+from tongyin.formats.tables.cells import cell_text, nested
 from tongyin.text.spans import Span
+
+_FORM = 'entities must be a JSON list such as [{"start": 0, "end": 2, "label": "LOC"}].'
+_COUNTING = "Offsets count characters from 0, and the end is excluded."
+# Ours, then those of doccano, Label Studio and Rasa.
+_KEYS = {"start": ("start", "start_offset"), "end": ("end", "end_offset"), "label": ("label", "labels", "entity")}
 
 
 def read_spans(cell: Any, text: str) -> tuple[Span, ...]:
-    form = 'entities must be a JSON list such as [{"start": 0, "end": 2, "label": "LOC"}].'
-    try:
-        entities = cell if isinstance(cell, list) else json.loads(cell_text(cell).strip() or "[]")
-    except (ValueError, RecursionError):
-        raise ValueError(form) from None
-    if not isinstance(entities, list):
-        raise ValueError(form)
+    """In order, and less the spaces at their edges."""
     spans = set()
-    for entity in entities:
-        fields = dict(zip(Span._fields, entity, strict=False)) if isinstance(entity, list) else entity
-        if not isinstance(fields, dict):
-            raise ValueError(form)
-        fields = {name.casefold(): value for name, value in fields.items()}
-        start, end, label = (cell_text(fields.get(name)).strip() for name in Span._fields)
-        if not (start.removeprefix("-").isdecimal() and end.removeprefix("-").isdecimal() and label):
-            raise ValueError(form)
-        spans.add(_checked(Span(int(start), int(end), label), text, fields.get("text")))
+    for entity in listed_entities(cell):
+        start, end, label = span_of(entity, text)
+        covered = text[start:end]
+        spans.add(Span(end - len(covered.lstrip()), start + len(covered.rstrip()), label))
     ordered = sorted(spans)
     for one, other in pairwise(ordered):
         if other.start < one.end:
@@ -33,14 +28,61 @@ def read_spans(cell: Any, text: str) -> tuple[Span, ...]:
     return tuple(ordered)
 
 
-def _checked(span: Span, text: str, quoted: Any) -> Span:
-    start, end, label = span
-    counting = "Offsets count characters from 0, and the end is excluded."
+def listed_entities(cell: Any) -> list[Any]:
+    entities = nested(cell)
+    if not isinstance(entities, list | None):
+        raise ValueError(_FORM)
+    return entities or []
+
+
+def _keys_of(entity: Mapping[str, Any]) -> dict[str, str]:
+    """The entity's own key for each of start, end, label and text that it has."""
+    written = {key.casefold(): key for key, value in entity.items() if value is not None}
+    known = {**_KEYS, "text": ("text",)}
+    return {field: written[name] for field, names in known.items() for name in reversed(names) if name in written}
+
+
+def has_offsets(entity: Any) -> bool:
+    return isinstance(entity, Mapping) and "start" in _keys_of(entity)
+
+
+def span_of(entity: Any, text: str) -> Span:
+    """Checked against the text, and against what the entity quotes of it."""
+    if isinstance(entity, list | tuple):
+        entity = dict(zip(Span._fields, entity, strict=False))
+    if not isinstance(entity, Mapping):
+        raise ValueError(_FORM)
+    fields = {field: entity[key] for field, key in _keys_of(entity).items()}
+    if isinstance(labels := fields.get("label"), list):
+        if len(labels) != 1:
+            raise ValueError(f"an entity has one label, not {cell_text(labels):.60}.")
+        fields["label"] = labels[0]
+    first, last, label = (cell_text(fields.get(name)).strip() for name in Span._fields)
+    if not label or not all(offset.removeprefix("-").isdecimal() and len(offset) < 20 for offset in (first, last)):
+        raise ValueError(_FORM)
+    start, end, quoted = int(first), int(last), cell_text(fields["text"]) if "text" in fields else None
+    if quoted and not _quotes(text[start:end], quoted):
+        # A tool in a browser counts an emoji or a rare character as two. The quotation shows whether it did.
+        units = text.encode("utf-16-le")
+        before, covered = (units[2 * a : 2 * b].decode("utf-16-le", "replace") for a, b in ((0, start), (start, end)))
+        if start >= 0 and _quotes(covered, quoted) and text.startswith(before + covered):
+            start, end = len(before), len(before + covered)
     if not 0 <= start < end <= len(text):
-        raise ValueError(f"the entity at {start}-{end} does not lie in its text of {len(text)} characters. {counting}")
-    covered = text[start:end]
-    if quoted is not None and cell_text(quoted) != covered:
-        raise ValueError(f"the entity at {start}-{end} covers {covered!r}, not {quoted!r}. {counting}")
-    if not covered.strip():
-        raise ValueError(f"the entity at {start}-{end} covers only spaces. {counting}")
-    return Span(end - len(covered.lstrip()), start + len(covered.rstrip()), label)
+        raise ValueError(f"the entity at {start}-{end} does not lie in its text of {len(text)} characters. {_COUNTING}")
+    if quoted is not None and not _quotes(text[start:end], quoted):
+        raise ValueError(f"the entity at {start}-{end} covers {text[start:end]!r}, not {quoted!r}. {_COUNTING}")
+    if not text[start:end].strip():
+        raise ValueError(f"the entity at {start}-{end} covers only spaces. {_COUNTING}")
+    return Span(start, end, check_text(label))
+
+
+def _quotes(covered: str, quoted: str) -> bool:
+    return quoted in (covered, covered.replace("\n", "\\n"))  # as Label Studio writes a line break
+
+
+def moved(entity: Any, span: Span, text: str) -> Any:
+    """The entity in its own form and with its other keys, at the place of `span` in a new text."""
+    if not isinstance(entity, Mapping):
+        return [span.start, span.end, *entity[2:]]
+    new = {"start": span.start, "end": span.end, "text": text[span.start : span.end]}
+    return {**entity, **{key: new[field] for field, key in _keys_of(entity).items() if field in new}}

@@ -5,16 +5,19 @@ import gzip
 import io
 import lzma
 import os
+import re
 import secrets
+import shutil
+import sys
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext, suppress
 from functools import cache
 from importlib.metadata import distribution
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar
 
-from tongyin.errors import TongyinError
+from tongyin.errors import TongyinError, error_at
 
 StrPath = str | os.PathLike[str]
 T = TypeVar("T")
@@ -22,9 +25,17 @@ T = TypeVar("T")
 MAX_TEXT_CHARACTERS = 100_000
 MAX_LINE_CHARACTERS = 10_000_000
 MAX_HELD_BYTES = 200_000_000
+SURROGATE = re.compile("[\ud800-\udfff]")
+HALF_A_PAIR = "a text holds half of a surrogate pair, so it was cut or decoded wrongly."
+STANDARD_INPUT = Path("-")
 _NOTES = ("readme", "license", "licence", "sources")
 _NOT_TEXT = (".zip", ".7z", ".rar", ".tar", ".tgz", ".xlsx", ".xls", ".doc", ".docx", ".pdf", ".parquet")
-_OPENERS: dict[str, Callable[..., Any]] = {".bz2": bz2.open, ".gz": gzip.open, ".xz": lzma.open}
+# Each takes an open file and a mode. gzip would record the time and the scratch file's name.
+COMPRESSIONS: dict[str, Callable[..., Any]] = {
+    ".bz2": bz2.open,
+    ".gz": lambda file, mode: gzip.GzipFile("", mode, fileobj=file, mtime=0),
+    ".xz": lzma.open,
+}
 
 
 def as_paths(sources: StrPath | Sequence[StrPath]) -> list[Path]:
@@ -41,7 +52,7 @@ def require_file(path: StrPath) -> Path:
     path = Path(path)
     if path.is_dir():
         raise TongyinError(f"{path} is a folder; a file is needed here.")
-    if not path.exists():
+    if not path.exists() and path != STANDARD_INPUT:
         raise TongyinError(f"{path} does not exist.")
     return path
 
@@ -57,43 +68,82 @@ def files_in(folder: Path) -> list[Path]:
     ]
 
 
+def suffix_of(path: Path) -> str:
+    """In lower case, and less that of a compression: `.csv` for `a.CSV.gz`."""
+    return (Path(path.stem) if path.suffix.lower() in COMPRESSIONS else path).suffix.lower()
+
+
 def require_holdable(path: Path, unpacked: int | None = None) -> None:
     """Refuse a file that would be held in memory whole, and is too large for that."""
-    if (size := unpacked or path.stat().st_size) > MAX_HELD_BYTES:
+    size, about = unpacked or (path.stat().st_size if path.is_file() else 0), ""
+    if not unpacked and path.is_file() and path.suffix.lower() in COMPRESSIONS:
+        with open_bytes(path) as file:
+            size, about = file.seek(MAX_HELD_BYTES + 1), "over "
+    if size > MAX_HELD_BYTES:
         raise TongyinError(
-            f"{path} holds {size / 1e6:,.0f} MB, and the limit for a file that is read whole is "
+            f"{path} holds {about}{size / 1e6:,.0f} MB, and the limit for a file that is read whole is "
             f"{MAX_HELD_BYTES / 1e6:,.0f} MB. Split it, or take a sample."
         )
 
 
 @contextmanager
+def _through_compression(path: Path, file: BinaryIO, mode: str) -> Iterator[BinaryIO]:
+    compression = COMPRESSIONS.get(path.suffix.lower())
+    with compression(file, mode) if compression else nullcontext(file) as opened:
+        yield opened
+
+
+@contextmanager
 def open_bytes(path: Path) -> Iterator[BinaryIO]:
     """Decompressed, if the name says that the file is compressed."""
-    with _OPENERS.get(path.suffix.lower(), open)(path, "rb") as file:
+    with (
+        nullcontext(sys.stdin.buffer) if path == STANDARD_INPUT else path.open("rb") as stored,
+        _through_compression(path, stored, "rb") as file,
+    ):
         try:
             yield file
         except (EOFError, OSError, lzma.LZMAError, zlib.error) as error:
             raise TongyinError(f"{path} is damaged or cut short: {error}") from None
 
 
-def read_lines(path: StrPath, encoding: str = "utf-8") -> Iterator[str]:
-    """Yield the lines without their ends or a byte-order mark."""
-    path = require_file(path)
-    advice = "Name its encoding with --encoding (such as gbk, big5 or utf-16), or save it as UTF-8."
-    if path.suffix.lower() in _NOT_TEXT:
-        advice = f"It is a {path.suffix} file: unpack it, or save its content as text."
+def read_pieces(path: Path, encoding: str) -> Iterator[str]:
+    """The text exactly as written, a line at a time. A line past the limit comes in several pieces."""
+    advice = (
+        "Name its encoding with --encoding (such as gb18030, big5hkscs, cp950 or utf-16), or save it as UTF-8."
+        if suffix_of(path) not in _NOT_TEXT
+        else f"It is a {suffix_of(path)} file: unpack it, or save its content as text."
+    )
     try:
-        with open_bytes(path) as data, io.TextIOWrapper(data, encoding) as file:
-            while line := file.readline(MAX_LINE_CHARACTERS + 1):
-                if len(line) > MAX_LINE_CHARACTERS:
-                    raise TongyinError(f"{path} has a line of more than {MAX_LINE_CHARACTERS:,} characters.")
-                if "\0" in line:
-                    raise TongyinError(f"{path} is not {encoding} text. {advice}")
-                yield line.removeprefix("\ufeff").removesuffix("\n")
+        with open_bytes(require_file(path)) as data:
+            file = io.TextIOWrapper(data, encoding, newline="")
+            try:
+                while piece := file.readline(MAX_LINE_CHARACTERS + 1):
+                    if "\0" in piece:
+                        raise UnicodeError
+                    yield piece
+            finally:
+                file.detach()  # or it would close standard input
     except UnicodeError:
         raise TongyinError(f"{path} is not {encoding} text. {advice}") from None
     except LookupError:
         raise TongyinError(f"--encoding {encoding} is not a known encoding.") from None
+
+
+def as_lines(path: Path, pieces: Iterable[str], keep_ends: bool = False) -> Iterator[str]:
+    for number, line in enumerate(pieces, 1):
+        if len(line) > MAX_LINE_CHARACTERS:
+            raise error_at(path, number, f"a line has more than {MAX_LINE_CHARACTERS:,} characters, the limit.")
+        yield line if keep_ends else bare(line)
+
+
+def bare(line: str) -> str:
+    """Without its end or a byte-order mark."""
+    return line.removeprefix("\ufeff").rstrip("\r\n")
+
+
+def read_lines(path: StrPath, encoding: str = "utf-8", keep_ends: bool = False) -> Iterator[str]:
+    """Yield the lines without their ends or a byte-order mark, or else exactly as written."""
+    return as_lines(Path(path), read_pieces(Path(path), encoding), keep_ends)
 
 
 class Reread(Iterable[T]):
@@ -119,20 +169,20 @@ def check_text(text: str) -> str:
     """Return the text, or refuse one that no model should be given."""
     if len(text) > MAX_TEXT_CHARACTERS:
         raise TongyinError(f"a text has {len(text):,} characters; the limit is {MAX_TEXT_CHARACTERS:,}. Split it.")
-    try:
-        text.encode()
-    except UnicodeEncodeError:
-        raise TongyinError("a text holds half of a surrogate pair, so it was cut or decoded wrongly.") from None
+    if SURROGATE.search(text):
+        raise TongyinError(HALF_A_PAIR)
     return text
 
 
-def check_output_file(path: StrPath, *inputs: StrPath | None) -> Path:
+def check_output_file(path: StrPath, *inputs: object) -> Path:
     """Refuse, before any work is done, an output that is a folder or would replace an input."""
     path = Path(path)
     if path.is_dir():
         raise TongyinError(f"{path} is a folder; name a file to write.")
-    if any(source is not None and path.resolve() == Path(source).resolve() for source in inputs):
-        raise TongyinError(f"{path} is also an input. Name another file to write.")
+    for source in (Path(source) for source in inputs if isinstance(source, str | os.PathLike)):
+        held = files_in(source) if source.is_dir() else [source]
+        if path.is_file() and any(file.exists() and path.samefile(file) for file in held):
+            raise TongyinError(f"{path} is also an input. Name another file to write.")
     path.parent.mkdir(parents=True, exist_ok=True)
     return path
 
@@ -143,11 +193,28 @@ def replacing(path: Path) -> Iterator[Path]:
     scratch = path.with_name(f".{secrets.token_hex(4)}-{path.name}")
     try:
         yield scratch
+        with suppress(OSError):  # there may be no old file, or no modes on this disk
+            shutil.copymode(path, scratch)
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
 
 
+@contextmanager
+def writing(path: Path) -> Iterator[BinaryIO]:
+    """Compressed if its name says so. A file is replaced only once it is complete; a device or a pipe is written to."""
+    is_stream = str(path).startswith(("/dev/std", "/dev/fd/")) or (path.exists() and not path.is_file())
+    with (
+        nullcontext(path) if is_stream else replacing(path.resolve()) as target,
+        target.open("ab") as stored,
+        _through_compression(path, stored, "wb") as file,
+    ):
+        try:
+            yield file
+        except UnicodeEncodeError:
+            raise TongyinError(f"{path} was not written: {HALF_A_PAIR}") from None
+
+
 def write_text(path: Path, text: str) -> None:
-    with replacing(path) as scratch:
-        scratch.write_text(text, encoding="utf-8", newline="")
+    with writing(path) as file:
+        file.write(text.encode())

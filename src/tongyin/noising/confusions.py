@@ -1,24 +1,39 @@
 """A user's own list of what gets written in place of what."""
 
-import csv
 import hashlib
 import math
 import re
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
+from rapidfuzz.distance import Levenshtein
+
 from tongyin.errors import TongyinError, error_at
-from tongyin.formats.files import StrPath, read_lines, write_text
+from tongyin.formats.data import Data, is_path
+from tongyin.formats.tables.cells import cell_text, nested
+from tongyin.formats.tables.columns import Columns
+from tongyin.formats.tables.headers import HEADER_SEARCH_ROWS, Cells, find_header
+from tongyin.formats.tables.lists import read_list, words_of
+from tongyin.formats.tables.table import Origin
+from tongyin.formats.tables.writing import write_table
+from tongyin.sound.languages import get_language
 from tongyin.text.script import HAN_RUN, is_han
 
 LONGEST_ENTRY = 4
-_COLUMNS = {
-    "right": ("right", "target", "correct", "汉字", "漢字", "正确", "正確", "正字"),
-    "wrong": ("wrong", "source", "错误", "錯誤", "错字", "錯字"),
-    "weight": ("weight", "count", "权重", "權重", "次数", "次數"),
-}
+COLUMN_NAMES = {
+    "right": ("right", "correct", "target", "reference", "ref", "transcript", "expected", "corrected", "correction",
+              "correct_text", "gold", "truth", "meant", "intended", "正确", "正確", "正字", "正确字", "正確字",
+              "正确词", "正確詞", "正确写法", "正確寫法", "正词", "正詞", "汉字", "漢字"),
+    "wrong": ("wrong", "source", "hypothesis", "hyp", "asr", "error", "incorrect", "typo", "mistake", "heard",
+              "错误", "錯誤", "错字", "錯字", "错别字", "錯別字", "别字", "別字", "错误字", "錯誤字", "错误词",
+              "錯誤詞", "错误写法", "錯誤寫法", "错词", "錯詞", "识别结果", "識別結果"),
+    "weight": ("weight", "count", "freq", "frequency", "权重", "權重", "次数", "次數", "频次", "頻次", "频率", "頻率"),
+}  # fmt: skip
+_NAMING = Columns(known=COLUMN_NAMES)
+_NUMBER = re.compile(r"[-+]?[\d.]+(e[-+]?\d+)?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -39,80 +54,101 @@ class Confusions:
         return hashlib.sha256(repr(self.entries()).encode()).hexdigest()[:16]
 
     def save(self, path: Path) -> None:
-        rows = [tuple(_COLUMNS), *((right, wrong, f"{weight:g}") for right, wrong, weight in self.entries())]
-        separator = "," if path.suffix.lower() == ".csv" else "\t"
-        write_text(path, "".join(separator.join(row) + "\n" for row in rows))
+        rows = [(right, wrong, int(w) if w == int(w) else w) for right, wrong, w in self.entries()]
+        write_table(path, list(COLUMN_NAMES), [dict(zip(COLUMN_NAMES, row, strict=True)) for row in rows])
 
 
-def read_confusions(path: StrPath, encoding: str = "utf-8") -> Confusions:
-    """Read rows of `right wrong weight`, or of a character and then all of its wrong spellings."""
+def read_confusions(data: Data, encoding: str = "utf-8") -> Confusions:
+    """Read rows of `right wrong weight`, or of a character and then all of its wrong spellings.
+
+    What `confusions` returns is taken too.
+    """
+    path: Path | str
+    if isinstance(data, Mapping) and data and all(isinstance(wrongs, Mapping) for wrongs in data.values()):
+        entries = [(right, wrong, weight) for right in data for wrong, weight in data[right].items()]
+        path, rows = Origin("the confusions"), [(at, list(map(cell_text, entry))) for at, entry in enumerate(entries)]
+    else:
+        path, written = read_list(data, encoding, _NAMING)
+        rows = list(_right_first(path, written, has_header=not is_path(data)))
     weights: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
-    split: Callable[[str], list[str]] = _cells
-    for number, line in enumerate(read_lines(path, encoding), 1):
-        cells = _cells(line)
-        if not cells or cells[0].startswith("#"):
-            continue
-        if not weights and (not HAN_RUN.search(line) or _is_chinese_header(cells)):
-            split = _splitter(line)
-            continue
+    for line, cells in rows:
         try:
-            cells = split(line)
             for wrong, weight in _wrong_spellings(cells):
                 if wrong != cells[0]:
                     weights[cells[0]][wrong] += weight
-        except (ValueError, csv.Error) as error:
-            raise error_at(path, number, f"{error} A row looks like: 在 再 12") from None
+        except ValueError as error:
+            raise error_at(path, line, f"{error} A row looks like: 在 再 12") from None
     if not weights:
         raise TongyinError(f"{path} lists no confusions. A row looks like: 在 再 12")
     return Confusions({right: dict(wrongs) for right, wrongs in weights.items()})
 
 
-def _cells(line: str) -> list[str]:
-    return [cell for cell in re.split(r'[\s,;:|"，；：、]+', line) if cell]
+def _right_first(path: Path | str, rows: list[Cells], has_header: bool) -> Iterator[tuple[int, list[str]]]:
+    """Each row's words, in the order right, wrong, weight."""
+    roles, index = find_header(rows, _NAMING)
+    header = [cell_text(cell).strip() for cell in rows[index][1]] if roles else []
+    places = {role: header.index(name) for role, name in _NAMING.roles(header).items()}
+    body = [(line, _words(cells)) for line, cells in islice(rows, HEADER_SEARCH_ROWS)]
+    if not places.keys() & {"right", "wrong"} or (len(places) == 1 and _sound_alike(_words(header))):
+        if rows and (has_header or _is_unknown_header([words for _, words in body])):
+            problem = f"{' '.join(body[0][1])[:60]!r} looks like a header, but does not tell which side is right."
+            raise error_at(path, rows[0][0], f"{problem} Put the header right,wrong or wrong,right above the entries.")
+        yield from ((line, _words(cells)) for line, cells in rows)
+        return
+    # A side that has no known name is the first other column that holds Chinese.
+    first = rows[index + 1][1] if rows[index + 1 :] else ()
+    others = [at for at, cell in enumerate(first) if at not in places.values() and HAN_RUN.search(cell_text(cell))]
+    right = places.get("right", others[0] if others else len(header))
+    wrong = places.get("wrong")
+    for line, cells in rows[index + 1 :]:
+        if list(cells) == list(rows[index][1]):  # files joined end to end repeat their header
+            continue
+        rest = [at for at in range(len(cells)) if at != right]
+        if wrong is not None:
+            weight = [at for at in rest if at > max(right, wrong) and _NUMBER.fullmatch(cell_text(cells[at]))][:1]
+            beyond = [at for at in rest if at >= len(header) and at not in weight]
+            rest = [wrong, *beyond, *([places["weight"]] if "weight" in places else weight)]
+        else:
+            rest = [at for at in rest if at > right or at in others]
+        by_place = dict(enumerate(cells))
+        yield line, [cell_text(by_place.get(right)).strip(), *_words(by_place.get(at) for at in rest)]
 
 
-def _wrong_first(line: str) -> list[str]:
-    cells = _cells(line)
-    return cells[1::-1] + cells[2:]
+def _words(cells: Iterable[object]) -> list[str]:
+    items = (item for cell in map(nested, cells) for item in (cell if isinstance(cell, list) else [cell]))
+    return [word for item in items for word in words_of(cell_text(item))]
 
 
-def _is_chinese_header(cells: list[str]) -> bool:
-    return any(cells[0] in names for names in _COLUMNS.values()) and is_han(cells[-1])
+def _is_unknown_header(top: Sequence[list[str]]) -> bool:
+    """A header such as 原词,替换 has the form of an entry, but unlike the rows below, its sides do not sound alike."""
+    first, *rest = top
+    if not any(map(HAN_RUN.search, first)):
+        return True
+    if len(first) < 2 or len(first[0]) == 1 or _sound_alike(first):
+        return False
+    return 2 * sum(len("".join(words[:1])) == 1 or _sound_alike(words) for words in rest) > len(rest)
 
 
-def _splitter(header: str) -> Callable[[str], list[str]]:
-    """How to get right, wrong and weight from a row under this header."""
-    separator = next((each for each in "\t,;|，" if each in header), " ")
-
-    def fields(line: str) -> list[str]:
-        return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
-
-    names = [name.casefold() for name in fields(header.rstrip()[:10_000])]
-    places = {role: names.index(name) for role, known in _COLUMNS.items() for name in known if name in names}
-    last = max(places.get("right", 0), places.get("wrong", 0))
-    among_others = last > 1 or ("weight" in places and len(names) > len(places))
-    if not ({"right", "wrong"} <= places.keys() and among_others):
-        return _wrong_first if _cells(header)[0].casefold() in _COLUMNS["wrong"] else _cells
-    # With no weight column by a known name, a later column may be the weight.
-    unnamed_from = len(names) if "weight" in places else last + 1
-
-    def split(line: str) -> list[str]:
-        row = dict(enumerate(fields(line)))
-        beyond = [cell for place, cell in row.items() if place >= unnamed_from]
-        right, *rest = (row.get(place, "") for place in places.values())
-        return [right, *_cells(" ".join([*rest, *beyond]))]
-
-    return split
+def _sound_alike(words: Sequence[str]) -> bool:
+    if len(words) < 2 or len(words[0]) != len(words[1]) or len(words[0]) > LONGEST_ENTRY:
+        return False
+    mandarin = get_language("cmn")
+    sounds = [[set(map(mandarin.blurred, mandarin.listed_readings(c))) for c in word] for word in words[:2]]
+    # Syllables of two letters are nearly all one letter apart.
+    return all(
+        any(Levenshtein.distance(a, b) <= (min(len(a), len(b)) > 2) for a in ones for b in others)
+        for ones, others in zip(*sounds, strict=True)
+    )
 
 
 def _wrong_spellings(cells: list[str]) -> list[tuple[str, float]]:
-    right, *wrongs = cells
+    right, *wrongs = cells or [""]
     weight = 1.0
     if not is_han(right) or len(right) > LONGEST_ENTRY:
         raise ValueError(f"{right[:20]!r} is not 1 to {LONGEST_ENTRY} Chinese characters.")
     if not wrongs:
         raise ValueError(f"{right} has no wrong spelling beside it.")
-    if len(wrongs) == 2 and re.fullmatch(r"[-+]?[\d.]+(e[-+]?\d+)?", wrongs[1], re.IGNORECASE):
+    if len(wrongs) == 2 and _NUMBER.fullmatch(wrongs[1]):
         weight = float(wrongs.pop())
         if not 0 < weight < math.inf:
             raise ValueError("the weight must be above 0.")

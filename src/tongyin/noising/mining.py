@@ -7,8 +7,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from rapidfuzz.distance import Levenshtein
 
 from tongyin.errors import TongyinError, error_at, require_positive
-from tongyin.formats.files import StrPath, as_paths, check_output_file
+from tongyin.formats.data import Data, as_sources
+from tongyin.formats.files import StrPath, check_output_file
 from tongyin.formats.tables.reading import read_table
+from tongyin.formats.tables.table import Table
 from tongyin.noising.confusions import LONGEST_ENTRY, Confusions
 from tongyin.text.script import HAN_RUN, simplified
 
@@ -19,7 +21,7 @@ LEAST_SIMILARITY = 0.5
 
 
 def confusions(
-    pairs: StrPath | Sequence[StrPath],
+    pairs: Data | Sequence[Data],
     out: StrPath,
     *,
     min_count: int = 1,
@@ -28,31 +30,36 @@ def confusions(
 ) -> dict[str, dict[str, float]]:
     """Count the substitutions in tables of `source` (as recognised) and `target` (as meant), and save them in `out`.
 
+    Logs of `text` and `transcript` serve too.
     Returns, for each right character or word, its wrong spellings and their counts.
     """
     require_positive(min_count=min_count)
-    paths = as_paths(pairs)
-    target = check_output_file(out, *paths)
-    counts = count_substitutions(pair for path in paths for pair in _read_pairs(path, encoding, columns))
+    sources = as_sources(pairs)
+    target = check_output_file(out, *sources)
+    tables = [read_table(source, encoding, columns) for source in sources]
+    counts = count_substitutions(pair for table in tables for pair in _pairs(table))
     weights: dict[str, dict[str, float]] = defaultdict(dict)
     for (right, wrong), count in counts.items():
         if count >= min_count:
             weights[right][wrong] = count
     if not weights:
         often = "" if min_count == 1 else f" {min_count} times or more"
-        raise TongyinError(f"No Chinese character is replaced{often} in {', '.join(map(str, paths))}.")
+        raise TongyinError(f"No Chinese character is replaced{often} in {', '.join(str(t.path) for t in tables)}.")
     mined = Confusions(dict(weights))
     mined.save(target)
     log.info("Wrote %d confusions to %s.", len(mined), out)
     return mined.weights
 
 
-def _read_pairs(path: StrPath, encoding: str, columns: str | None) -> Iterator[tuple[str, str]]:
-    table = read_table(path, encoding, columns)
+def _pairs(table: Table) -> Iterator[tuple[str, str]]:
+    if {"text", "transcript"} <= table.roles.keys() and "source" not in table.roles:  # a row of a log may lack either
+        pairs = ((table.text(row, "text"), table.text(row, "transcript")) for row in table.rows)
+        yield from (pair for pair in pairs if pair[1].strip())
+        return
     table.require("source", "target")
     for row in table.rows:
         if table.roles["source"] not in row.values or table.roles["target"] not in row.values:
-            raise error_at(path, row.line, "a pair needs both a source and a target.")
+            raise error_at(table.path, row.line, "a pair needs both a source and a target.")
         yield table.text(row, "source"), table.text(row, "target")
 
 

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from tongyin.errors import TongyinError, error_at
+from tongyin.formats.tables.cells import nested
 from tongyin.formats.tables.table import Row, Table
-from tongyin.tasks.cells import nested
 from tongyin.tasks.examples import Example
 from tongyin.tasks.logs import is_log, read_heard, without_textless
 from tongyin.tasks.scoring import Scores, Tally

@@ -6,8 +6,8 @@ from typing import Any
 
 from tongyin.errors import TongyinError, error_at
 from tongyin.formats.files import check_text
+from tongyin.formats.tables.cells import nested
 from tongyin.formats.tables.table import Row, Table
-from tongyin.tasks.cells import nested
 from tongyin.tasks.examples import Example, Hypothesis
 
 MOST_HYPOTHESES = 100

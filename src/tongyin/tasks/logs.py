@@ -8,8 +8,8 @@ from typing import Any
 from tongyin.errors import error_at
 from tongyin.formats.entities import read_spans
 from tongyin.formats.files import check_text
+from tongyin.formats.tables.cells import nested
 from tongyin.formats.tables.table import Row, Table, cell_text
-from tongyin.tasks.cells import nested
 from tongyin.tasks.examples import Example, Slot
 from tongyin.tasks.inputs import read_input
 

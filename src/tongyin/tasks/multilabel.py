@@ -9,8 +9,8 @@ import numpy as np
 
 from tongyin.errors import TongyinError, error_at
 from tongyin.formats.files import check_text
+from tongyin.formats.tables.cells import nested
 from tongyin.formats.tables.table import Row, Table, cell_text
-from tongyin.tasks.cells import nested
 from tongyin.tasks.examples import Example
 from tongyin.tasks.logs import read_heard, without_textless
 from tongyin.tasks.scoring import Scores, Tally

@@ -1,19 +1,26 @@
 """From rows of cells to a table: find the header among the first rows, or take it from `--columns`."""
 
 import logging
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
+from itertools import chain, islice, pairwise
 from pathlib import Path
 from typing import Any
 
-from tongyin.errors import TongyinError, error_at
+from tongyin.errors import TongyinError, error_at, place
 from tongyin.formats.files import Reread
-from tongyin.formats.tables.columns import Columns
-from tongyin.formats.tables.table import Row, Table, cell_text
+from tongyin.formats.names import Format
+from tongyin.formats.tables.cells import cell_text, is_blank
+from tongyin.formats.tables.columns import SKIPPED, Columns, distinct_names, plain_name
+from tongyin.formats.tables.table import Row, Table
 
 log = logging.getLogger(__name__)
 
 HEADER_SEARCH_ROWS = 20
+# Such as "Exported, 2024-03-01". More rows than this that are as wide as the header are data.
+MOST_WIDE_ROWS_ABOVE = 5
+_TOTAL = re.compile(r"((grand |sub)?totals?|[合总總小][计計]|[汇匯][总總])[:：]?", re.IGNORECASE)
 
 # A row's line, and its cells.
 Cells = tuple[int, Sequence[Any]]
@@ -24,56 +31,124 @@ class NoHeaderError(TongyinError):
 
 
 def filled(rows: Iterable[Cells]) -> Iterator[Cells]:
-    return ((line, cells) for line, cells in rows if any(_names(cells)))
+    return ((line, cells) for line, cells in rows if not all(map(is_blank, cells)))
 
 
 def _names(cells: Sequence[Any]) -> list[str]:
     return [cell_text(cell).strip() for cell in cells]
 
 
+def width(cells: Sequence[Any]) -> int:
+    return len(cells) - sum(map(is_blank, cells))
+
+
 def find_header(rows: Sequence[Cells], naming: Columns) -> tuple[int, int]:
     """How many roles the likeliest header row names, and its index."""
     best = (0, 0)
     for index, (_, cells) in enumerate(rows[:HEADER_SEARCH_ROWS]):
-        roles = len(naming.roles(_names(cells)))
-        # One familiar word further down is more likely a value, such as the label "text", than a header.
-        is_value = roles == 1 and any(sum(map(bool, _names(above))) > 1 for _, above in rows[:index])
-        if roles > best[0] and not is_value:
+        roles = len(set(naming.roles(_names(cells)).values()))
+        if roles > best[0] and _has_only_titles_above(rows, index, naming):
             best = (roles, index)
     return best
 
 
-def from_cells(path: Path, rows: Iterable[Cells], naming: Columns) -> Table:
-    """`rows` are read more than once."""
-    top = list(islice(filled(rows), HEADER_SEARCH_ROWS))
+def _has_only_titles_above(rows: Sequence[Cells], index: int, naming: Columns) -> bool:
+    """Otherwise the row is data whose words, such as 内容 or "text", happen to be names of columns."""
+    line, cells = rows[index]
+    roles, above = naming.roles(_names(cells)), [cells for _, cells in rows[:index]]
+    if len(set(roles.values())) == 1 and any(width(title) > 1 for title in above):
+        return False
+    as_wide = [title for title in above if width(title) >= width(cells)]
+    if not as_wide or (index == 1 and width(cells) == 1):
+        return True
+    if len(as_wide) > MOST_WIDE_ROWS_ABOVE or any("text" in naming.roles(_names(title)) for title in as_wide):
+        return False
+    return rows[index - 1][0] < line - 1 or bool(naming.renamed) or all(map(str.isascii, roles.values()))
+
+
+def _header_among_named(top: Sequence[Cells], naming: Columns) -> int | None:
+    """With `--columns text,label` a file may still have a header, which only titles can precede."""
+    wanted = {at: role for at, role in enumerate(naming.in_order) if role != SKIPPED}
+    index = next((at for at, (_, cells) in enumerate(top) if width(cells) > 1 or len(naming.in_order) == 1), 0)
+    names = dict(enumerate(_names(top[index][1])))
+    found = [(role, names.get(at, ""), naming.roles([names.get(at, "")])) for at, role in wanted.items()]
+    # A Chinese word such as 正确 is as likely a value as a name, unless it names the very role that was given.
+    is_header = all(role in roles or (roles and name.isascii()) for role, name, roles in found)
+    return index if found and is_header else None
+
+
+def header_of(path: Path, top: Sequence[Cells], naming: Columns) -> tuple[list[str], int]:
+    """The names of the columns as written, and how many of the first filled rows are not data."""
     if not top:
         raise TongyinError(f"{path} is empty.")
-    roles, index = find_header(top, naming)
     if naming.in_order:
-        header = naming.header()
-        above = index + 1 if roles and roles >= len(naming.roles(header)) else 0
-    elif roles:
-        header, above = _names(top[index][1]), index + 1
+        header, index = naming.header(), _header_among_named(top, naming)
+        if index is None:
+            return header, 0
+        # The columns that are not used keep their own names.
+        for at, name in enumerate(_names(top[index][1])[: len(header)]):
+            if naming.in_order[at] == SKIPPED and not naming.roles([name]):
+                header[at] = name
+    else:
+        roles, index = find_header(top, naming)
+        if not roles:
+            raise NoHeaderError(
+                f"{place(path, top[0][0])}: no known column names in {' '.join(_names(top[0][1]))[:60]!r}. "
+                "If the file has no header, name its columns in order, as in --columns text,label or _,source,target. "
+                "If its header has other names, pass --columns text=NAME,label=NAME."
+            )
+        header = _names(top[index][1])
         if repeated := naming.repeated(header):
             raise error_at(path, top[index][0], f"two columns are called {repeated}.")
-        if index:
-            log.warning("%s: the header is on line %d; what is above it was skipped.", path, top[index][0])
-    else:
-        raise NoHeaderError(
-            f"{path}, line {top[0][0]}: no known column names in {' '.join(_names(top[0][1]))[:60]!r}. "
-            "If the file has no header, name its columns in order, as in --columns text,label or _,source,target. "
-            "If its header has other names, pass --columns text=NAME,label=NAME."
-        )
-    while not header[-1]:
-        header.pop()
+    if index:
+        log.warning("%s: the header is on line %d; what is above it was skipped.", path, top[index][0])
+    return header, index + 1
+
+
+def from_cells(path: Path, rows: Iterable[Cells], naming: Columns, found: Format) -> Table:
+    """`rows` are read more than once."""
+    top = list(islice(filled(rows), HEADER_SEARCH_ROWS))
+    names, above = header_of(path, top, naming)
+    written_header, stated = _plain_names(top[above - 1][1]) if above else [], len(names)
+    named = max((at for at, name in enumerate(names, 1) if name), default=0)
+    if found is Format.XLSX and not naming.in_order:  # a sheet's cells cannot have been split by mistake
+        stated = max(len(cells) for _, cells in rows)
+    if stated > named:
+        used = max((_last_filled(cells) for _, cells in islice(filled(rows), above, None)), default=0)
+        names = (names + [""] * stated)[: max(named, min(used, stated))]
+    header, written_names = distinct_names(names)
+    warn_once = cache(lambda line, message: log.warning("%s: %s", place(path, line), message))
 
     def body() -> Iterator[Row]:
-        for line, cells in islice(filled(rows), above, None):
-            names = _names(cells)
-            if any(names[len(header) :]):
-                problem = f"{len(cells)} cells for {len(header)} columns."
+        for line, cells in _less_total(islice(filled(rows), above, None), len(header), warn_once):
+            if len(cells) > stated and _last_filled(cells) > named:
+                problem = f"{len(cells)} cells for {named} columns."
                 raise error_at(path, line, f"{problem} Put quotes around text that holds the separator.")
-            if names != header:  # files joined end to end repeat their header
+            if named > 1 and written_header[:1] == _plain_names(cells[:1]) and written_header == _plain_names(cells):
+                warn_once(line, "the header is repeated here, as in files joined end to end, and was skipped.")
+            else:
                 yield Row(line, dict(zip(header, cells, strict=False)))
 
-    return Table(path, header, naming.roles(header), Reread(body))
+    return Table(path, header, naming.roles(header), Reread(body), found, written_names)
+
+
+def _last_filled(cells: Sequence[Any]) -> int:
+    return next((at for at in range(len(cells), 0, -1) if not is_blank(cells[at - 1])), 0)
+
+
+def _plain_names(cells: Sequence[Any]) -> list[str]:
+    return [plain_name(name) for name in _names(cells[: _last_filled(cells) or 1])]
+
+
+def _less_total(rows: Iterable[Cells], columns: int, warn: Callable[[int, str], None]) -> Iterator[Cells]:
+    for row, following in pairwise(chain(rows, [None])):
+        line, cells = row or (0, [])
+        if following is None and columns > 1 and is_total(cells):
+            warn(line, "the last row is a total, and was skipped.")
+        else:
+            yield line, cells
+
+
+def is_total(cells: Sequence[Any]) -> bool:
+    first, *figures = filter(None, _names(cells))
+    return bool(_TOTAL.fullmatch(first)) and all(re.fullmatch(r"[-+\d.,% ]+[条條个個]?|=.*", cell) for cell in figures)

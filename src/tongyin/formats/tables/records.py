@@ -1,73 +1,48 @@
-"""Tables whose rows name their own fields: JSON and Parquet."""
+"""Rows that name their own fields, as in JSON or a list of dicts, as one table."""
 
-import json
-import re
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable
 from pathlib import Path
 
-from tongyin.errors import TongyinError, error_at
-from tongyin.formats.files import Reread, first_line, require_holdable
+from tongyin.errors import error_at
+from tongyin.formats.files import Reread
+from tongyin.formats.names import Format
 from tongyin.formats.tables.columns import Columns
 from tongyin.formats.tables.table import Row, Table
 
-
-def read_json(path: Path, lines: Iterable[str], naming: Columns) -> Table:
-    rows: Iterable[Row]
-    if first_line(lines).startswith("["):
-        require_holdable(path)
-        rows = list(_json_rows(path, _array_items(path, "\n".join(lines))))
-    else:
-        rows = Reread(lambda: _json_rows(path, enumerate(lines, 1)))
-    header = list(dict.fromkeys(name for row in rows for name in row.values))
-    return Table(path, header, naming.roles(header), rows)
+# More fields than this are not columns, but data used as keys.
+MAX_COLUMNS = 16_384
 
 
-def _json_rows(path: Path, sources: Iterable[tuple[int, str]]) -> Iterator[Row]:
-    for line, source in sources:
-        if not source.strip():
-            continue
-        try:
-            record = json.loads(source)
-        except (ValueError, RecursionError) as error:
-            raise error_at(path, line, f"this is not one line of JSON ({getattr(error, 'msg', error)}).") from None
-        if not isinstance(record, dict):
-            kind = "a list" if isinstance(record, list) else "a bare value"
-            advice = 'Save each record as an object on its own line, such as {"text": ..., "label": ...}.'
-            raise error_at(path, line, f"this record is {kind}. {advice}")
-        if any(value is not None for value in record.values()):
-            yield Row(line, record)
+def from_records(path: Path | str, rows: Iterable[Row], naming: Columns, found: Format) -> Table:
+    """`rows` are read more than once."""
+    header: dict[str, None] = {}
+    shapes: dict[frozenset[str], None] = {}
+    for row in rows:
+        header |= dict.fromkeys(row.values)
+        if len(header) > MAX_COLUMNS:
+            raise error_at(path, row.line, f"the rows have more than {MAX_COLUMNS:,} different keys, the limit.")
+        if len(shapes) < MAX_COLUMNS and (shape := frozenset(row.values)) not in shapes:
+            shapes[shape] = None
+            if repeated := naming.repeated(list(row.values)):
+                raise error_at(path, row.line, f"two keys are called {repeated}.")
+    roles = naming.roles(header)
+    if merged := _other_names(shapes, roles, naming):
+        written = rows
+        rows = Reread(lambda: (Row(r.line, {merged.get(k, k): v for k, v in r.values.items()}) for r in written))
+    return Table(path, [name for name in header if name not in merged], roles, rows, found)
 
 
-def _array_items(path: Path, source: str) -> Iterator[tuple[int, str]]:
-    """Each item of a JSON array with the line it starts on, which `json.loads` does not keep."""
-    try:
-        count = len(json.loads(source))
-    except (ValueError, RecursionError) as error:
-        raise error_at(path, getattr(error, "lineno", 1), f"not valid JSON ({getattr(error, 'msg', error)}).") from None
-    gap, decoder = re.compile(r"\s*[\[,]\s*"), json.JSONDecoder()
-    end, counted, line = 0, 0, 1
-    for _ in range(count):
-        start = next(gap.finditer(source, end)).end()
-        line, counted = line + source.count("\n", counted, start), start
-        end = decoder.raw_decode(source, start)[1]
-        yield line, source[start:end]
-
-
-def read_parquet(path: Path, naming: Columns) -> Table:
-    rows = Reread(lambda: _parquet_rows(path))
-    header = next((list(row.values) for row in rows), [])
-    return Table(path, header, naming.roles(header), rows)
-
-
-def _parquet_rows(path: Path) -> Iterator[Row]:
-    import pyarrow
-    import pyarrow.parquet
-
-    try:
-        with pyarrow.parquet.ParquetFile(path, buffer_size=1 << 20, pre_buffer=False) as file:
-            records = (record for batch in file.iter_batches(batch_size=1000) for record in batch.to_pylist())
-            for number, record in enumerate(records, 1):
-                if any(value is not None for value in record.values()):
-                    yield Row(number, record)
-    except (pyarrow.ArrowException, OSError, ValueError) as error:
-        raise TongyinError(f"{path} is not a readable Parquet file: {error}") from None
+def _other_names(shapes: Iterable[frozenset[str]], roles: dict[str, str], naming: Columns) -> dict[str, str]:
+    """Where some rows say `text` and others `Text` or `sentence`, and none says both, the two are one column."""
+    others: dict[str, set[str]] = defaultdict(set)
+    for shape in shapes:
+        for role, name in naming.roles(sorted(shape)).items():
+            if name not in roles.values() and role in roles:
+                others[roles[role]].add(name)
+    return {
+        other: name
+        for name, found in others.items()
+        for other in found
+        if all(len(shape & {name, *found}) < 2 for shape in shapes if other in shape)
+    }

@@ -1,61 +1,125 @@
 """Write a table in the format that its name asks for."""
 
-import csv
 import json
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
-from tongyin.errors import TongyinError
-from tongyin.formats.files import replacing
-from tongyin.formats.tables.separated import FORMULA
-from tongyin.formats.tables.table import JSON_SUFFIXES, cell_text
+from tongyin.errors import TongyinError, require_extra
+from tongyin.formats.files import HALF_A_PAIR, SURROGATE, suffix_of, write_text, writing
+from tongyin.formats.names import TABLE_FORMATS, Format, format_of_name
+from tongyin.formats.tables.cells import Unreadable, cell_text
+from tongyin.formats.tables.separated import FORMULA, MAX_CELL_CHARACTERS
+from tongyin.formats.tables.sheet_values import escaped
 
 Record = dict[str, Any]
 
-
-def write_table(path: Path, header: list[str], records: list[Record]) -> None:
-    suffix = path.suffix.lower()
-    with replacing(path) as scratch:
-        if suffix in JSON_SUFFIXES:
-            lines = (json.dumps(record, ensure_ascii=False, default=str) + "\n" for record in records)
-            scratch.write_text("".join(lines), encoding="utf-8")
-        elif suffix == ".parquet":
-            _write_parquet(scratch, header, records)
-        elif suffix == ".xlsx":
-            _write_sheet(scratch, header, records)
-        else:
-            _write_separated(scratch, header, records, "," if suffix == ".csv" else "\t")
+MAX_SHEET_CELL_CHARACTERS = 32_767
+MAX_SHEET_ROWS = 1_048_576
 
 
-def _cells(header: list[str], records: list[Record]) -> list[list[str]]:
-    return [header, *([cell_text(record.get(name)) for name in header] for record in records)]
+def write_table(
+    path: Path,
+    header: list[str],
+    records: Sequence[Record],
+    written_names: Mapping[str, str] | None = None,
+    default: Format = Format.SEPARATED,
+) -> None:
+    """`written_names` replace those of `header` where a format lets names be empty or alike."""
+    found = format_of_name(path) or default
+    names = [(written_names or {}).get(name, name) for name in header]
+    if found is Format.JSON:
+        lines = [json.dumps(record, ensure_ascii=False, default=cell_text) + "\n" for record in records]
+        if row := next((row for row, line in enumerate(lines, 1) if SURROGATE.search(line)), None):
+            raise TongyinError(f"{path} was not written: in row {row}, {HALF_A_PAIR}")
+        write_text(path, "".join(lines))
+    elif found is Format.PARQUET:
+        _write_parquet(path, header, records)
+    elif found is Format.XLSX:
+        _write_sheet(path, [names, *_cells(path, header, records, MAX_SHEET_CELL_CHARACTERS)])
+    else:
+        _write_separated(path, [names, *_cells(path, header, records, MAX_CELL_CHARACTERS - 1)])
 
 
-def _write_separated(path: Path, header: list[str], records: list[Record], separator: str) -> None:
-    with path.open("w", encoding="utf-8", newline="") as file:
-        rows = ([f"'{cell}" if FORMULA.match(cell) else cell for cell in row] for row in _cells(header, records))
-        csv.writer(file, delimiter=separator, lineterminator="\n").writerows(rows)
+@contextmanager
+def writing_texts(path: Path) -> Iterator[Callable[[str], object]]:
+    """Yield a function that writes a text as a line, or as a row if the name asks for a table."""
+    found = format_of_name(path)
+    if found is Format.JSON or found not in TABLE_FORMATS:
+        spelt = (lambda text: json.dumps({"text": text}, ensure_ascii=False)) if found is Format.JSON else str
+        with writing(path) as file:
+            yield lambda text: file.write(f"{spelt(text)}\n".encode())
+    else:
+        records: list[Record] = []
+        yield lambda text: records.append({"text": text})
+        write_table(path, ["text"], records)
 
 
-def _write_parquet(path: Path, header: list[str], records: list[Record]) -> None:
+def _cells(path: Path, header: list[str], records: Sequence[Record], longest: int) -> Iterator[list[str]]:
+    for row, record in enumerate(records, 1):
+        cells = [cell_text(record.get(name)) for name in header]
+        for name, cell in zip(header, cells, strict=True):
+            where = f"{path} was not written: in row {row}, {name}"
+            if len(cell) > longest:
+                raise TongyinError(f"{where} is too long for this format. Write .jsonl instead.")
+            if "\0" in cell or SURROGATE.search(cell):
+                raise TongyinError(f"{where} holds a null, half of a surrogate pair, or bytes that are not text.")
+        yield cells
+
+
+def _write_separated(path: Path, rows: list[list[str]]) -> None:
+    is_csv = suffix_of(path) == ".csv"
+    separator = "," if is_csv else "\t"
+    needs_quotes = re.compile(f'[{separator}"\r\n]|^[ \ufeff]')  # the csv module leaves a lone CR bare
+    # Quotes in the header tell a reader that those in a TSV file are not part of its text.
+    quotes_all = not is_csv and any("\t" in cell and re.search("[\r\n]", cell) for row in rows for cell in row)
+
+    def written(cell: str) -> str:
+        cell = f"'{cell}" if FORMULA.match(cell) else cell
+        return '"{}"'.format(cell.replace('"', '""')) if quotes_all or needs_quotes.search(cell) else cell
+
+    # Without a byte-order mark, Excel reads a CSV file in the system's legacy encoding.
+    write_text(path, "\ufeff" * is_csv + "".join(separator.join(map(written, row)) + "\n" for row in rows))
+
+
+def _write_parquet(path: Path, header: list[str], records: Sequence[Record]) -> None:
+    require_extra("tables", "pyarrow")
     import pyarrow
     import pyarrow.parquet
 
+    columns, content = {}, BytesIO()
     try:
-        table = pyarrow.table({name: [record.get(name) for record in records] for name in header})
-    except pyarrow.ArrowException as error:
-        raise TongyinError(f"Parquet needs one type in each column ({error}). Write .jsonl instead.") from None
-    pyarrow.parquet.write_table(table, path)
+        for name in header:
+            cells = (record.get(name) for record in records)
+            columns[name] = pyarrow.array([str(cell) if isinstance(cell, Unreadable) else cell for cell in cells])
+        name = "a column"
+        pyarrow.parquet.write_table(pyarrow.table(columns), content)
+    except UnicodeEncodeError:
+        raise TongyinError(f"{path} was not written: in {name}, {HALF_A_PAIR}") from None
+    except (pyarrow.ArrowException, OverflowError, TypeError) as error:
+        raise TongyinError(
+            f"Parquet cannot hold {name}: a column has one type, and integers of at most 64 bits ({error}). "
+            "Write .jsonl instead."
+        ) from None
+    with writing(path) as file:
+        file.write(content.getbuffer())
 
 
-def _write_sheet(path: Path, header: list[str], records: list[Record]) -> None:
+def _write_sheet(path: Path, rows: list[list[str]]) -> None:
+    require_extra("tables", "openpyxl")
     import openpyxl
-    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
 
-    book = openpyxl.Workbook()
-    for row, cells in enumerate(_cells(header, records), 1):
-        for column, text in enumerate(cells, 1):
-            if len(text) > 32_767 or ILLEGAL_CHARACTERS_RE.search(text):
-                raise TongyinError(f"Row {row} is too long for xlsx or has control characters. Write .jsonl instead.")
+    if len(rows) > MAX_SHEET_ROWS:
+        raise TongyinError(f"{path} was not written: a sheet holds {MAX_SHEET_ROWS:,} rows. Write .csv instead.")
+    book, content = openpyxl.Workbook(), BytesIO()
+    for row, cells in enumerate(rows, 1):
+        for column, text in enumerate(map(escaped, cells), 1):
+            if len(text) > MAX_SHEET_CELL_CHARACTERS:
+                raise TongyinError(f"{path} was not written: row {row - 1} is too long for xlsx. Write .jsonl instead.")
             book.active.cell(row, column, text).data_type = "s"  # never a formula
-    book.save(path)
+    book.save(content)
+    with writing(path) as file:
+        file.write(content.getbuffer())

@@ -1,0 +1,91 @@
+"""JSON as a table: an object on each line, or an array of objects."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from tongyin.errors import error_at
+from tongyin.formats.files import Reread
+from tongyin.formats.names import Format
+from tongyin.formats.tables.columns import Columns
+from tongyin.formats.tables.records import from_records
+from tongyin.formats.tables.table import Origin, Row, Table
+from tongyin.formats.text_file import TextFile
+
+_SPACE = re.compile(r"\s*")
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(record := dict(pairs)) < len(pairs):
+        raise ValueError(f"the key {Counter(key for key, _ in pairs).most_common(1)[0][0]!r:.60} stands twice")
+    return record
+
+
+_DECODER = json.JSONDecoder(object_pairs_hook=_object)
+
+
+def is_json_lines(file: TextFile) -> bool:
+    start = "".join(file.top[:1]).strip()
+    return not (start.startswith("[") or start == "{")
+
+
+def read_json(file: TextFile, naming: Columns) -> Table:
+    if is_json_lines(file):
+        return from_records(file.path, Reread(lambda: _rows(file.path, _lines(file))), naming, Format.JSON)
+    source = file.read()
+    # Where a whole array stands on one line, the line would name no row.
+    is_one_line = len(file.top) == 1
+    origin = Origin(file.path) if is_one_line else file.path
+    rows = Reread(lambda: _rows(origin, _items(file.path, source, count_rows=is_one_line)))
+    return from_records(origin, rows, naming, Format.JSON)
+
+
+def _cause(error: Exception) -> str:
+    return "it is nested too deeply" if isinstance(error, RecursionError) else str(getattr(error, "msg", error))[:100]
+
+
+def _lines(file: TextFile) -> Iterator[tuple[int, Any]]:
+    for number, line in enumerate(file.lines(), 1):
+        if line.strip():
+            try:
+                yield number, _DECODER.decode(line)
+            except (ValueError, RecursionError) as error:
+                raise error_at(file.path, number, f"this is not one line of JSON ({_cause(error)}).") from None
+
+
+def _items(path: Path, source: str, count_rows: bool) -> Iterator[tuple[int, Any]]:
+    """The items of an array, or objects that follow one another, each with the line that `json.loads` would lose."""
+
+    def after_spaces(at: int) -> int:
+        return next(_SPACE.finditer(source, at)).end()
+
+    at = after_spaces(0)
+    is_array = source.startswith("[", at)
+    at, counted, line, row = after_spaces(at + is_array), 0, 1, 0
+    try:
+        while not source.startswith("]", at) if is_array else at < len(source):
+            line, counted, row = line + source.count("\n", counted, at), at, row + 1
+            item, end = _DECODER.raw_decode(source, at)
+            yield row if count_rows else line, item
+            at = after_spaces(end)
+            if is_array and not source.startswith((",", "]"), at):
+                raise json.JSONDecodeError("Expecting ',' or ']'", source, at)
+            at = after_spaces(at + (is_array and source[at] == ","))
+        if is_array and after_spaces(at + 1) < len(source):
+            raise json.JSONDecodeError("Extra data after the array", source, at + 1)
+    except (ValueError, RecursionError) as error:
+        problem = f"not valid JSON near row {row} ({_cause(error)})."
+        raise error_at(path, getattr(error, "lineno", line), problem) from None
+
+
+def _rows(path: Path | str, records: Iterator[tuple[int, Any]]) -> Iterator[Row]:
+    for line, record in records:
+        if not isinstance(record, dict):
+            kind = "a list" if isinstance(record, list) else "a bare value"
+            advice = 'Save each record as an object on its own line, such as {"text": ..., "label": ...}.'
+            raise error_at(path, line, f"this record is {kind}. {advice}")
+        if any(value is not None for value in record.values()):
+            yield Row(line, record)

@@ -1,0 +1,109 @@
+"""Data in memory as a table: lists, dicts, and the tables of pandas, Arrow, Polars and `datasets`."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from tongyin.errors import TongyinError, error_at
+from tongyin.formats.data import is_column, is_table_in_memory
+from tongyin.formats.names import Format
+from tongyin.formats.tables.arrow import arrow_rows, class_names, class_names_in, with_class_names
+from tongyin.formats.tables.columns import Columns, distinct_names
+from tongyin.formats.tables.records import from_records
+from tongyin.formats.tables.table import Origin, Row, Table
+
+
+def read_memory(data: Any, naming: Columns) -> Table:
+    """Every row is kept, an empty one too. A row's line is its position, from 0."""
+    origin = Origin(f"the {type(data).__name__}")
+    try:
+        if isinstance(data, Mapping):
+            table = _from_columns(origin, list(data), _rows_of_columns(origin, data), naming)
+        elif hasattr(type(data), "features") and is_column(data):  # to_list leaves audio and pictures undecoded
+            records = data.to_list() if hasattr(data, "to_list") and hasattr(data, "shape") else data
+            classes = class_names(data.features or {})
+            table = _from_items(origin, (with_class_names(record, classes) for record in records), naming)
+        elif hasattr(type(data), "column_names"):
+            classes = class_names_in(data.schema)
+            table = _from_columns(origin, data.column_names, arrow_rows(data), naming)
+            table = table.with_cells(lambda row: with_class_names(row.values, classes))
+        else:
+            table = _from_frame_or_items(origin, data, naming)
+    except RecursionError:
+        raise TongyinError(f"{origin} has a cell that holds itself, or is nested too deeply.") from None
+    label = table.roles.get("label", "")
+    # As a CSV file would spell them.
+    return table.with_cells(lambda row: {label: str(cell)} if isinstance(cell := row.values.get(label), bool) else {})
+
+
+def _from_frame_or_items(origin: Origin, data: Any, naming: Columns) -> Table:
+    if hasattr(type(data), "iloc"):
+        origin.index_names = list(data.index)
+    if hasattr(type(data), "itertuples"):
+        return _from_columns(origin, data.columns, data.itertuples(index=False, name=None), naming)
+    if hasattr(type(data), "iter_rows"):
+        return _from_columns(origin, data.columns, data.iter_rows(), naming)
+    if not is_column(data):
+        raise TongyinError(
+            f"Data is a path, a list of dicts, a pandas or Arrow table or a datasets.Dataset, not {data!r:.60}."
+        )
+    return _from_items(origin, data.to_pylist() if hasattr(type(data), "to_pylist") else data, naming)
+
+
+def _rows_of_columns(origin: Origin, data: Mapping[Any, Any]) -> Iterable[tuple[Any, ...]]:
+    if data and all(map(is_table_in_memory, data.values())):
+        first = next(iter(data))
+        raise TongyinError(f"{origin} holds the splits {', '.join(map(str, data))}. Give one, such as data[{first!r}].")
+    if data and not is_table_in_memory(data):
+        raise TongyinError(f"{origin} must hold a list for each column. For one row, put it in a list.")
+    columns = {name: list(column) for name, column in data.items()}
+    if len({len(column) for column in columns.values()}) > 1:
+        lengths = ", ".join(f"{name} has {len(column)}" for name, column in columns.items())
+        raise TongyinError(f"{origin} has columns of unlike lengths: {lengths:.200}.")
+    return zip(*columns.values(), strict=True)
+
+
+def _from_columns(origin: Origin, columns: Iterable[Any], rows: Iterable[Iterable[Any]], naming: Columns) -> Table:
+    names = [str(name) for name in columns]
+    if naming.in_order:
+        if len(naming.in_order) != len(names):
+            raise TongyinError(f"{origin} has {len(names)} columns, but columns= names {len(naming.in_order)}.")
+        names = naming.header()
+    if repeated := naming.repeated(names):
+        raise TongyinError(f"{origin}: two columns are called {repeated}.")
+    header, written_names = distinct_names(names)
+    held = [Row(at, dict(zip(header, map(_builtin, cells), strict=True))) for at, cells in enumerate(rows)]
+    return Table(origin, header, naming.roles(header), held, Format.MEMORY, written_names)
+
+
+def _from_items(origin: Origin, items: Iterable[Any], naming: Columns) -> Table:
+    """Each is a dict, a bare text, or a tuple of cells that `naming` names."""
+    rows, are_texts = [], True
+    for at, item in enumerate(map(_builtin, items)):
+        are_texts &= isinstance(item, str | None)
+        if isinstance(item, list) and len(item) == len(naming.in_order):
+            item = dict(zip(naming.header(), item, strict=True))
+        if not isinstance(item, dict | str | None):
+            advice = 'A row is a dict such as {"text": ..., "label": ...}; name a tuple\'s cells with columns=.'
+            raise error_at(origin, at, f"this is {item!r:.40}. {advice}")
+        rows.append(Row(at, item if isinstance(item, dict) else {"text": item}))
+    table = from_records(origin, rows, naming, Format.MEMORY)
+    return replace(table, format=Format.TEXT) if are_texts else table
+
+
+def _builtin(value: Any) -> Any:
+    """Python's own types in place of those of numpy and pandas."""
+    if type(value) is str:
+        return value
+    if hasattr(value, "_asdict"):
+        value = value._asdict()
+    elif hasattr(type(value), "tolist"):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {str(key): _builtin(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_builtin, value))
+    if isinstance(value, set | frozenset):
+        return sorted(map(_builtin, value), key=str)
+    is_missing = type(value).__name__ in ("NAType", "NaTType") or (isinstance(value, float) and value != value)
+    return None if is_missing else value
