@@ -1,0 +1,102 @@
+"""The README.md of a model folder, which the Hugging Face Hub shows as its card."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from tongyin.evaluation.results import METRIC_NAMES
+from tongyin.storage.manifest import Manifest
+from tongyin.tasks.registry import TASKS
+
+CARD_FILE = "README.md"
+LANGUAGES = {"cmn": ("Mandarin", "zh"), "yue": ("Cantonese", "yue")}
+SETTINGS = ("examples", "epochs", "steps", "batch_size", "learning_rate", "seed", "distilled_to_layers")
+
+
+class Metric(NamedTuple):
+    data: str
+    name: str
+    value: float
+
+
+def write_card(folder: Path, usage: str | None = None) -> None:
+    """From the folder's manifest. `usage` is Markdown, in place of the example for tongyin.
+
+    The manifest's `training["metrics"]` and `export["metrics"]` may hold scores, as `{data: {metric: value}}`.
+    """
+    from huggingface_hub import EvalResult, ModelCard, ModelCardData
+
+    manifest = Manifest.load(folder)
+    assert manifest is not None
+    task, (language, code) = TASKS.get(str(manifest.task)), LANGUAGES[manifest.language]
+    noun, pipeline = (task.noun, task.transformers_head) if task else ("pretrained BERT", "fill-mask")
+    pipeline, kind, metrics = (
+        pipeline or "token-classification",
+        manifest.export.get("format"),
+        list(_metrics(manifest)),
+    )
+    results = [EvalResult(pipeline, "custom", each.data, each.name, round(each.value, 4)) for each in metrics]
+    header = ModelCardData(
+        language=code,
+        library_name="transformers" if kind == "transformers" else "tongyin",
+        pipeline_tag=pipeline,
+        tags=["tongyin", "homophones", *["onnx"] * (kind == "onnx")],
+        base_model=manifest.training.get("base"),
+        model_name=f"{language} {noun}" if results else None,
+        eval_results=results or None,
+    )
+    sections = [
+        f"# A {language} {noun}",
+        "tongyin made this model, for text in which a speech recogniser or a pinyin keyboard picks wrong characters.",
+        usage or _usage(manifest),
+        *_labels(manifest),
+        *_scores(metrics),
+        *_training(manifest),
+        "The licences of the base model and the training data still apply.",
+    ]
+    ModelCard(f"---\n{header.to_yaml()}\n---\n\n" + "\n\n".join(sections) + "\n").save(folder / CARD_FILE)
+
+
+def _usage(manifest: Manifest) -> str:
+    text = '[("名天会下鱼吗", "明天天气")]' if manifest.pairs else '"名天会下鱼吗"'
+    call = f"tongyin.load(name).predict({text})" if manifest.task else f"tongyin.correct({text}, model=name)"
+    return f'```python\nimport tongyin\n\nname = "this/folder"  # or its name on the Hub\nprint({call})\n```'
+
+
+def _labels(manifest: Manifest) -> Iterator[str]:
+    """As one line of JSON in a code block, where no label can become markup."""
+    for title, labels in (("Labels", manifest.labels), ("Slots", manifest.slot_labels)):
+        if labels:
+            yield f"## {title}\n\n```json\n{json.dumps(labels, ensure_ascii=False)}\n```"
+
+
+def _metrics(manifest: Manifest) -> Iterator[Metric]:
+    record = manifest.training
+    prefix = "Before export: " if manifest.export else ""
+    for key, history in record.items():
+        if key.startswith("dev_") and history and "best_epoch" in record:
+            for condition, value in history[record["best_epoch"] - 1].items():
+                yield Metric(f"{prefix}{condition} dev data".capitalize(), key.removeprefix("dev_"), value)
+    for start, scores in ((prefix, record.get("metrics", {})), ("", manifest.export.get("metrics", {}))):
+        for data, values in scores.items():
+            yield from (Metric(start + data, name, value) for name, value in values.items())
+
+
+def _scores(metrics: list[Metric]) -> Iterator[str]:
+    if not metrics:
+        yield "## Scores\n\nNo data was held out to score this model. `tongyin evaluate` scores it on labelled data."
+        return
+    rows = (f"| {data} | {METRIC_NAMES.get(name) or _words(name)} | {value:.3f} |" for data, name, value in metrics)
+    yield "\n".join(["## Scores", "", "| Data | Metric | Value |", "| --- | --- | --- |", *rows])
+    if any("dev data" in each.data.lower() for each in metrics):
+        yield "The dev data also guided training, so expect a little less on new text."
+
+
+def _training(manifest: Manifest) -> Iterator[str]:
+    if rows := [f"| {_words(key)} | {manifest.training[key]} |" for key in SETTINGS if key in manifest.training]:
+        yield "\n".join(["## Training", "", "| Setting | Value |", "| --- | --- |", *rows])
+
+
+def _words(key: str) -> str:
+    return key.replace("_", " ").capitalize()
