@@ -5,12 +5,14 @@ import re
 import subprocess
 import sys
 import tomllib
+from collections import Counter
 from importlib.metadata import PathDistribution
 from pathlib import Path
 
 import pytest
 
 from tongyin import installation
+from tongyin.sound import words
 from tongyin.sound.words import full_names, word_counts
 
 ROOT = Path(__file__).parents[1]
@@ -74,3 +76,12 @@ assert "[cantonese]" in (said := status("correct", "你好", "--model", sys.argv
 
 def test_the_word_counts_are_those_that_saved_models_were_fitted_with():
     assert (len(word_counts("cmn")), sum(word_counts("cmn").values()), len(full_names())) == (348974, 60101750, 60771)
+
+
+def test_cantonese_counts_are_kept_on_disk_and_counted_again_if_damaged(tmp_path, monkeypatch):
+    counted = [Counter({"嘅": 2, "啲": 1}), Counter({"咗": 1})]
+    monkeypatch.setattr("huggingface_hub.constants.HF_ASSETS_CACHE", str(tmp_path))
+    monkeypatch.setattr(words, "_count_cantonese_words", counted.pop)
+    assert words._cantonese_words() == words._cantonese_words() == {"咗": 1}
+    next(tmp_path.rglob("*.json")).write_text("{")
+    assert words._cantonese_words() == {"嘅": 2, "啲": 1}

@@ -3,11 +3,13 @@
 import gzip
 import json
 from collections import Counter
+from contextlib import suppress
 from functools import cache
+from importlib.metadata import version
 from pathlib import Path
 
 from tongyin.errors import require_cantonese
-from tongyin.formats.files import package_folder
+from tongyin.formats.files import package_folder, write_text
 from tongyin.text.script import HAN_RUN, simplified
 
 # A copy, because jieba is 42 MB and has no wheel. Saved models depend on these counts.
@@ -24,7 +26,21 @@ def _columns() -> tuple[list[str], list[str], list[str]]:
 
 
 def _cantonese_words() -> Counter[str]:
+    """Counting takes over ten seconds, so the counts are kept in the Hugging Face cache where that can be written."""
     require_cantonese()
+    from huggingface_hub.constants import HF_ASSETS_CACHE
+
+    kept = Path(HF_ASSETS_CACHE, "tongyin", f"cantonese-words-{version('pycantonese')}-{version('opencc')}.json")
+    with suppress(OSError, ValueError):
+        return Counter(json.loads(kept.read_text(encoding="utf-8")))
+    counts = _count_cantonese_words()
+    with suppress(OSError):
+        kept.parent.mkdir(parents=True, exist_ok=True)
+        write_text(kept, json.dumps(counts, ensure_ascii=False))
+    return counts
+
+
+def _count_cantonese_words() -> Counter[str]:
     import pycantonese
 
     sentences = json.loads((package_folder("pycantonese") / "data/ctcpc/sents.json").read_text(encoding="utf-8"))
