@@ -114,6 +114,12 @@ def padding(data: Path, without: Iterable[str] = ()) -> list[str]:
     return names
 
 
+def strangers(data: Path, answers: Iterable[str]) -> list[str]:
+    """Names that are never said. THUOCL has too few for a list of 60,000, so CATSLU's places follow."""
+    places = set(_lines(data / "real-errors/catslu-map/lexicon/poi_name.txt")) - set(answers) - {""}
+    return list(dict.fromkeys([*padding(data, without=answers), *sorted(places)]))
+
+
 def padded(names: list[str], others: list[str], size: int) -> list[str]:
     """Sorted, so that the order says nothing about which names are said."""
     return sorted([*names, *others[: max(size - len(names), 0)]])

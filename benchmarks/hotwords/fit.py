@@ -64,7 +64,9 @@ class Problem:
         every = (self.values @ weights.flatten(0, 1).T).unflatten(1, (2, -1))
         over_any, over_sibling = every[torch.arange(len(every)), :, self.tables].T
         odds = torch.exp(-torch.logaddexp(self.crowding - over_any, -over_sibling).clamp(-30, 30)).double()
-        ours, all_odds = (torch.zeros_like(odds).index_add(0, at, odds[other]) for at, other in (self.allies, self.rivals))
+        ours, all_odds = (
+            torch.zeros_like(odds).index_add(0, at, odds[other]) for at, other in (self.allies, self.rivals)
+        )
         return ours / (all_odds + torch.where(self.is_known, UNLISTED_ODDS * all_odds, 1))
 
     def loss(self, weights: torch.Tensor) -> torch.Tensor:

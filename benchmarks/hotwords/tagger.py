@@ -1,9 +1,5 @@
-"""How much of the entity-value F1 that recognition costs does a list win back? The list is given at prediction.
+"""How much of the entity-value F1 that recognition costs is won back by a list that a tagger gets at prediction."""
 
-python -m benchmarks.hotwords.tagger DATA FOLDER [--part tune]      # trains a tagger in FOLDER if none is there
-"""
-
-import argparse
 import json
 import random
 import tempfile
@@ -13,7 +9,8 @@ from pathlib import Path
 from typing import Any
 
 import tongyin
-from benchmarks.hotwords.data import Utterance, aishell, padded, padding, said_names
+from benchmarks.harness import parser, print_header, print_row
+from benchmarks.hotwords.data import Utterance, aishell, padded, said_names, strangers
 
 TRAINING_SENTENCES = 2400
 LIST_SIZE = 60_000
@@ -60,31 +57,30 @@ def report(model: Any, utterances: Sequence[Utterance], answers: list[str], othe
         f"the {len(answers):,} names": answers,
         f"{len(answers):,} other names": padded([], others, len(answers)),
         f"the names among {LIST_SIZE:,}": padded(answers, others, LIST_SIZE),
-        f"{min(len(others), LIST_SIZE):,} other names": padded([], others, LIST_SIZE),
+        f"{LIST_SIZE:,} other names": padded([], others, LIST_SIZE),
     }
-    print(f"Transcripts, no list: F1 {clean:.1f}\n\n| List | F1 | Won back | Rightly heard names rewritten |")
+    print(f"Transcripts, no list: F1 {clean:.1f}")
+    print_header(["List", "F1", "Won back", "Rightly heard names rewritten"])
     baseline = None
     for title, names in lists.items():
         results = model.predict(heard, hotwords=names)
         f1 = value_f1(utterances, results)
         baseline = baseline or f1
         won = (f1 - baseline) / (clean - baseline)
-        print(f"| {title} | {f1:.1f} | {won:.0%} | {rewritten_share(utterances, results):.1%} |", flush=True)
+        print_row(title, f1, f"{won:.0%}", f"{rewritten_share(utterances, results):.1%}")
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("--part", choices=("tune", "score"), default="score")
-    parser.add_argument("--utterances", type=int, default=1500)
-    args = parser.parse_args()
-    if not args.folder.exists():
-        train(args.data, args.folder)
+    arguments = parser(__doc__)
+    arguments.add_argument("--part", choices=("tune", "score"), default="score")
+    arguments.add_argument("--utterances", type=int, default=1500)
+    args = arguments.parse_args()
+    if not (folder := args.out / "aishell-tagger").exists():
+        train(args.data, folder)
     utterances = aishell(args.data, args.part)
     answers = said_names(utterances)
     sample = random.Random(0).sample(utterances, args.utterances)
-    report(tongyin.load(args.folder), sample, answers, padding(args.data, without=answers))
+    report(tongyin.load(folder), sample, answers, strangers(args.data, answers))
 
 
 if __name__ == "__main__":

@@ -36,7 +36,10 @@ def trials(utterances: Sequence[Utterance], others: list[str], language: str = "
             names = said_names(group)
             draw.shuffle(names)
             strangers = sorted(set(everyone) - set(names))
-            strangers = [*draw.sample(strangers, min(size, len(strangers))), *draw.sample(others, min(size, len(others)))]
+            strangers = [
+                *draw.sample(strangers, min(size, len(strangers))),
+                *draw.sample(others, min(size, len(others))),
+            ]
             # Each name is listed in one half of the trials and missing in the other.
             for half, (listed, missing) in enumerate([(names[::2], names[1::2]), (names[1::2], names[::2])]):
                 nearby = [name for name in missing if size < len(others) and draw.random() < NEIGHBOUR_SHARE]

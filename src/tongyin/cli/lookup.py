@@ -7,7 +7,6 @@ from typer import Argument, Option
 from tongyin.cli import options
 from tongyin.cli.inputs import read_arguments
 from tongyin.cli.printing import on_one_line, print_json_line
-from tongyin.errors import TongyinError
 
 if TYPE_CHECKING:
     from tongyin.hotwords.matches import Lookup, Match
@@ -33,8 +32,6 @@ def lookup(
 
     examples = [] if save and not text and file is None else read_arguments(text, file, encoding, columns)
     listed = Hotwords(hotwords, language=language, encoding=encoding)
-    if not any(segment.totals(label)[0] for segment in listed.matcher().segments) and label:
-        raise TongyinError(f"No entry of {hotwords} has the label {label}.")
     if save:
         listed.save(save)
     for each in text or (example.text for example in examples):

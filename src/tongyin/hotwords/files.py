@@ -31,7 +31,9 @@ def read_entries(source: StrPath | Iterable[Row], encoding: str = "utf-8") -> li
     if isinstance(source, str | PathLike):
         path = require_file(source)
         require_holdable(path)
-        return checked_entries(_file_rows(path, encoding), f"{path}, line")
+        if not (entries := checked_entries(_file_rows(path, encoding), f"{path}, line")):
+            raise TongyinError(f"{path} lists no names. Write one term a line, or a table with a name column.")
+        return entries
     if hasattr(source, "to_pylist"):
         source = source.to_pylist()
     elif hasattr(source, "columns"):

@@ -119,7 +119,10 @@ class Hotwords:
             if isinstance(text, bytes) or not isinstance(text, Iterable):
                 raise TongyinError(f"Each text must be a string, not {text!r:.60}.")
             return [self.lookup(each, label=label, top=top, threshold=threshold) for each in text]
-        return lookup_of(text, self.matcher().around_name(check_text(text), label), top, _checked(threshold))
+        matcher = self.matcher()
+        if label:
+            matcher.warn_of_labels([label])
+        return lookup_of(text, matcher.around_name(check_text(text), label), top, _checked(threshold))
 
     def find(self, text: str, threshold: float | None = None) -> list[Mention]:
         """The listed names in running text, rightly written or not, in order and without overlaps."""

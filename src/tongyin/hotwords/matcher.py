@@ -1,7 +1,9 @@
 """The one matcher behind lookups, taggers, correctors and the restorer."""
 
+import logging
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 from rapidfuzz.distance import Levenshtein
@@ -13,6 +15,8 @@ from tongyin.hotwords.respelling import changes_of, listed_form
 from tongyin.hotwords.scoring import chances, identity, odds_of
 from tongyin.hotwords.segments import Segment
 from tongyin.hotwords.spoken import Spoken, spoken_forms
+
+log = logging.getLogger(__name__)
 
 # A long text is searched in windows of this many units. Where it has no pause to cut at, they overlap.
 WINDOW, OVERLAP = 72, 24
@@ -49,6 +53,12 @@ class Matcher:
     def in_text(self, text: str) -> list[Scored]:
         """What running text may hold, where most words are no names."""
         return self._scored(self.hypotheses(text, None, whole=False, parts=True), None, expects_name=False)
+
+    def warn_of_labels(self, slots: Sequence[str]) -> None:
+        """A list whose labels are spelt otherwise than the slots would match nothing, in silence."""
+        if self.segments and not any(segment.totals(slot)[0] for segment in self.segments for slot in slots):
+            labels = {label for segment in self.segments for label in segment.label_names if label}
+            _warn_once(", ".join(slots), ", ".join(sorted(labels))[:200])
 
     def hypotheses(self, text: str, label: str | None, *, whole: bool, parts: bool) -> Iterator[list[Hypothesis]]:
         """Those of each window."""
@@ -104,6 +114,11 @@ def apart(scored: Iterable[Scored]) -> list[Scored]:
             taken.update(places)
             chosen.append(each)
     return sorted(chosen, key=lambda each: each.hypothesis.span)
+
+
+@lru_cache(maxsize=100)
+def _warn_once(slots: str, labels: str) -> None:
+    log.warning("No hot word can match: none has the label %s. The list's labels are %s.", slots, labels)
 
 
 def _windows(heard: Spoken) -> Iterator[tuple[int, int]]:

@@ -37,6 +37,10 @@ class TaggedText:
     restoration: Restoration | None
     entities: list[Entity]
 
+    @property
+    def labels(self) -> list[str]:
+        return list(dict.fromkeys(tag[2:] for tag in self.tags if tag != OUTSIDE))
+
     def tokens_in(self, start: int, end: int) -> np.ndarray:
         return np.flatnonzero((self.tokens.starts < end) & (self.tokens.ends > start))
 
@@ -81,6 +85,7 @@ class EntityLinker:
         if not hotwords:
             return entities
         matcher = hotwords.matcher(self.channel)
+        matcher.warn_of_labels(tagged.labels)
         entities = [_matched(entity, matcher) for entity in entities]
         for found in sorted(
             _recoverable(tagged, matcher), key=lambda entity: (entity.start - entity.end, -entity.score)
@@ -106,11 +111,10 @@ def _matched(entity: Entity, matcher: Matcher, chance_of_span: float = 1.0) -> E
 
 def _recoverable(tagged: TaggedText, matcher: Matcher) -> Iterator[Entity]:
     """Spans that the list and the tagger together take for names."""
-    labels = list(dict.fromkeys(tag[2:] for tag in tagged.tags if tag != OUTSIDE))
     for score, hypothesis in matcher.in_text(tagged.text):
         (start, end), listed_as = hypothesis.span, hypothesis.entry.label
         tokens = tagged.tokens_in(start, end)
-        allowed = [label for label in labels if not listed_as or label.casefold() == listed_as.casefold()]
+        allowed = [label for label in tagged.labels if not listed_as or label.casefold() == listed_as.casefold()]
         if score < LEAST_TEXT_SCORE or not allowed or not len(tokens):
             continue
         dislike, label = min(
