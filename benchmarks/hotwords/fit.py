@@ -92,7 +92,7 @@ class Problem:
             return loss
 
         centred.data[0] += 5 * base
-        optimiser = torch.optim.LBFGS([centred], max_iter=500, history_size=50, line_search_fn="strong_wolfe")
+        optimiser = torch.optim.LBFGS([centred], max_iter=200, history_size=50, line_search_fn="strong_wolfe")
         optimiser.step(objective)
         return weights().detach()
 

@@ -12,19 +12,21 @@ import tongyin
 from benchmarks.harness import parser, print_header, print_row
 from benchmarks.hotwords.data import Utterance, aishell, padded, said_names, strangers
 
-TRAINING_SENTENCES = 2400
+WITH_NAMES, WITHOUT_NAMES = 1100, 250  # sentences to train on
 LIST_SIZE = 60_000
 
 
 def train(data: Path, folder: Path) -> None:
     """On transcripts alone."""
     sentences = {each.said: each.spans for each in aishell(data, "tune")}
-    chosen = random.Random(0).sample(sorted(sentences), TRAINING_SENTENCES)
+    draw, ordered = random.Random(0), sorted(sentences)
+    chosen = draw.sample([text for text in ordered if sentences[text]], WITH_NAMES)
+    chosen += draw.sample([text for text in ordered if not sentences[text]], WITHOUT_NAMES)
     rows = [{"text": text, "entities": [span._asdict() for span in sentences[text]]} for text in chosen]
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch, "train.jsonl")
         path.write_text("".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows), encoding="utf-8")
-        tongyin.train(path, folder, epochs=2)
+        tongyin.train(path, folder, epochs=1, batch_size=8)
 
 
 def value_f1(utterances: Sequence[Utterance], results: Sequence[Any]) -> float:
