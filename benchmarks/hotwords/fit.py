@@ -26,7 +26,7 @@ HEADER = """\
 """
 CONFUSIONS_KEPT = {"cmn": 70, "yue": 45}  # of initials, and of finals
 TABLES = ("whole", "part", "text", "exact_part", "exact_text")
-LISTED_WEIGHT = 2  # so scores assume that two in three names said are listed
+LISTED_WEIGHT = 1.5  # so scores assume that three in five names said are listed
 # Pulls each weight towards 0, each table's towards what the tables share, and a sibling's towards the other null's.
 SHRINKAGE, TABLE_SHRINKAGE, SIBLING_SHRINKAGE = 0.1, 2.0, 1.0
 
@@ -92,7 +92,7 @@ class Problem:
             return loss
 
         centred.data[0] += 5 * base
-        optimiser = torch.optim.LBFGS([centred], max_iter=200, history_size=50, line_search_fn="strong_wolfe")
+        optimiser = torch.optim.LBFGS([centred], max_iter=400, history_size=50, line_search_fn="strong_wolfe")
         optimiser.step(objective)
         return weights().detach()
 

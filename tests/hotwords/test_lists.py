@@ -79,7 +79,7 @@ def test_a_bad_row_names_its_file_and_line(tmp_path, name, text, message):
 @pytest.mark.parametrize("row", [7, {"id": "1"}, {"name": ["甲"]}, {"name": "甲", "aliases": [["乙"]]}, "\ud800"])
 def test_a_bad_row_in_memory_is_named_and_changes_nothing(row):
     hotwords = Hotwords(["张倩"])
-    with pytest.raises(TongyinError, match="row 2"):
+    with pytest.raises(TongyinError, match="row 1"):
         hotwords.add(["李雷", row])
     assert hotwords.rows() == ["张倩"]
 

@@ -5,10 +5,9 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from samples import INTENTS, write
+from samples import INTENTS
 
-from tongyin import TongyinError
-from tongyin.hotwords.files import read_hotwords
+from tongyin.hotwords.index import Hotwords
 from tongyin.noising.confusions import Confusions
 from tongyin.restoration.fitting import RestorerFitter
 from tongyin.restoration.lattice import path_sums
@@ -21,7 +20,7 @@ OWN = ["打开岚汐模式"] * 5
 @pytest.fixture(scope="module")
 def fitter():
     own_counts = NgramCounts.count([*OWN, *(text for text, _ in INTENTS)] * 20)
-    return RestorerFitter("cmn", own_counts, ["瑞景豪庭"], Confusions({"醒": {"星": 1, "桌": 5}}))
+    return RestorerFitter("cmn", own_counts, Confusions({"醒": {"星": 1, "桌": 5}}))
 
 
 @pytest.fixture(scope="module")
@@ -39,7 +38,6 @@ def restored(restorer, *texts):
         ("今天天汽怎么样", "今天天气怎么样"),
         ("🎉 USB 拨放音乐！", "🎉 USB 播放音乐！"),
         ("設置鬧終", "設置鬧鐘"),
-        ("去锐井豪亭", "去瑞景豪庭"),  # a hot word
         ("提桌我开会", "提醒我开会"),  # no homophone, but on the user's list
     ],
 )
@@ -90,7 +88,7 @@ def test_path_sums_equal_the_sum_over_all_segmentations():
 
 def test_a_saved_restorer_works_without_torch(restorer, tmp_path):
     restorer.save(tmp_path)
-    assert restored(Restorer.load(tmp_path), "去锐井豪亭") == ["去瑞景豪庭"]
+    assert restored(Restorer.load(tmp_path), "今天天汽怎么样") == ["今天天气怎么样"]
     program = (
         "import sys, pathlib; from tongyin.restoration.restorer import Restorer;"
         "Restorer.load(pathlib.Path(sys.argv[1])).restore(['天汽']); sys.exit('torch' in sys.modules)"
@@ -98,10 +96,11 @@ def test_a_saved_restorer_works_without_torch(restorer, tmp_path):
     assert subprocess.run([sys.executable, "-c", program, tmp_path]).returncode == 0
 
 
-def test_hotwords_are_one_a_line(tmp_path):
-    assert read_hotwords(write(tmp_path / "a.txt", "\ufeff瑞景豪庭\r\n\r\n 张倩 \r\nBob\r\n")) == ["瑞景豪庭", "张倩"]
-    with pytest.raises(TongyinError, match=r"b\.txt, line 2"):
-        read_hotwords(write(tmp_path / "b.txt", "张倩\n瑞景豪庭\t20\n"))
+def test_each_text_is_restored_by_its_own_hot_words(restorer):
+    text = "去锐井豪亭看天汽"
+    listed, unlisted = restorer.restore([text, text], [Hotwords(["瑞景豪庭"]), None])
+    assert listed.text[:5] == "去瑞景豪庭" != unlisted.text[:5]
+    assert listed.sure(text, 0, 5) == text[:5]  # whether an entity is the hot word is for the linker to say
 
 
 def test_traditional_text_is_restored_in_the_users_own_spelling(tmp_path):

@@ -24,6 +24,9 @@ class SoundChannel:
         """`confusions` count a user's own errors, by the syllables said and heard: {"niu liu": 3}."""
         self.sounds, self.confusions = get_character_sounds(language), dict(confusions or {})
 
+    def __reduce__(self) -> tuple[object, tuple[str, dict[str, int]]]:
+        return SoundChannel, (self.sounds.language.code, self.confusions)
+
     @cached_property
     def log_chance(self) -> np.ndarray:
         """[heard, said]: the log probability of a syllable, given the one that was said and a wrong character."""

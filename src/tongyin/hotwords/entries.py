@@ -6,8 +6,8 @@ from collections.abc import Iterable, Mapping
 from math import inf
 from typing import Any, NamedTuple
 
-from tongyin.errors import TongyinError
-from tongyin.formats.files import check_text
+from tongyin.errors import TongyinError, error_at
+from tongyin.formats.files import StrPath, check_text
 from tongyin.formats.tables.table import cell_text
 
 LONGEST_NAME = 60
@@ -59,8 +59,8 @@ def entry_of(row: Row | Entry) -> Entry:
     )
 
 
-def checked_entries(rows: Iterable[tuple[int, Row | Entry]], place: str) -> list[Entry]:
-    """Each row comes with its number. `place` names it in an error, as "contacts.csv, line" does."""
+def checked_entries(origin: StrPath, rows: Iterable[tuple[int, Row | Entry]]) -> list[Entry]:
+    """Each row comes with its line."""
     entries: list[Entry] = []
     for number, row in rows:
         if isinstance(row, str) and not row.strip():
@@ -69,7 +69,7 @@ def checked_entries(rows: Iterable[tuple[int, Row | Entry]], place: str) -> list
             require_within_limit(len(entries) + 1)
             entries.append(entry_of(row))
         except TongyinError as error:
-            raise TongyinError(f"{place} {number}: {error}") from None
+            raise error_at(origin, number, str(error)) from None
     return entries
 
 

@@ -2,19 +2,21 @@
 
 import re
 from collections import defaultdict
-from functools import cache, lru_cache
+from functools import lru_cache
 from math import log
 
 from tongyin.hotwords.alignment import MISSING
 from tongyin.hotwords.channel import SAME_SYLLABLE
 from tongyin.hotwords.hypotheses import Hypothesis
-from tongyin.sound.characters import DIRECTION, get_character_sounds
+from tongyin.sound.characters import DIRECTION
+from tongyin.sound.spelling_habits import fondness_of_names, log_probability_as_person, rarity
 from tongyin.sound.word_paths import WordPaths, get_word_list
-from tongyin.sound.words import character_counts
+from tongyin.sound.words import parts_of_speech
 
 Evidence = dict[str, float]
 
 NEAR_SOUND = -5.5  # the least log probability of a slip that is a near sound
+_NAME_TAGS, _NOUN_TAGS = ("nr", "nrt", "nrfg", "ns", "nt", "nz"), ("n", "vn", "j", "ng")  # jieba's
 # Words that stand beside a name and are no part of it, in Mandarin and Cantonese.
 _BEFORE_A_NAME = re.compile(
     "(?:[去到给找是在往叫放听看查搜问请回至从的和跟与及约呼打下首个了对把被让向离为由说唱俾畀揾喺嘅同返系咗]"
@@ -28,59 +30,73 @@ _AFTER_A_NAME = re.compile(
 
 def edit_evidence(hypothesis: Hypothesis) -> Evidence:
     """How the heard units differ from the listed ones."""
-    heard, sounds, said = hypothesis.heard, hypothesis.heard.sounds, hypothesis.said
-    code, steps = sounds.language.code, hypothesis.steps
-    evidence: Evidence = defaultdict(float, base=1.0, exact=hypothesis.is_exact)
+    heard, said, steps = hypothesis.heard, hypothesis.said, hypothesis.steps
+    evidence: Evidence = defaultdict(float, base=1.0, exact=hypothesis.is_exact, log_length=log(len(said)))
     paired = [at for at, step in enumerate(steps) if MISSING not in step]
-    for at, ((own, place), log_chance) in enumerate(zip(steps, hypothesis.log_chances, strict=True)):
+    for at, (own, place) in enumerate(steps):
         if MISSING in (own, place):
             where = "first" if at < paired[0] else "last" if at > paired[-1] else "inside"
             evidence[f"{'added' if own == MISSING else 'dropped'}_{where}"] += 1
-            evidence["direction"] += (
-                sounds.kind[heard.points[place] if own == MISSING else hypothesis.points[own]] == DIRECTION
-            )
+            point = heard.points[place] if own == MISSING else hypothesis.points[own]
+            evidence["direction"] += heard.sounds.kind.item(point) == DIRECTION
+            evidence["repeated"] += own == MISSING and heard.plain[place] in said
         elif said[own] == heard.plain[place]:
             evidence["same_character"] += 1
         else:
-            meant, written = hypothesis.points[own], heard.points[place]
-            if log_chance > log(SAME_SYLLABLE) - 0.01:
-                same_tone = sounds.tone[meant] == sounds.tone[written]
-                is_first = sounds.readings[meant, 0] == sounds.readings[written, 0]
-                evidence["other_reading" if not is_first else "same_tone" if same_tone else "other_tone"] += 1
-            else:
-                evidence["near_sound" if log_chance > NEAR_SOUND else "far_sound"] += 1
-                evidence["sound_chance"] += max(log_chance, -10) - NEAR_SOUND
-                evidence["slip_keeps_tone"] += sounds.tone[meant] == sounds.tone[written]
-                evidence["slip_in_first"] += own == 0
-                evidence["direction"] += DIRECTION in (sounds.kind[meant], sounds.kind[written])
-            evidence["written_rarity"] += _rarity(heard.plain[place], code)
-            evidence["meant_rarity"] += _rarity(said[own], code)
-    evidence["log_length"] = log(len(said))
+            for name, value in _substitution_evidence(hypothesis, at).items():
+                evidence[name] += value
+    evidence["share_changed"] = 1 - evidence["same_character"] / len(steps)
     evidence["same_character"] = log(1 + evidence["same_character"])
     return evidence
+
+
+def _substitution_evidence(hypothesis: Hypothesis, step: int) -> Evidence:
+    (own, place), log_chance, sounds = hypothesis.steps[step], hypothesis.log_chances[step], hypothesis.heard.sounds
+    points = hypothesis.points.item(own), hypothesis.heard.points.item(place)
+    meant, written = hypothesis.said[own], hypothesis.heard.plain[place]
+    keeps_tone = sounds.tone.item(points[0]) == sounds.tone.item(points[1])
+    # A recogniser that is unsure writes a common character.
+    evidence = {
+        "written_rarity": rarity(written, sounds.language.code) / 2,
+        "meant_rarity": rarity(meant, sounds.language.code) / 2,
+        "written_in_names": fondness_of_names(written) / 2,
+        "meant_in_names": fondness_of_names(meant) / 2,
+    }
+    if log_chance > log(SAME_SYLLABLE) - 0.01:
+        is_first_reading = sounds.readings.item(points[0], 0) == sounds.readings.item(points[1], 0)
+        return evidence | {"other_reading" if not is_first_reading else "same_tone" if keeps_tone else "other_tone": 1}
+    return evidence | {
+        "near_sound" if log_chance > NEAR_SOUND else "far_sound": 1,
+        "sound_chance": max(log_chance, -10) - NEAR_SOUND,
+        "slip_keeps_tone": keeps_tone,
+        "direction": DIRECTION in map(sounds.kind.item, points),
+    }
 
 
 def word_evidence(hypothesis: Hypothesis) -> Evidence:
     """How likely the heard units are without the list: as ordinary words, or as a name that is not listed."""
     heard, said, written = hypothesis.heard, hypothesis.said, hypothesis.written
     code, (start, end) = heard.sounds.language.code, hypothesis.units
-    counts, paths = get_word_list(code).counts, _paths(written, code)
-    changed = [
-        (own, place) for own, place in hypothesis.steps if MISSING in (own, place) or said[own] != heard.plain[place]
-    ]
-    in_words, in_said_words = _paths(heard.plain, code).word_counts, _paths(said, code).word_counts
+    counts, as_written, as_said = get_word_list(code).counts, _paths(written, code), _paths(said, code)
+    changed = [(own, at) for own, at in hypothesis.steps if MISSING in (own, at) or said[own] != heard.plain[at]]
+    broken = [_paths(heard.plain, code).words[place] for _, place in changed if place != MISSING]
+    mended = [as_said.words[own] for own, _ in changed if own != MISSING]
     sound = heard.sounds.syllable_surprise[heard.sounds.readings[heard.points[start:end], 0]].sum()
     return {
-        "word_surprise": log(max(-paths.log_probability, 1)),
+        "word_surprise": log(max(-as_written.log_probability, 1)),
         "sound_surprise": log(sound),
         "written_is_word": written in counts,
+        "written_is_name": parts_of_speech().get(written) in _NAME_TAGS,
         "written_count": log(counts.get(written, 1)),
+        "written_as_person": _bounded(log_probability_as_person(written) - as_written.log_probability, -5, 10),
         "meant_is_word": said in counts,
         "meant_count": log(counts.get(said, 1)),
-        "word_gain": max(min(_paths(said, code).log_probability - paths.log_probability, 12), -12) / 4,
-        "breaks_word": max((log(1 + in_words[place]) for _, place in changed if place != MISSING), default=0) / 2,
-        "mends_word": max((log(1 + in_said_words[own]) for own, _ in changed if own != MISSING), default=0) / 2,
+        "meant_as_person": _bounded(log_probability_as_person(said) - as_said.log_probability, -5, 10),
+        "word_gain": _bounded(as_said.log_probability - as_written.log_probability, -12, 12),
+        "breaks_word": max((log(1 + counts[word]) for word in broken if len(word) > 1), default=0) / 2,
+        "mends_word": max((log(1 + counts[word]) for word in mended if len(word) > 1), default=0) / 2,
         "two_units": len(said) <= 2,
+        "three_units": len(said) == 3,
     }
 
 
@@ -90,6 +106,7 @@ def context_evidence(hypothesis: Hypothesis) -> Evidence:
     paths = _paths(heard.plain, heard.sounds.language.code)
     is_first, is_last = start == 0 or heard.pauses[start], end == len(heard) or heard.pauses[end]
     cuts = (0 if is_first else paths.cost_of_cut(start), 0 if is_last else paths.cost_of_cut(end))
+    before, after = "" if is_first else paths.words[start - 1], "" if is_last else paths.words[end]
     opens = is_first or bool(_BEFORE_A_NAME.search(heard.plain, max(start - 3, 0), start))
     closes = is_last or bool(_AFTER_A_NAME.match(heard.plain, end))
     return {
@@ -98,20 +115,21 @@ def context_evidence(hypothesis: Hypothesis) -> Evidence:
         "opened": opens,
         "closed": closes,
         "opened_and_closed": opens and closes,
+        "after_a_name": parts_of_speech().get(before) in _NAME_TAGS,
+        "before_a_name": parts_of_speech().get(after) in _NAME_TAGS,
+        "before_a_noun": parts_of_speech().get(after) in _NOUN_TAGS,
+        "stray_characters": (len(before) == 1 and not opens) + (len(after) == 1 and not closes),
         "cuts_word": sum(cut > 0.01 for cut in cuts),
-        "cost_of_cuts": min(sum(cuts), 20) / 4,
+        "cost_of_cuts": _bounded(sum(cuts), 0, 20),
         "log_rest": log(1 + min(len(heard) - (end - start), 20)),
     }
+
+
+def _bounded(log_ratio: float, least: float, most: float) -> float:
+    """Also scaled to the size of the other evidence, so that fitting shrinks all weights alike."""
+    return max(min(log_ratio, most), least) / 4
 
 
 @lru_cache(maxsize=2000)
 def _paths(plain: str, language: str) -> WordPaths:
     return WordPaths(plain, get_word_list(language))
-
-
-@cache
-def _rarity(character: str, language: str) -> float:
-    """Among the characters of its syllable. A recogniser that is unsure writes a common one."""
-    sounds = get_character_sounds(language)
-    total = sounds.syllable_counts[sounds.number(sounds.language.main_reading(character))]
-    return min(max(log(total / (character_counts(language)[character] + 1)), 0), 8) / 2

@@ -2,78 +2,70 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sized
-from dataclasses import dataclass
-from itertools import islice
-from os import PathLike
-from pathlib import Path
+from collections.abc import Iterable, Iterator, Sized
+from contextlib import suppress
+from typing import Any
 
-from tongyin.errors import TongyinError, error_at
-from tongyin.formats.files import StrPath, first_line, read_lines, require_file, require_holdable, rereadable_lines
+from tongyin.errors import TongyinError
+from tongyin.formats.data import is_column, is_path, is_table_in_memory
+from tongyin.formats.files import StrPath, read_lines, require_file, require_holdable
+from tongyin.formats.names import Format, format_of_name
 from tongyin.formats.tables.columns import Columns
-from tongyin.formats.tables.headers import HEADER_SEARCH_ROWS
-from tongyin.formats.tables.reading import _read
-from tongyin.formats.tables.table import Table
-from tongyin.hotwords.entries import FIELD_NAMES, LONGEST_NAME, Entry, Row, checked_entries, require_within_limit
+from tongyin.formats.tables.headers import HEADER_SEARCH_ROWS, NoHeaderError
+from tongyin.formats.tables.reading import read_table, table_of
+from tongyin.formats.tables.table import Origin, Table
+from tongyin.formats.text_file import TextFile
+from tongyin.hotwords.entries import FIELD_NAMES, Entry, Row, checked_entries, require_within_limit
 from tongyin.hotwords.term_lines import bare_term, term_rows
-from tongyin.text.script import HAN_RUN
+
+_FIELDS = Columns(known=FIELD_NAMES)
 
 
-@dataclass(frozen=True)
-class _Fields(Columns):
-    def roles(self, header: Iterable[str]) -> dict[str, str]:
-        written = {name.strip().casefold(): name for name in header}
-        found = {role: next((written[n] for n in names if n in written), None) for role, names in FIELD_NAMES.items()}
-        return {role: name for role, name in found.items() if name}
-
-
-def read_entries(source: StrPath | Iterable[Row], encoding: str = "utf-8") -> list[Entry]:
-    if isinstance(source, str | PathLike):
-        path = require_file(source)
-        require_holdable(path)
-        if not (entries := checked_entries(_file_rows(path, encoding), f"{path}, line")):
+def read_entries(source: Any, encoding: str = "utf-8") -> list[Entry]:
+    if is_path(source):
+        require_holdable(path := require_file(source))
+        if not (entries := checked_entries(path, _file_rows(TextFile(path, encoding)))):
             raise TongyinError(f"{path} lists no names. Write one term a line, or a table with a name column.")
         return entries
-    if hasattr(source, "to_pylist"):
-        source = source.to_pylist()
-    elif hasattr(source, "columns"):
-        source = source.to_dict("records")
-    if isinstance(source, bytes | Mapping) or not isinstance(source, Iterable):
-        raise TongyinError(f"Hot words are a file, or a list of names or of dicts with a name, not {source!r:.60}.")
+    is_table = is_table_in_memory(source) and not isinstance(source, list | tuple)
+    if not (is_table or is_column(source)):
+        raise TongyinError(f"Hot words are a file, a table, or a list of names or of dicts, not {source!r:.60}.")
     if isinstance(source, Sized):
         require_within_limit(len(source))
-    return checked_entries(enumerate(source, 1), "Hot words, row")
+        if not len(source):
+            return []
+    if is_table:
+        table = read_table(source, known=FIELD_NAMES)
+        return checked_entries(table.path, _table_rows(table))
+    items = source.to_pylist() if hasattr(type(source), "to_pylist") else source
+    return checked_entries(Origin("the hot words"), enumerate(items))
 
 
-def _file_rows(path: Path, encoding: str) -> Iterable[tuple[int, Row]]:
-    if path.suffix.lower() in (".xlsx", ".parquet", ".xls", ".ods", ".numbers"):
-        return _table_rows(_read(path, encoding, _Fields()))
-    lines = rereadable_lines(path, encoding)
-    if (
-        path.suffix.lower() != ".txt"
-        and first_line(lines).startswith("[")
-        and (names := _json_names(lines)) is not None
-    ):
-        return enumerate(names, 1)
-    if ".json" in path.name.lower() or first_line(lines).startswith('{"') or _has_header(lines):
-        return _table_rows(_read(path, encoding, _Fields()))
-    return term_rows(path, enumerate(lines, 1))
+def read_terms(path: StrPath, encoding: str = "utf-8") -> list[str]:
+    entries = checked_entries(path, term_rows(path, enumerate(read_lines(path, encoding), 1)))
+    return list(dict.fromkeys(entry.name for entry in entries))
 
 
-def _json_names(lines: Iterable[str]) -> list[Row] | None:
-    """A JSON array that is no table, since it is empty or has bare names in it."""
-    try:
-        rows = json.loads("\n".join(lines))
-    except (ValueError, RecursionError):
-        return None
-    return None if rows and all(isinstance(row, dict) for row in rows) else rows
+def _file_rows(file: TextFile) -> Iterable[tuple[int, Row]]:
+    named = format_of_name(file.path)
+    if named in (Format.XLSX, Format.PARQUET):
+        with suppress(NoHeaderError):
+            return _table_rows(table_of(file, _FIELDS))
+        return _table_rows(table_of(file, Columns(in_order=("name",), known=FIELD_NAMES)))
+    start = "".join("".join(file.top[:2]).split())
+    if re.match(r'\["|\[\]', start):
+        with suppress(ValueError, RecursionError):  # the table reader says what is wrong
+            return enumerate(json.loads(file.read()), 1)
+    if named is Format.JSON or re.match(r'\[?\{"|\["', start) or _has_header(file.top):
+        return _table_rows(table_of(file, _FIELDS))
+    return term_rows(file.path, enumerate(file.lines(), 1))
 
 
-def _has_header(lines: Iterable[str]) -> bool:
-    """Below the first line, a lone word such as 名称 is a term."""
-    for at, line in enumerate(islice(filter(bare_term, lines), HEADER_SEARCH_ROWS)):
+def _has_header(top: list[str]) -> bool:
+    """Below the first line, a lone word such as 名称 is a term, and so is one with a weight."""
+    for at, line in enumerate(list(filter(bare_term, top))[:HEADER_SEARCH_ROWS]):
         cells = [cell for cell in (cell.strip(' "') for cell in re.split("[,\t;|，]", line)) if cell]
-        if "name" in _Fields().roles(cells) and (at == 0 or len(cells) > 1) and not any(map(str.isdigit, cells)):
+        if "name" in _FIELDS.roles(cells) and (at == 0 or len(cells) > 1) and not any(map(str.isdigit, cells)):
             return True
     return False
 
@@ -81,26 +73,5 @@ def _has_header(lines: Iterable[str]) -> bool:
 def _table_rows(table: Table) -> Iterator[tuple[int, Row]]:
     if "name" not in table.roles:
         raise TongyinError(f"{table.path} has no name column; its columns are {', '.join(table.header):.200}.")
-    return ((row.line, {role: table.value(row, role) for role in table.roles}) for row in table.rows)
-
-
-def read_terms(path: StrPath, encoding: str = "utf-8") -> list[str]:
-    terms = []
-    for number, line in enumerate(read_lines(path, encoding), 1):
-        term = line.strip().strip(",;").strip('"')
-        if not term or term.startswith("#"):
-            continue
-        if re.search(r"[\t,;|，；、]|\s[\d.]+$", term):
-            raise error_at(path, number, f"{term[:40]!r} has several fields. The file must hold one term a line.")
-        if len(term) > LONGEST_NAME:
-            raise error_at(path, number, f"a term has at most {LONGEST_NAME} characters; this has {len(term)}.")
-        terms.append(term)
-    return list(dict.fromkeys(terms))
-
-
-def read_hotwords(path: StrPath, encoding: str = "utf-8") -> list[str]:
-    # Latin terms may stand in the list, as they do in a list of contacts. They have no sound to match.
-    terms = [term for term in read_terms(path, encoding) if HAN_RUN.search(term)]
-    if not terms:
-        raise TongyinError(f"{path} lists no Chinese terms. A hot-word file holds one term a line.")
-    return terms
+    rows = ((row.line, {role: table.value(row, role) for role in table.roles}) for row in table.rows)
+    return ((line, fields) for line, fields in rows if any(value not in (None, "") for value in fields.values()))

@@ -7,6 +7,7 @@ from threading import Lock
 from typing import Any, overload
 
 from tongyin.errors import TongyinError, require_positive
+from tongyin.formats.data import Data
 from tongyin.formats.files import StrPath, check_output_file, check_text, require_file
 from tongyin.formats.tables.table import cell_text
 from tongyin.hotwords.channel import SoundChannel, get_channel
@@ -26,7 +27,7 @@ class Hotwords:
     """
 
     def __init__(
-        self, entries: StrPath | Iterable[Row] = (), *, language: str | None = None, encoding: str = "utf-8"
+        self, entries: Data | Iterable[Row] = (), *, language: str | None = None, encoding: str = "utf-8"
     ) -> None:
         self._lock = Lock()
         if isinstance(entries, str | PathLike) and Path(entries).suffix.lower() == INDEX_SUFFIX:
@@ -148,7 +149,7 @@ class Hotwords:
         return known[1]
 
 
-HotwordSource = Hotwords | StrPath | Iterable[Row]
+HotwordSource = Hotwords | Data | Iterable[Row]
 
 
 def as_hotwords(source: HotwordSource | None, language: str | None, encoding: str = "utf-8") -> Hotwords | None:

@@ -1,6 +1,6 @@
-"""Build a restorer from the word list, the user's text, names and hot words."""
+"""Build a restorer from the word list, the user's text and its names."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -26,26 +26,20 @@ class RestorerFitter:
         self,
         language: str,
         own_counts: NgramCounts,
-        hotwords: Sequence[str] = (),
         confusions: Confusions | None = None,
         corpus: NgramCounts | None = None,
     ) -> None:
         """`corpus` is kept apart from `own_counts`, the task's own text, which it would otherwise drown."""
         corpus = corpus or NgramCounts()
         words = lexicon.background_probabilities(language, corpus)
-        hot = lexicon.hotword_probabilities(hotwords)
-        known = dict.fromkeys([*words, *own_counts.ngrams, *own_counts.names, *hot])
+        known = dict.fromkeys([*words, *own_counts.ngrams, *own_counts.names])
         phrases = [phrase for phrase in known if len(phrase) > 1]
         alphabet = "".join(sorted(set("".join(known))))
         self._rows = {phrase: row for row, phrase in enumerate([*alphabet, *phrases])}
         self._alphabet, self._own_counts = code_points(alphabet), own_counts
         spellings = lexicon.usual_spellings(corpus.traditional) | lexicon.usual_spellings(own_counts.traditional)
         self._spellings = code_points("".join(spellings.get(character, "\0") for character in alphabet))
-        self._ngrams, self._names, self._hot = (
-            self._vector(own_counts.ngrams),
-            self._vector(own_counts.names),
-            self._vector(hot),
-        )
+        self._ngrams, self._names = self._vector(own_counts.ngrams), self._vector(own_counts.names)
 
         counts = np.array([character_counts(language)[character] + 1.0 for character in alphabet])
         self._words = self._vector(words)
@@ -67,7 +61,7 @@ class RestorerFitter:
         ngrams = np.maximum(self._ngrams - self._vector(without.ngrams) - lexicon.DISCOUNT, 0)
         share = lexicon.own_share(self._own_counts.characters - without.characters)
         probabilities = (1 - share) * self._words + share * ngrams / max(ngrams.sum(), 1)
-        probabilities += lexicon.NAME_PROBABILITY * np.sqrt(self._names - self._vector(without.names)) + self._hot
+        probabilities += lexicon.NAME_PROBABILITY * np.sqrt(self._names - self._vector(without.names))
         characters, phrases = np.split(probabilities.astype(np.float32), [len(self._alphabet)])
         unlisted = UnlistedWords(self._index.channel, np.vstack([characters, self._name_slots]))
         return Restorer(self._alphabet, self._index, phrases, unlisted, self._spellings)

@@ -51,6 +51,9 @@ class CharacterSounds:
         self.blurred = np.zeros((size, READINGS_KEPT), np.uint32)  # of the usual readings; equal for near sounds
         self._known, self._lock = np.zeros(size, bool), Lock()
 
+    def __reduce__(self) -> tuple[object, tuple[str]]:
+        return get_character_sounds, (self.language.code,)
+
     def learn(self, points: np.ndarray) -> None:
         if (known := self._known[points]).all():
             return

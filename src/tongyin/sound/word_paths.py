@@ -63,14 +63,14 @@ class WordPaths:
         return self._after[0]
 
     @cached_property
-    def word_counts(self) -> list[int]:
-        """For each character, the count of its word in the best split; 0 where it stands alone."""
-        counts: list[int] = []
-        while (start := len(counts)) < len(self._text):
+    def words(self) -> list[str]:
+        """For each character, its word in the best split."""
+        words: list[str] = []
+        while (start := len(words)) < len(self._text):
             ends = range(start + 1, min(start + LONGEST_WORD, len(self._text)) + 1)
             _, end = max((self._weight(self._text[start:end]) + self._after[end], end) for end in ends)
-            counts += [self._words.counts[self._text[start:end]] if end - start > 1 else 0] * (end - start)
-        return counts
+            words += [self._text[start:end]] * (end - start)
+        return words
 
     def cost_of_cut(self, at: int) -> float:
         """In log probability, of having a word end here."""
