@@ -45,6 +45,10 @@ def test_a_trained_model_gives_the_same_logits_and_states_in_both(plain_classifi
         assert ours == pytest.approx(theirs, abs=1e-4)
 
 
+def test_a_window_in_which_nothing_is_read_gives_no_rows(base):
+    assert language_model(base).logits(Windower(32, 2, 3).for_tokens(Choices.certain(np.arange(0)))).shape == (0, 40)
+
+
 def test_the_argument_outranks_the_environment(base, int8_classifier, monkeypatch):
     assert isinstance(language_model(base), OnnxBackend)
     monkeypatch.setenv("TONGYIN_DEVICE", "cpu")

@@ -12,7 +12,10 @@ def test_a_card_has_the_kept_epochs_scores_and_labels_stay_text(tmp_path):
     write_card(tmp_path)
     card = ModelCard.load(tmp_path / "README.md")
     assert (card.data.language, card.data.pipeline_tag) == ("yue", "text-classification")
-    assert [result.metric_value for result in card.data.eval_results] == [0.9, 0.8]
+    assert {each.dataset_name: each.metric_value for each in card.data.eval_results} == {
+        "Clean dev data": 0.9,
+        "Noisy dev data": 0.8,
+    }
     page = MarkdownIt().render(card.text)
     assert "&lt;script&gt;" in page
     assert not any(tag in page for tag in ("<script", "<b>", "<a "))

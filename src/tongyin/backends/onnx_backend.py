@@ -39,7 +39,7 @@ class OnnxBackend:
             members = [windows[at] for at in batch]
             ends = np.cumsum([len(window.read) for window in members])
             for of_window, output in zip(rows, self._own_session().run(names, graph_inputs(members)), strict=True):
-                of_window.update(zip(batch, np.split(output, ends[:-1]), strict=True))
+                of_window.update(zip(batch, np.split(output, ends)[:-1], strict=True))
         return [np.concatenate([of_window[at] for at in range(len(windows))]) for of_window in rows]
 
     def _own_session(self) -> Any:
@@ -72,10 +72,11 @@ def graph_inputs(windows: list[Window]) -> dict[str, np.ndarray]:
         whole[real] = np.concatenate(arrays)
         return whole
 
+    read = np.concatenate([window.read + row * real.shape[1] for row, window in enumerate(windows)])
     return {
         "ids": padded([window.choices.ids for window in windows], np.int64),
         "weights": padded([window.choices.weights for window in windows], np.float32),
         "segments": padded([window.segments for window in windows], np.int64),
         "mask": real.astype(np.int32),
-        "read": np.concatenate([window.read + row * real.shape[1] for row, window in enumerate(windows)]),
+        "read": read if len(read) else np.zeros(1, np.int64),  # int8 products fail on no rows, so one is thrown away
     }

@@ -36,7 +36,10 @@ def write_card(folder: Path, usage: str | None = None) -> None:
         manifest.export.get("format"),
         list(_metrics(manifest)),
     )
-    results = [EvalResult(pipeline, "custom", each.data, each.name, round(each.value, 4)) for each in metrics]
+    results = [
+        EvalResult(pipeline, "custom", data, name, round(value, 4), dataset_config=data)
+        for data, name, value in metrics
+    ]
     header = ModelCardData(
         language=code,
         library_name="transformers" if kind == "transformers" else "tongyin",
