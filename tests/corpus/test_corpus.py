@@ -132,3 +132,23 @@ def test_the_command_takes_a_corpus_by_name_and_prints_what_it_gave(command, tmp
     assert status == 0 and len(text) > 150_000
     assert re.search(rf"hkcancor +{len(text.splitlines()):,} ", out)
     assert "hkcancor, cantomap" in command("corpus", "hkcancour", "--out", tmp_path / "out.txt")[0]
+
+
+def test_a_link_with_a_colon_keeps_its_text(build, tmp_path):
+    markup = "睇[[星球大戰:新希望]]同[[Re:從零]]，查[[wikt:字|字典]]。[[分類:戲]][[檔案:a.png|圖]][[en:Star Wars]]"
+    assert build(write(tmp_path / "a.xml", dump((0, markup))))[0] == ["睇星球大戰:新希望同Re:從零，查字典。"]
+
+
+@pytest.mark.parametrize("form", [lambda page: dump((0, page)), extracted])
+@pytest.mark.parametrize(
+    ("start", "options", "line"),
+    [
+        ("这个", {}, "这个软件好。"),
+        ("這個", {}, "這個軟體好。"),
+        ("這個", {"script": "simplified"}, "这个软件好。"),
+        ("", {"language": "yue"}, "軟體好。"),
+    ],
+)
+def test_a_rule_goes_and_its_variant_suits_the_script(build, tmp_path, form, start, options, line):
+    page = "-{H|zh-hans:甲;zh-hant:乙}--{T|题}-" + start + "-{A|zh-hans:软件; zh-tw:軟體;}--{R|好}-。"
+    assert build(write(tmp_path / "wiki", form(page)), **options)[0] == [line]

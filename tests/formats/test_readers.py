@@ -1,3 +1,4 @@
+import io
 import json
 import os
 import tracemalloc
@@ -8,6 +9,7 @@ from samples import write
 
 from tongyin import TongyinError
 from tongyin.corpus.documents import read_documents
+from tongyin.formats import files
 from tongyin.formats.tables.writing import write_table
 from tongyin.tasks.datasets import read_dataset, read_inputs
 from tongyin.text.spans import Span
@@ -59,7 +61,7 @@ def test_a_formula_is_written_as_text(tmp_path):
 def test_a_legacy_encoding_is_named_and_never_guessed(tmp_path):
     path = write(tmp_path / "old.csv", table(), "gbk")
     assert rows_of(path, encoding="gbk") == ROWS
-    with pytest.raises(TongyinError, match=r"old\.csv.*--encoding"):
+    with pytest.raises(TongyinError, match=r"old\.csv.*--encoding.*gb18030, big5hkscs, cp950"):
         read_dataset(path)
 
 
@@ -203,3 +205,56 @@ def test_a_file_past_the_limit_is_refused_unread(tmp_path):
     os.truncate(path := write(tmp_path / "a.csv", table()), 201_000_000)
     with pytest.raises(TongyinError, match=r"201 MB.*limit.*200 MB"):
         read_dataset(path)
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.tsv"])
+def test_a_cell_past_the_limit_is_named(tmp_path, name):
+    content = table("text,label,note") + f'好,a,"{"长" * 131_073}"\n'
+    with pytest.raises(TongyinError, match="line 5: a cell has more than 131,072"):
+        read_dataset(write(tmp_path / name, content.replace(",", "\t") if name == "a.tsv" else content))
+
+
+def test_the_limits_count_what_is_unpacked(tmp_path, monkeypatch):
+    monkeypatch.setattr(files, "MAX_HELD_BYTES", 20_000)
+    for name in ("a.csv.gz", "a.parquet"):
+        write_table(tmp_path / name, ["text", "label"], [{"text": "好" * 100, "label": "a"}] * 100)
+        assert (tmp_path / name).stat().st_size < 20_000
+        with pytest.raises(TongyinError, match="the limit for a file that is read whole"):
+            read_dataset(tmp_path / name)
+
+
+def test_a_json_array_may_be_longer_than_a_line(tmp_path, monkeypatch):
+    monkeypatch.setattr(files, "MAX_LINE_CHARACTERS", 50)
+    records = [{"text": text, "label": label} for text, label in ROWS]
+    assert rows_of(write(tmp_path / "a.json", json.dumps(records))) == ROWS
+    with pytest.raises(TongyinError, match=r"a\.json, row 4: the label is missing"):
+        read_dataset(write(tmp_path / "a.json", json.dumps([*records, {"text": "好"}])))
+
+
+def test_json_rows_may_differ_in_their_keys(tmp_path):
+    keys = [("text", "label"), ("Text", "LABEL"), ("sentence", "intent")]
+    content = "".join(json.dumps(dict(zip(*pair, strict=True))) + "\n" for pair in zip(keys, ROWS, strict=True))
+    assert rows_of(write(tmp_path / "a.jsonl", content)) == ROWS
+    with pytest.raises(TongyinError, match="line 4: this row has no text; its keys are said"):
+        list(read_inputs(write(tmp_path / "a.jsonl", content + '{"said": "好"}')))
+
+
+def test_standard_input_is_read_in_its_format(monkeypatch):
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO('{"text": "好"}\n{"text": "坏"}\n'.encode())))
+    assert [example.text for example in read_inputs("-")] == ["好", "坏"]
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        lambda label: {"label": label},
+        lambda label: {"labels": [label, "other"]},
+        lambda label: {"entities": [[0, 1, label]]},
+        lambda label: {"label": "play music", "slots": [{"label": label, "value": "好"}]},
+    ],
+)
+@pytest.mark.parametrize("slip", ["Play Music", "ｐlay music", "playmusic", "play\u3000music", "play music\u200b"])
+def test_like_labels_are_pointed_out_in_every_task(caplog, answer, slip):
+    read_dataset([{"text": "好", **answer(label)} for label in ("play music", slip)])
+    (warning,) = caplog.messages
+    assert f"row 1: {slip!r} and 'play music' (row 0)" in warning

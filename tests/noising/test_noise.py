@@ -105,3 +105,34 @@ def test_a_header_says_which_column_of_confusions_is_which(tmp_path, content):
         "再": {"在": 12},
         "是": {"事": 1, "市": 1},
     }
+
+
+@pytest.mark.parametrize(
+    "header",
+    ["hypothesis,reference", "错别字,正确字", "ASR,Transcript", "# wrong,right", "Errors in March\n\n識別結果,正確",
+     "错字,应为", "听成,正确"],
+)  # fmt: skip
+def test_a_list_with_the_wrong_side_first_is_read_the_right_way_round(tmp_path, header):
+    path = write(tmp_path / "list.csv", f"{header}\n在,再\n权力,权利\n")
+    assert read_confusions(path).weights == {"再": {"在": 1}, "权利": {"权力": 1}}
+
+
+@pytest.mark.parametrize("header", ["before,after", "原词,替换", "输入,输出", "左边,右边,次数", "识别,人工标注"])
+def test_an_unknown_header_of_confusions_is_refused(tmp_path, header):
+    with pytest.raises(tongyin.TongyinError, match=r"line 1: .* right,wrong"):
+        read_confusions(write(tmp_path / "list.csv", f"{header}\n在,再\n权力,权利\n"))
+
+
+@pytest.mark.parametrize("entry", ["权利 权力", "正确 政确", "十四 事实"])
+def test_a_first_entry_is_not_taken_for_a_header(tmp_path, entry):
+    right, wrong = entry.split()
+    assert read_confusions(write(tmp_path / "list", f"{entry}\n再 在\n")).weights == {
+        right: {wrong: 1},
+        "再": {"在": 1},
+    }
+
+
+@pytest.mark.parametrize("suffix", [".txt", ".csv", ".jsonl", ".xlsx", ".parquet", ".tsv.gz"])
+def test_a_mined_list_reads_back_in_every_format(tmp_path, suffix):
+    mined = tongyin.confusions([{"source": "公式很大", "target": "攻势很大"}], tmp_path / f"list{suffix}")
+    assert read_confusions(tmp_path / f"list{suffix}").weights == mined

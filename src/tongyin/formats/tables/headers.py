@@ -20,6 +20,8 @@ log = logging.getLogger(__name__)
 HEADER_SEARCH_ROWS = 20
 # Such as "Exported, 2024-03-01". More rows than this that are as wide as the header are data.
 MOST_WIDE_ROWS_ABOVE = 5
+# As a pair, these name a corrector's columns. Alone, one is a label.
+_VERDICTS = ("正确", "正確", "错误", "錯誤")
 _TOTAL = re.compile(r"((grand |sub)?totals?|[合总總小][计計]|[汇匯][总總])[:：]?", re.IGNORECASE)
 
 # A row's line, and its cells.
@@ -46,9 +48,11 @@ def find_header(rows: Sequence[Cells], naming: Columns) -> tuple[int, int]:
     """How many roles the likeliest header row names, and its index."""
     best = (0, 0)
     for index, (_, cells) in enumerate(rows[:HEADER_SEARCH_ROWS]):
-        roles = len(set(naming.roles(_names(cells)).values()))
-        if roles > best[0] and _has_only_titles_above(rows, index, naming):
-            best = (roles, index)
+        roles = naming.roles(_names(cells))
+        count = len(set(roles.values()))
+        is_verdict = count == 1 and (roles.get("source") or roles.get("target")) in _VERDICTS and not naming.renamed
+        if count > best[0] and not is_verdict and _has_only_titles_above(rows, index, naming):
+            best = (count, index)
     return best
 
 

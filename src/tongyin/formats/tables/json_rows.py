@@ -37,7 +37,7 @@ def read_json(file: TextFile, naming: Columns) -> Table:
         return from_records(file.path, Reread(lambda: _rows(file.path, _lines(file))), naming, Format.JSON)
     source = file.read()
     # Where a whole array stands on one line, the line would name no row.
-    is_one_line = len(file.top) == 1
+    is_one_line = source.find("\n", 0, -1) < 0
     origin = Origin(file.path) if is_one_line else file.path
     rows = Reread(lambda: _rows(origin, _items(file.path, source, count_rows=is_one_line)))
     return from_records(origin, rows, naming, Format.JSON)
