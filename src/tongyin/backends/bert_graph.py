@@ -33,7 +33,8 @@ class Packing(NamedTuple):
 
     real: str  # where each packed token lies in the flattened rectangle
     places: str  # the reverse; padding repeats a real token
-    rectangle: str  # `places`, as [batch, length]
+    head_rows: str  # [batch, heads, length]: where each head's part of a token lies, in packed rows cut into heads
+    padding_bias: str  # [batch, 1, 1, length], added to the scores of attention
 
 
 class BertGraph(GraphWriter):
@@ -44,10 +45,7 @@ class BertGraph(GraphWriter):
         self.weights, self.config = weights, weights.config
         for name, declaration in INPUTS.items():
             self.input(name, *declaration)
-        mask = self.node("Reshape", "mask", [-1])
-        places = self.node("Sub", self.node("CumSum", mask, 0), np.int32(1))
-        real = self.node("Reshape", self.node("NonZero", mask), [-1])
-        self._packing = Packing(real, places, self.node("Reshape", places, self.node("Shape", "mask")))
+        self._packing = self._pack()
 
     def states(self, words: np.ndarray) -> str:
         """The last layer's hidden states, [rows that are read, width]."""
@@ -69,11 +67,9 @@ class BertGraph(GraphWriter):
         return self.exact(hidden, "bert.embeddings_project") if is_narrow else hidden
 
     def layer(self, hidden: str, number: int, is_last: bool = False) -> str:
-        name, (wanted, places, rectangle) = f"bert.encoder.layer.{number}", self._packing
+        name, wanted, places = f"bert.encoder.layer.{number}", self._packing.real, self._packing.places
         projected = self.dense(hidden, *(f"{name}.attention.self.{part}" for part in ("query", "key", "value")))
-        padded = [self.node("Gather", each, rectangle) for each in projected]
-        heads = self.config["num_attention_heads"]
-        context = self.node("MultiHeadAttention", *padded, "", "mask", num_heads=heads, domain=RUNTIME)
+        context = self._attention(*projected)
         if is_last:  # nothing attends to the last layer, so only the wanted rows go on
             wanted, hidden = "read", self.node("Gather", hidden, self.node("Gather", places, "read"))
         (update,) = self.dense(self._rows(context, wanted), f"{name}.attention.output.dense")
@@ -127,6 +123,29 @@ class BertGraph(GraphWriter):
 
     def parameters(self, name: str) -> tuple[np.ndarray, np.ndarray]:
         return self.weights[f"{name}.weight"], self.weights[f"{name}.bias"]
+
+    def _pack(self) -> Packing:
+        mask, heads = self.node("Reshape", "mask", [-1]), self.config["num_attention_heads"]
+        places = self.node("Sub", self.node("CumSum", mask, 0), np.int32(1))
+        rectangle = self.node("Unsqueeze", self.node("Reshape", places, self.node("Shape", "mask")), [1])
+        of_head = np.arange(heads, dtype=np.int32).reshape(1, -1, 1)
+        bias = self.node("Where", self.node("Equal", "mask", np.int32(1)), 0.0, -1e9)
+        return Packing(
+            real=self.node("Reshape", self.node("NonZero", mask), [-1]),
+            places=places,
+            head_rows=self.node("Add", self.node("Mul", rectangle, np.int32(heads)), of_head),
+            padding_bias=self.node("Unsqueeze", bias, [1, 2]),
+        )
+
+    def _attention(self, *projected: str) -> str:
+        """Packed rows in, [batch, length, heads, size] out. With a mask, the fused operator takes twice as long."""
+        size = self.config["hidden_size"] // self.config["num_attention_heads"]
+        query, key, value = (
+            self.node("Gather", self.node("Reshape", each, [-1, size]), self._packing.head_rows) for each in projected
+        )
+        scores = self.node("FusedMatMul", query, key, alpha=size**-0.5, transB=1, domain=RUNTIME)
+        shares = self.node("Softmax", self.node("Add", scores, self._packing.padding_bias))
+        return self.node("Transpose", self.node("MatMul", shares, value), perm=(0, 2, 1, 3))
 
     def _rows(self, rectangle: str, places: str) -> str:
         return self.node("Gather", self.node("Flatten", rectangle, axis=2), places)

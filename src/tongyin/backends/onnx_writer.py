@@ -58,10 +58,10 @@ def _array(value: Any) -> np.ndarray:
     return array.astype(np.float32, copy=False) if array.dtype.kind == "f" else array
 
 
-def _attribute(item: tuple[str, float | int | str]) -> Message:
+def _attribute(item: tuple[str, float | int | str | tuple[int, ...]]) -> Message:
     name, value = item
-    kind = {float: 1, int: 2, str: 3}[type(value)]
-    return _message({1: name, kind + 1: value, 20: kind})
+    field, kind = {float: (2, 1), int: (3, 2), str: (4, 3), tuple: (8, 7)}[type(value)]
+    return _message({1: name, field: value, 20: kind})
 
 
 def _declaration(name: str, element: str, axes: Sequence[str]) -> Message:

@@ -66,7 +66,12 @@ ARCHITECTURES = {
             "output.dense": "ffn.lin2",
             "output.LayerNorm": "output_layer_norm",
         },
-        settings={"num_hidden_layers": "n_layers", "num_attention_heads": "n_heads", "hidden_act": "activation"},
+        settings={
+            "hidden_size": "dim",
+            "num_hidden_layers": "n_layers",
+            "num_attention_heads": "n_heads",
+            "hidden_act": "activation",
+        },
     ),
 }
 
