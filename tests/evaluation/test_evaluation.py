@@ -36,7 +36,7 @@ def test_the_report_is_self_contained_and_text_stays_text(plain_classifier, tmp_
 def test_an_entity_report_names_the_entities(tagger, tagged, tmp_path):
     result = tongyin.evaluate(tagger, tagged, noise=[0, 1], errors="insert", report=tmp_path / "report.html")
     assert result.scores[0].metrics["f1"].value == 1
-    assert re.search(r"<td>\w+ LOC</td>", (tmp_path / "report.html").read_text())
+    assert re.search(r">\w+ LOC</td>", (tmp_path / "report.html").read_text())
 
 
 def test_models_and_data_must_fit_together(classifier, tagger, intents, tmp_path):

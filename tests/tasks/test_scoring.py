@@ -6,9 +6,8 @@ from seqeval import metrics as seqeval
 from seqeval.scheme import IOB2, IOBES
 from sklearn import metrics as sklearn
 
-from tongyin.tasks.ner import Ner
 from tongyin.tasks.scoring import Tally
-from tongyin.tasks.tags import best_valid_path
+from tongyin.tasks.tags import best_valid_path, tag_names
 from tongyin.text.spans import Span, spans_from_tags
 
 
@@ -32,7 +31,7 @@ def test_entity_metrics_match_strict_seqeval(scheme, prefixes, reference):
     gold = [random.choices(tags, k=12) for _ in range(200)]
     predicted = [[tag if random.random() < 0.8 else random.choice(tags) for tag in row] for row in gold]
     tally = Tally.of(*([spans_from_tags(row, scheme) for row in side] for side in (gold, predicted)))
-    for metric in Ner.metrics:
+    for metric in ("f1", "precision", "recall"):
         wanted = getattr(seqeval, f"{metric}_score")(gold, predicted, mode="strict", scheme=reference)
         assert tally.score(metric) == pytest.approx(wanted)
 
@@ -50,6 +49,6 @@ def test_the_bootstrap_spread_matches_the_binomial():
 
 
 def test_decoding_prefers_a_well_formed_path():
-    outputs = tuple(Ner().outputs(["LOC"]))
+    outputs = tag_names(["LOC"])
     scores = np.log([[0.1, 0.3, 0.5, 0.05, 0.05], [0.1, 0.05, 0.05, 0.75, 0.05]])
     assert [outputs[index] for index in best_valid_path(scores, outputs)] == ["B-LOC", "E-LOC"]

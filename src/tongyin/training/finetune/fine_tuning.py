@@ -46,7 +46,7 @@ class FineTuning:
         lessons = Lessons(self.job, self.task)
         dev = [with_placed_slots(example, self.job.language) for example in self.job.dev]
         self.fit(space, lessons, dev)
-        add_scope(space.model, lessons.examples, dev)
+        add_scope(space.model, lessons.spellings(), dev)
 
     def fit(self, space: Workspace, lessons: Lessons, dev: list[Example]) -> None:
         job, task, hardware = self.job, self.task, Hardware.detect()

@@ -44,6 +44,10 @@ class Lessons:
     def _has_answer(self, example: Example) -> bool:
         return self._task.sigmoid or bool(example.label) or (self._task.per_token and example.knows_entities)
 
+    def spellings(self) -> list[Example]:
+        """Every real text that the network learns from."""
+        return self.examples + ([] if self._job.plain else [each for row in self._rows for each in row.misheard])
+
     def noisy_copy(self, index: int, random: Random) -> Example:
         """A real error where there is one, the recogniser's first choice most often."""
         assert self.augmenter is not None
