@@ -11,7 +11,7 @@ from huggingface_hub import hf_hub_download
 from onnxruntime import InferenceSession, SessionOptions
 from scipy.signal import resample_poly
 
-from tongyin.backends.onnx_backend import usable_cores
+from tongyin.model.cpus import thread_limit
 
 KOKORO, WHISPER = "onnx-community/Kokoro-82M-v1.0-ONNX", "openai/whisper-small"
 BEAMS = 4
@@ -23,7 +23,7 @@ class Speaker:
         from misaki.zh import ZHG2P
 
         options = SessionOptions()
-        options.intra_op_num_threads = usable_cores()
+        options.intra_op_num_threads = thread_limit() or 0
         self._session, self._phones = InferenceSession(hf_hub_download(KOKORO, "onnx/model.onnx"), options), ZHG2P()
         self._ids = json.loads(Path(hf_hub_download(KOKORO, "tokenizer.json")).read_bytes())["model"]["vocab"]
         self._voices = [np.fromfile(path, np.float32).reshape(-1, 1, 256) for path in sorted(voices.glob("z*.bin"))]
@@ -44,7 +44,7 @@ class Recogniser:
 
         if not folder.exists():
             ctranslate2.converters.TransformersConverter(WHISPER).convert(str(folder), quantization="int8")
-        self._model = ctranslate2.models.Whisper(str(folder), compute_type="int8", intra_threads=usable_cores())
+        self._model = ctranslate2.models.Whisper(str(folder), compute_type="int8", intra_threads=thread_limit() or 0)
         self._processor, self._view = WhisperProcessor.from_pretrained(WHISPER), ctranslate2.StorageView.from_array
 
     def hear(self, audio: np.ndarray) -> list[dict[str, str | float]]:

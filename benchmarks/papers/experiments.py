@@ -30,10 +30,10 @@ from tongyin.tasks.datasets import Dataset, read_dataset
 from tongyin.tasks.examples import Example
 from tongyin.training.finetune.lessons import Lessons
 from tongyin.training.job import TrainingJob
+from tongyin.training.preprocessing import tokenizer_for
 from tongyin.training.pretrain.recipe_files import read_recipe
 from tongyin.training.settings import Settings
 from tongyin.training.splitting import hold_out
-from tongyin.training.train import tokenizer_for
 
 Scores = dict[tuple[str, str], list[float]]  # by row and data set, one for each rate
 

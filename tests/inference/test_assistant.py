@@ -91,7 +91,7 @@ def test_slots_that_cannot_be_placed_are_counted_and_shown(train_tiny, tmp_path,
     data = write_rows(tmp_path / "logs.jsonl", [lost, *partial, *LOGS[:8], *LOGS[24:32]])
     assert tongyin.load(train_tiny(data, epochs=1, plain=True)).training["unplaced_slots"] == 1
     assert "1 of 17 slots could not be placed" in caplog.text
-    assert "line 1: '虹桥机场' (destination) in '导航到'" in caplog.text
+    assert "logs.jsonl, line 1: '虹桥机场' (destination) in '导航到'" in caplog.text
 
 
 def test_an_export_and_a_student_answer_alike(assistant, model, logs, tmp_path):

@@ -16,6 +16,7 @@ from tongyin.evaluation.flips import listings
 from tongyin.evaluation.results import Estimate, Evaluation, Score
 from tongyin.evaluation.scope import scope_tradeoff
 from tongyin.evaluation.trials import Trial, as_said, run_trials, with_noise
+from tongyin.formats.data import Data, is_path
 from tongyin.formats.files import StrPath, check_output_file, require_file
 from tongyin.hotwords.index import Hotwords, HotwordSource, as_hotwords
 from tongyin.inference.loading import load_any
@@ -35,11 +36,11 @@ Models = StrPath | Model | Sequence[StrPath | Model] | Mapping[str, StrPath | Mo
 
 def evaluate(
     models: Models,
-    data: StrPath,
+    data: Data,
     *,
     noise: float | Sequence[float] | None = None,
     errors: str | Sequence[str] = "homophone",
-    confusions: StrPath | None = None,
+    confusions: Data | None = None,
     report: StrPath | None = None,
     seed: int = 0,
     encoding: str = "utf-8",
@@ -62,12 +63,11 @@ def evaluate(
     for rate in rates:
         check_rate(rate)
     require_seed(seed)
-    if isinstance(data, str | PathLike) and not Path(data).is_dir():
+    if is_path(data) and not Path(data).is_dir():
         require_file(data)
     if report is not None:
         require_extra("report", "jinja2", "matplotlib")
-    inputs = (each for each in (data, confusions, hotwords) if isinstance(each, str | PathLike))
-    page = None if report is None else check_output_file(report, *inputs)
+    page = None if report is None else check_output_file(report, data, confusions, hotwords)
     listed = None if confusions is None else read_confusions(confusions, encoding)
     named = _load_all(models, partial(load_any, language=language, source=source, threshold=threshold, backend=backend))
     first = next(iter(named.values()))
@@ -85,7 +85,7 @@ def evaluate(
     said = trials.pop(0) if has_transcripts else None
     evaluation = Evaluation(
         task=first.task,
-        data=str(data if isinstance(data, str | PathLike) else dataset.path),
+        data=str(data if is_path(data) else dataset.path),
         examples=len(examples),
         metric=next(iter(trials[0].scores.values())).headline,
         labels=dict(Counter(task.kind_of(span) for example in examples for span in task.gold(example)).most_common()),
@@ -102,7 +102,7 @@ def evaluate(
     return evaluation
 
 
-def _read_for(models: dict[str, Model], data: StrPath, encoding: str, columns: str | None) -> Dataset:
+def _read_for(models: dict[str, Model], data: Data, encoding: str, columns: str | None) -> Dataset:
     task = TASKS[next(iter(models.values())).task]
     dataset = read_dataset(data, task.name, encoding, columns)
     if dataset.task is not task:

@@ -5,9 +5,11 @@ from dataclasses import replace
 from typing import Any, Protocol
 
 from tongyin.errors import TongyinError
+from tongyin.formats.data import is_table_in_memory
 from tongyin.hotwords.index import HotwordSource, as_hotwords
 from tongyin.inference.predictions import Predictions
 from tongyin.storage.manifest import Manifest
+from tongyin.tasks.datasets import read_inputs
 from tongyin.tasks.examples import Example
 from tongyin.tasks.inputs import input_of
 from tongyin.tasks.registry import TASKS
@@ -108,6 +110,9 @@ def as_examples(texts: str | Iterable[Any]) -> list[Example]:
 
 
 def _examples(texts: Any) -> Iterator[Example]:
+    if is_table_in_memory(texts) and not isinstance(texts, list | tuple) and not _is_one_row(texts):
+        yield from read_inputs(texts)
+        return
     if hasattr(texts, "to_pylist"):  # an Arrow column
         texts = texts.to_pylist()
     is_one = isinstance(texts, str | bytes | Mapping) or not isinstance(texts, Iterable)
@@ -116,6 +121,11 @@ def _examples(texts: Any) -> Iterator[Example]:
             yield input_of(item.tolist() if hasattr(item, "tolist") else item)
         except TongyinError as error:
             raise error if is_one else TongyinError(f"The input at index {index}: {error}") from None
+
+
+def _is_one_row(texts: Any) -> bool:
+    """An N-best list alone looks like a table of one column."""
+    return isinstance(texts, Mapping) and list(texts) == ["hypotheses"]
 
 
 def in_groups(examples: Iterable[Example], characters: int) -> Iterator[list[Example]]:

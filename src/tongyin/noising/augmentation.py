@@ -3,9 +3,10 @@
 from random import Random
 
 from tongyin.noising.confusions import Confusions
-from tongyin.noising.generation import ERROR_SHARES, ErrorSource, Noise
+from tongyin.noising.generation import ERROR_SHARES, SPEECH_SHARES, ErrorSource, Noise
 
 RATES = (0.05, 0.5)
+SPEECH_RATES = (0.1, 0.35)  # no restorer can undo these errors, so more of them would leave nothing to learn from
 SUBSTITUTIONS = ("homophone", "near", "word")
 
 
@@ -18,17 +19,22 @@ class Augmenter:
     """Each text gets one source of errors, at a rate of its own."""
 
     def __init__(
-        self, language: str, confusions: Confusions | None = None, recogniser: ErrorSource | None = None
+        self,
+        language: str,
+        confusions: Confusions | None = None,
+        recogniser: ErrorSource | None = None,
+        spoken: bool = False,
     ) -> None:
         """A `recogniser`'s own errors, where they are known, make up half of all."""
-        self._sources: list[ErrorSource] = [
-            *substitutions(language),
-            Noise(language, list(ERROR_SHARES), sharpness=0.6),
-        ]
+        noises = [*substitutions(language), Noise(language, list(ERROR_SHARES), sharpness=0.6)]
         if confusions:
-            self._sources += [Noise(language, confusions=confusions)] * 3
+            noises += [Noise(language, confusions=confusions)] * 3
+        self._sources: list[tuple[ErrorSource, tuple[float, float]]] = [(noise, RATES) for noise in noises]
         if recogniser:
-            self._sources += [recogniser] * len(self._sources)
+            self._sources += [(recogniser, RATES)] * len(noises)
+        elif spoken:
+            self._sources += [(Noise(language, SPEECH_SHARES), SPEECH_RATES)] * 3
 
     def draw(self, random: Random) -> tuple[ErrorSource, float]:
-        return random.choice(self._sources), random.uniform(*RATES)
+        source, rates = random.choice(self._sources)
+        return source, random.uniform(*rates)

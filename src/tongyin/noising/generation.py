@@ -1,6 +1,6 @@
 """Wrong characters, put in on purpose."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import accumulate
@@ -15,6 +15,8 @@ from tongyin.text.spans import Span
 
 # The share of each kind of error when all are asked for. Recognisers mostly substitute.
 ERROR_SHARES = {"homophone": 0.62, "near": 0.15, "word": 0.15, "drop": 0.04, "insert": 0.04}
+# As recognisers err on spoken requests, where many a wrong syllable shares only its initial or its final.
+SPEECH_SHARES = {"homophone": 0.15, "near": 0.05, "word": 0.05, "partial": 0.35, "drop": 0.25, "insert": 0.15}
 _FILLERS = {"cmn": "的啊嗯呃了是", "yue": "啊呀呢啦嗯咁"}
 
 
@@ -35,7 +37,7 @@ def check_rate(rate: float) -> None:
 
 
 class Noise:
-    """Makes errors of the given kinds. A user's `confusions` take the place of the built-in substitutions.
+    """Makes errors of the given kinds, or in the given shares. A user's `confusions` take the place of the built-in substitutions.
 
     Built-in alternatives are drawn in proportion to their frequency raised to `sharpness`.
     """
@@ -43,15 +45,16 @@ class Noise:
     def __init__(
         self,
         language: str = "cmn",
-        errors: Sequence[str] = ("homophone",),
+        errors: Sequence[str] | Mapping[str, float] = ("homophone",),
         confusions: Confusions | None = None,
         sharpness: float = 1.0,
     ) -> None:
         self._kinds = list(dict.fromkeys(errors.split(",") if isinstance(errors, str) else errors))
+        shares = errors if isinstance(errors, Mapping) else ERROR_SHARES
         for kind in self._kinds or [""]:
-            require_choice("A kind of error", kind, ERROR_SHARES)
+            require_choice("A kind of error", kind, shares)
         require_choice("The language", language, _FILLERS)
-        self._shares = list(accumulate(ERROR_SHARES[kind] for kind in self._kinds))
+        self._shares = list(accumulate(shares[kind] for kind in self._kinds))
         self._language, self._confusions, self._sharpness = language, confusions, sharpness
         self._alternatives = lru_cache(maxsize=100_000)(self._find_alternatives)
 
@@ -105,9 +108,18 @@ class Noise:
             found = {simplified(wrong): weight for wrong, weight in found.items()}
         else:
             homophones = get_homophones(self._language)
-            lookup = {"homophone": homophones.exact, "near": homophones.near, "word": homophones.words}[source]
+            lookups = {"homophone": homophones.exact, "near": homophones.near, "word": homophones.words}
+            lookup = lookups.get(source, self._partly_alike)
             found = {wrong: count**self._sharpness for wrong, count in lookup(right).items()}
         if in_traditional:
             found = {traditional(wrong): weight for wrong, weight in found.items()}
         found.pop(right, None)
         return list(found), list(accumulate(found.values()))
+
+    def _partly_alike(self, character: str) -> dict[str, float]:
+        homophones = get_homophones(self._language)
+        sounds, by_syllable = homophones.language, homophones.by_syllable
+        if not (syllable := sounds.main_reading(character)):
+            return {}
+        shared = (other for other in by_syllable if any(map(str.__eq__, sounds.split(syllable), sounds.split(other))))
+        return {wrong: count for other in shared if other != syllable for wrong, count in by_syllable[other].items()}

@@ -1,8 +1,9 @@
 """Everything that one run of `train` works from, checked and loaded."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any
 
 from tongyin.encoding.tokens import Tokenizer
 from tongyin.hotwords.index import Hotwords
@@ -30,3 +31,9 @@ class TrainingJob:
     confusions: Confusions | None = None
     markers: str = "none"
     source: str = "typed"
+    base_name: str | None = None  # on the hub; a local path would mean nothing on a model card
+
+    def record(self) -> dict[str, Any]:
+        """For the manifest."""
+        base = {"base": self.base_name} if self.base_name else {}
+        return {**base, "examples": len(self.data.examples), "seed": self.seed, **asdict(self.settings)}

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -117,7 +117,6 @@ class FineTuning:
 
     def manifest(self, outcome: dict[str, Any]) -> Manifest:
         job = self.job
-        record = {"examples": len(job.data.examples), "seed": job.seed, **asdict(job.settings)}
         return Manifest(
             task=self.task.name,
             language=job.language,
@@ -129,7 +128,7 @@ class FineTuning:
             normaliser=job.normaliser,
             markers=job.markers,
             restores=not job.plain,
-            training={**record, "confusions": job.confusions and job.confusions.digest(), **outcome},
+            training={**job.record(), "confusions": job.confusions and job.confusions.digest(), **outcome},
         )
 
 

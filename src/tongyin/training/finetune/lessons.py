@@ -37,9 +37,8 @@ class Lessons:
         if recogniser.rate:
             log.info("In %d rows, the recogniser had %s.", len(self._pairs), recogniser)
         self._confusions = recogniser.confusions(job.confusions)
-        self.augmenter = (
-            None if job.plain else Augmenter(job.language, job.confusions, recogniser if recogniser.rate else None)
-        )
+        is_spoken, learnt = bool(job.normaliser and job.normaliser.spoken), recogniser if recogniser.rate else None
+        self.augmenter = None if job.plain else Augmenter(job.language, job.confusions, learnt, is_spoken)
 
     def _has_answer(self, example: Example) -> bool:
         return self._task.sigmoid or bool(example.label) or (self._task.per_token and example.knows_entities)

@@ -4,6 +4,8 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from tongyin.errors import place
+from tongyin.formats.files import StrPath
 from tongyin.inference.hypotheses import weighted_texts
 from tongyin.tasks.alignment import as_text, placed_values, with_placed_slots
 from tongyin.tasks.edits import with_changes
@@ -58,14 +60,15 @@ def heard_values(rows: Sequence[Spellings], language: str) -> list[tuple[str, Sl
     return [(text[span.start : span.end], slot) for text, spans in places for slot, span in spans.items()]
 
 
-def report_unplaced(rows: Sequence[Spellings], language: str, source: object) -> int:
+def report_unplaced(rows: Sequence[Spellings], language: str, source: StrPath) -> int:
     """Warn of the slots that are nowhere in what was heard, and count them."""
     logged = [row.heard for row in rows if row.heard.slots and not row.heard.has_offsets]
     lacking = (example for example in logged if len(example.spans) < len(example.values))
     unplaced = [(e, slot) for e in lacking for slot in e.values if slot not in placed_values(e, language)]
     if unplaced:
         shown = (
-            f"\n  line {e.line}: {slot.value!r:.40} ({slot.label}) in {e.text!r:.60}" for e, slot in unplaced[:SHOWN]
+            f"\n  {place(source, e.line)}: {slot.value!r:.40} ({slot.label}) in {e.text!r:.60}"
+            for e, slot in unplaced[:SHOWN]
         )
         message = (
             "%s: %d of %d slots could not be placed in the text that was heard. The rest of each row is still learnt.%s"
