@@ -6,7 +6,7 @@ from tongyin.noising.confusions import Confusions
 from tongyin.noising.generation import ERROR_SHARES, SPEECH_SHARES, ErrorSource, Noise
 
 RATES = (0.05, 0.5)
-SPEECH_RATES = (0.1, 0.35)  # no restorer can undo these errors, so more of them would leave nothing to learn from
+SPEECH_RATES = (0.1, 0.35)  # no restorer can undo these errors, so more would leave nothing to learn from
 SUBSTITUTIONS = ("homophone", "near", "word")
 
 

@@ -37,7 +37,7 @@ def check_rate(rate: float) -> None:
 
 
 class Noise:
-    """Makes errors of the given kinds, or in the given shares. A user's `confusions` take the place of the built-in substitutions.
+    """Makes errors of the given kinds or shares. A user's `confusions` replace the built-in substitutions.
 
     Built-in alternatives are drawn in proportion to their frequency raised to `sharpness`.
     """
