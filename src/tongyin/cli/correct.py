@@ -1,6 +1,12 @@
 """The command `correct`."""
 
-from typing import Annotated
+import logging
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -8,26 +14,88 @@ from tongyin.cli import options
 from tongyin.cli.inputs import read_arguments
 from tongyin.cli.printing import print_prediction
 from tongyin.defaults import DEFAULT_BASE
+from tongyin.errors import TongyinError
+
+log = logging.getLogger(__name__)
+
+Document = Annotated[
+    str | None,
+    Option("--input", metavar="FILE", help="Text, Markdown, subtitles, a transcript or a table; - is standard input."),
+]
+Out = Annotated[
+    str | None,
+    Option(metavar="FILE", help="Write the document back with only its prose changed; - is standard output."),
+]
+Review = Annotated[str | None, Option(metavar="FILE.html", help="Write a page on which to accept or reject each edit.")]
+Rules = Annotated[str | None, Option(metavar="FILE", help="Replacements always to make, one a line: wrong,right.")]
+Format = Annotated[
+    str | None,
+    Option(metavar="NAME", help="The document's format, if its name does not tell: text, markdown, srt, vtt, csv..."),
+]
+KeepLength = Annotated[bool, Option("--keep-length", help="Never insert or delete, so each character keeps its place.")]
+Backend = Annotated[str | None, Option(metavar="onnx|torch", help="What runs the model. Default: onnx, in int8.")]
 
 
 def correct(
     text: Annotated[list[str] | None, Argument(help="The texts.")] = None,
-    file: options.Input = None,
+    file: Document = None,
+    out: Out = None,
+    review: Review = None,
+    format: Format = None,
     model: Annotated[str, Option("--model", metavar="MODEL", help="A pretrained BERT or a corrector.")] = DEFAULT_BASE,
     language: options.Language = None,
     source: options.Source = "typed",
     keep: Annotated[str | None, Option(metavar="FILE", help="Terms never to touch, one a line.")] = None,
+    rules: Rules = None,
     hotwords: options.Hotwords = None,
     threshold: options.Threshold = None,
+    keep_length: KeepLength = False,
+    backend: Backend = None,
     as_json: options.JsonLines = False,
     encoding: options.Encoding = "utf-8",
     columns: options.Columns = None,
 ) -> None:
-    """Fix wrong, missing and extra characters. It needs no training."""
-    from tongyin.inference.correcting import open_corrector
+    """Fix wrong, missing and extra characters, in texts or in a whole document. It needs no training."""
+    from tongyin.documents.correcting import correct_file, correct_texts
     from tongyin.inference.predictor import as_examples
 
-    examples = read_arguments(text, file, encoding, columns)
-    corrector = open_corrector(model, language, source, keep, hotwords, threshold, encoding)
-    for correction in corrector.stream(as_examples(text) if text else examples):
-        print_prediction(correction, as_json)
+    settings: dict[str, Any] = {
+        "model": model, "language": language, "source": source, "keep": keep, "rules": rules, "hotwords": hotwords,
+        "threshold": threshold, "keep_length": keep_length, "backend": backend, "encoding": encoding,
+    }  # fmt: skip
+    show = partial(print_prediction, as_json=as_json)
+    if out is None and review is None:
+        if format is not None:
+            raise TongyinError(
+                "--format is for a document that is written back. Add --out FILE, or --out - to print it."
+            )
+        examples = read_arguments(text, file, encoding, columns)
+        for correction in correct_texts(as_examples(text) if text else examples, **settings):
+            show(correction)
+        return
+    if text or file is None:
+        raise TongyinError(
+            "--out and --review need a document: give --input FILE, or --input - for a pipe, and no texts."
+        )
+    if as_json and "-" in (out, review):
+        raise TongyinError("--json prints on standard output, so the document cannot go there too. Name a file.")
+    with _tidy_termination():
+        listener = show if as_json else None
+        done = correct_file(
+            file, out, review=review, format=format, columns=columns, on_correction=listener, **settings
+        )
+    left_out = f"; {done.left_out:,} left out" if done.left_out else ""
+    edits = f"{done.edits:,} edit{'s' * (done.edits != 1)}"
+    log.info("%s in %s characters of %s%s.", edits, f"{done.characters:,}", done.format, left_out)
+    if review not in (None, "-"):
+        log.info("Open %s in a browser to review them.", review)
+
+
+@contextmanager
+def _tidy_termination() -> Iterator[None]:
+    """A terminated run removes its half-written file, as one stopped by Ctrl-C does."""
+    usual = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, usual)

@@ -1,0 +1,1 @@
+"""Correct whole files: only their prose changes, and a page lets a person review each edit."""

@@ -1,0 +1,110 @@
+"""`correct_file`: a document in, the same document out, with its prose corrected."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
+from os import PathLike, fspath
+from pathlib import Path
+from typing import Any
+
+from tongyin.defaults import DEFAULT_BASE
+from tongyin.documents.passes import DocumentPass
+from tongyin.documents.proposals import Proposer
+from tongyin.documents.review import Review, require_reviewable, saved_name
+from tongyin.documents.rule_files import RuleSource, read_rules
+from tongyin.documents.rules import Rules
+from tongyin.errors import TongyinError
+from tongyin.formats.documents.opening import STANDARD_STREAM, open_document, open_output
+from tongyin.formats.files import StrPath, check_output_file
+from tongyin.hotwords.files import read_terms
+from tongyin.hotwords.index import HotwordSource
+from tongyin.inference.correcting import Terms, open_corrector
+from tongyin.progress import progress
+from tongyin.tasks.correct import Correction
+from tongyin.tasks.examples import Example
+
+
+@dataclass(frozen=True)
+class CorrectedFile:
+    """`characters` counts the prose that was read. `left_out` counts edits that the file could not take."""
+
+    format: str
+    characters: int
+    edits: int
+    left_out: int
+
+
+def correct_file(
+    path: StrPath,
+    out: StrPath | None = None,
+    *,
+    review: StrPath | None = None,
+    rules: RuleSource | None = None,
+    format: str | None = None,
+    columns: str | None = None,
+    model: StrPath = DEFAULT_BASE,
+    language: str | None = None,
+    source: str = "typed",
+    keep: Terms = None,
+    hotwords: HotwordSource | None = None,
+    threshold: float | None = None,
+    keep_length: bool = False,
+    backend: str | None = None,
+    encoding: str = "utf-8",
+    on_correction: Callable[[Correction], None] | None = None,
+) -> CorrectedFile:
+    """Write the document at `path` to `out`, with its prose corrected and all else as it was. `out` may be `path`.
+
+    `review` names a page to write, on which a person accepts or rejects each edit. `rules` are forced replacements: a
+    file, or a dict from what is written to what should stand there. `on_correction` is called with each stretch of
+    prose. `-` is standard input or output, and the other options are those of `correct`.
+    """
+    lists = [each for each in (rules, keep, hotwords) if isinstance(each, str | PathLike)]
+    _check_outputs(path, out, review, lists)
+    kept = kept_terms(keep, encoding)
+    forced = Rules(read_rules(rules, encoding, keep_length), kept)
+    with open_document(path, format, encoding, columns, out) as document, ExitStack() as outputs:
+        # Parsing is quick, so a fault near the end is found before the model has spent its time on the rest.
+        total = sum(len(prose.text) for part in document.parts for prose in part.prose())
+        if review is not None:
+            require_reviewable(document)
+        file, page = (None if name is None else outputs.enter_context(open_output(name)) for name in (out, review))
+        corrector = open_corrector(
+            model, language, source, kept, hotwords, threshold, encoding, keep_length=keep_length, backend=backend
+        )
+        proposer = Proposer(corrector.stream, forced, document.codec)
+        reviewed = Review(document, saved_name(path, out, document), proposer, kept) if page else None
+        with progress("Correcting") as update:
+            run = DocumentPass(proposer, reviewed, on_correction, lambda done, note: update(done / max(total, 1), note))
+            run.write(document, file)
+        if page and reviewed:
+            page.write(reviewed.page())
+    return CorrectedFile(str(document.format), total, run.edits, proposer.left_out)
+
+
+def correct_texts(
+    examples: Iterable[Example], *, rules: RuleSource | None, keep: Terms, encoding: str, **options: Any
+) -> Iterator[Correction]:
+    """As `correct`, with rules, and a result at a time."""
+    kept, replacements = kept_terms(keep, encoding), read_rules(rules, encoding, options["keep_length"])
+    corrector = open_corrector(keep=kept, encoding=encoding, **options)
+    if not replacements:
+        return corrector.stream(examples)
+    return Rules(replacements, kept).stream((example.text for example in examples), corrector.stream)
+
+
+def kept_terms(keep: Terms, encoding: str) -> list[str]:
+    terms = read_terms(keep, encoding) if isinstance(keep, str | PathLike) else list(keep or ())
+    if not all(isinstance(term, str) for term in terms):
+        raise TongyinError("Each term must be a string.")
+    return terms
+
+
+def _check_outputs(path: StrPath, out: StrPath | None, review: StrPath | None, lists: list[StrPath]) -> None:
+    if out is None and review is None:
+        raise TongyinError("Name the file to write with --out, or a page with --review.")
+    if out is not None and review is not None and Path(out).resolve() == Path(review).resolve():
+        raise TongyinError(f"--out and --review both name {out}. Give the page a name of its own.")
+    for name, inputs in ((out, lists), (review, [path, *lists])):
+        if name is not None and fspath(name) != STANDARD_STREAM:
+            check_output_file(name, *inputs)

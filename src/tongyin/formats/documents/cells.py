@@ -1,0 +1,68 @@
+"""The prose of a table: the cells of its text columns. The table readers decide which those are."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from tongyin.errors import TongyinError
+from tongyin.formats.documents.prose import Prose
+from tongyin.formats.tables.columns import Columns
+from tongyin.formats.tables.table import Table
+
+# Fields that point into the text by offset, or hold a time for each of its characters.
+_ALIGNED = {"entities", "spans", "实体", "實體", "ner_tags", "timestamp", "timestamps", "offsets"}
+
+
+class Cell(str):
+    """A cell's text, which can pass through the table readers and still find its place in the file."""
+
+    prose: Callable[[], Prose | None]
+
+    @classmethod
+    def of(cls, text: str, prose: Callable[[], Prose | None]) -> "Cell":
+        cell = cls(text)
+        cell.prose = prose
+        return cell
+
+
+def prose_columns(header: Collection[str], naming: Columns) -> list[str]:
+    """In the header's order. What was meant, as in `target` or `transcript`, is never corrected."""
+    roles = naming.roles(header)
+    is_source = "text" not in naming.renamed and ("source" in naming.renamed or "text" not in roles)
+    wanted = {roles.get(role) for role in (["source"] if is_source else ["text", "text_pair"])}
+    return [name for name in header if name in wanted]
+
+
+def no_prose_column(path: Path | str, header: Iterable[str]) -> TongyinError:
+    return TongyinError(
+        f"{path} has no text column; its columns are {', '.join(header):.200}. Rename one, or pass --columns text=NAME."
+    )
+
+
+def is_timed(header: Iterable[str]) -> bool:
+    """Whether the rows are the segments of one recording."""
+    return {"start", "end"} <= {name.casefold() for name in header}
+
+
+def is_aligned(row: Mapping[str, object]) -> bool:
+    return any(_holds_offsets(name.casefold(), value) for name, value in row.items())
+
+
+def _holds_offsets(name: str, value: object) -> bool:
+    if isinstance(value, str):
+        return name in _ALIGNED and value.lstrip().startswith(("[[", "[{"))
+    if not isinstance(value, list) or not value:
+        return False
+    if name in ("label", "labels"):  # as doccano and Label Studio name their spans
+        return isinstance(value[0], list | dict)
+    return name in _ALIGNED
+
+
+def table_prose(table: Table, naming: Columns) -> Iterator[Prose]:
+    if not (columns := prose_columns(table.header, naming)):
+        raise no_prose_column(table.path, table.header)
+    continues = is_timed(table.header) and len(columns) == 1
+    for row in table.rows:
+        for cell in map(row.values.get, columns):
+            if isinstance(cell, Cell) and cell.strip() and (prose := cell.prose()):
+                yield replace(prose, continues=continues, keeps_length=is_aligned(row.values))

@@ -1,0 +1,106 @@
+import gzip
+import io
+import json
+import stat
+
+import pytest
+from document_samples import DOCUMENTS, SRT, correct_known, cues, use_corrector, workbook_cells, write_workbook
+from samples import write
+
+from tongyin import TongyinError
+from tongyin.documents import review
+from tongyin.documents.correcting import correct_file
+
+
+@pytest.fixture
+def piped(command, monkeypatch):
+    use_corrector(monkeypatch)
+
+    def run(data, *arguments):
+        monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(data)))
+        return command("correct", "--input", "-", *arguments)
+
+    return run
+
+
+def test_a_model_corrects_a_file_in_place(command, corrector, tmp_path):
+    cue = "\ufeff" + cues("<i>明天下午开会</i>", "讨伦", ending="\r\n")
+    path, link = write(tmp_path / "talk.srt", cue), tmp_path / "link.srt"
+    path.chmod(0o640)
+    link.symlink_to(path)
+    status, printed = command("correct", "--model", corrector, "--input", link, "--out", link, "--json")
+    assert (status, json.loads(printed)["corrected"]) == (0, "明天下午开会\n讨论")
+    assert path.read_bytes().decode() == cue.replace("伦", "论")
+    assert stat.S_IMODE(path.stat().st_mode) == 0o640
+
+
+def test_keep_length_and_rules_with_a_model(command, corrector, tmp_path):
+    path, rules = write(tmp_path / "a.txt", "我去图馆\n今天天汽很好"), write(tmp_path / "rules.txt", "今天,明天")
+    run = ["correct", "--model", corrector, "--input", path, "--out", "-"]
+    assert command(*run) == (0, "我去图书馆\n今天天气很好")
+    assert list(map(len, command(*run, "--keep-length")[1].splitlines())) == [4, 6]
+    assert command("correct", "--model", corrector, "--rules", rules, "今天下午开会讨伦") == (0, "明天下午开会讨论\n")
+
+
+def test_without_out_only_the_texts_are_printed(command, corrector, tmp_path):
+    path = write(tmp_path / "a.csv", "id,text\n007,今天天汽很好\n")
+    assert command("correct", "--model", corrector, "--input", path) == (0, "今天天气很好\n")
+
+
+@pytest.mark.parametrize("name", ["a.txt", "a.md", "a.srt", "a.vtt", "a.json", "a.jsonl", "a.csv", "a.tsv"])
+def test_a_pipe_gives_the_document_back(piped, name):
+    document = DOCUMENTS[name].replace("\n", "\r\n")
+    assert piped(document.encode(), "--out", "-") == (0, document.replace("汽", "气"))
+
+
+def test_a_pipe_of_bytes_and_a_named_format(piped, tmp_path):
+    assert piped(gzip.compress(SRT.encode()), "--out", "-") == (0, SRT.replace("汽", "气"))
+    assert piped("`伦`汽".encode(), "--out", "-", "--format", "markdown") == (0, "`伦`气")
+    assert piped(write_workbook(tmp_path / "a.xlsx").read_bytes(), "--out", tmp_path / "b.xlsx")[0] == 0
+    assert workbook_cells(tmp_path / "b.xlsx")["二"][1] == ["去图书馆"]
+    status, printed = piped(b'{"text": "a"}\n{"text": "b"}\n{', "--out", "-")
+    assert (status.startswith("Error: standard input, line 3"), printed) == (True, "")
+
+
+@pytest.mark.parametrize("name", ["a.txt", "a.md", "a.srt", "a.jsonl", "a.csv"])
+def test_an_empty_file_stays_empty(corrected, name):
+    assert corrected(name, "") == ""
+
+
+def test_a_run_that_stops_leaves_the_input_as_it_was(tmp_path, monkeypatch):
+    def stopping(texts):
+        yield from correct_known([next(texts), next(texts)])
+        raise KeyboardInterrupt
+
+    use_corrector(monkeypatch, stopping)
+    path = write(tmp_path / "a.txt", "天汽\n" * 5)
+    with pytest.raises(KeyboardInterrupt):
+        correct_file(path, path, review=tmp_path / "page.html")
+    assert (list(tmp_path.iterdir()), path.read_text(encoding="utf-8")) == ([path], "天汽\n" * 5)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--out", "rules.txt", "--rules", "rules.txt"], "also an input"),
+        (["--review", "a.srt"], "also an input"),
+        (["--out", "b.srt", "--review", "b.srt"], "both name"),
+        (["--out", "b.vtt"], "does not convert"),
+        (["--out", "-", "--json"], "--json prints"),
+        (["--out", "b.srt", "天汽"], "need a document"),
+        (["--out", "b.srt", "--format", "pdf"], "must be one of"),
+        (["--out", "b.srt", "--encoding", "hz"], "shifts between states"),
+        (["--format", "srt"], "Add --out"),
+    ],
+)
+def test_options_that_would_lose_work_are_refused(command, tmp_path, monkeypatch, arguments, message):
+    monkeypatch.chdir(tmp_path)
+    written = {write(tmp_path / "a.srt", SRT), write(tmp_path / "rules.txt", "甲,乙")}
+    assert message in command("correct", "--input", "a.srt", *arguments)[0]
+    assert set(tmp_path.iterdir()) == written
+
+
+def test_a_document_too_large_for_a_page_is_refused_first(tmp_path, monkeypatch):
+    monkeypatch.setattr(review, "MAX_REVIEWED_BYTES", 10)
+    with pytest.raises(TongyinError, match="leave out --review"):
+        correct_file(write(tmp_path / "a.srt", SRT), review=tmp_path / "page.html", model="not loaded")
