@@ -156,15 +156,6 @@ class Reread(Iterable[T]):
         return self._read()
 
 
-def rereadable_lines(path: Path, encoding: str) -> Iterable[str]:
-    """A pipe can be read only once, so its lines are held."""
-    return Reread(lambda: read_lines(path, encoding)) if path.is_file() else list(read_lines(path, encoding))
-
-
-def first_line(lines: Iterable[str]) -> str:
-    return next(filter(str.strip, lines), "").lstrip()
-
-
 def check_text(text: str) -> str:
     """Return the text, or refuse one that no model should be given."""
     if len(text) > MAX_TEXT_CHARACTERS:

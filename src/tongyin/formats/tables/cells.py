@@ -41,6 +41,8 @@ def cell_text(value: Any) -> str:
 
 
 def is_blank(value: Any) -> bool:
+    if isinstance(value, str):
+        return not value.strip()
     return not isinstance(value, list | dict | Unreadable) and not cell_text(value).strip()
 
 
@@ -49,6 +51,8 @@ def nested(cell: Any) -> Any:
 
     In a CSV file it is JSON, or Python's own notation, which is how pandas writes a list.
     """
+    if isinstance(cell, str) and "[" not in cell and "{" not in cell:
+        return cell.strip() or None
     if hasattr(cell, "tolist"):
         cell = cell.tolist()
     if isinstance(cell, Mapping):

@@ -4,7 +4,7 @@ import logging
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
-from itertools import chain, islice, pairwise
+from itertools import chain, islice, pairwise, zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,7 @@ from tongyin.errors import TongyinError, error_at, place
 from tongyin.formats.files import Reread
 from tongyin.formats.names import Format
 from tongyin.formats.tables.cells import cell_text, is_blank
-from tongyin.formats.tables.columns import SKIPPED, Columns, distinct_names, plain_name
+from tongyin.formats.tables.columns import SKIPPED, Columns, distinct_names
 from tongyin.formats.tables.table import Row, Table
 
 log = logging.getLogger(__name__)
@@ -113,7 +113,7 @@ def from_cells(path: Path, rows: Iterable[Cells], naming: Columns, found: Format
     """`rows` are read more than once."""
     top = list(islice(filled(rows), HEADER_SEARCH_ROWS))
     names, above = header_of(path, top, naming)
-    written_header, stated = _plain_names(top[above - 1][1]) if above else [], len(names)
+    written_header, stated = [name.casefold() for name in _names(top[above - 1][1])], len(names)
     named = max((at for at, name in enumerate(names, 1) if name), default=0)
     if found is Format.XLSX and not naming.in_order:  # a sheet's cells cannot have been split by mistake
         stated = max(len(cells) for _, cells in rows)
@@ -128,7 +128,7 @@ def from_cells(path: Path, rows: Iterable[Cells], naming: Columns, found: Format
             if len(cells) > stated and _last_filled(cells) > named:
                 problem = f"{len(cells)} cells for {named} columns."
                 raise error_at(path, line, f"{problem} Put quotes around text that holds the separator.")
-            if named > 1 and written_header[:1] == _plain_names(cells[:1]) and written_header == _plain_names(cells):
+            if named > 1 and above and _repeats(written_header, cells):
                 warn_once(line, "the header is repeated here, as in files joined end to end, and was skipped.")
             else:
                 yield Row(line, dict(zip(header, cells, strict=False)))
@@ -140,8 +140,8 @@ def _last_filled(cells: Sequence[Any]) -> int:
     return next((at for at in range(len(cells), 0, -1) if not is_blank(cells[at - 1])), 0)
 
 
-def _plain_names(cells: Sequence[Any]) -> list[str]:
-    return [plain_name(name) for name in _names(cells[: _last_filled(cells) or 1])]
+def _repeats(header: Sequence[str], cells: Sequence[Any]) -> bool:
+    return all(name == cell_text(cell).strip().casefold() for name, cell in zip_longest(header, cells, fillvalue=""))
 
 
 def _less_total(rows: Iterable[Cells], columns: int, warn: Callable[[int, str], None]) -> Iterator[Cells]:

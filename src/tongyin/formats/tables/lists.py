@@ -37,7 +37,7 @@ def read_list(data: Data, encoding: str, naming: Columns) -> tuple[Path | str, l
 
 
 def _text_rows(file: TextFile, naming: Columns) -> list[Cells]:
-    lines = {}
+    lines: dict[int, str] = {}
     for number, line in enumerate(file.lines(), 1):
         if line.lstrip(' "').startswith("#") and not lines and len(naming.roles(words_of(line.lstrip(" #")))) > 1:
             line = line.lstrip(" #")  # a header, written as a comment

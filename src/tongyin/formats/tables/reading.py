@@ -49,10 +49,6 @@ def table_of(file: TextFile, naming: Columns) -> Table:
     return _completed(_read_file(file, naming), naming)
 
 
-def _read(path: Path, encoding: str, naming: Columns) -> Table:
-    return _read_file(TextFile(path, encoding), naming)
-
-
 def _read_file(file: TextFile, naming: Columns) -> Table:
     match detect_file(file, naming):
         case Format.PARQUET:
