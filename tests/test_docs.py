@@ -7,21 +7,39 @@ ROOT = Path(__file__).parents[1]
 READMES = sorted(ROOT.glob("README*.md"))
 
 
-def figures(page):
+def figures(text):
     """Of each table row that has some."""
-    rows = (line.replace("*", "") for line in page.read_text(encoding="utf-8").splitlines() if line.startswith("|"))
+    rows = (line.replace("*", "") for line in text.splitlines() if line.startswith("|"))
     return [found for row in rows if (found := re.findall(r"(?<=\| )\d+\.\d+(?= \|)", row))]
+
+
+def is_taken_from(rows, measured):
+    def is_part(row, whole):
+        rest = iter(whole)
+        return all(figure in rest for figure in row)
+
+    later = iter(measured)
+    return all(any(is_part(row, whole) for whole in later) for row in rows)
 
 
 @pytest.mark.parametrize("readme", READMES, ids=lambda page: page.name)
 def test_a_readme_repeats_rows_of_the_benchmarks(readme):
-    measured, shown = figures(ROOT / "docs/benchmarks.md"), figures(readme)
-    assert shown
-    assert [row for row in shown if not any(set(row) <= set(other) for other in measured)] == []
+    """A README row has the figures of a measured row in the same order, and rows keep the order of their table."""
+    measured = [row for page in sorted(ROOT.glob("docs/*.md")) for row in figures(page.read_text(encoding="utf-8"))]
+    tables = [rows for block in readme.read_text(encoding="utf-8").split("\n\n") if (rows := figures(block))]
+    assert tables
+    assert [rows for rows in tables if not is_taken_from(rows, measured)] == []
+
+
+def test_swapped_figures_would_be_noticed():
+    measured = [["94.9", "84.6", "57.4"], ["94.6", "93.9", "91.3"]]
+    assert is_taken_from([["94.9", "57.4"], ["94.6", "91.3"]], measured)
+    assert not is_taken_from([["57.4", "94.9"]], measured)
+    assert not is_taken_from(measured[::-1], measured)
 
 
 def test_links_lead_to_pages_and_headings():
-    for page in [*READMES, *ROOT.glob("docs/*.md")]:
+    for page in [*READMES, ROOT / "CONTRIBUTING.md", *ROOT.glob("docs/*.md")]:
         for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
             headings = re.findall("^#+ (.*)", (page.parent / (name or page.name)).read_text(encoding="utf-8"), re.M)
             assert anchor in ["", *(re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings)], page

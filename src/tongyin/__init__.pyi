@@ -1,5 +1,7 @@
 from .corpus.building import build_corpus as build_corpus
 from .corpus.statistics import CorpusSource as CorpusSource
+from .documents.correcting import CorrectedFile as CorrectedFile
+from .documents.correcting import correct_file as correct_file
 from .errors import TongyinError as TongyinError
 from .estimator import Classifier as Classifier
 from .evaluation.results import Evaluation as Evaluation

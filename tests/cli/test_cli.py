@@ -7,7 +7,7 @@ import pytest
 from samples import write
 
 import tongyin
-from tongyin.demo import DATA
+from tongyin.defaults import DEMO_DATA
 from tongyin.tasks.datasets import read_dataset
 
 
@@ -76,13 +76,14 @@ def test_every_public_name_resolves():
     assert [getattr(tongyin, name).__name__ for name in tongyin.__all__] == tongyin.__all__
 
 
-def test_the_demo_compares_two_models_on_unseen_text(command, base, tmp_path):
+def test_the_demo_compares_two_models_on_unseen_text(command, base, tmp_path, monkeypatch):
+    monkeypatch.setattr("tongyin.demo.EPOCHS", 1)
     status, out = command("demo", "--out", tmp_path, "--base", base)
     assert status == 0
-    assert all(word in out for word in ("plain", "robust", "50%"))
+    assert all(word in out for word in ("plain", "robust", "Recogniser output", "Wholly right"))
     assert "<svg" in (tmp_path / "report.html").read_text()
-    train, test = ({e.text for e in read_dataset(DATA / name).examples} for name in ("train.csv", "test.csv"))
-    assert not train & test
+    said = ({e.transcript or e.text for e in read_dataset(DEMO_DATA / n).examples} for n in ("logs.jsonl", "test.jsonl"))
+    assert not set.intersection(*said)
 
 
 def test_output_is_utf8_whatever_the_locale(tmp_path):

@@ -15,13 +15,14 @@ from transformers import BertConfig, BertForPreTraining
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from accidents import stop_at
+from logged import HOTWORDS, LOGS
 from samples import INTENTS, MISSPELT, TAGGED, write, write_intents, write_tagged
 
 import tongyin
 from tongyin.restoration import lexicon, unlisted
 from tongyin.storage.manifest import FORMAT_VERSION
 
-TEXTS = ["明天会下鱼吗", "播放音乐", "我想去深镇旅游", "明天下午开会讨伦", ""]
+TEXTS = ["明天会下鱼吗", "播放音乐", "我想去深镇旅游", "明天下午开会讨伦", "", "呼叫章伟。", "选一个"]
 
 
 def main():
@@ -30,7 +31,8 @@ def main():
     os.chdir(folder)
     intents, tagged = write_intents(Path("intents.csv")), write_tagged(Path("tagged.jsonl"))
     pairs = write(Path("pairs.csv"), "source,target\n" + "".join(f"{a},{b}\n" for a, b in MISSPELT * 6))
-    characters = sorted(set("".join(text for text, _ in INTENTS + TAGGED) + "".join(map("".join, MISSPELT))))
+    texts = [*(text for text, _ in INTENTS + TAGGED), *map("".join, MISSPELT), *(row["text"] for row in LOGS)]
+    characters = sorted(set("".join(texts) + "".join(row.get("transcript", "") for row in LOGS)))
     # The real lists take megabytes.
     lexicon.word_counts = lambda _: dict.fromkeys([*characters, "下雨", "音乐"], 100)
     unlisted.full_names = lambda: ["周明天"]
@@ -46,9 +48,11 @@ def main():
     tongyin.train(intents, "classifier", base="pretrained", **fitting)
     tongyin.train(tagged, "tagger", base="stock", **fitting)
     tongyin.train(pairs, "corrector", base="stock", dev=pairs, **fitting | {"epochs": 80})
+    tongyin.train(LOGS, "assistant", base="stock", hotwords=HOTWORDS, **fitting)
+    tongyin.train([{"text": t, "labels": [label, "any"]} for t, label in INTENTS], "labels", base="stock", plain=True, **fitting)
     tongyin.export("classifier", "export", int8=True)
     tongyin.confusions(pairs, "confusions.tsv")
-    models = ("classifier", "tagger", "corrector", "export")
+    models = ("classifier", "tagger", "corrector", "export", "assistant", "labels")
     expected = {name: [result.to_dict() for result in tongyin.load(name).predict(TEXTS)] for name in models}
     expected["fill"] = tongyin.fill("pretrained", "明[MASK]")
 

@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Option
 
 from tongyin.cli import options
-from tongyin.cli.printing import print_evaluation
+from tongyin.cli.printing import print_evaluation, print_prediction
 from tongyin.defaults import DEFAULT_BASE
 
 
@@ -13,7 +13,11 @@ def demo(
     out: Annotated[str, Option(metavar="DIR", help="The folder for both models and the report.")] = "runs/demo",
     base: options.Base = DEFAULT_BASE,
 ) -> None:
-    """Compare a plain and a robust model on a small intent set."""
+    """Train an assistant model from small logs, and compare it with plain BERT."""
     from tongyin.demo import run_demo
 
-    print_evaluation(run_demo(out, base), as_json=False)
+    found = run_demo(out, base)
+    print_evaluation(found.evaluation, as_json=False)
+    print()
+    for answer in found.answers:
+        print_prediction(answer, as_json=False)

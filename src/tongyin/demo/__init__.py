@@ -1,23 +1,37 @@
-"""The main job, on a small intent set. A language model wrote and labelled its sentences."""
+"""The main job: logs and a list of names in; intents, slots with ids, and a report on a recogniser's errors out.
+
+A language model wrote and labelled the requests. Their errors are Whisper's, on synthesised speech.
+"""
 
 import logging
+from dataclasses import dataclass
 from pathlib import Path
 
+from tongyin.defaults import DEMO_DATA
 from tongyin.evaluation.results import Evaluation
 from tongyin.evaluation.sweep import evaluate
+from tongyin.inference.predictions import Predictions
 from tongyin.training.train import train
 
 log = logging.getLogger(__name__)
 
-DATA = Path(__file__).parent
-EPOCHS = 5
+EPOCHS = 6
+REQUESTS = ("打电话给少律师", "导航到曹河经。", "股票今天涨了吗")
 
 
-def run_demo(out: str, base: str) -> Evaluation:
-    folders = {name: Path(out, name) for name in ("plain", "robust")}
-    for name, folder in folders.items():
-        log.info("The %s model:", name)
-        train(DATA / "train.csv", folder, base=base, plain=name == "plain", epochs=EPOCHS)
-    evaluation = evaluate(folders, DATA / "test.csv", report=Path(out, "report.html"))
-    log.info("A language model wrote and labelled this data. Try: tongyin predict %s 名天会下鱼吗", folders["robust"])
-    return evaluation
+@dataclass(frozen=True)
+class Demo:
+    evaluation: Evaluation
+    answers: Predictions
+
+
+def run_demo(out: str, base: str) -> Demo:
+    logs, names = DEMO_DATA / "logs.jsonl", DEMO_DATA / "names.csv"
+    log.info("Plain BERT, as a baseline:")
+    plain = train(logs, Path(out, "plain"), base=base, plain=True, epochs=EPOCHS)
+    log.info("The robust model, with the list of names:")
+    robust = train(logs, Path(out, "robust"), base=base, hotwords=names, epochs=EPOCHS)
+    evaluation = evaluate({"plain": plain, "robust": robust}, DEMO_DATA / "test.jsonl", report=Path(out, "report.html"))
+    log.info("A language model wrote and labelled this data, and Whisper heard it as synthesised speech.")
+    log.info("The logs are in %s. Try: tongyin predict %s 给秦教练打个电话 --json", DEMO_DATA, Path(out, "robust"))
+    return Demo(evaluation, robust.predict(REQUESTS))

@@ -113,4 +113,5 @@ def _over_original(restoration: Restoration, normalised: Normalised, original: s
         meant = traditional(restoration.text) if is_traditional(original) else simplified(restoration.text)
         for at in changed:
             characters[places[at]] = meant[at]
-    return Restoration("".join(characters), alternatives, probabilities)
+    listed = frozenset(int(places[at]) for at in restoration.listed)
+    return Restoration("".join(characters), alternatives, probabilities, listed)

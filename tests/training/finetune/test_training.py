@@ -16,11 +16,16 @@ def record(folder):
     return json.loads((folder / "tongyin.json").read_text())["training"]
 
 
-def test_the_default_holds_up_better_than_plain(classifier, plain_classifier, intents):
-    result = tongyin.evaluate({"plain": plain_classifier, "robust": classifier}, intents, noise=[0, 0.7])
+def test_the_default_holds_up_on_sentences_and_errors_that_it_never_met(classifier, plain_classifier, tmp_path):
+    """The wrong characters are so rare that the built-in noise never writes them."""
+    rows = [{"text": f"后天{text}", "label": label} for text, label in INTENTS[::5]]
+    rare = dict(zip("天气下雨温风播放音乐歌曲钢琴起床提醒开会闹钟", "菾碛罅龉瘟沣饽枋喑泐袼朐罡芩芑噇缇擤锎荟淖螽", strict=True))
+    errors = write(tmp_path / "errors.txt", "".join(f"{right} {wrong}\n" for right, wrong in rare.items()))
+    models = {"plain": plain_classifier, "robust": classifier}
+    result = tongyin.evaluate(models, rows, noise=[0, 1], confusions=errors)
     accuracy = {(s.model, s.noise): s.metrics["accuracy"].value for s in result.scores}
-    assert accuracy["plain", 0] == accuracy["robust", 0] == 1
-    assert accuracy["robust", 0.7] > accuracy["plain", 0.7] + 0.1
+    assert min(accuracy["plain", 0], accuracy["robust", 0], accuracy["robust", 1]) > 0.9
+    assert accuracy["plain", 1] < 0.75
 
 
 @pytest.mark.parametrize("labels", [["alarm", "music", "weather"], ["music", "weather"]])
