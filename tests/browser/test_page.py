@@ -2,6 +2,7 @@ import re
 
 import pytest
 from live_server import LiveServer, wait_until
+from logged import HOTWORDS, write_rows
 from playwright.sync_api import expect
 
 import tongyin
@@ -187,3 +188,19 @@ def test_hot_words_show_their_match_and_candidates(tab, page, off_screen):
     rows = tab.card("Hot-word lookup").locator(".score").all_text_contents()
     assert {re.sub(r"✓ |\d+%", "", row) for row in rows} == {"张伟", "章炜"}
     assert not off_screen()
+
+
+@pytest.mark.parametrize("screen", ["phone"])
+def test_an_assistant_and_several_labels_are_shown_by_their_fields(
+    page, assistant, several_labels, tmp_path, off_screen
+):
+    models = {"assistant": tongyin.load(assistant), "topics": tongyin.load(several_labels)}
+    with LiveServer(create_app(models, write_rows(tmp_path / "names.jsonl", HOTWORDS))) as server:
+        tab = Tab(page, server.url)
+        tab.enter(tab.box, "导航到红桥机场")
+        shown = re.compile(r"Labelnavigate\d+%.*In scope\d+%.*红桥机场 → 虹桥机场 destination.*✓ 虹桥机场 id p0")
+        expect(tab.card("assistant")).to_contain_text(shown)
+        assert not off_screen()
+        tab.enter(tab.box, "天气怎么样播放音乐")
+        chosen = tab.card("topics").locator(".chosen > :first-child").all_text_contents()
+        assert sorted(chosen) == ["music", "weather"]

@@ -4,7 +4,9 @@ from pathlib import Path
 
 import pytest
 from fastapi.testclient import TestClient
+from logged import HOTWORDS
 
+import tongyin
 from tongyin.serving import batching, limits
 from tongyin.serving.routes import create_app
 
@@ -28,6 +30,24 @@ def test_routes_answer_as_the_library_does(client, models):
     assert [model["name"] for model in client.get("/models").json()] == list(models)
 
 
+def test_an_assistant_and_several_labels_answer_n_best_lists_as_the_library_does(assistant, several_labels, fp32):
+    models = {"assistant": tongyin.load(assistant), "topics": tongyin.load(several_labels)}
+    scored = [{"text": "导航到红桥机场", "score": -0.2}, {"text": "呼叫张伟", "score": -1}]
+    texts = [
+        "呼叫章伟",
+        {"text": "导航到红桥机场", "hypotheses": scored},
+        {"text": "会下鱼吗", "hypotheses": ["会下雨吗"]},
+    ]
+    with TestClient(create_app(models)) as client:
+        for name, model in models.items():
+            results = client.post("/predict", json={"texts": texts, "model": name, "hotwords": HOTWORDS}).json()[
+                "results"
+            ]
+            assert results == [result.to_dict() for result in model.predict(texts, hotwords=HOTWORDS)]
+            assert results[1]["scores"] != model.predict(texts[1]["text"], hotwords=HOTWORDS)[0].scores
+        assert client.get("/models").json()[0]["slot_labels"] == ["contact", "destination", "rank"]
+
+
 @pytest.mark.parametrize(
     ("body", "status", "message"),
     [
@@ -42,9 +62,9 @@ def test_routes_answer_as_the_library_does(client, models):
         ({"texts": ["好" * 10_000] * 6, "model": "names"}, 413, "50,000"),
         ({"texts": ["a" * 1_000_001]}, 413, "1,000,000 bytes"),
         ({"texts": [{"text": "好", "hypotheses": ["好" * 10_000] * 5}], "model": "names"}, 413, "50,000"),
-        ({"texts": [{"text": "好", "hypotheses": ["好"] * 21}]}, 422, "20 items"),
+        ({"texts": [{"text": "好", "hypotheses": ["好"] * 101}]}, 422, "100 items"),
         ({"texts": [{"text": "好", "hypotheses": [{"text": "好", "score": float("nan")}]}]}, 422, "finite"),
-        ({"texts": [{"hypotheses": ["好"]}]}, 422, "required"),
+        ({"texts": [{"hypotheses": []}], "model": "names"}, 422, "with a text"),
         ({"texts": [], "long" * 1000: 1}, 422, "not permitted"),
         ({"texts": ["好"], "hotwords": ["好"] * 10_001}, 422, "10000 items"),
         ({"texts": ["好"], "hotwords": [3]}, 422, "a name"),

@@ -12,7 +12,11 @@ from tongyin.serving.refusals import refusal
 
 
 def http_server(app: ASGIApp) -> Server:
-    return Server(Config(app, http=TimedConnection, ws="none", log_level="warning"))
+    # uvicorn's own limit cancels whatever has outlived its connection, as a pipelined request does.
+    last_resort = limits.SHUTDOWN_SECONDS + 1
+    return Server(
+        Config(app, http=TimedConnection, ws="none", log_level="warning", timeout_graceful_shutdown=last_resort)
+    )
 
 
 class TimedConnection(HttpToolsProtocol):

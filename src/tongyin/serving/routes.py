@@ -56,9 +56,9 @@ def _add_model_routes(app: FastAPI, service: Service) -> None:
 
     @app.get("/models")
     async def describe() -> list[dict[str, Any]]:
+        facts = ("task", "language", "labels", "slot_labels", "pairs")
         return [
-            {"name": name, "task": m.task, "language": m.language, "labels": m.labels, "pairs": m.pairs}
-            for name, m in service.models.items()
+            {"name": name} | {fact: getattr(model, fact) for fact in facts} for name, model in service.models.items()
         ]
 
 

@@ -5,8 +5,9 @@ from typing import Annotated, Any
 from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag
 
 from tongyin.hotwords.matches import DEFAULT_TOP, Lookup
-from tongyin.inference.predictor import Prediction
+from tongyin.inference.predictions import Prediction
 from tongyin.serving import limits
+from tongyin.tasks.inputs import MOST_HYPOTHESES
 
 
 def _shape(item: Any) -> str | None:
@@ -44,9 +45,9 @@ _Hypothesis = Annotated[
 class Heard(_Strict):
     """What a recogniser wrote, with its N-best list."""
 
-    text: Text
+    text: Text | None = Field(None, description="By default, the best hypothesis.")
     text_pair: Text | None = None
-    hypotheses: list[_Hypothesis] | None = Field(None, max_length=limits.HYPOTHESES)
+    hypotheses: list[_Hypothesis] | None = Field(None, max_length=MOST_HYPOTHESES)
 
 
 _Input = Annotated[

@@ -70,9 +70,10 @@ def _predictions(model: Model, examples: list[Example]) -> Iterator[dict[str, An
 
 def _work(texts: Sequence[Any], entries: Entries | None) -> int:
     """In characters, with two for each text's special tokens. A request past the limit is refused."""
-    if (size := _characters(texts)) > limits.REQUEST_CHARACTERS:
+    lengths = _lengths(texts)
+    if (size := sum(lengths)) > limits.REQUEST_CHARACTERS:
         raise HTTPException(413, f"The texts have {size:,} characters; the limit is {limits.REQUEST_CHARACTERS:,}.")
-    return size + 2 * len(texts) + sum(map(_spellings, entries or ())) // limits.HOTWORDS_PER_CHARACTER
+    return size + 2 * len(lengths) + sum(map(_spellings, entries or ())) // limits.HOTWORDS_PER_CHARACTER
 
 
 def _spellings(entry: str | dict[str, Any]) -> int:
@@ -80,10 +81,8 @@ def _spellings(entry: str | dict[str, Any]) -> int:
     return 1 + (len(aliases) if isinstance(aliases, list) else str(aliases).count("|") + bool(aliases))
 
 
-def _characters(item: Any) -> int:
+def _lengths(item: Any) -> list[int]:
     """Of every string within, so that pairs and hypotheses count too."""
-    if isinstance(item, dict):
-        return _characters(list(item.values()))
-    if isinstance(item, list | tuple):
-        return sum(map(_characters, item))
-    return len(item) if isinstance(item, str) else 0
+    if isinstance(item, dict | list | tuple):
+        return [length for each in (item.values() if isinstance(item, dict) else item) for length in _lengths(each)]
+    return [len(item)] if isinstance(item, str) else []
