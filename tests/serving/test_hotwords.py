@@ -50,6 +50,7 @@ def test_lookup_answers_as_the_library_does(client, places):
     asked = {"label": "friend", "top": 1, "threshold": 0.01}
     (result,) = client.post("/lookup", json={"texts": ["张薇"], "hotwords": own, **asked}).json()["results"]
     assert result == tongyin.Hotwords(own).lookup("张薇", **asked).to_dict()
+    assert "200 characters" in client.post("/lookup", json={"texts": ["好" * 201]}).text
 
 
 def test_a_reload_brings_the_new_list_and_a_failed_one_keeps_the_old(client, places):

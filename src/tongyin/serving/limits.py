@@ -7,6 +7,7 @@ TEXTS = 256
 TEXT_CHARACTERS = 10_000
 REQUEST_CHARACTERS = 50_000
 HOTWORDS = 10_000
+LOOKUP_CHARACTERS = 200  # a name, or a short request with a name in it
 CANDIDATES = 100
 
 # Work is counted in characters of a classifier's or a tagger's input.

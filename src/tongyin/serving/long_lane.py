@@ -59,6 +59,8 @@ class LongLane:
                 self._quiet.set()
 
     def _in_turns(self, work: Callable[[], Iterable[Any]], dropped: Event) -> list[Any]:
+        started, results = self._await_turn(), []
+
         def pause() -> None:
             nonlocal started
             if (worked := time.monotonic() - started) >= SHORTEST_TURN:
@@ -69,7 +71,6 @@ class LongLane:
                 raise CancelledError
 
         on_pause.set(pause)
-        started, results = self._await_turn(), []
         try:
             pause()
             for result in work():

@@ -29,6 +29,7 @@ class _Strict(BaseModel):
 
 
 Text = Annotated[str, Field(max_length=limits.TEXT_CHARACTERS)]
+_Name = Annotated[str, Field(max_length=limits.LOOKUP_CHARACTERS)]
 _String = Annotated[Text, Tag("string")]
 
 
@@ -78,7 +79,7 @@ class Texts(_WithHotwords):
 
 
 class Names(_WithHotwords):
-    texts: list[Text] = Field(max_length=limits.TEXTS, examples=[["红桥机场"]])
+    texts: list[_Name] = Field(max_length=limits.TEXTS, examples=[["红桥机场"]])
     model: str | None = Field(None, description="The model whose language the names are in. By default, the first.")
     label: str | None = Field(None, description="Only entries that may fill this slot.")
     top: int = Field(DEFAULT_TOP, ge=1, le=limits.CANDIDATES)

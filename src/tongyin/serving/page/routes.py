@@ -12,6 +12,7 @@ from fastapi.responses import HTMLResponse, JSONResponse
 
 from tongyin.hotwords.term_lines import term_rows
 from tongyin.noising.generation import Noise
+from tongyin.serving import limits
 from tongyin.serving.schemas import Entries, Trial
 from tongyin.serving.service import Service
 
@@ -35,7 +36,8 @@ def add_page(app: FastAPI, service: Service) -> None:
         noisy = await asyncio.to_thread(_with_noise, typed, language, request) if request.noise else typed
         answers = [await _answer(service, name, typed, noisy, entries) for name in service.models]
         has_list = entries or service.default_list.get(language)
-        lookup = (await service.look_up(language, [noisy[0]], entries))[0] if has_list else None
+        looks_up = has_list and len(request.text) <= limits.LOOKUP_CHARACTERS
+        lookup = (await service.look_up(language, [noisy[0]], entries))[0] if looks_up else None
         return JSONResponse({"noisy": noisy, "answers": answers, "lookup": lookup, "pairs": pairs})
 
 
