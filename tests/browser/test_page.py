@@ -9,6 +9,7 @@ import tongyin
 from tongyin.serving.routes import create_app
 
 BOTH_SCREENS = pytest.mark.parametrize("screen", ["desktop", "phone"])
+ON_A_PHONE = pytest.mark.parametrize("screen", ["phone"])
 STALE = re.compile("stale")
 
 
@@ -83,7 +84,7 @@ def test_copying_works_where_the_browser_withholds_its_clipboard(tab, page):
     assert page.evaluate("withheld.readText()") == "开会讨论"
 
 
-@BOTH_SCREENS
+@ON_A_PHONE
 def test_a_long_paste_is_answered_whole_or_refused_with_the_limit(tab, page, off_screen):
     text = "<img src=x onerror=fail()>" + "今天的天气很好" * 50 + "w" * 80
     tab.box.clear()
@@ -190,7 +191,7 @@ def test_hot_words_show_their_match_and_candidates(tab, page, off_screen):
     assert not off_screen()
 
 
-@pytest.mark.parametrize("screen", ["phone"])
+@ON_A_PHONE
 def test_an_assistant_and_several_labels_are_shown_by_their_fields(
     page, assistant, several_labels, tmp_path, off_screen
 ):

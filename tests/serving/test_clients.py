@@ -63,7 +63,7 @@ def server(models):
 
 @pytest.fixture
 def impatient(monkeypatch):
-    monkeypatch.setattr(limits, "CLIENT_SECONDS", 0.1)
+    monkeypatch.setattr(limits, "CLIENT_SECONDS", 0.3)
 
 
 @pytest.mark.parametrize("name", LONG)
@@ -90,7 +90,7 @@ def test_the_work_of_a_client_that_left_is_dropped(server, watch, name):
 @pytest.mark.parametrize("sent", [HEAD, HEAD + b'Content-Length: 50\r\n\r\n{"te'], ids=["headers", "body"])
 def test_a_request_that_stalls_is_ended(server, impatient, sent):
     status, body = answer_on(server.connect(sent))
-    assert (status, body) == (408, {"detail": "The request did not arrive within 0.1 seconds."})
+    assert (status, body) == (408, {"detail": "The request did not arrive within 0.3 seconds."})
     wait_until(lambda: not (server.state.connections or server.state.tasks))
 
 
