@@ -43,6 +43,10 @@ def test_notes_above_the_header_are_skipped(tmp_path, above):
     assert rows_of(write(tmp_path / "a.csv", above + header + lines(ROWS))) == ROWS
 
 
+def test_a_row_of_group_names_may_stand_above_a_header_with_one_known_name(tmp_path):
+    assert [e.text for e in read_inputs(write(tmp_path / "a.csv", "Who,,What\nid,user,text\n1,2,你好\n"))] == ["你好"]
+
+
 def test_a_text_that_equals_the_name_of_its_only_column_is_kept(tmp_path):
     assert [e.text for e in read_inputs(write(tmp_path / "a.csv", "内容\n你好\n内容\n"))] == ["你好", "内容"]
 

@@ -86,8 +86,10 @@ def test_noise_keeps_the_other_columns_of_conll(tmp_path):
 
 
 @pytest.mark.parametrize("header", ["text\tlabel", "文本\t标签", "Title\n\ntext\tlabel"])
-def test_a_table_saved_as_txt_keeps_its_header_and_labels(tmp_path, header):
-    tongyin.noise(write(tmp_path / "a.txt", f"{header}\r\n天气\t天气\r\n"), tmp_path / "b.txt", rate=1)
+@pytest.mark.parametrize("columns", [None, "text,label"])
+def test_a_table_saved_as_txt_keeps_its_header_and_labels(tmp_path, header, columns):
+    source = write(tmp_path / "a.txt", f"{header}\r\n天气\t天气\r\n")
+    tongyin.noise(source, tmp_path / "b.txt", rate=1, columns=columns)
     names, cells = csv.reader((tmp_path / "b.txt").read_text(encoding="utf-8").splitlines(), delimiter="\t")
     assert names == header.splitlines()[-1].split("\t") and cells[0] != cells[1] == "天气"
     with pytest.raises(TongyinError, match=r"looks like a table.*--columns"):

@@ -93,6 +93,7 @@ def test_a_bad_confusion_is_refused_with_its_line(tmp_path, row):
         "再 在 12\n是 事市",
         "Weight;Wrong;Right\n12;在;再\n;事市;是",
         ',right,wrong,count,note\n0,再,在,12,"常见, 口语"\n1,是,事市,,',
+        "wrong,right,weight\n在,再,12\n事市,是,1\nTotal,,13",
         "right,wrong,freq\n再,在,12\n是,事市,",
         "id,right,wrong,freq\n0,再,在,12\n1,是,事市,",
         "wrong,meant,n\n在,再,12\n事市,是,",

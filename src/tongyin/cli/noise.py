@@ -9,7 +9,7 @@ from tongyin.cli import options
 
 
 def noise(
-    file: Annotated[str, Argument(help="A table, a CoNLL file or plain text.")],
+    file: Annotated[str, Argument(help="A table, a log, an annotation tool's export, CoNLL or plain text.")],
     out: options.OutFile,
     rate: Annotated[float, Option(metavar="X", help="The share of characters to get wrong.")] = 0.2,
     errors: options.Errors = "homophone",
@@ -27,7 +27,7 @@ def noise(
 
 
 def confusions(
-    pairs: Annotated[list[str], Argument(help="Tables of source (as recognised) and target (as meant).")],
+    pairs: Annotated[list[str], Argument(help="Tables of source (as recognised) and target (as meant), or logs.")],
     out: options.OutFile,
     min_count: Annotated[int, Option(metavar="N", help="Leave out errors seen less often than this.")] = 1,
     encoding: options.Encoding = "utf-8",

@@ -1,6 +1,7 @@
 """The lines of a raw source, whatever its format."""
 
 import json
+import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -43,10 +44,10 @@ class Options:
 
 
 def source_files(name: str) -> list[Path]:
-    if Path(name).exists():
+    if os.path.exists(name):  # noqa: PTH110  # which, unlike Path, takes a whole sentence given by mistake
         return corpus_files([Path(name)])
     if name.casefold() not in PACKAGED:
-        raise TongyinError(f"{name} does not exist, and is none of pycantonese's corpora: {', '.join(PACKAGED)}.")
+        raise TongyinError(f"{name:.200} does not exist, and is none of pycantonese's corpora: {', '.join(PACKAGED)}.")
     require_cantonese()
     return sorted((package_folder("pycantonese") / "data").glob(PACKAGED[name.casefold()]))
 

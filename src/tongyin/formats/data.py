@@ -37,10 +37,12 @@ def is_table_in_memory(data: object) -> bool:
 
 
 def as_sources(sources: Any) -> list[Data]:
-    """One source or several, as a list. A list of strings names files, while a Series or an array holds texts."""
-    if not is_column(sources) or is_table_in_memory(sources) or hasattr(sources, "shape"):
+    """One source or several, as a list. A list of strings names files, while a Series or an array may hold texts."""
+    if not is_column(sources) or is_table_in_memory(sources):
         return [sources]
     listed = list(sources)
+    if hasattr(sources, "shape") and not all(is_path(item) and os.path.exists(item) for item in listed):  # noqa: PTH110
+        return [sources]
     return [listed] if is_table_in_memory(listed) else listed
 
 

@@ -15,7 +15,7 @@ from tongyin.errors import TongyinError, error_at
 from tongyin.formats.data import Data, is_path
 from tongyin.formats.tables.cells import cell_text, nested
 from tongyin.formats.tables.columns import Columns
-from tongyin.formats.tables.headers import HEADER_SEARCH_ROWS, Cells, find_header
+from tongyin.formats.tables.headers import HEADER_SEARCH_ROWS, Cells, find_header, is_total
 from tongyin.formats.tables.lists import read_list, words_of
 from tongyin.formats.tables.table import Origin
 from tongyin.formats.tables.writing import write_table
@@ -101,8 +101,12 @@ def _right_first(path: Path | str, rows: list[Cells], has_header: bool) -> Itera
     right = places.get("right", others[0] if others else len(header))
     wrong = places.get("wrong")
     for line, cells in rows[index + 1 :]:
-        if list(cells) == list(rows[index][1]):  # files joined end to end repeat their header
-            continue
+        if list(cells) == list(rows[index][1]) or (line == rows[-1][0] and is_total(cells)):
+            continue  # the header again, in files joined end to end, or a total
+        by_place = dict(enumerate(cells))
+        stated = cell_text(by_place.get(places.get("weight", -1))).strip()
+        if stated and not (_NUMBER.fullmatch(stated) or is_han(stated)):
+            raise error_at(path, line, f"the weight is {stated[:20]!r}. Write a plain number, such as 1500 or 2.5.")
         rest = [at for at in range(len(cells)) if at != right]
         if wrong is not None:
             weight = [at for at in rest if at > max(right, wrong) and _NUMBER.fullmatch(cell_text(cells[at]))][:1]
@@ -110,7 +114,6 @@ def _right_first(path: Path | str, rows: list[Cells], has_header: bool) -> Itera
             rest = [wrong, *beyond, *([places["weight"]] if "weight" in places else weight)]
         else:
             rest = [at for at in rest if at > right or at in others]
-        by_place = dict(enumerate(cells))
         yield line, [cell_text(by_place.get(right)).strip(), *_words(by_place.get(at) for at in rest)]
 
 
@@ -146,13 +149,13 @@ def _wrong_spellings(cells: list[str]) -> list[tuple[str, float]]:
     weight = 1.0
     if not is_han(right) or len(right) > LONGEST_ENTRY:
         raise ValueError(f"{right[:20]!r} is not 1 to {LONGEST_ENTRY} Chinese characters.")
-    if not wrongs:
-        raise ValueError(f"{right} has no wrong spelling beside it.")
-    if len(wrongs) == 2 and _NUMBER.fullmatch(wrongs[1]):
+    if wrongs and _NUMBER.fullmatch(wrongs[-1]):
         weight = float(wrongs.pop())
         if not 0 < weight < math.inf:
             raise ValueError("the weight must be above 0.")
-    elif len(right) == 1:
+    if not wrongs:
+        raise ValueError(f"{right} has no wrong spelling beside it.")
+    if len(right) == 1:
         wrongs = list(dict.fromkeys("".join(wrongs)))
     for wrong in wrongs:
         if not is_han(wrong) or len(wrong) != len(right):

@@ -8,6 +8,7 @@ from typing import Any
 from tongyin.errors import TongyinError, error_at, place
 from tongyin.formats.annotations.label_studio import ANNOTATION_ID, BOOKKEEPING, is_label_studio
 from tongyin.formats.tables.cells import SPREADSHEET_ERRORS, cell_text, is_blank, nested
+from tongyin.formats.tables.columns import plain_name
 from tongyin.formats.tables.table import Row, Table
 
 log = logging.getLogger(__name__)
@@ -18,7 +19,7 @@ _CLASS_ROLES = ("label", "labels")
 def with_answer_roles(table: Table) -> Table:
     """Give each column of answers the role that its cells show. The cells stay as they are."""
     roles = dict(table.roles)
-    spare = [name for name in table.header if name not in roles.values() and name not in BOOKKEEPING]
+    spare = [name for name in table.header if name not in roles.values() and plain_name(name) not in BOOKKEEPING]
     candidates = [roles[role] for role in _CLASS_ROLES if role in roles] + spare * is_label_studio(table)
     with_spans = [name for name in candidates if _holds_spans(table, name)]
     if with_spans and "entities" not in roles:
@@ -62,7 +63,7 @@ def _classes(table: Table, cell: Any) -> list[Any]:
 def with_plain_answers(table: Table) -> Table:
     """`label` holds one class, `labels` from a tool a list, and the rows that nobody annotated are left out."""
     if is_label_studio(table):
-        table = _less_unannotated(table, ANNOTATION_ID)
+        table = _less_unannotated(table, next(name for name in table.header if plain_name(name) == ANNOTATION_ID))
     role = "label" if "label" in table.roles else "labels"
     column, is_exported = table.roles.get(role, ""), is_label_studio(table) or _is_doccano_csv(table)
     if not column or (column.casefold() == "labels" and not is_exported):

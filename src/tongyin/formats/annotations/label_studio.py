@@ -7,7 +7,7 @@ from typing import Any
 
 from tongyin.errors import error_at
 from tongyin.formats.files import Reread
-from tongyin.formats.tables.columns import Columns
+from tongyin.formats.tables.columns import Columns, plain_name
 from tongyin.formats.tables.records import from_records
 from tongyin.formats.tables.table import Row, Table
 
@@ -19,7 +19,7 @@ BOOKKEEPING = frozenset(
 
 
 def is_label_studio(table: Table) -> bool:
-    return {ANNOTATION_ID, "annotator"} <= set(table.header)
+    return {ANNOTATION_ID, "annotator"} <= set(map(plain_name, table.header))
 
 
 def flattened(table: Table, naming: Columns) -> Table:

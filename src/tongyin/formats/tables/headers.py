@@ -23,6 +23,7 @@ MOST_WIDE_ROWS_ABOVE = 5
 # As a pair, these name a corrector's columns. Alone, one is a label.
 _VERDICTS = ("正确", "正確", "错误", "錯誤")
 _TOTAL = re.compile(r"((grand |sub)?totals?|[合总總小][计計]|[汇匯][总總])[:：]?", re.IGNORECASE)
+_FIGURE = re.compile(r"[-+\d.,% ]+[条條个個]?|=.*")
 
 # A row's line, and its cells.
 Cells = tuple[int, Sequence[Any]]
@@ -60,12 +61,19 @@ def _has_only_titles_above(rows: Sequence[Cells], index: int, naming: Columns) -
     """Otherwise the row is data whose words, such as 内容 or "text", happen to be names of columns."""
     line, cells = rows[index]
     roles, above = naming.roles(_names(cells)), [cells for _, cells in rows[:index]]
-    if len(set(roles.values())) == 1 and any(width(title) > 1 for title in above):
+    names_one = len(set(roles.values())) == 1
+    if names_one and any(width(title) > 1 for title in above) and not "".join(_names(cells)).isascii():
         return False
     as_wide = [title for title in above if width(title) >= width(cells)]
+    if width(cells) == 1 and any(width(title) > 1 for title in above):
+        return False
     if not as_wide or (index == 1 and width(cells) == 1):
         return True
-    if len(as_wide) > MOST_WIDE_ROWS_ABOVE or any("text" in naming.roles(_names(title)) for title in as_wide):
+    if (
+        (names_one and width(cells) > 1)
+        or len(as_wide) > MOST_WIDE_ROWS_ABOVE
+        or any("text" in naming.roles(_names(title)) for title in as_wide)
+    ):
         return False
     return rows[index - 1][0] < line - 1 or bool(naming.renamed) or all(map(str.isascii, roles.values()))
 
@@ -89,9 +97,9 @@ def header_of(path: Path, top: Sequence[Cells], naming: Columns) -> tuple[list[s
         header, index = naming.header(), _header_among_named(top, naming)
         if index is None:
             return header, 0
-        # The columns that are not used keep their own names.
+        # A column keeps its own name, unless that would give it another role.
         for at, name in enumerate(_names(top[index][1])[: len(header)]):
-            if naming.in_order[at] == SKIPPED and not naming.roles([name]):
+            if list(naming.roles([name])) == [naming.in_order[at]] * (naming.in_order[at] != SKIPPED):
                 header[at] = name
     else:
         roles, index = find_header(top, naming)
@@ -155,4 +163,4 @@ def _less_total(rows: Iterable[Cells], columns: int, warn: Callable[[int, str], 
 
 def is_total(cells: Sequence[Any]) -> bool:
     first, *figures = filter(None, _names(cells))
-    return bool(_TOTAL.fullmatch(first)) and all(re.fullmatch(r"[-+\d.,% ]+[条條个個]?|=.*", cell) for cell in figures)
+    return bool(figures and _TOTAL.fullmatch(first)) and all(map(_FIGURE.fullmatch, figures))

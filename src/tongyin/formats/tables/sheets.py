@@ -104,10 +104,9 @@ def _read_sheet(worksheet: Any) -> _Sheet:
     for at in sorted(used & layout.hidden_columns):
         name = next(cells[at - 1] for cells in rows.values() if len(cells) >= at and not is_blank(cells[at - 1]))
         sheet.left_out.append(f"the hidden column {get_column_letter(at)} ({name!s:.40})")
-    skipped = layout.hidden_columns | set(range(1, min(used, default=1)))  # a table need not start in column A
     sheet.rows = list(
         filled(
-            (number, [cell for at, cell in enumerate(cells, 1) if at not in skipped])
+            (number, [cell for at, cell in enumerate(cells, 1) if at not in layout.hidden_columns])
             for number, cells in rows.items()
             if number not in layout.hidden_rows
         )
