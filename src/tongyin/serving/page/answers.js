@@ -17,8 +17,8 @@ function labelsView(result) {
 }
 
 function scopeView(result) {
-  const doubt = result.in_scope >= IN_SCOPE ? [] : [" ", make("span", "verdict changed", "probably not")];
-  return [make("div", "detail", scoreRow(["In scope", ...doubt], result.in_scope, false))];
+  const doubt = result.in_scope >= IN_SCOPE ? [] : [make("small", "doubt", "Probably none of these labels fits.")];
+  return [make("div", "detail", scoreRow(["In scope"], result.in_scope, false), ...doubt)];
 }
 
 function candidatesView({match, candidates}) {
@@ -92,8 +92,8 @@ function cards(asked, {noisy, answers, lookup}) {
   if (asked.noise) {
     const typed = asked.text_pair ? [asked.text, asked.text_pair] : [asked.text];
     const texts = typed.map((text, side) => withChanges(text, noisy[side], "mark"));
-    const untouched = typed.every((text, side) => text === noisy[side]);
-    shown.unshift(card("What the models read", untouched ? [note("No character was swapped")] : [], ...texts));
+    if (typed.every((text, side) => text === noisy[side])) texts.push(note("No character was swapped this time."));
+    shown.unshift(card("What the models read", [], ...texts));
   }
   if (lookup?.candidates.length) shown.push(card("Hot-word lookup", [], ...candidatesView(lookup)));
   return shown;
