@@ -67,14 +67,15 @@ def test_an_empty_file_stays_empty(corrected, name):
     assert corrected(name, "") == ""
 
 
-def test_a_run_that_stops_leaves_the_input_as_it_was(tmp_path, monkeypatch):
+@pytest.mark.parametrize("cause", [KeyboardInterrupt, BrokenPipeError])
+def test_a_run_that_stops_leaves_the_input_as_it_was(tmp_path, monkeypatch, cause):
     def stopping(texts):
         yield from correct_known([next(texts), next(texts)])
-        raise KeyboardInterrupt
+        raise cause
 
     use_corrector(monkeypatch, stopping)
     path = write(tmp_path / "a.txt", "天汽\n" * 5)
-    with pytest.raises(KeyboardInterrupt):
+    with pytest.raises(cause):
         correct_file(path, path, review=tmp_path / "page.html")
     assert (list(tmp_path.iterdir()), path.read_text(encoding="utf-8")) == ([path], "天汽\n" * 5)
 

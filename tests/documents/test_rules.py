@@ -47,6 +47,7 @@ def test_rules_in_a_workbook(tmp_path):
         ("帐号,账号\n登陆,登录\n嗯", "line 3: this has one side only"),
         ("帐号,账号\n帐号,账户", "line 2: 帐号 already becomes"),
         ("帐号,账号,账户", "line 1: this has more than two sides"),
+        ("正确,听成\n账号,帐号", "line 1: this may be a header"),
         (",账号", "line 1: a rule has nothing to replace"),
         ("帐号,账号\nfrom,to", "line 1: this looks like a rule"),
         ("帐号,账号\n嗯,", "line 2: 嗯 →  changes the length"),
@@ -55,6 +56,11 @@ def test_rules_in_a_workbook(tmp_path):
 def test_a_doubtful_rule_is_refused_by_its_line(tmp_path, content, message):
     with pytest.raises(TongyinError, match=message):
         read_rules(write(tmp_path / "rules.txt", content), keep_length=True)
+
+
+def test_a_rule_with_no_replacement_deletes_and_is_pointed_out(tmp_path, caplog):
+    assert read_rules(write(tmp_path / "rules.txt", "嗯,\n帐号,账号")) == {"嗯": "", "帐号": "账号"}
+    assert "no replacement for 嗯" in caplog.text
 
 
 def test_the_corrector_leaves_what_a_rule_wrote():

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import logging
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -16,6 +17,8 @@ from tongyin.formats.tables.headers import HEADER_SEARCH_ROWS, Cells
 from tongyin.formats.tables.lists import read_list
 from tongyin.formats.text_file import TextFile
 from tongyin.noising.confusions import COLUMN_NAMES
+
+log = logging.getLogger(__name__)
 
 RuleSource = StrPath | Mapping[str, str]
 
@@ -39,6 +42,9 @@ def read_rules(source: RuleSource | None, encoding: str = "utf-8", keep_length: 
         if problem := _problem(wrong, right, rules, keep_length):
             raise TongyinError(f"{where}: {problem}")
         rules[wrong] = right
+    # In a file, an empty side may also be a title or a row that nobody has filled in yet.
+    if not isinstance(source, Mapping) and (deleted := [wrong for wrong, right in rules.items() if not right]):
+        log.warning("%s has no replacement for %.200s, so the rules delete that text.", source, ", ".join(deleted))
     return rules
 
 
@@ -105,6 +111,8 @@ def _of_rows(path: Path, rows: Sequence[tuple[int, list[str]]]) -> Iterator[tupl
     header, wrong, right = _header(rows)
     if header is not None and (rule := next((row for row in rows[:header] if all(row[1][:2]) and row[1][1:]), None)):
         raise error_at(path, rule[0], f"this looks like a rule, but stands above the header on line {rows[header][0]}.")
+    if header is None and rows and _NAMING.roles(rows[0][1]):
+        raise error_at(path, rows[0][0], "this may be a header, but names one side only. Put wrong,right on top.")
     names = [] if header is None else rows[header][1]
     for line, cells in rows if header is None else rows[header + 1 :]:
         if len(cells) <= max(wrong, right):

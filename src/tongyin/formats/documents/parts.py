@@ -5,6 +5,7 @@ import os
 import shutil
 import zipfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -28,8 +29,9 @@ class Part:
 
     def spliced(self, splices: Iterable[Splice]) -> Iterator[bytes]:
         """`splices` are in order. All other bytes are copied, since some encodings can spell a character two ways."""
-        with open_bytes(self.path) as file:
-            cursor = _Cursor(file, self.codec)
+        # `open_bytes` is not shown an error of whatever makes the splices, since it would blame the file.
+        with closing(ExitStack()) as stack:
+            cursor = _Cursor(file := stack.enter_context(open_bytes(self.path)), self.codec)
             for splice in splices:
                 yield from cursor.advance(splice.start)
                 b"".join(cursor.advance(splice.end))
