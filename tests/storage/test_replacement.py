@@ -40,6 +40,8 @@ def texts(folder):
         "pretrain out/step-2/data.csv --base base",
         "pretrain data.csv --base base --recipe markbert --synonyms out/data.csv",
         "train data.csv --base out/step-2",
+        "train data.csv --base base --dev out/data.csv",
+        "train data.csv --base base --text out/step-2",
     ],
 )
 def test_an_output_that_holds_an_input_is_refused(command, plain_classifier, intents, tmp_path, monkeypatch, arguments):

@@ -5,7 +5,7 @@ import struct
 import numpy as np
 import pytest
 import torch
-from accidents import stop_at
+from accidents import steps_taken, stop_at
 from samples import INTENTS, weights, write
 from tensorboardX.proto.event_pb2 import Event
 from transformers import BertForMaskedLM, BertTokenizer
@@ -145,6 +145,19 @@ def test_the_optimisers_keys_take_effect(base, corpus, tmp_path):
     usual = first_step("")
     assert first_step("new_weights_rate_factor = 1") == pytest.approx(usual / 10, rel=1e-3)
     assert first_step("adam_epsilon = 1.0") < usual / 2
+
+
+def test_a_table_in_memory_is_a_corpus_like_its_file(base, tmp_path):
+    rows = [{"text": f"{text}嚿"} for text, _ in INTENTS]
+    file = write(tmp_path / "a.jsonl", "\n".join(map(json.dumps, rows)))
+    options = {"base": base, "recipe": "bert", "steps": 2}
+    one, other = (tongyin.pretrain(each, tmp_path / n, **options).path for n, each in (("a", rows), ("b", file)))
+    assert (one / "model.safetensors").read_bytes() == (other / "model.safetensors").read_bytes()
+    assert "Token loss" in (one / "README.md").read_text(encoding="utf-8")
+    assert tongyin.vocab(rows, base=base) == {"嚿": len(rows)}
+    with steps_taken() as steps:
+        tongyin.pretrain(rows[1:], one, resume=True, **options)
+    assert steps == [1, 2]
 
 
 def test_growth_keeps_old_ids_and_starts_new_rows_from_their_relatives(base, tmp_path):

@@ -4,17 +4,19 @@ import logging
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tongyin.corpus.documents import corpus_files
+from tongyin.corpus.documents import corpus_files, read_documents
 from tongyin.defaults import DEFAULT_BASE
 from tongyin.errors import TongyinError, require_extra, require_positive, require_seed
+from tongyin.formats.data import Data, as_sources, is_path
 from tongyin.formats.files import StrPath, as_paths
 from tongyin.formats.synonyms import Synonyms, read_synonyms
 from tongyin.model.architectures import require_bert
 from tongyin.storage.folders import find_model, language_of
-from tongyin.storage.identity import Identity, digest_of_files, digest_of_model, flattened
+from tongyin.storage.identity import Identity, digest, digest_of_files, digest_of_model, flattened
 from tongyin.storage.manifest import Manifest
 from tongyin.storage.workspace import Workspace, check_out, workspace
 
@@ -36,7 +38,7 @@ class Pretraining:
 
 
 def pretrain(
-    corpus: StrPath | Sequence[StrPath],
+    corpus: Data | Sequence[Data],
     out: StrPath,
     *,
     recipe: StrPath = "pmbert",
@@ -53,7 +55,7 @@ def pretrain(
     resume: bool = False,
     encoding: str = "utf-8",
 ) -> Pretraining:
-    """Continue pretraining `base` on files or folders of text, and save it in the folder `out`.
+    """Continue pretraining `base` on files, folders or tables of text, and save it in the folder `out`.
 
     The arguments are those of `tongyin pretrain`. With no `steps`, `minutes` or `epochs`, it reads the corpus once.
     """
@@ -66,8 +68,8 @@ def pretrain(
 
     options = {"learning_rate": learning_rate, "batch_size": batch_size, "cpu_batch_size": batch_size}
     plan = read_recipe(recipe).model_copy(update={key: value for key, value in options.items() if value})
-    files = corpus_files(as_paths(corpus))
-    folder = check_out(out, *files, synonyms, *str(recipe).split("+"), base=base)
+    sources = as_sources(corpus)
+    folder = check_out(out, *corpus_files(sources), synonyms, *str(recipe).split("+"), base=base)
     similar = _synonyms_for(plan, synonyms, synonyms_encoding or encoding)
     from tongyin.training.engine.processes import join_processes
     from tongyin.training.pretrain.recipe_run import RecipeRun
@@ -76,8 +78,9 @@ def pretrain(
     require_bert(base_folder, "Pretraining")
     language = language_of(base_folder, language or plan.language or None)
     job = RecipeRun(
-        recipe=plan, base=base_folder, language=language, files=files, encoding=encoding, synonyms=similar,
+        recipe=plan, base=base_folder, language=language, corpus=sources, encoding=encoding, synonyms=similar,
         steps=steps, minutes=minutes, epochs=epochs, seed=seed, processes=processes,
+        hub_name=None if Path(base).is_dir() else str(base),
     )  # fmt: skip
     # The first process alone checks, and writes.
     guard = workspace(folder, _identity(job, synonyms), resume) if processes.is_first else None
@@ -92,12 +95,17 @@ def pretrain(
 
 def _identity(job: "RecipeRun", synonyms: StrPath | None) -> Identity:
     inputs = {
-        "corpus": digest_of_files(job.files),
+        "corpus": _digest_of_corpus(job.corpus),
         "synonyms": digest_of_files(as_paths(synonyms or ())),
         "base weights": digest_of_model(job.base),
     }
     options = {name: getattr(job, name) for name in ("encoding", "language", "steps", "minutes", "epochs", "seed")}
     return {"command": "pretrain", **inputs, **flattened(job.recipe.what_is_learnt()), **options}
+
+
+def _digest_of_corpus(sources: Sequence[Data]) -> str:
+    of_files, tables = digest_of_files(corpus_files(sources)), [each for each in sources if not is_path(each)]
+    return digest(chain([of_files], read_documents(tables))) if tables else of_files
 
 
 def _outcome(folder: Path) -> Pretraining:

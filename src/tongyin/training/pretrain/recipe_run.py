@@ -16,6 +16,8 @@ from tongyin.corpus.documents import read_documents
 from tongyin.encoding.markers import MARKER_TOKENS
 from tongyin.encoding.tokens import Tokenizer
 from tongyin.encoding.vocabulary import missing_characters, tokens_to_add
+from tongyin.evaluation.model_card import write_card
+from tongyin.formats.data import Data
 from tongyin.formats.synonyms import Synonyms
 from tongyin.model.growth import grow
 from tongyin.model.hardware import Hardware
@@ -41,7 +43,7 @@ class RecipeRun:
     recipe: Recipe
     base: Path
     language: str
-    files: Sequence[Path]
+    corpus: Sequence[Data]
     encoding: str
     synonyms: Synonyms | None
     steps: int | None
@@ -49,6 +51,7 @@ class RecipeRun:
     epochs: int | None
     seed: int
     processes: Processes
+    hub_name: str | None = None  # of the base, for the model card
 
     def run(self, space: Workspace) -> None:
         """Only the first process writes."""
@@ -125,13 +128,13 @@ class RecipeRun:
         log.info("Reading the corpus.")
         added = [token for token in MARKER_TOKENS[self.recipe.markers.kind] if token not in original.ids]
         if self.recipe.grow_vocabulary:
-            missing = missing_characters(read_documents(self.files, self.encoding), original)
+            missing = missing_characters(read_documents(self.corpus, self.encoding), original)
             log.info("Adding %d characters to the vocabulary.", len(missing))
             added += tokens_to_add(missing, original)
         tokenizer = original.extended(added)
         # Markers come on top of the length, so that recipes with and without them read the same text in a step.
         length = min(self.recipe.sequence_length - 2, (positions - 2) // (1 + self.recipe.has_markers))
-        write_sequences(read_documents(self.files, self.encoding), tokenizer, length, folder, self.seed)
+        write_sequences(read_documents(self.corpus, self.encoding), tokenizer, length, folder, self.seed)
         tokenizer.save(folder)
 
     def _seeded(self, sequence_at: Callable[[int], np.ndarray], size: int, turn: int) -> list[SeededSequence]:
@@ -154,10 +157,13 @@ class RecipeRun:
         folder.mkdir(exist_ok=True)
         save_network(objective.network, folder)
         objective.tokenizer.save(folder)
+        record = {"recipe": self.recipe.model_dump(), "base": self.hub_name, "seed": self.seed, **outcome}
+        losses = {f"{name}_loss": loss for name, loss in outcome["held_out"].items()}
         Manifest(
             task=None,
             language=self.language,
             vocabulary_size=len(objective.tokenizer.vocabulary),
             markers=self.recipe.markers.kind,
-            training={"recipe": self.recipe.model_dump(), "seed": self.seed, **outcome},
+            training=record | {"metrics": {"Held-out text": losses}},
         ).save(folder)
+        write_card(folder)

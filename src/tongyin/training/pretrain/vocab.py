@@ -9,7 +9,9 @@ from tongyin.defaults import DEFAULT_BASE
 from tongyin.encoding.tokens import Tokenizer
 from tongyin.encoding.vocabulary import missing_characters, tokens_to_add
 from tongyin.errors import require_torch
-from tongyin.formats.files import StrPath, as_paths
+from tongyin.evaluation.model_card import write_card
+from tongyin.formats.data import Data, as_sources
+from tongyin.formats.files import StrPath
 from tongyin.model.architectures import require_bert
 from tongyin.sound.languages import get_language
 from tongyin.storage.folders import find_model, language_of, marker_kind
@@ -20,7 +22,7 @@ log = logging.getLogger(__name__)
 
 
 def vocab(
-    corpus: StrPath | Sequence[StrPath],
+    corpus: Data | Sequence[Data],
     out: StrPath | None = None,
     *,
     base: StrPath = DEFAULT_BASE,
@@ -28,7 +30,8 @@ def vocab(
     encoding: str = "utf-8",
 ) -> dict[str, int]:
     """The characters of `corpus` that `base` lacks, with their counts. With `out`, also save the grown base there."""
-    files = corpus_files(as_paths(corpus))
+    sources = as_sources(corpus)
+    files = corpus_files(sources)
     folder = None if out is None else check_out(out, *files, base=base)
     if folder is not None:
         require_torch()
@@ -38,7 +41,7 @@ def vocab(
     language = language_of(base_folder, language)
     with reading(base_folder):
         tokenizer = Tokenizer.load(base_folder)
-    missing = missing_characters(read_documents(files, encoding), tokenizer)
+    missing = missing_characters(read_documents(sources, encoding), tokenizer)
     log.info("The vocabulary lacks %d characters, which the corpus has %d times.", len(missing), sum(missing.values()))
     if folder is not None:
         _save_grown(base_folder, tokenizer, missing, language, folder)
@@ -58,3 +61,4 @@ def _save_grown(base: Path, tokenizer: Tokenizer, missing: dict[str, int], langu
         grown.save(space.model)
         markers = marker_kind(base, None)
         Manifest(task=None, language=language, vocabulary_size=len(grown.vocabulary), markers=markers).save(space.model)
+        write_card(space.model)
