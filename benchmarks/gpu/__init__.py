@@ -1,0 +1,1 @@
+"""Every job that can use a GPU, in one command."""

@@ -1,0 +1,1 @@
+"""Pretraining: how fast batches are prepared, and whether each objective learns."""
