@@ -10,7 +10,7 @@ from benchmarks.datasets.error_sets import aishell
 from benchmarks.harness import parser, print_header, print_row, run_tongyin
 
 CHARACTERS_IN_AN_HOUR = 15_000
-MEGABYTES = (20, 200)
+MEGABYTES = (5, 50)
 
 
 def subtitles(data: Path) -> Iterator[str]:

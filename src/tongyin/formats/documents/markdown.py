@@ -38,7 +38,7 @@ _SYNTAX = re.compile(r"[\\`*_\[\]<>|&#~$]")
 
 def markdown_prose(lines: Iterable[Line]) -> Iterator[Prose]:
     parser = MarkdownIt("commonmark").enable("table").disable(["inline", "reference"])
-    rest, held = _body(iter(lines)), []
+    rest, held = _body(iter(lines)), list[Line]()
     while True:
         more = list(islice(rest, max(LINES_AT_ONCE, len(held))))
         held += more

@@ -49,9 +49,12 @@ class _Scanner:
                 end = line.start + len(line.text + line.ending)
                 yield taken[-1]
 
-        quoting = csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE
         reader = csv.reader(
-            taking(), delimiter=self.separator, strict=True, skipinitialspace=self.spaced, quoting=quoting
+            taking(),
+            delimiter=self.separator,
+            strict=True,
+            skipinitialspace=self.spaced,
+            quoting=csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE,
         )
         try:
             for texts in reader:

@@ -90,7 +90,6 @@ def _join(characters: list[Run], copy: list[Run]) -> list[list[Run]]:
 def _where(segment: dict[str, Any]) -> str:
     string, seconds = _string(segment), segment.get("start")
     assert string
-    timed = (
-        isinstance(seconds, float) and 0 <= seconds < 1e6 and "timestamp" not in segment
-    )  # FunASR counts milliseconds
-    return f"line {string.line}" + (f", {seconds // 60:.0f}:{seconds % 60 // 1:02.0f}" if timed else "")
+    if not (isinstance(seconds, float) and 0 <= seconds < 1e6) or "timestamp" in segment:  # FunASR counts milliseconds
+        return f"line {string.line}"
+    return f"line {string.line}, {seconds // 60:.0f}:{seconds % 60 // 1:02.0f}"
