@@ -1,4 +1,4 @@
-"""The same jobs with stock transformers. As a script: the pipeline's labels for a file of texts."""
+"""The same jobs with transformers alone. As a script: the pipeline's labels for a file of texts."""
 
 import sys
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Exports against the transformers pipeline, on the sentences of SMP2017."""
+"""Exports against the transformers pipeline and ONNX Runtime's own int8, on the sentences of SMP2017."""
 
 import sys
 import time
@@ -8,9 +8,9 @@ from random import Random
 from statistics import median
 
 import tongyin
-from benchmarks.harness import print_header, print_row, run_program, run_tongyin, score
+from benchmarks.harness import Cost, print_header, print_row, run_program, run_tongyin, score
 from benchmarks.robustness.injected import prepared, trained
-from benchmarks.speed import peers
+from benchmarks.speed import peers, runtime_peer
 from tongyin.formats.files import write_text
 from tongyin.formats.tables.writing import write_table
 from tongyin.tasks.datasets import read_dataset
@@ -42,28 +42,37 @@ def exports(data: Path, out: Path, name: str = "smp2017") -> dict[str, Path]:
     return made
 
 
-def _latency(predict: Callable[[str], object], texts: list[str]) -> float:
+def _latency(predict: Callable[[list[str]], object], texts: list[str]) -> float:
     """The median, in milliseconds."""
     taken = []
     for text in texts[:: len(texts) // SINGLES]:
         started = time.perf_counter()
-        predict(text)
+        predict([text])
         taken.append(1000 * (time.perf_counter() - started))
     return median(taken)
 
 
 def prediction(data: Path, out: Path) -> None:
     models, texts = exports(data, out), sentences(data)
-    stock = models.pop("transformers export")
+    source = models.pop("transformers export")
+    if not (quantised := source.with_name("runtime-int8")).exists():
+        runtime_peer.quantise(source, quantised)
     write_text(file := out / "sentences.txt", "\n".join(texts))
-    peer = run_program(sys.executable, peers.__file__, stock, file)
-    peer_latency = _latency(peers.classifier(stock), texts)
-    print_header([f"{len(texts):,} sentences, with start-up", "Seconds", "Speed", "GB", "One sentence, ms", "Speed"])
-    print_row("Pipeline, batch 32", 60 * peer.minutes, "1×", f"{peer.gigabytes:.2f}", peer_latency, "1×")
-    for title, folder in models.items():
-        cost, latency = run_tongyin("predict", folder, "--input", file), _latency(tongyin.load(folder).predict, texts)
+    write_text(by_length := out / "sentences-by-length.txt", "\n".join(sorted(texts, key=len)))
+    peer = run_program(sys.executable, peers.__file__, source, file)
+    peer_latency = _latency(peers.classifier(source), texts)
+
+    def row(title: str, cost: Cost, latency: float) -> None:
         gains = f"{peer.minutes / cost.minutes:.1f}×", f"{peer_latency / latency:.1f}×"
         print_row(title, 60 * cost.minutes, gains[0], f"{cost.gigabytes:.2f}", latency, gains[1])
+
+    print_header([f"{len(texts):,} sentences, with start-up", "Seconds", "Speed", "GB", "One sentence, ms", "Speed"])
+    row("Pipeline, batch 32", peer, peer_latency)
+    row("Pipeline, sorted by length", run_program(sys.executable, peers.__file__, source, by_length), peer_latency)
+    cost = run_program(sys.executable, runtime_peer.__file__, quantised, file)
+    row("ONNX Runtime's own int8, sorted by length", cost, _latency(runtime_peer.classifier(quantised), texts))
+    for title, folder in models.items():
+        row(title, run_tongyin("predict", folder, "--input", file), _latency(tongyin.load(folder).predict, texts))
 
 
 def memory(data: Path, out: Path) -> None:

@@ -39,12 +39,12 @@ def _seconds(run: Callable[[], object]) -> float:
 def _compare(title: str, texts: list[str], peer: Callable[..., None], ours: dict[str, Callable[[], object]]) -> None:
     hardware = Hardware.detect()
     tuned = {"bf16": hardware.bfloat16, "train_sampling_strategy": "group_by_length"}
-    runs = {"Trainer, stock": peer, "Trainer, our precision and batches by length": lambda: peer(**tuned), **ours}
+    runs = {"Trainer, as it comes": peer, "Trainer, our precision and batches by length": lambda: peer(**tuned), **ours}
     seconds, peak = {name: _seconds(run) for name, run in runs.items()}, matrix_peak(hardware)
     work = OPERATIONS_PER_TOKEN * sum(len(text) + 2 for text in texts)
     print_header([f"{title}, on {hardware}", "Seconds", "Speed", f"Share of {peak / 1e9:,.0f} GFLOP/s"])
     for name, taken in seconds.items():
-        print_row(name, taken, f"{seconds['Trainer, stock'] / taken:.2f}×", f"{work / taken / peak:.0%}")
+        print_row(name, taken, f"{seconds['Trainer, as it comes'] / taken:.2f}×", f"{work / taken / peak:.0%}")
 
 
 def fine_tuning(data: Path, folder: Path, scale: int) -> None:

@@ -11,6 +11,9 @@ from transformers import AutoModel, pipeline
 import tongyin
 from tongyin import TongyinError
 from tongyin.backends import int8_graph
+from tongyin.backends.weight_arrays import WORDS, WeightArrays
+from tongyin.encoding.tokens import Tokenizer
+from tongyin.exporting import agreement
 from tongyin.exporting import export as exporting
 from tongyin.inference.loading import load_any
 
@@ -19,6 +22,11 @@ TEXTS = ["明天会下鱼吗", "", "好", FILLER * 3, "用USB播放音乐🎉", 
 
 def probabilities(results):
     return np.array([[result.scores[label] for label in sorted(result.scores)] for result in results])
+
+
+@pytest.fixture(autouse=True)
+def few_texts_compared(monkeypatch):
+    monkeypatch.setattr(agreement, "TEXTS", 8)
 
 
 @pytest.fixture(scope="module")
@@ -72,36 +80,67 @@ def test_a_poor_export_is_measured_and_warned_of(plain_classifier, intents, tmp_
     assert "export without --int8" in caplog.text
 
 
-def test_an_export_and_a_corrector_run_without_torch(int8_classifier, base):
-    program = (
-        "import sys; sys.modules['torch'] = sys.modules['transformers'] = None; import tongyin; "
-        "print(tongyin.load(sys.argv[1]).predict('明天会下鱼吗')[0].label, "
-        "tongyin.correct('a', model=sys.argv[2])[0].corrected)"
-    )
-    assert subprocess.check_output([sys.executable, "-c", program, int8_classifier, base], text=True) == "weather a\n"
+def test_exports_trained_models_and_the_corrector_answer_alike_without_torch(
+    int8_classifier, classifier, corrector, fp32
+):
+    program = """import json, os, sys
+del os.environ["TONGYIN_PRECISION"]
+sys.modules.update(dict.fromkeys(["torch", "transformers", "onnx", "tokenizers"]))
+import tongyin
+print(json.dumps([tongyin.load(folder).predict(sys.argv[1])[0].to_dict() for folder in sys.argv[2:]]))"""
+    text, folders = "明天会下鱼吗，开会讨伦", (int8_classifier, classifier, corrector)
+    *labelled, corrected = json.loads(subprocess.check_output([sys.executable, "-c", program, text, *folders]))
+    for result, folder in zip(labelled, folders, strict=False):
+        assert result["scores"] == pytest.approx(tongyin.load(folder).predict(text)[0].scores, abs=1e-4)
+    assert corrected["corrected"].endswith("讨论")
+
+
+def test_an_export_holds_the_hot_words_that_it_is_given(assistant, corrector, tmp_path):
+    tongyin.export(assistant, tmp_path / "assistant", hotwords=[{"name": "虹桥机场", "id": "7"}])
+    result = tongyin.load(tmp_path / "assistant").predict("导航到红桥机场")[0]
+    assert (result.label, result.entities[0].match.id) == ("navigate", "7")
+    tongyin.export(corrector, tmp_path / "corrector", hotwords=["深圳博物馆"])
+    assert tongyin.correct("参观深镇博物馆", model=tmp_path / "corrector")[0].corrected == "参观深圳博物馆"
+    with pytest.raises(TongyinError, match="transformers has no class"):
+        tongyin.export(assistant, tmp_path / "refused", format="transformers")
+
+
+def test_several_labels_stay_independent_in_transformers(several_labels, tmp_path, fp32):
+    tongyin.export(several_labels, tmp_path / "plain", format="transformers", steps=1)
+    (theirs,) = pipeline("text-classification", str(tmp_path / "plain"), top_k=None)([TEXTS[0]])
+    ours = tongyin.load(tmp_path / "plain").predict(TEXTS[0])[0].scores
+    assert {each["label"]: each["score"] for each in theirs} == pytest.approx(ours, abs=1e-4)
+
+
+def test_a_transformers_export_draws_a_character_towards_the_homophone_in_the_training_text(classifier, tmp_path):
+    tongyin.export(classifier, tmp_path / "plain", format="transformers", steps=0)
+    rare, common = (Tokenizer.load(classifier).ids[character] for character in "汽气")
+    before, after = (WeightArrays(folder)[WORDS] for folder in (classifier, tmp_path / "plain"))
+    moved, way = after[rare] - before[rare], before[common] - before[rare]
+    assert moved @ way > 0.6 * np.linalg.norm(moved) * np.linalg.norm(way) > 0
 
 
 def test_transformers_loads_a_folded_classifier(with_sounds, tmp_path, fp32):
-    tongyin.export(with_sounds[1], tmp_path / "stock", format="transformers")
+    tongyin.export(with_sounds[1], tmp_path / "plain", format="transformers")
     texts = ["明天会下鱼吗", "用USB播放音乐"]
-    stock = pipeline("text-classification", str(tmp_path / "stock"), top_k=None)(texts)
-    for ours, theirs in zip(tongyin.load(with_sounds[1]).predict(texts), stock, strict=True):
+    piped = pipeline("text-classification", str(tmp_path / "plain"), top_k=None)(texts)
+    for ours, theirs in zip(tongyin.load(with_sounds[1]).predict(texts), piped, strict=True):
         assert {each["label"]: each["score"] for each in theirs} == pytest.approx(ours.scores, abs=1e-4)
-    assert not AutoModel.from_pretrained(tmp_path / "stock", output_loading_info=True)[1]["missing_keys"]
+    assert not AutoModel.from_pretrained(tmp_path / "plain", output_loading_info=True)[1]["missing_keys"]
 
 
 def test_transformers_fills_masks_with_a_folded_base(with_sounds, tmp_path):
-    tongyin.export(with_sounds[0], tmp_path / "stock", format="transformers")
-    stock = pipeline("fill-mask", str(tmp_path / "stock"))("今天天[MASK]很好")
+    tongyin.export(with_sounds[0], tmp_path / "plain", format="transformers")
+    piped = pipeline("fill-mask", str(tmp_path / "plain"))("今天天[MASK]很好")
     ((ours,),) = tongyin.fill(with_sounds[0], "今天天[MASK]很好")
-    assert [each["score"] for each in stock] == pytest.approx(list(ours.values()), abs=1e-5)
+    assert [each["score"] for each in piped] == pytest.approx(list(ours.values()), abs=1e-5)
 
 
 def test_the_pipeline_groups_entities_and_the_card_says_what_is_left_out(tagger, tagged, tmp_path):
-    tongyin.export(tagger, tmp_path / "stock", format="transformers", data=tagged)
-    (entity,) = pipeline("token-classification", str(tmp_path / "stock"), aggregation_strategy="simple")("他住在北京")
+    tongyin.export(tagger, tmp_path / "plain", format="transformers", data=tagged)
+    (entity,) = pipeline("token-classification", str(tmp_path / "plain"), aggregation_strategy="simple")("他住在北京")
     assert (entity["entity_group"], entity["start"], entity["end"]) == ("LOC", 3, 5)
-    card = (tmp_path / "stock/README.md").read_text()
+    card = (tmp_path / "plain/README.md").read_text()
     assert "leaves out restoration" in card
     assert "At 20% noise it scores" in card
 
@@ -118,17 +157,6 @@ def test_an_export_replaces_no_trained_model(classifier, plain_classifier, int8_
 def test_a_damaged_graph_is_named(int8_classifier, tmp_path, content):
     folder = shutil.copytree(int8_classifier, tmp_path / "model")
     write(folder / "model.onnx", content)
+    (folder / "checksums.json").unlink()
     with pytest.raises(TongyinError, match="damaged"):
         load_any(folder)
-
-
-def test_a_student_has_fewer_layers_and_the_teachers_answers(command, plain_classifier, intents, tmp_path):
-    out = tmp_path / "student"
-    assert "--layers must be under" in command("distill", plain_classifier, intents, "--out", out)[0]
-    texts = [text for text, _ in INTENTS]
-    wanted, distances = probabilities(tongyin.load(plain_classifier).predict(texts)), []
-    for epochs in (1, 15):
-        assert command("distill", plain_classifier, intents, "--out", out, "--layers", 1, "--epochs", epochs)[0] == 0
-        distances.append(np.abs(probabilities(tongyin.load(out).predict(texts)) - wanted).mean())
-    assert json.loads((out / "config.json").read_text())["num_hidden_layers"] == 1
-    assert distances[1] < distances[0]

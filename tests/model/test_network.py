@@ -26,17 +26,17 @@ def window(*lengths):
     return WINDOWER.window(sides, np.arange(sum(lengths) + len(lengths) + 1))
 
 
-def stock_hidden(bert, windows):
+def reference_hidden(bert, windows):
     inputs = ((torch.tensor(w.choices.ids.T), torch.tensor(w.segments)[None]) for w in windows)
     return torch.cat([bert(ids, token_type_ids=segments).last_hidden_state[0] for ids, segments in inputs])
 
 
 def test_packed_outputs_and_gradients_equal_those_of_transformers(network):
     windows = [window(3), window(25), window(9, 11), window(0), window(4)]
-    ours, stock = network.hidden(pack(windows, CPU)), stock_hidden(network.bert, windows)
-    torch.testing.assert_close(ours, stock, atol=1e-4, rtol=1e-4)
+    ours, reference = network.hidden(pack(windows, CPU)), reference_hidden(network.bert, windows)
+    torch.testing.assert_close(ours, reference, atol=1e-4, rtol=1e-4)
     weight = network.bert.encoder.layer[0].attention.self.key.weight
-    gradients = [torch.autograd.grad(hidden.sin().sum(), weight) for hidden in (ours, stock)]
+    gradients = [torch.autograd.grad(hidden.sin().sum(), weight) for hidden in (ours, reference)]
     torch.testing.assert_close(*gradients, atol=1e-3, rtol=1e-3)
 
 
@@ -57,6 +57,6 @@ def test_the_sound_embedding_adds_one_vector_for_each_syllable(network, vocabula
     sound.start_from_homophones(vocabulary, words, 1.0)
     windows = [window(20)]
     ours = network.hidden(pack(windows, CPU))
-    assert not torch.allclose(ours, stock_hidden(network.bert, windows), atol=1e-2)
+    assert not torch.allclose(ours, reference_hidden(network.bert, windows), atol=1e-2)
     words.data += sound(sound.of_token).data
-    torch.testing.assert_close(ours, stock_hidden(network.bert, windows), atol=1e-4, rtol=1e-4)
+    torch.testing.assert_close(ours, reference_hidden(network.bert, windows), atol=1e-4, rtol=1e-4)

@@ -6,6 +6,7 @@ from operator import eq
 from random import Random
 
 from tongyin.defaults import DEMO_DATA
+from tongyin.hotwords.index import Hotwords
 from tongyin.inference.predictor import Model
 from tongyin.noising.generation import Noise
 from tongyin.tasks.correct import with_changes
@@ -33,8 +34,10 @@ class Agreement:
     export_under_noise: float
 
 
-def compare(original: Model, exported: Model, examples: Sequence[Example] | None) -> Agreement:
-    """With no `examples`, on sentences from the demo."""
+def compare(
+    original: Model, exported: Model, examples: Sequence[Example] | None, hotwords: Hotwords | None
+) -> Agreement:
+    """With no `examples`, on sentences from the demo. `hotwords` are those that were stored in the export."""
     random, pairs = Random(0), original.pairs
     if examples is None:
         texts = [example.text for example in read_inputs(DEMO_DATA / "test.csv")]
@@ -43,12 +46,12 @@ def compare(original: Model, exported: Model, examples: Sequence[Example] | None
     clean.append(Example("".join(example.text for example in clean * LONG_TEXT)[:LONG_TEXT], clean[0].pair))
     noise = Noise(original.language)
     noisy = [example.with_noise(noise, NOISE, random)[0] for example in clean]
-    ours, theirs = (_answers(model, clean + noisy) for model in (original, exported))
+    ours, theirs = _answers(original, clean + noisy, hotwords), _answers(exported, clean + noisy)
     alone = [answer for example in clean[:ALONE] for answer in _answers(exported, [example])]
     same = [*map(eq, ours, theirs), *map(eq, ours, alone)]
 
     def kept(answers: list[list[Span]]) -> float:
-        if original.task == "correct":  # its answer is the text that it arrives at
+        if TASKS[original.task].edits_text:  # its answer is the text that it arrives at
             texts = [with_changes(example.text, edits) for example, edits in zip(clean + noisy, answers, strict=True)]
             return sum(map(eq, texts, texts[len(clean) :])) / len(clean)
         return sum(map(eq, answers, answers[len(clean) :])) / len(clean)
@@ -56,5 +59,5 @@ def compare(original: Model, exported: Model, examples: Sequence[Example] | None
     return Agreement(len(same), sum(same) / len(same), kept(ours), kept(theirs))
 
 
-def _answers(model: Model, examples: Sequence[Example]) -> list[list[Span]]:
-    return list(map(TASKS[model.task].predicted, model.stream(examples)))
+def _answers(model: Model, examples: Sequence[Example], hotwords: Hotwords | None = None) -> list[list[Span]]:
+    return list(map(TASKS[model.task].predicted, model.stream(examples, hotwords=hotwords)))

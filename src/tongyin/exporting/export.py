@@ -1,31 +1,42 @@
 """`export`: write a model for ONNX Runtime or for transformers, and measure it against the original."""
 
 import logging
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from tongyin.backends.onnx_graph import build_graph
 from tongyin.backends.weight_arrays import BertWeights, WeightArrays
+from tongyin.correction.config import CorrectorConfig
 from tongyin.correction.language_model import answer_ids
 from tongyin.encoding.tokens import Tokenizer
 from tongyin.errors import TongyinError, require_choice, require_torch
+from tongyin.evaluation.model_card import write_card
 from tongyin.evaluation.results import Evaluation
 from tongyin.evaluation.sweep import evaluate
 from tongyin.exporting.agreement import NOISE, Agreement, compare
-from tongyin.exporting.transformers_format import write_card, write_stock
+from tongyin.exporting.transformers_format import usage, what_is_lost, write_transformers
+from tongyin.formats.data import Data
 from tongyin.formats.files import StrPath
-from tongyin.inference.loading import load_any, load_parts, task_of
-from tongyin.inference.predictor import Model
-from tongyin.model.architectures import read_config
+from tongyin.hotwords.index import Hotwords, HotwordSource, as_hotwords
+from tongyin.inference.labeller import Labeller
+from tongyin.inference.linking import EntityLinker
+from tongyin.inference.loading import load_any, load_parts
+from tongyin.inference.predictor import Model, check_shape
+from tongyin.model.architectures import read_config, require_known
 from tongyin.storage.folders import find_model
 from tongyin.storage.layout import GRAPH_FILE
 from tongyin.storage.manifest import Manifest
 from tongyin.storage.workspace import check_out, copy_parts, workspace
 from tongyin.tasks.datasets import read_dataset
+from tongyin.tasks.registry import TASKS
 
 log = logging.getLogger(__name__)
 
 FORMATS = ("onnx", "transformers")
+# The noise that `data` is scored at. Without the restorer, heavy noise is where an export differs most.
+RATES = {"onnx": (0, NOISE), "transformers": (0, NOISE, 0.5)}
 AGREEMENT_FLOOR = 0.95
 
 
@@ -44,41 +55,56 @@ def export(
     *,
     format: str = "onnx",
     int8: bool = False,
-    data: StrPath | None = None,
+    data: Data | None = None,
+    hotwords: HotwordSource | None = None,
+    steps: int | None = None,
     encoding: str = "utf-8",
     columns: str | None = None,
 ) -> Export:
     """Write `model` to the folder `out`. The arguments are those of `tongyin export`."""
-    require_choice("The format", format, FORMATS)
-    if int8 and format != "onnx":
-        raise TongyinError("--int8 is for --format onnx.")
-    target, folder = _checked_out(out), find_model(model)
+    _check_options(format, int8, hotwords, steps)
+    target, folder = _checked_out(out, model, data, hotwords), find_model(model)
     saved = Manifest.load(folder)
     if saved and saved.export:
         raise TongyinError(f"{model} is an export already. Export the model that it was made from.")
-    examples = None if data is None else read_dataset(data, task_of(folder) or "correct", encoding, columns).examples
+    config = read_config(folder)
+    require_known(config, "An export")
     require_torch()
     trained, engine = load_parts(folder, backend="torch")
-    original = Model(trained, engine)
+    original, task, tokenizer = Model(trained, engine), TASKS[str(trained.task)], Tokenizer.load(folder)
+    if format == "transformers" and task.transformers_head is None:
+        raise TongyinError(f"transformers has no class for {model}, whose task is {task.name}. Use --format onnx.")
+    data = list(data) if isinstance(data, Iterator) else data  # it is read twice
+    examples = None if data is None else read_dataset(data, task.name, encoding, columns).examples
+    check_shape(original, examples or ())
+    names = as_hotwords(hotwords, trained.language, encoding)
     with workspace(target, {}, resume=False) as space:
-        manifest = replace(trained, export={"format": format, "int8": int8})
-        weights, config = WeightArrays(folder), read_config(folder)
-        tokenizer = Tokenizer.load(folder)
         tokenizer.save(space.model)
         if format == "onnx":
-            answers = answer_ids(tokenizer) if original.task == "correct" else None
-            (space.model / GRAPH_FILE).write_bytes(build_graph(BertWeights(weights, config), tokenizer, int8, answers))
-            copy_parts(folder, space.model)
-        else:
-            manifest = write_stock(weights, config, replace(manifest, task=task_of(folder)), tokenizer, space.model)
-        manifest.save(space.model)
+            manifest = trained
+            _write_onnx(folder, BertWeights(WeightArrays(folder), config), manifest, int8, names, space.model)
+        else:  # a pretrained BERT stays one
+            manifest = replace(trained.bare(), task=saved and saved.task)
+            write_transformers(folder, config, trained, tokenizer, space.model)
+            if isinstance(engine, Labeller) and trained.restores:
+                from tongyin.training.distill.without_restorer import absorb_restorer
+
+                absorb_restorer(space.model, engine, trained, steps)
+            elif manifest.task and task.edits_text:
+                manifest = replace(manifest, fitted=True)
+                CorrectorConfig(None).save(space.model)
+        record: dict[str, Any] = {"format": format, "int8": int8}
+        replace(manifest, export=record).save(space.model)
         exported = load_any(space.model, backend=None if format == "onnx" else "torch")
-        agreement = compare(original, exported, examples)
-        both = {"original": original, "export": exported}
-        scores = None if data is None else evaluate(both, data, noise=(0, NOISE), encoding=encoding, columns=columns)
-        replace(manifest, export=manifest.export | vars(agreement)).save(space.model)
+        agreement, scores = compare(original, exported, examples, names), None
+        if data is not None:
+            both, noise = {"original": original, "export": exported}, RATES[format]
+            scores = evaluate(both, data, noise=noise, hotwords=names, encoding=encoding, columns=columns)
+        record |= {**vars(agreement), "metrics": _metrics(agreement, scores)}
+        replace(manifest, export=record).save(space.model)
         if format == "transformers":
-            log.info("%s", write_card(trained, manifest, agreement, scores, space.model))
+            log.info("%s", lost := what_is_lost(trained, agreement, scores))
+        write_card(space.model, usage(trained, lost) if format == "transformers" else None)
     if format == "onnx" and agreement.same_answers < AGREEMENT_FLOOR:
         advice = "Score it with --data, or export without --int8." if int8 else "Please report this."
         log.warning("Under %.0f%% of the export's answers are the original's. %s", 100 * AGREEMENT_FLOOR, advice)
@@ -86,9 +112,43 @@ def export(
     return Export(target, agreement, scores)
 
 
-def _checked_out(out: StrPath) -> Path:
-    target = check_out(out)
-    there = Manifest.load(target)
+def _check_options(format: str, int8: bool, hotwords: object, steps: int | None) -> None:
+    require_choice("The format", format, FORMATS)
+    if format != "onnx" and (int8 or hotwords is not None):
+        raise TongyinError(f"{'--int8' if int8 else '--hotwords'} is for --format onnx.")
+    if steps is not None and format != "transformers":
+        raise TongyinError("--steps is for --format transformers.")
+    if steps is not None and steps < 0:
+        raise TongyinError(f"steps must be 0 or more, not {steps}.")
+
+
+def _checked_out(out: StrPath, model: StrPath, *inputs: object) -> Path:
+    there = Manifest.load(Path(out))
     if there and not there.export:
         raise TongyinError(f"{out} holds a trained model, which an export would replace. Name another folder.")
-    return target
+    return check_out(out, *inputs, base=model)
+
+
+def _write_onnx(
+    source: Path, weights: BertWeights, manifest: Manifest, int8: bool, hotwords: Hotwords | None, folder: Path
+) -> None:
+    tokenizer, corrects = Tokenizer.load(folder), TASKS[str(manifest.task)].edits_text
+    (folder / GRAPH_FILE).write_bytes(
+        build_graph(weights, tokenizer, int8, answer_ids(tokenizer) if corrects else None)
+    )
+    copy_parts(source, folder)
+    if hotwords is not None and corrects:
+        if not manifest.fitted:
+            raise TongyinError("Only a trained corrector holds a list. Give --hotwords to `tongyin correct` instead.")
+        replace(CorrectorConfig.load(source), hotwords=hotwords.rows()).save(folder)
+    elif hotwords is not None:
+        EntityLinker.load(source, manifest).with_hotwords(hotwords).save(folder)
+
+
+def _metrics(agreement: Agreement, scores: Evaluation | None) -> dict[str, dict[str, float]]:
+    metrics = {f"{agreement.texts} clean and noisy texts": {"same_answer_as_original": agreement.same_answers}}
+    for score in scores.scores if scores else ():
+        if score.model == "export":
+            title = f"Test data at {score.noise:.0%} noise" if score.noise else "Test data"
+            metrics[title] = {name: estimate.value for name, estimate in score.metrics.items()}
+    return metrics

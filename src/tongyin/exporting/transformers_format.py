@@ -1,103 +1,99 @@
-"""A model as transformers knows it, with no custom code, and a card that says what that leaves out."""
+"""A model as transformers knows it, with no custom code, and what its card must say about that."""
 
 import json
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from safetensors.numpy import save
 
 from tongyin.backends.weight_arrays import WORDS, BertWeights, WeightArrays
-from tongyin.correction.config import CorrectorConfig
 from tongyin.encoding.tokens import Tokenizer
+from tongyin.encoding.vocabulary_files import SETTINGS, write_json
 from tongyin.evaluation.results import METRIC_NAMES, Evaluation
 from tongyin.exporting.agreement import NOISE, Agreement
 from tongyin.formats.files import write_text
 from tongyin.storage.layout import CONFIG_FILE, WEIGHTS_FILE
 from tongyin.storage.manifest import Manifest
-from tongyin.tasks.registry import LABEL_TASKS
+from tongyin.tasks.registry import LABEL_TASKS, TASKS
 from tongyin.tasks.task import Labels
 
-_KINDS = {
-    "classify": ("BertForSequenceClassification", "text-classification"),
-    "ner": ("BertForTokenClassification", "token-classification"),
+# For each pipeline, the end of its class's name.
+_CLASSES = {
+    "text-classification": "ForSequenceClassification",
+    "token-classification": "ForTokenClassification",
+    "fill-mask": "ForMaskedLM",
 }
-_LANGUAGE_MODEL = ("BertForMaskedLM", "fill-mask")
 # The pipeline groups only B and I tags.
 _BIO = {"S": "B", "E": "I"}
+_OUR_WEIGHTS = ("sound", "detection")
 
 
-def write_stock(
-    weights: WeightArrays, config: dict[str, Any], manifest: Manifest, tokenizer: Tokenizer, folder: Path
-) -> Manifest:
-    """Returns the manifest under which tongyin runs the folder as transformers would."""
-    task = LABEL_TASKS.get(str(manifest.task))
-    stock = {name: array for name, array in weights.items() if not name.startswith("sound")}
-    stock[WORDS] = BertWeights(weights, config).word_rows(None if task else tokenizer.mask_id)
-    config = config | {"architectures": [_KINDS.get(str(manifest.task), _LANGUAGE_MODEL)[0]], "sound": None}
+def write_transformers(
+    source: Path, config: Mapping[str, Any], manifest: Manifest, tokenizer: Tokenizer, folder: Path
+) -> None:
+    """`folder` has the tokenizer's files already."""
+    task, stored = LABEL_TASKS.get(str(manifest.task)), WeightArrays(source)
+    weights, arrays = BertWeights(stored, config), {n: stored[n] for n in stored if not n.startswith(_OUR_WEIGHTS)}
+    arrays[weights.stored_name(WORDS)] = weights.word_rows(None if task else tokenizer.mask_id)
+    model_class = weights.architecture.class_prefix + _CLASSES[str(TASKS[str(manifest.task)].transformers_head)]
+    config = {**config, "architectures": [model_class], "sound": None}
     if task:
         names = task.outputs(Labels.of(manifest))
         names = [_BIO.get(name[0], name[0]) + name[1:] for name in names] if task.per_token else names
         config |= {"id2label": dict(enumerate(names)), "label2id": {name: names.index(name) for name in names}}
-    else:  # the decoder keeps the embeddings as they were before folding
+        config["problem_type"] = "multi_label_classification" if task.sigmoid else None
+    else:  # the decoder keeps the embeddings as they were before the sounds were added
         config["tie_word_embeddings"] = False
-        stock.setdefault("cls.predictions.decoder.weight", weights[WORDS])
-        stock["cls.predictions.decoder.bias"] = weights["cls.predictions.bias"]
+        arrays.setdefault("cls.predictions.decoder.weight", stored[WORDS])
+        arrays["cls.predictions.decoder.bias"] = stored["cls.predictions.bias"]
     write_text(folder / CONFIG_FILE, json.dumps(config, ensure_ascii=False, indent=2))
-    settings = json.loads((folder / "tokenizer_config.json").read_text(encoding="utf-8"))
-    write_text(
-        folder / "tokenizer_config.json", json.dumps(settings | {"model_max_length": config["max_position_embeddings"]})
-    )
-    (folder / WEIGHTS_FILE).write_bytes(save(stock, {"format": "pt"}))
-    if manifest.task == "correct":
-        CorrectorConfig(None).save(folder)
-    return manifest.bare()
+    settings = json.loads((folder / SETTINGS).read_text(encoding="utf-8")) | {"model_max_length": weights.positions}
+    if config["model_type"] not in ("bert", "electra"):  # the others have no row for the second text of a pair
+        settings["model_input_names"] = ["input_ids", "attention_mask"]
+    write_json(folder / SETTINGS, settings)
+    (folder / WEIGHTS_FILE).write_bytes(save(arrays, {"format": "pt"}))
 
 
-def write_card(
-    original: Manifest, stock: Manifest, agreement: Agreement, scores: Evaluation | None, folder: Path
-) -> str:
-    """Returns the part that a user must not miss."""
-    corrects = original.task == "correct"
+def what_is_lost(original: Manifest, agreement: Agreement, scores: Evaluation | None) -> str:
+    """The part of the card that a user must not miss."""
+    task = TASKS[str(original.task)]
     parts = {
         "restoration and hot words": original.restores,
         "the syllable classifier": original.syllables,
-        "the corrector's search and scoring": corrects,
+        "the score for being in scope": original.scope,
+        "slot values": original.slot_values,
+        "the normalising of punctuation and digits": original.normaliser and original.normaliser.spoken,
+        "the corrector's search and scoring": task.edits_text,
         "word markers": original.markers != "none",
         "reading Latin words letter by letter": original.spell_out,
         "windows over long texts": True,
         "stand-ins for characters that the vocabulary lacks": True,
     }
-    warning = f"This export leaves out {'; '.join(part for part, has in parts.items() if has)}. "
+    sentences = [f"This export leaves out {'; '.join(part for part, has in parts.items() if has)}."]
     if scores:
-        before, after = (100 * scores.score(name, NOISE).metrics[scores.metric].value for name in scores.models)
-        warning += f"At {NOISE:.0%} noise it scores {after:.1f} and the original {before:.1f}"
-        warning += f" ({METRIC_NAMES[scores.metric]} on {scores.examples} examples)."
-    elif stock.task:
-        warning += (
+        for rate in scores.rates[1:]:
+            before, after = (100 * scores.score(name, rate).metrics[scores.metric].value for name in scores.models)
+            sentences.append(f"At {rate:.0%} noise it scores {after:.1f} and the original {before:.1f}.")
+        sentences.append(f"The metric is {METRIC_NAMES[scores.metric]}, on {scores.examples} examples.")
+    elif not task.edits_text:
+        sentences.append(
             f"At {NOISE:.0%} noise it keeps {agreement.export_under_noise:.0%} of its answers and the original "
             f"{agreement.original_under_noise:.0%}, on general sentences that may be unlike its task's."
         )
-    pipeline = _KINDS.get(str(stock.task), _LANGUAGE_MODEL)[1]
-    grouping = ', aggregation_strategy="simple"' * (stock.task == "ner")
-    card = f"""---
-language: {"zh" if stock.language == "cmn" else stock.language}
-library_name: transformers
-pipeline_tag: {pipeline}
----
+    return " ".join(sentences)
 
-# A Chinese BERT exported by tongyin
 
-```python
-from transformers import pipeline
-
-model = pipeline("{pipeline}", "path/to/this/folder"{grouping})
-```
-
-A sound embedding, if the model had one, is folded into the word embeddings, which changes no output.
-
-{warning}
-
-`tongyin export --format onnx` keeps everything. The licences of the base model and the training data still apply.
-"""
-    write_text(folder / "README.md", card)
-    return warning.strip()
+def usage(original: Manifest, lost: str) -> str:
+    """For the card, in Markdown."""
+    task, options = TASKS[str(original.task)], ""
+    if labeller := LABEL_TASKS.get(task.name):
+        options = ', aggregation_strategy="simple"' * labeller.per_token + ", top_k=None" * labeller.sigmoid
+    call = f'pipeline("{task.transformers_head}", "this/folder"{options})'
+    paragraphs = [
+        f"```python\nfrom transformers import pipeline\n\nmodel = {call}\n```",
+        *["Its weights were taught to do a part of the restorer's work, so its scores differ."] * original.restores,
+        lost,
+        "`tongyin export --format onnx` keeps everything.",
+    ]
+    return "\n\n".join(paragraphs)

@@ -3,29 +3,37 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import asdict, replace
+from operator import eq
+from random import Random
 
 from tongyin.errors import TongyinError, require_positive, require_seed, require_torch
-from tongyin.formats.files import StrPath, as_paths
+from tongyin.evaluation.model_card import write_card
+from tongyin.formats.data import Data, as_sources
+from tongyin.formats.files import StrPath
 from tongyin.inference.loading import load, load_labeller
 from tongyin.inference.predictor import Model, check_shape
+from tongyin.noising.generation import Noise
 from tongyin.storage.folders import find_model
 from tongyin.storage.identity import digest_of_model
 from tongyin.storage.manifest import Manifest
-from tongyin.storage.workspace import check_out, workspace
+from tongyin.storage.workspace import check_out, copy_parts, workspace
 from tongyin.tasks.datasets import read_inputs
-from tongyin.tasks.examples import digest_of_examples
+from tongyin.tasks.examples import Example, digest_of_examples
 from tongyin.tasks.registry import LABEL_TASKS
+from tongyin.training.scope_fitting import add_scope
 from tongyin.training.settings import Settings
 
 log = logging.getLogger(__name__)
 
 LEARNING_RATE = 2e-4
 EPOCHS_FOR_EACH = 2  # epoch that fine-tuning would take
+COMPARED_TEXTS = 200
+COMPARED_NOISE = 0.2
 
 
 def distill(
     model: StrPath,
-    data: StrPath | Sequence[StrPath],
+    data: Data | Sequence[Data],
     out: StrPath,
     *,
     layers: int = 4,
@@ -38,15 +46,15 @@ def distill(
     """Save a smaller copy of a classifier or a tagger in `out`, and return it. `data` needs no labels."""
     require_positive(layers=layers, epochs=epochs)
     require_seed(seed)
-    target, folder = check_out(out), find_model(model)
-    if target == folder.resolve():
-        raise TongyinError(f"{out} is the model itself. Name another folder.")
-    read = (example for path in as_paths(data) for example in read_inputs(path, encoding, columns))
+    sources = as_sources(data)
+    target, folder = check_out(out, *sources, base=model), find_model(model)
+    read = (example for source in sources for example in read_inputs(source, encoding, columns))
     examples = [example for example in read if example.text.strip()]
     if not examples:
         raise TongyinError("There is no text to learn from.")
     require_torch()
-    from tongyin.training.distill.student import Student
+    from tongyin.model.weights import save_network
+    from tongyin.training.distill.fewer_layers import smaller_student
 
     manifest = Manifest.load(folder)
     if manifest is None or manifest.task not in LABEL_TASKS or manifest.export:
@@ -55,11 +63,31 @@ def distill(
     check_shape(Model(manifest, teacher), examples)
     settings = Settings.choose(examples, epochs, None, LEARNING_RATE)
     settings = replace(settings, epochs=epochs or EPOCHS_FOR_EACH * settings.epochs)
-    student = Student(manifest, teacher, layers, examples, settings, seed)
+    student = smaller_student(teacher, layers, examples, settings, seed)
     inputs = {"data": digest_of_examples(examples), "base weights": digest_of_model(folder)}
     run = {"command": "distill", **inputs, "layers": layers, "seed": seed, **asdict(settings)}
     with workspace(target, run, resume) as space:
         if not space.is_done:
-            student.run(folder, space)
+            log.info("Distilling on %d texts for %d epochs, on %s.", len(examples), settings.epochs, student.hardware)
+            student.learn(space.checkpoint)
+            copy_parts(folder, space.model)
+            save_network(student.network, space.model)
+            teacher.encoder.tokenizer.save(space.model)
+            # The teacher's scores are not the student's.
+            record = {"examples": len(examples), "seed": seed, **asdict(settings), "distilled_to_layers": layers}
+            replace(manifest, training=record).save(space.model)
+            if manifest.scope:
+                add_scope(space.model, examples)
+            metrics = _agreement(Model(manifest, teacher), load(space.model), examples)
+            replace(manifest, training=record | {"metrics": metrics}).save(space.model)
+            write_card(space.model)
     log.info("The model is in %s. See what it loses with: tongyin evaluate %s %s --data FILE", out, model, out)
     return load(target)
+
+
+def _agreement(teacher: Model, student: Model, examples: Sequence[Example]) -> dict[str, dict[str, float]]:
+    random, noise, task = Random(0), Noise(teacher.language), LABEL_TASKS[teacher.task]
+    sample = random.sample(list(examples), min(COMPARED_TEXTS, len(examples)))
+    noisy = [example.with_noise(noise, COMPARED_NOISE, random)[0] for example in sample]
+    same = sum(map(eq, *(map(task.predicted, model.stream(noisy)) for model in (teacher, student))))
+    return {f"Training texts at {COMPARED_NOISE:.0%} noise": {"same_answer_as_teacher": same / len(noisy)}}

@@ -1,0 +1,97 @@
+"""Teach a network to do by itself what it did with its restorer, for a runtime that has only the weights."""
+
+from collections.abc import Sequence
+from copy import deepcopy
+from pathlib import Path
+from random import Random
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import torch
+
+from tongyin.backends.torch_backend import TorchBackend
+from tongyin.encoding.examples import Encoded
+from tongyin.inference.labeller import Labeller
+from tongyin.inference.loading import load_labeller
+from tongyin.model.hardware import Hardware
+from tongyin.model.networks import Network
+from tongyin.model.weights import save_network
+from tongyin.noising.augmentation import Augmenter
+from tongyin.restoration.restorer import Restorer
+from tongyin.storage.manifest import Manifest
+from tongyin.tasks.examples import Example
+from tongyin.text.script import simplified, traditional
+from tongyin.training.distill.practice_text import own_ngrams, practice_texts
+from tongyin.training.distill.student import Student
+from tongyin.training.settings import Settings
+
+ERROR_RATE = 0.3
+SHARPENING = 1.5  # a mean over many homophones is like none of them
+NOISY_SHARE = 0.85
+LEARNING_RATE = 1e-4
+BATCH_SIZE = 24
+TEXTS_PER_EXAMPLE = 2
+MOST_STEPS = 1000
+
+
+def absorb_restorer(folder: Path, original: Labeller, manifest: Manifest, steps: int | None) -> None:
+    """`folder` holds the `original`'s network alone, and gets the new weights. `manifest` is the original's."""
+    restorer, teacher = original.encoder.restorer, load_labeller(folder, manifest.bare(), backend="torch")
+    assert restorer is not None and isinstance(teacher.backend, TorchBackend)
+    if steps is None:
+        steps = min(TEXTS_PER_EXAMPLE * manifest.training.get("examples", 0) // BATCH_SIZE, MOST_STEPS)
+    network = deepcopy(teacher.backend.network)
+    script = manifest.normaliser.script if manifest.normaliser else None
+    mix_homophones(network, teacher.encoder.tokenizer.ids, restorer, script)
+
+    def encode(_: Sequence[int], copies: Sequence[Example]) -> tuple[list[Encoded], list[Encoded]]:
+        return teacher.encoder.encode(copies, restorer), teacher.encoder.encode(copies)
+
+    if steps and (ngrams := own_ngrams(restorer, manifest.language)):
+        texts = practice_texts(ngrams, steps * BATCH_SIZE, Random(0))
+        student = Student(
+            network=network,
+            teacher=teacher.backend.network.eval(),
+            task=teacher.task,
+            encode=encode,
+            examples=_examples(list(map(traditional, texts)) if script == "traditional" else texts, manifest.pairs),
+            noise=Augmenter(manifest.language),
+            noisy_share=NOISY_SHARE,
+            settings=Settings(epochs=1, batch_size=BATCH_SIZE, learning_rate=LEARNING_RATE),
+            seed=0,
+            hardware=Hardware.detect(),
+        )
+        with TemporaryDirectory() as scratch:  # an export is not resumed
+            student.learn(Path(scratch, "checkpoint.safetensors"))
+    save_network(network, folder)
+
+
+def _examples(texts: list[str], pairs: bool) -> list[Example]:
+    """Half of the pairs have one text on both sides, since texts that are drawn apart are nearly never related."""
+    return [Example(text, texts[at - at % 2] if pairs else None) for at, text in enumerate(texts)]
+
+
+@torch.no_grad()
+def mix_homophones(network: Network, ids: dict[str, int], restorer: Restorer, script: str | None) -> None:
+    """Each character's embedding becomes what the restorer would hand over for it with no context to go by.
+
+    So a rare character reads as the common ones of its sound. `script` is the one that the network has learnt in.
+    """
+    index, alphabet = restorer.index, list(map(chr, restorer.alphabet.tolist()))
+    in_phrases = np.repeat(restorer.phrase_probabilities, np.diff(index.offsets))
+    prior = restorer.unlisted.slots[0] + np.bincount(index.characters, in_phrases, len(alphabet))
+    words, places = network.bert.get_input_embeddings().weight, {c: place for place, c in enumerate(alphabet)}
+    spellings = {"simplified": alphabet, "traditional": list(map(traditional, alphabet))}
+    rows = {name: np.array([ids.get(c, -1) for c in spelt]) for name, spelt in spellings.items()}
+    mixed = {}
+    for token, own in ids.items():
+        if len(token) != 1 or (place := places.get(simplified(token))) is None:
+            continue
+        of_script = rows[script or ("simplified" if token in places else "traditional")]
+        meant, written = index.channel.meant[place], of_script[place] if script and of_script[place] >= 0 else own
+        errors = ERROR_RATE * prior[meant] * index.channel.chance[place] * (of_script[meant] >= 0)
+        shares = np.r_[(1 - ERROR_RATE) * prior[place], errors] ** SHARPENING
+        if shares.sum():
+            mixed[own] = words.new_tensor(shares / shares.sum()) @ words[np.r_[written, of_script[meant]].tolist()]
+    for own, row in mixed.items():
+        words[own] = row

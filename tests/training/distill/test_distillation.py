@@ -1,0 +1,49 @@
+import json
+from random import Random
+
+import numpy as np
+from samples import INTENTS
+
+import tongyin
+from tongyin.inference.loading import load_parts
+from tongyin.restoration.restorer import Restorer
+from tongyin.tasks.examples import Example
+from tongyin.training.distill.fewer_layers import smaller_student
+from tongyin.training.distill.practice_text import own_ngrams, practice_texts
+from tongyin.training.finetune.held_out import FOLDS
+from tongyin.training.settings import Settings
+
+
+def probabilities(results):
+    return np.array([[result.scores[label] for label in sorted(result.scores)] for result in results])
+
+
+def test_a_student_has_fewer_layers_and_the_teachers_answers(command, plain_classifier, intents, tmp_path):
+    out = tmp_path / "student"
+    assert "--layers must be under" in command("distill", plain_classifier, intents, "--out", out)[0]
+    texts = [text for text, _ in INTENTS]
+    wanted, distances = probabilities(tongyin.load(plain_classifier).predict(texts)), []
+    for epochs in (1, 8):
+        assert command("distill", plain_classifier, intents, "--out", out, "--layers", 1, "--epochs", epochs)[0] == 0
+        distances.append(np.abs(probabilities(tongyin.load(out).predict(texts)) - wanted).mean())
+    assert json.loads((out / "config.json").read_text())["num_hidden_layers"] == 1
+    assert distances[1] < distances[0]
+    card = (out / "README.md").read_text(encoding="utf-8")
+    assert "Same answer as teacher" in card
+    assert "dev data" not in card
+
+
+def test_a_student_reads_what_a_restorer_leaves_in_text_that_it_has_not_seen(classifier):
+    examples = [Example("播放继康的琴曲" if at % FOLDS == 0 else text) for at, (text, _) in enumerate(INTENTS * 2)]
+    settings = Settings(epochs=1, batch_size=8, learning_rate=1e-3)
+    student = smaller_student(load_parts(classifier, backend="torch")[1], 1, examples, settings, 0)
+    as_itself, as_another = student.encode([0, 1], [Example("播放机康的琴曲")] * 2)[1]
+    assert "继" in as_another.as_read
+    assert "继" not in as_itself.as_read
+
+
+def test_practice_text_is_made_of_the_training_texts_phrases(classifier):
+    texts = practice_texts(own_ngrams(Restorer.load(classifier), "cmn"), 50, Random(0))
+    known = " ".join(text for text, _ in INTENTS)
+    assert all(text[at : at + 4] in known for text in texts for at in range(len(text)))
+    assert max(map(len, texts)) > 4
