@@ -20,7 +20,10 @@ REQUESTS = {
 }
 # For training, and then for testing: a list changes, so most of the test's names are new.
 VALUES = {
-    "contact": ("妈妈 陈老师 李经理 小周 老郑 舅舅 何医生 刘师傅 表姐 阿杰", "姥爷 邵律师 小芮 老阚 覃教练 堂哥 翟会计 小周"),
+    "contact": (
+        "妈妈 陈老师 李经理 小周 老郑 舅舅 何医生 刘师傅 表姐 阿杰",
+        "姥爷 邵律师 小芮 老阚 覃教练 堂哥 翟会计 小周",
+    ),
     "destination": (
         "虹桥机场 人民广场 北京南站 中山公园 徐家汇 国贸大厦 三里屯 市图书馆 五棵松 万达广场",
         "莘庄地铁站 漕河泾 亦庄桥 芍药居 蓟门桥 陆家嘴 望京西园 虹桥机场",

@@ -50,7 +50,9 @@ def main() -> None:
     for style in ("written", "spoken"):
         augmenter, random = Augmenter("cmn", spoken=style == "spoken"), Random(0)
         drawn = ((said, *augmenter.draw(random)) for said, _ in requests)
-        sources[f"Training noise for {style} text"] = [(said, noise.apply(said, rate, random).text) for said, noise, rate in drawn]
+        sources[f"Training noise for {style} text"] = [
+            (said, noise.apply(said, rate, random).text) for said, noise, rate in drawn
+        ]
     print_header(["Errors", *KINDS])
     for name, pairs in sources.items():
         print_row(name, *shares(pairs))

@@ -39,14 +39,18 @@ def main() -> None:
     sayable = [row for row in read_rows(source / "test.csv") if not re.search("[A-Za-z]", row["text"])]
     sample = Random(0).sample(sayable, len(sayable))[: options.rows]
     rows = heard_again(sample, options.out / "smp2017-spoken.jsonl", options.voices)
-    models = train_models(folder, source / "train.csv", options.models, "--dev", source / "dev.csv", "--seed", options.seed)
+    models = train_models(
+        folder, source / "train.csv", options.models, "--dev", source / "dev.csv", "--seed", options.seed
+    )
     print_header(["Model", "Transcripts", "Recogniser output", "Won back", "With the 4-best list", "Won back"])
     plain: list[float] = []
     for name, path in models.items():
         model = tongyin.load(path)
         inputs = [row["transcript"] for row in rows], [row["text"] for row in rows], rows
         labels = ([result.label for result in model.stream(texts)] for texts in inputs)
-        said, heard, listed = (100 * sum(map(str.__eq__, own, (row["label"] for row in rows))) / len(rows) for own in labels)
+        said, heard, listed = (
+            100 * sum(map(str.__eq__, own, (row["label"] for row in rows))) / len(rows) for own in labels
+        )
         plain = plain or [said, heard]
         print_row(name, said, heard, won_back(plain[0], plain[1], heard), listed, won_back(plain[0], plain[1], listed))
 

@@ -13,7 +13,7 @@ from tongyin.tasks.datasets import read_dataset
 
 def test_predict_prints_one_line_for_each_text(command, classifier, tagger, tmp_path):
     texts = write(tmp_path / "in.txt", "他住在北京\n\n甲\u2028乙\n", "gb18030")
-    for model, keys in ((classifier, ["text", "label", "score", "scores"]), (tagger, ["text", "entities"])):
+    for model, keys in ((classifier, ["text", "label", "score", "scores", "in_scope"]), (tagger, ["text", "entities"])):
         status, out = command("predict", model, "--input", texts, "--encoding", "gb18030", "--json")
         lines = [json.loads(line) for line in out.splitlines()]
         assert (status, list(lines[0])) == (0, keys)
@@ -82,7 +82,9 @@ def test_the_demo_compares_two_models_on_unseen_text(command, base, tmp_path, mo
     assert status == 0
     assert all(word in out for word in ("plain", "robust", "Recogniser output", "Wholly right"))
     assert "<svg" in (tmp_path / "report.html").read_text()
-    said = ({e.transcript or e.text for e in read_dataset(DEMO_DATA / n).examples} for n in ("logs.jsonl", "test.jsonl"))
+    said = (
+        {e.transcript or e.text for e in read_dataset(DEMO_DATA / n).examples} for n in ("logs.jsonl", "test.jsonl")
+    )
     assert not set.intersection(*said)
 
 

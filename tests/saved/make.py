@@ -49,7 +49,9 @@ def main():
     tongyin.train(tagged, "tagger", base="stock", **fitting)
     tongyin.train(pairs, "corrector", base="stock", dev=pairs, **fitting | {"epochs": 80})
     tongyin.train(LOGS, "assistant", base="stock", hotwords=HOTWORDS, **fitting)
-    tongyin.train([{"text": t, "labels": [label, "any"]} for t, label in INTENTS], "labels", base="stock", plain=True, **fitting)
+    tongyin.train(
+        [{"text": t, "labels": [label, "any"]} for t, label in INTENTS], "labels", base="stock", plain=True, **fitting
+    )
     tongyin.export("classifier", "export", int8=True)
     tongyin.confusions(pairs, "confusions.tsv")
     models = ("classifier", "tagger", "corrector", "export", "assistant", "labels")

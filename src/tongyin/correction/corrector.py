@@ -73,8 +73,8 @@ class Corrector:
                 edits[owner] += [edit for edit in own if edit.score >= threshold]
         return list(map(correction_of, texts, edits))
 
-    def restore(self, texts: Sequence[str]) -> list[str]:
-        return [correction.corrected for correction in self.predict(list(map(Example, texts)))]
+    def restore(self, examples: Sequence[Example]) -> list[str]:
+        return [correction.corrected for correction in self.predict(examples)]
 
     def passages(self, texts: Sequence[str], names: Sequence[str] = ()) -> Iterator[dict[Passage, int]]:
         """In groups of bounded size, each passage with the index of its text."""

@@ -40,9 +40,11 @@ class Labeller:
         for weights in lists:
             yield pooled(list(islice(results, len(weights))), list(weights.values()), self.language)
 
-    def restore(self, texts: Sequence[str]) -> list[str]:
-        encoded = self.encoder.encode([self._listed(Example(text)) for text in texts])
-        return [item.restoration.text if item.restoration else text for item, text in zip(encoded, texts, strict=True)]
+    def restore(self, examples: Sequence[Example]) -> list[str]:
+        encoded = self.encoder.encode([replace(self._listed(example), pair=None) for example in examples])
+        return [
+            item.restoration.text if item.restoration else e.text for item, e in zip(encoded, examples, strict=True)
+        ]
 
     def _listed(self, example: Example) -> Example:
         return replace(example, hotwords=self.linker.hotwords) if self.linker and example.hotwords is None else example

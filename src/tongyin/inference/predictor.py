@@ -18,7 +18,7 @@ from tongyin.tasks.registry import TASKS
 class Engine(Protocol):
     def predict(self, examples: Sequence[Example]) -> Iterable[Any]: ...
 
-    def restore(self, texts: Sequence[str]) -> list[str]: ...
+    def restore(self, examples: Sequence[Example]) -> list[str]: ...
 
 
 class Model:
@@ -84,7 +84,8 @@ class Model:
 
     def restore(self, texts: str | Iterable[str]) -> list[str]:
         """The likeliest intended spelling of each text. A plain classifier or tagger returns the texts as they are."""
-        return self._engine.restore([example.text for example in as_examples(texts)])
+        groups = in_groups(as_examples(texts), TASKS[self.task].characters_at_once)
+        return [text for group in groups for text in self._engine.restore(group)]
 
 
 def check_shape(model: Model, examples: Iterable[Example]) -> None:

@@ -1,6 +1,7 @@
 """What a model reads from a row: its text, its pair, and the recogniser's other hypotheses."""
 
 import math
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -60,6 +61,8 @@ def _hypothesis(entry: Any) -> Hypothesis:
         fields = {str(name).casefold(): value for name, value in entry.items()}
         entry = [fields.get("text"), fields.get("score")]
     text, score = entry if isinstance(entry, list | tuple) and len(entry) == 2 else (entry, None)
+    if isinstance(score, str) and re.fullmatch(r"\s*[-+]?\d*\.?\d+([eE][-+]?\d+)?\s*", score):
+        score = float(score)
     if not isinstance(text, str) or isinstance(score, bool) or not isinstance(score, int | float | None):
         raise TongyinError(_HYPOTHESES_FORM)
     if score is not None and not -math.inf < score < math.inf:

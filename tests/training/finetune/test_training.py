@@ -19,7 +19,9 @@ def record(folder):
 def test_the_default_holds_up_on_sentences_and_errors_that_it_never_met(classifier, plain_classifier, tmp_path):
     """The wrong characters are so rare that the built-in noise never writes them."""
     rows = [{"text": f"后天{text}", "label": label} for text, label in INTENTS[::5]]
-    rare = dict(zip("天气下雨温风播放音乐歌曲钢琴起床提醒开会闹钟", "菾碛罅龉瘟沣饽枋喑泐袼朐罡芩芑噇缇擤锎荟淖螽", strict=True))
+    rare = dict(
+        zip("天气下雨温风播放音乐歌曲钢琴起床提醒开会闹钟", "菾碛罅龉瘟沣饽枋喑泐袼朐罡芩芑噇缇擤锎荟淖螽", strict=True)
+    )
     errors = write(tmp_path / "errors.txt", "".join(f"{right} {wrong}\n" for right, wrong in rare.items()))
     models = {"plain": plain_classifier, "robust": classifier}
     result = tongyin.evaluate(models, rows, noise=[0, 1], confusions=errors)
