@@ -11,8 +11,6 @@ from transformers import AutoModel, pipeline
 import tongyin
 from tongyin import TongyinError
 from tongyin.backends import int8_graph
-from tongyin.backends.weight_arrays import WORDS, WeightArrays
-from tongyin.encoding.tokens import Tokenizer
 from tongyin.exporting import agreement
 from tongyin.exporting import export as exporting
 from tongyin.inference.loading import load_any
@@ -110,14 +108,6 @@ def test_several_labels_stay_independent_in_transformers(several_labels, tmp_pat
     (theirs,) = pipeline("text-classification", str(tmp_path / "plain"), top_k=None)([TEXTS[0]])
     ours = tongyin.load(tmp_path / "plain").predict(TEXTS[0])[0].scores
     assert {each["label"]: each["score"] for each in theirs} == pytest.approx(ours, abs=1e-4)
-
-
-def test_a_transformers_export_draws_a_character_towards_the_homophone_in_the_training_text(classifier, tmp_path):
-    tongyin.export(classifier, tmp_path / "plain", format="transformers", steps=0)
-    rare, common = (Tokenizer.load(classifier).ids[character] for character in "汽气")
-    before, after = (WeightArrays(folder)[WORDS] for folder in (classifier, tmp_path / "plain"))
-    moved, way = after[rare] - before[rare], before[common] - before[rare]
-    assert moved @ way > 0.6 * np.linalg.norm(moved) * np.linalg.norm(way) > 0
 
 
 def test_transformers_loads_a_folded_classifier(with_sounds, tmp_path, fp32):

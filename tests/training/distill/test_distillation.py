@@ -2,14 +2,18 @@ import json
 from random import Random
 
 import numpy as np
+import pytest
+import torch
 from samples import INTENTS
 
 import tongyin
 from tongyin.inference.loading import load_parts
+from tongyin.model.weights import load_base
 from tongyin.restoration.restorer import Restorer
 from tongyin.tasks.examples import Example
 from tongyin.training.distill.fewer_layers import smaller_student
 from tongyin.training.distill.practice_text import own_ngrams, practice_texts
+from tongyin.training.distill.without_restorer import mix_homophones
 from tongyin.training.finetune.held_out import FOLDS
 from tongyin.training.settings import Settings
 
@@ -47,3 +51,12 @@ def test_practice_text_is_made_of_the_training_texts_phrases(classifier):
     known = " ".join(text for text, _ in INTENTS)
     assert all(text[at : at + 4] in known for text in texts for at in range(len(text)))
     assert max(map(len, texts)) > 4
+
+
+def test_an_embedding_becomes_a_mean_over_its_characters_homophones(base, classifier, vocabulary):
+    network, ids = load_base(base), {token: index for index, token in enumerate(vocabulary)}
+    shares = network.bert.get_input_embeddings().weight.data = torch.eye(len(vocabulary))
+    mix_homophones(network, ids, Restorer.load(classifier), None)
+    assert shares.sum(dim=1).numpy() == pytest.approx(1, abs=1e-4)
+    assert shares[ids["汽"], ids["气"]] > shares[ids["气"], ids["汽"]] > shares[ids["汽"], ids["天"]] == 0
+    assert shares[ids["usb"], ids["usb"]] == 1
