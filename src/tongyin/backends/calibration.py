@@ -28,7 +28,7 @@ def channel_peaks(weights: BertWeights, words: np.ndarray, tokenizer: Tokenizer)
     """For the input of the encoder's products, by the product's name. A layer at a time, which keeps memory low."""
     windows = [_window(text, tokenizer, weights.positions) for text in SENTENCES]
     windows[-1] = replace(windows[-1], segments=windows[-1].segments + 1)
-    inputs, probe, peaks = graph_inputs(windows), _Probe(weights), {}
+    inputs, probe, peaks = graph_inputs(windows), _Probe(weights), dict[str, np.ndarray]()
     hidden, _ = probe.run(probe.embeddings(words), inputs)
     for number in range(weights.config["num_hidden_layers"]):
         probe = _Probe(weights)

@@ -67,7 +67,7 @@ class SentencePieces:
         from tokenizers import Regex, Tokenizer, pre_tokenizers, processors
 
         pipeline = Tokenizer.from_str(self._pipeline.to_str())
-        pipeline.add_tokens(vocabulary[pipeline.get_vocab_size() :])
+        pipeline.add_tokens(list(vocabulary[pipeline.get_vocab_size() :]))
         pipeline.pre_tokenizer = pre_tokenizers.Sequence(
             [
                 pre_tokenizers.Split(Regex(rf"{_LETTER}+|\S"), "removed", invert=True),

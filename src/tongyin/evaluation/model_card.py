@@ -12,6 +12,7 @@ from tongyin.tasks.registry import TASKS
 CARD_FILE = "README.md"
 LANGUAGES = {"cmn": ("Mandarin", "zh"), "yue": ("Cantonese", "yue")}
 SETTINGS = ("examples", "epochs", "steps", "batch_size", "learning_rate", "seed", "distilled_to_layers")
+RESTORER_NOTE = "The restorer holds n-grams of the training text, from which whole sentences can be pieced together."
 
 
 class Metric(NamedTuple):
@@ -56,6 +57,7 @@ def write_card(folder: Path, usage: str | None = None) -> None:
         *_labels(manifest),
         *_scores(metrics),
         *_training(manifest),
+        *[RESTORER_NOTE] * manifest.restores,
         "The licences of the base model and the training data still apply.",
     ]
     ModelCard(f"---\n{header.to_yaml()}\n---\n\n" + "\n\n".join(sections) + "\n").save(folder / CARD_FILE)

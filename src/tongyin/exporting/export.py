@@ -84,7 +84,7 @@ def export(
             manifest = trained
             _write_onnx(folder, BertWeights(WeightArrays(folder), config), manifest, int8, names, space.model)
         else:  # a pretrained BERT stays one
-            manifest = replace(trained.bare(), task=saved and saved.task)
+            manifest = replace(trained.bare(), task=saved.task if saved else None)
             write_transformers(folder, config, trained, tokenizer, space.model)
             if isinstance(engine, Labeller) and trained.restores:
                 from tongyin.training.distill.without_restorer import absorb_restorer
