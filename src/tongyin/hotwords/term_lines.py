@@ -9,6 +9,7 @@ from tongyin.formats.files import StrPath
 from tongyin.hotwords.entries import Row
 from tongyin.text.script import HAN, is_han
 
+LONGEST_LINE = 300
 _NUMBER = r"-?\d+(?:\.\d+)?"
 _PART_OF_SPEECH = "n[rstzg]?|nrfg|nrt|v[dngiq]?|a[dng]?|eng|[bcdfijlmpqrstuxz]"
 _SHERPA_FIELD = re.compile(rf"\s+(?::\s*(?P<weight>{_NUMBER})|#{_NUMBER}|@(?P<name>\S+))$")
@@ -47,7 +48,7 @@ def bare_term(line: str) -> str:
 
 
 def _parse(number: int, term: str) -> _Line:
-    if not _NEEDS_PARSING.search(term):
+    if len(term) > LONGEST_LINE or not _NEEDS_PARSING.search(term):  # too long a line is refused as a name
         return _Line(number, term)
     fields: dict[str, str] = {}
     while found := _SHERPA_FIELD.search(term):
