@@ -4,8 +4,9 @@ python -m benchmarks.hotwords.fit DATA      # rewrites src/tongyin/hotwords/fitt
 """
 
 import json
+import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,7 @@ from benchmarks.hotwords.data import Utterance, aishell, cantonese, catslu, padd
 from benchmarks.hotwords.trials import Trial, trials
 from tongyin.hotwords.channel import count_confusions, part_confusions
 from tongyin.hotwords.fitted import FITTED_FILE, fitted
-from tongyin.hotwords.scoring import UNLISTED_ODDS, evidence_of, log_crowding, relations
+from tongyin.hotwords.scoring import UNLISTED_ODDS, evidence_of, relations
 from tongyin.sound.characters import get_character_sounds
 
 HEADER = """\
@@ -26,7 +27,10 @@ HEADER = """\
 """
 CONFUSIONS_KEPT = {"cmn": 70, "yue": 45}  # of initials, and of finals
 TABLES = ("whole", "part", "text", "exact_part", "exact_text")
-LISTED_WEIGHT = 1.5  # so scores assume that three in five names said are listed
+CATSLU_WEIGHT = 0.3  # its values often hold fillers and repeats, which no real list would
+LISTED_WEIGHT = 1.6  # so scores assume that about three in five names said are listed
+# The siblings in short lists are made up, so how natural an entry looks, and the list's size, would give them away.
+NOT_FOR_SIBLINGS = "log_entries|meant_.*|word_gain|mends_word"
 # Pulls each weight towards 0, each table's towards what the tables share, and a sibling's towards the other null's.
 SHRINKAGE, TABLE_SHRINKAGE, SIBLING_SHRINKAGE = 0.1, 2.0, 1.0
 
@@ -41,29 +45,29 @@ def fit_confusions(utterances: Sequence[Utterance], language: str) -> dict[str, 
 class Problem:
     """Every hypothesis of every trial, as tensors."""
 
-    def __init__(self, all_trials: Sequence[Trial]) -> None:
+    def __init__(self, all_trials: Iterable[tuple[Trial, float]]) -> None:
+        """Each trial comes with the weight of its source."""
         rows, allies, rivals = [], [], []
-        for trial in all_trials:
+        for trial, importance in all_trials:
             same, excluded = relations(trial.hypotheses, trial.expects_name)
             allies.append(np.argwhere(same) + len(rows))
             rivals.append(np.argwhere(same | excluded) + len(rows))
             is_known = trial.expects_name and any(each.is_exact and each.is_whole for each in trial.hypotheses)
-            weight = trial.repeats**0.5 * (LISTED_WEIGHT if trial.is_listed and trial.expects_name else 1)
-            crowding = log_crowding(trial.entries, trial.expects_name)
+            weight = importance * trial.weight * (LISTED_WEIGHT if trial.is_listed and trial.expects_name else 1)
             for hypothesis, right in zip(trial.hypotheses, trial.right, strict=True):
-                table, evidence = evidence_of(hypothesis, trial.expects_name)
-                rows.append((evidence, TABLES.index(table), right, weight, crowding, is_known))
+                table, evidence = evidence_of(hypothesis, trial.expects_name, trial.entries)
+                rows.append((evidence, TABLES.index(table), right, weight, is_known))
         evidence, *columns = zip(*rows, strict=True)
         self.features = sorted({name for each in evidence for name in each})
         self.values = torch.tensor([[float(each.get(name, 0)) for name in self.features] for each in evidence])
-        self.tables, self.right, self.weights, self.crowding, self.is_known = map(torch.tensor, columns)
+        self.tables, self.right, self.weights, self.is_known = map(torch.tensor, columns)
         self.allies, self.rivals = (torch.from_numpy(np.concatenate(pairs)).T for pairs in (allies, rivals))
 
     def chances(self, weights: torch.Tensor) -> torch.Tensor:
         """`weights` is [2, tables, features]. This is `scoring.chances`, for all trials at once."""
         every = (self.values @ weights.flatten(0, 1).T).unflatten(1, (2, -1))
         over_any, over_sibling = every[torch.arange(len(every)), :, self.tables].T
-        odds = torch.exp(-torch.logaddexp(self.crowding - over_any, -over_sibling).clamp(-30, 30)).double()
+        odds = torch.exp(-torch.logaddexp(-over_any, -over_sibling).clamp(-30, 30)).double()
         ours, all_odds = (
             torch.zeros_like(odds).index_add(0, at, odds[other]) for at, other in (self.allies, self.rivals)
         )
@@ -74,34 +78,42 @@ class Problem:
         return -(self.weights * torch.where(self.right, chances, 1 - chances).log()).sum()
 
     def solve(self) -> torch.Tensor:
-        free = torch.tensor([name not in ("base", "exact") for name in self.features])
-        centres = torch.where(free, self.values.mean(dim=0), 0)
-        centred = torch.zeros(2, len(TABLES), len(self.features), requires_grad=True)
-        base = torch.tensor([name == "base" for name in self.features])
+        base, size = self._named("base"), self._named("log_entries")
+        shrunk = ~self._named("base|exact|log_entries")
+        used = torch.stack([torch.ones_like(base), ~self._named(NOT_FOR_SIBLINGS)])[:, None]
+        centres = torch.where(self._named("base|exact"), 0, self.values.mean(dim=0))
+        centred = torch.zeros(2, len(TABLES), len(self.features))
+        centred[0] += 2 * base - 0.7 * size
 
         def weights() -> torch.Tensor:
-            return centred - base * (centred @ centres)[..., None]
+            return centred * used - base * (centred * used @ centres)[..., None]
 
         def objective() -> torch.Tensor:
             optimiser.zero_grad()
-            slopes = centred * free
+            slopes = centred * shrunk
             loss = self.loss(weights()) + SHRINKAGE * slopes.square().sum() + 0.003 * centred.square().sum()
             loss += TABLE_SHRINKAGE * (slopes - slopes.mean(dim=1, keepdim=True)).square().sum()
-            loss += SIBLING_SHRINKAGE * (slopes[0] - slopes[1]).square().sum()
+            loss += SIBLING_SHRINKAGE * ((slopes[0] - slopes[1]) * used[1]).square().sum()
             loss.backward()
             return loss
 
-        centred.data[0] += 5 * base
-        optimiser = torch.optim.LBFGS([centred], max_iter=400, history_size=50, line_search_fn="strong_wolfe")
+        optimiser = torch.optim.LBFGS(
+            [centred.requires_grad_()], max_iter=400, history_size=50, line_search_fn="strong_wolfe"
+        )
         optimiser.step(objective)
         return weights().detach()
+
+    def _named(self, pattern: str) -> torch.Tensor:
+        return torch.tensor([bool(re.fullmatch(pattern, name)) for name in self.features])
 
     def tables_of(self, weights: torch.Tensor) -> dict[str, Any]:
         """Without the features that a table never meets."""
         met = [self.values[self.tables == at].abs().sum(dim=0) > 0 for at in range(len(TABLES))]
         return {
             null: {
-                table: {name: round(w, 2) for name, w, is_met in zip(self.features, row, used, strict=True) if is_met}
+                table: {
+                    name: round(w, 2) for name, w, is_met in zip(self.features, row, used, strict=True) if is_met and w
+                }
                 for table, row, used in zip(TABLES, rows.tolist(), met, strict=True)
             }
             for null, rows in zip(("unlisted", "sibling"), weights, strict=True)
@@ -125,7 +137,11 @@ def main(data: Path) -> None:
     sources = [aishell(data, "tune"), catslu(data, "train")]
     mandarin = fit_confusions([each for source in sources for each in source], "cmn")
     write(fitted() | {"confusions": {"cmn": mandarin, "yue": fit_confusions(cantonese(data, "tune"), "yue")}})
-    problem = Problem([trial for each in sources for trial in trials(each, padding(data, without=said_names(each)))])
+    problem = Problem(
+        (trial, weight)
+        for each, weight in zip(sources, (1, CATSLU_WEIGHT), strict=True)
+        for trial in trials(each, padding(data, without=said_names(each)))
+    )
     write(fitted() | problem.tables_of(problem.solve()))
 
 

@@ -13,9 +13,11 @@ from tongyin.hotwords.hypotheses import Hypothesis
 from tongyin.hotwords.matcher import uncontested
 
 # For each size of list, how many utterances share one.
-LIST_SIZES = {40: 30, 2000: 2000, 60_000: 10**9}
-# A short list is about one subject, so this share of the unlisted names finds its nearest neighbour in it.
-NEIGHBOUR_SHARE = 0.15
+LIST_SIZES = {40: 24, 2000: 2000, 60_000: 10**9}
+# A short list is about one subject, so a name that it lacks has relatives in it, as 王伟 has 张伟 and 王芳.
+SHORT_LIST, SIBLINGS = 100, 2
+# Of the less lifelike lookups: a bare name among made-up siblings, and a whole sentence in a long list.
+LESSER_WEIGHT = 0.3
 
 
 class Trial(NamedTuple):
@@ -24,12 +26,12 @@ class Trial(NamedTuple):
     expects_name: bool
     entries: int
     is_listed: bool  # whether any name that was said is
-    repeats: int
+    weight: float
 
 
-def trials(utterances: Sequence[Utterance], others: list[str], language: str = "cmn") -> Iterator[Trial]:
+def trials(utterances: Sequence[Utterance], others: list[str]) -> Iterator[Trial]:
     draw, everyone = random.Random(0), said_names(utterances)
-    everything = Hotwords([*everyone, *others], language=language)
+    by_length = {length: [name for name in everyone if len(name) == length] for length in set(map(len, everyone))}
     for size, at_once in LIST_SIZES.items():
         shuffled = draw.sample(utterances, len(utterances))
         for group in (shuffled[at : at + at_once] for at in range(0, len(shuffled), at_once)):
@@ -42,25 +44,36 @@ def trials(utterances: Sequence[Utterance], others: list[str], language: str = "
             ]
             # Each name is listed in one half of the trials and missing in the other.
             for half, (listed, missing) in enumerate([(names[::2], names[1::2]), (names[1::2], names[::2])]):
-                nearby = [name for name in missing if size < len(others) and draw.random() < NEIGHBOUR_SHARE]
-                found = (everything.lookup(name, top=3).candidates for name in nearby)
-                neighbours = {match.name for matches in found for match in matches[1:2]} - set(missing)
-                rows = list(dict.fromkeys([*listed, *sorted(neighbours), *strangers]))[:size]
-                hotwords = Hotwords(rows, language=language)
+                related = missing * SIBLINGS if size < SHORT_LIST else []
+                siblings = {_sibling(name, draw.choice(by_length[len(name)]), draw) for name in related} - set(missing)
+                rows = list(dict.fromkeys([*listed, *sorted(siblings), *strangers]))[:size]
+                hotwords = Hotwords(rows)
                 yield from _name_trials(group, hotwords, set(rows))
                 yield from _sentence_trials(group[half::2], hotwords, set(rows))
 
 
+def _sibling(name: str, other: str, draw: random.Random) -> str:
+    at = draw.randrange(len(name))
+    return name[:at] + other[at] + name[at + 1 :]
+
+
 def _name_trials(group: Sequence[Utterance], hotwords: Hotwords, listed: set[str]) -> Iterator[Trial]:
-    matcher = hotwords.matcher()
+    matcher, weight = hotwords.matcher(), LESSER_WEIGHT if len(listed) < SHORT_LIST else 1
     for (said, heard), repeats in Counter(name[:2] for each in group for name in each.names()).items():
         for window in matcher.hypotheses(heard, None, whole=True, parts=True):
             found = uncontested(window, expects_name=True)
-            yield Trial(found, [each.entry.name == said for each in found], True, len(listed), said in listed, repeats)
+            yield Trial(
+                found,
+                [each.entry.name == said for each in found],
+                True,
+                len(listed),
+                said in listed,
+                weight * repeats**0.5,
+            )
 
 
 def _sentence_trials(group: Sequence[Utterance], hotwords: Hotwords, listed: set[str]) -> Iterator[Trial]:
-    matcher = hotwords.matcher()
+    matcher, weight = hotwords.matcher(), 1 if len(listed) < SHORT_LIST else LESSER_WEIGHT
     for utterance in group:
         names = utterance.names()
         is_listed = any(name.said in listed for name in names)
@@ -70,7 +83,7 @@ def _sentence_trials(group: Sequence[Utterance], hotwords: Hotwords, listed: set
             yield Trial(found, right, False, len(listed), is_listed, 1)
             if names and not any(name.heard == utterance.heard for name in names):
                 found = uncontested(window, expects_name=True)
-                yield Trial(found, [_is_name(each, names) for each in found], True, len(listed), is_listed, 1)
+                yield Trial(found, [_is_name(each, names) for each in found], True, len(listed), is_listed, weight)
 
 
 def _is_name(hypothesis: Hypothesis, names: list[Name]) -> bool:

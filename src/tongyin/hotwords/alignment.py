@@ -9,10 +9,12 @@ from tongyin.sound.characters import DIRECTION, LETTER, NUMERAL
 # Scores are rough log odds against chance. They choose an alignment and a shortlist, and are not the final word.
 SAME_CHARACTER = 6.5
 ANY_SYLLABLE = 5.5
+SAME_SOUND = 4.0  # the least that a usual reading of the same syllable scores
 RARE_READING = -3.0
 UNLIKE = -2.5
 SKIPPED = -3.0
 FORBIDDEN = -1024.0
+JOINING_WORDS = "的嘅与或"  # 北京的大学 is a phrase, and no mistake for 北京大学
 MISSING = -1  # in a step, for the side that has no unit
 
 Steps = list[tuple[int, int]]  # places in the form, and in the heard text
@@ -32,12 +34,15 @@ class Aligner:
         said_kind, heard_kind = sounds.kind[said][:, None], sounds.kind[heard.points]
         gain = np.maximum(np.round(4 * (self._log_chance + ANY_SYLLABLE)) / 4, UNLIKE)  # sums of these are exact
         contrasts = (said_kind == heard_kind) & (said_kind >= DIRECTION)
-        strictest = np.maximum(said_kind, heard_kind)
-        gain[contrasts | ((strictest >= NUMERAL) & (gain <= 0)) | ((strictest == LETTER) & (gain < 4))] = FORBIDDEN
+        # These carry meaning, so they come from a like sound or not at all.
+        is_meant = (heard_kind >= DIRECTION) | np.array([unit in JOINING_WORDS for unit in heard.plain])
+        too_far = (is_meant | (said_kind >= NUMERAL)) & (gain <= 0)
+        too_far |= (np.maximum(said_kind, heard_kind) == LETTER) & (gain < SAME_SOUND)
+        gain[contrasts | too_far] = FORBIDDEN
         gain[sounds.plain[said][:, None] == sounds.plain[heard.points]] = SAME_CHARACTER
         self._gain = gain
         self._dropped = np.where(said_kind >= NUMERAL, FORBIDDEN, SKIPPED)
-        self._added = np.append(0, np.where(heard_kind >= NUMERAL, FORBIDDEN, SKIPPED).cumsum())
+        self._added = np.append(0, np.where(is_meant, FORBIDDEN, SKIPPED).cumsum())
 
     def table(self, whole: bool) -> np.ndarray:
         """[width + 1, forms, heard + 1]: the best score of each form's first units, ending at each place."""

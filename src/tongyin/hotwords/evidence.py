@@ -17,6 +17,7 @@ Evidence = dict[str, float]
 
 NEAR_SOUND = -5.5  # the least log probability of a slip that is a near sound
 _NAME_TAGS, _NOUN_TAGS = ("nr", "nrt", "nrfg", "ns", "nt", "nz"), ("n", "vn", "j", "ng")  # jieba's
+_GRAMMAR_TAGS = {"v", "p", "r", "d", "c", "y", "uj", "ul"}
 # Words that stand beside a name and are no part of it, in Mandarin and Cantonese.
 _BEFORE_A_NAME = re.compile(
     "(?:[去到给找是在往叫放听看查搜问请回至从的和跟与及约呼打下首个了对把被让向离为由说唱俾畀揾喺嘅同返系咗]"
@@ -109,6 +110,7 @@ def context_evidence(hypothesis: Hypothesis) -> Evidence:
     before, after = "" if is_first else paths.words[start - 1], "" if is_last else paths.words[end]
     opens = is_first or bool(_BEFORE_A_NAME.search(heard.plain, max(start - 3, 0), start))
     closes = is_last or bool(_AFTER_A_NAME.match(heard.plain, end))
+    rest = paths.words[:start] + paths.words[end:]
     return {
         "starts_clause": is_first,
         "ends_clause": is_last,
@@ -121,7 +123,9 @@ def context_evidence(hypothesis: Hypothesis) -> Evidence:
         "stray_characters": (len(before) == 1 and not opens) + (len(after) == 1 and not closes),
         "cuts_word": sum(cut > 0.01 for cut in cuts),
         "cost_of_cuts": _bounded(sum(cuts), 0, 20),
-        "log_rest": log(1 + min(len(heard) - (end - start), 20)),
+        "is_all": not rest,
+        "log_rest": log(1 + min(len(rest), 20)),
+        "rest_is_nouns": bool(rest) and not any(parts_of_speech().get(word) in _GRAMMAR_TAGS for word in rest),
     }
 
 

@@ -56,6 +56,11 @@ class Hypothesis:
     def is_whole(self) -> bool:
         return self.units == (0, len(self.heard))
 
+    @property
+    def is_clipped(self) -> bool:
+        """Whether the name's first or last unit was not heard."""
+        return MISSING in (self.steps[0][1], self.steps[-1][1])
+
     def overlaps(self, other: "Hypothesis") -> bool:
         return self.span[0] < other.span[1] and other.span[0] < self.span[1]
 

@@ -90,6 +90,7 @@ def uncontested(found: list[Hypothesis], expects_name: bool) -> list[Hypothesis]
     if expects_name:
         is_listed = any(each.is_exact and each.is_whole for each in found)
         return [each for each in found if each.is_whole or not is_listed]
+    found = [each for each in found if not each.is_clipped]  # people say 朝阳 for 朝阳区
     exact = [each.span for each in found if each.is_exact]
     return [h for h in found if h.is_exact or not any(start <= h.span[0] and h.span[1] <= end for start, end in exact)]
 

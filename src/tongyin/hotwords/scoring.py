@@ -17,30 +17,26 @@ from tongyin.hotwords.hypotheses import Hypothesis
 
 EVEN_SHARE = 0.1  # of the prior is spread evenly, so that no weight rules an entry out
 MOST_SIBLING_WEIGHT = 4
-ENTRIES_ADDED_IN_TEXT = 200
+FEWEST_ENTRIES = 40  # in the lists that were fitted on; a shorter list earns no more trust
 # Where a listed name was heard letter for letter: the odds of all that sound like it, at most, and of an unlisted one.
 HOMOPHONE_ODDS, UNLISTED_ODDS = 0.4, 0.002
 
 
-def evidence_of(hypothesis: Hypothesis, expects_name: bool) -> tuple[str, Evidence]:
+def evidence_of(hypothesis: Hypothesis, expects_name: bool, entries: float) -> tuple[str, Evidence]:
     """With the table of weights that applies."""
     evidence = edit_evidence(hypothesis) | word_evidence(hypothesis)
+    evidence["log_entries"] = log(max(entries, FEWEST_ENTRIES))
     if expects_name and hypothesis.is_whole:
         return "whole", evidence
     table = ("exact_" if hypothesis.is_exact else "") + ("part" if expects_name else "text")
     return table, evidence | context_evidence(hypothesis)
 
 
-def log_crowding(entries: float, expects_name: bool) -> float:
-    """Each entry is less likely in a longer list. Running text seldom holds a name of even the shortest list."""
-    return log(entries + (0 if expects_name else ENTRIES_ADDED_IN_TEXT))
-
-
 def odds_of(hypothesis: Hypothesis, expects_name: bool, entries: float, total_weight: float) -> float:
-    table, evidence = evidence_of(hypothesis, expects_name)
+    table, evidence = evidence_of(hypothesis, expects_name, entries)
     share = hypothesis.entry.weight * entries / total_weight if total_weight else 1
     prior = EVEN_SHARE + (1 - EVEN_SHARE) * share
-    over_any = _weighed(evidence, fitted()["unlisted"][table]) + log(prior) - log_crowding(entries, expects_name)
+    over_any = _weighed(evidence, fitted()["unlisted"][table]) + log(prior)
     over_sibling = _weighed(evidence, fitted()["sibling"][table]) + log(min(prior, MOST_SIBLING_WEIGHT))
     return exp(-np.logaddexp(-over_any, -over_sibling))
 
