@@ -12,8 +12,8 @@ from tongyin.defaults import DEMO_DATA
 from tongyin.formats.tables.writing import write_table
 
 REQUESTS = {
-    "call": "打电话给[contact] 给[contact]打个电话 帮我呼叫[contact] 拨打[contact]的手机 我要和[contact]通话 打给[contact]",
-    "message": "发短信给[contact] 给[contact]发条消息 告诉[contact]我快到了 跟[contact]说我晚点来 发信息问[contact]在哪里",
+    "call": "打电话给[contact] 给[contact]打个电话 帮我呼叫[contact] 拨打[contact]的手机 打给[contact]",
+    "message": "发短信给[contact] 给[contact]发条消息 告诉[contact]我快到了 跟[contact]说我晚点来 回复[contact]",
     "navigate": "导航到[destination] 我要去[destination] 带我去[destination] [destination]怎么走 去[destination]堵不堵",
     "alarm": "[time]叫我起床 定一个[time]的闹钟 [time]提醒我开会 取消[time]的闹钟 把闹钟改到[time]",
     "weather": "[date]天气怎么样 [date]会下雨吗 [date]要带伞吗 查一下[date]的天气 外面冷不冷 现在气温多少度",

@@ -54,7 +54,7 @@ class Correct(Task):
     transformers_head = "fill-mask"
     edits_text = True
     needs_every_metric = True
-    characters_at_once = 1500
+    characters_at_once = 4500  # enough for one group to be ranked while the network reads another
 
     def fits(self, table: Table) -> bool:
         return super().fits(table) and "text" not in table.roles
