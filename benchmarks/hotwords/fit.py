@@ -47,7 +47,8 @@ class Problem:
 
     def __init__(self, all_trials: Iterable[tuple[Trial, float]]) -> None:
         """Each trial comes with the weight of its source."""
-        rows, allies, rivals = [], [], []
+        rows: list[tuple[Any, ...]] = []
+        allies, rivals = [], []
         for trial, importance in all_trials:
             same, excluded = relations(trial.hypotheses, trial.expects_name)
             allies.append(np.argwhere(same) + len(rows))
@@ -57,9 +58,9 @@ class Problem:
             for hypothesis, right in zip(trial.hypotheses, trial.right, strict=True):
                 table, evidence = evidence_of(hypothesis, trial.expects_name, trial.entries)
                 rows.append((evidence, TABLES.index(table), right, weight, is_known))
-        evidence, *columns = zip(*rows, strict=True)
-        self.features = sorted({name for each in evidence for name in each})
-        self.values = torch.tensor([[float(each.get(name, 0)) for name in self.features] for each in evidence])
+        all_evidence, *columns = zip(*rows, strict=True)
+        self.features = sorted({name for each in all_evidence for name in each})
+        self.values = torch.tensor([[float(each.get(name, 0)) for name in self.features] for each in all_evidence])
         self.tables, self.right, self.weights, self.is_known = map(torch.tensor, columns)
         self.allies, self.rivals = (torch.from_numpy(np.concatenate(pairs)).T for pairs in (allies, rivals))
 

@@ -46,7 +46,7 @@ class Aligner:
 
     def table(self, whole: bool) -> np.ndarray:
         """[width + 1, forms, heard + 1]: the best score of each form's first units, ending at each place."""
-        table = np.empty((self._unit_of.shape[1] + 1, len(self._unit_of), len(self._added)))
+        table = np.empty((len(self._unit_of.T) + 1, len(self._unit_of), len(self._added)))
         table[0] = self._added if whole else FORBIDDEN * ~self._edges
         for above, row, units in zip(table, table[1:], self._unit_of.T, strict=False):
             best = above + self._dropped[units]

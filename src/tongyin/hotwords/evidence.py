@@ -9,14 +9,14 @@ from tongyin.hotwords.alignment import MISSING
 from tongyin.hotwords.channel import SAME_SYLLABLE
 from tongyin.hotwords.hypotheses import Hypothesis
 from tongyin.sound.characters import DIRECTION
-from tongyin.sound.spelling_habits import fondness_of_names, log_probability_as_person, rarity
+from tongyin.sound.spelling_habits import NAME_TAGS, fondness_of_names, log_probability_as_person, rarity
 from tongyin.sound.word_paths import WordPaths, get_word_list
 from tongyin.sound.words import parts_of_speech
 
 Evidence = dict[str, float]
 
 NEAR_SOUND = -5.5  # the least log probability of a slip that is a near sound
-_NAME_TAGS, _NOUN_TAGS = ("nr", "nrt", "nrfg", "ns", "nt", "nz"), ("n", "vn", "j", "ng")  # jieba's
+_NOUN_TAGS = ("n", "vn", "j", "ng")  # jieba's
 _GRAMMAR_TAGS = {"v", "p", "r", "d", "c", "y", "uj", "ul"}
 # Words that stand beside a name and are no part of it, in Mandarin and Cantonese.
 _BEFORE_A_NAME = re.compile(
@@ -87,7 +87,7 @@ def word_evidence(hypothesis: Hypothesis) -> Evidence:
         "word_surprise": log(max(-as_written.log_probability, 1)),
         "sound_surprise": log(sound),
         "written_is_word": written in counts,
-        "written_is_name": parts_of_speech().get(written) in _NAME_TAGS,
+        "written_is_name": parts_of_speech().get(written) in NAME_TAGS,
         "written_count": log(counts.get(written, 1)),
         "written_as_person": _bounded(log_probability_as_person(written) - as_written.log_probability, -5, 10),
         "meant_is_word": said in counts,
@@ -117,8 +117,8 @@ def context_evidence(hypothesis: Hypothesis) -> Evidence:
         "opened": opens,
         "closed": closes,
         "opened_and_closed": opens and closes,
-        "after_a_name": parts_of_speech().get(before) in _NAME_TAGS,
-        "before_a_name": parts_of_speech().get(after) in _NAME_TAGS,
+        "after_a_name": parts_of_speech().get(before) in NAME_TAGS,
+        "before_a_name": parts_of_speech().get(after) in NAME_TAGS,
         "before_a_noun": parts_of_speech().get(after) in _NOUN_TAGS,
         "stray_characters": (len(before) == 1 and not opens) + (len(after) == 1 and not closes),
         "cuts_word": sum(cut > 0.01 for cut in cuts),

@@ -36,7 +36,7 @@ class Hotwords:
         else:
             language = language or (entries.language if isinstance(entries, Hotwords) else "cmn")
             segment = Segment.build(read_entries(entries, encoding), get_language(language).code)
-        self.language = segment.language
+        self.language: str = segment.language
         # Replaced whole by each change, so that a reader needs no lock.
         self._segments: tuple[Segment, ...] = (segment,)
         self._translation: tuple[object, Hotwords] | None = None

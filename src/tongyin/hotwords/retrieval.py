@@ -95,7 +95,9 @@ def _gram_hashes(
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Starts and their hashes: with every unit's first reading, and then with one unit at a time read otherwise."""
     powers = _POWERS[-len(gram) :]
-    first = sum((blurred[starts + step, 0] * power for step, power in zip(gram, powers, strict=True)), _MIX)
+    first = np.full(len(starts), _MIX)
+    for step, power in zip(gram, powers, strict=True):
+        first += blurred[starts + step, 0] * power
     yield starts, first
     for step, power in zip(gram, powers, strict=True):
         rows, columns = np.nonzero(blurred[starts + step, 1:])

@@ -14,6 +14,7 @@ from tongyin.hotwords.matcher import Matcher, Scored, lookup_of
 from tongyin.hotwords.matches import DEFAULT_THRESHOLD, DEFAULT_TOP
 from tongyin.restoration.restorer import Restoration
 from tongyin.restoration.seen_names import SeenNames
+from tongyin.sound.spelling_habits import is_ordinary_word
 from tongyin.storage.layout import NAMES_FILE
 from tongyin.storage.manifest import Manifest
 from tongyin.tasks.ner import Entity
@@ -22,7 +23,7 @@ from tongyin.text.spans import OUTSIDE, Span, Tokens, tags_from_spans
 
 # In log odds, for a listed name in the text: the gain if the tagger likes its span as well as its own tags, the share
 # of the tagger's dislike that counts, and the most that counts. A tagger is too sure of itself on names it never met.
-TAGGER_AGREES, DISLIKE_SHARE, MOST_DISLIKE = 3.0, 0.4, 10.0
+TAGGER_AGREES, DISLIKE_SHARE, MOST_DISLIKE = 3.0, 0.5, 8.0
 LEAST_TEXT_SCORE = 0.02
 
 
@@ -121,7 +122,8 @@ def _recoverable(tagged: TaggedText, matcher: Matcher) -> Iterator[Entity]:
             (tagged.dislike(tokens, tags_from_spans([Span(0, len(tokens), label)], len(tokens), SCHEME)), label)
             for label in allowed
         )
-        log_odds = log(score / max(1 - score, 1e-6)) + TAGGER_AGREES - DISLIKE_SHARE * min(dislike, MOST_DISLIKE)
+        doubt = dislike if is_ordinary_word(hypothesis.written) else DISLIKE_SHARE * min(dislike, MOST_DISLIKE)
+        log_odds = log(score / max(1 - score, 1e-6)) + TAGGER_AGREES - doubt
         # 北京 is not taken out of 北京西站, unless the tagger has its doubts about the rest.
         for entity in tagged.entities:
             if entity.start < end and start < entity.end:

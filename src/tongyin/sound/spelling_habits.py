@@ -1,13 +1,14 @@
-"""Which characters are usual for a syllable, and in people's names."""
+"""Which characters are usual for a syllable and in people's names, and which words are no names."""
 
 from collections import Counter
 from functools import cache
 from math import log
 
 from tongyin.sound.characters import get_character_sounds
-from tongyin.sound.words import character_counts, full_names
+from tongyin.sound.words import character_counts, full_names, parts_of_speech
 
 NO_PERSON = -40.0
+NAME_TAGS = ("nr", "nrt", "nrfg", "ns", "nt", "nz")  # jieba's
 
 
 @cache
@@ -30,6 +31,10 @@ def log_probability_as_person(text: str) -> float:
         return NO_PERSON
     (surnames, given), people = _name_characters(), len(full_names())
     return log((surnames[text[0]] + 0.01) / people) + sum(log((given[c] + 0.3) / (2 * people)) for c in text[1:])
+
+
+def is_ordinary_word(text: str) -> bool:
+    return text in parts_of_speech() and parts_of_speech()[text] not in NAME_TAGS
 
 
 @cache
