@@ -22,7 +22,15 @@ TABLE = "name,id,label,aliases,weight\n虹桥机场,007,place,虹桥T2|上海虹
 
 @pytest.mark.parametrize(
     "line",
-    ["周杰伦 10 nr", "周杰伦 :10", "周杰伦\t10", "周杰伦 10", "周 杰 伦 :10.0", "zh ōu j ié l ún :10 #0.6 @周杰伦"],
+    [
+        "周杰伦 10 nr",
+        "周杰伦 :10",
+        "周杰伦\t10",
+        "周杰伦 10",
+        "周杰伦\t10?",
+        "周 杰 伦 :10.0",
+        "zh ōu j ié l ún :10 #0.6 @周杰伦",
+    ],
 )
 @pytest.mark.parametrize("end", ["\n", "\r", "\r\n"])
 def test_lists_of_other_tools_load_with_their_weights(tmp_path, line, end):

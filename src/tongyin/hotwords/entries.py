@@ -21,6 +21,7 @@ FIELD_NAMES = {
     "aliases": ("aliases", "alias", "别名", "別名"),
     "weight": ("weight", "权重", "權重"),
 }
+_FIELDS = frozenset(FIELD_NAMES)
 
 Row = str | Mapping[str, Any]
 
@@ -40,30 +41,28 @@ class Entry(NamedTuple):
         return {"name": self.name, **given} if given else self.name
 
 
-def entry_of(row: Row | Entry) -> Entry:
-    if isinstance(row, Entry):
-        return row
+def entry_of(row: Row) -> Entry:
     if isinstance(row, str):
         return Entry(_spelling(row))
     if not isinstance(row, Mapping):
         raise TongyinError(f"an entry is a name, or a dict with a name, not {row!r:.60}.")
-    if not row.keys() <= FIELD_NAMES.keys():
+    if not _FIELDS.issuperset(row):
         given = {str(key).strip().casefold(): value for key, value in row.items()}
         row = {field: next((given[n] for n in names if n in given), None) for field, names in FIELD_NAMES.items()}
     return Entry(
         _spelling(_one(row, "name")),
         _one(row, "id") or None,
         _one(row, "label") or None,
-        _aliases(row.get("aliases")),
-        _weight(_one(row, "weight")),
+        _aliases(row["aliases"]) if "aliases" in row else (),
+        _weight(_one(row, "weight")) if "weight" in row else 1.0,
     )
 
 
-def checked_entries(origin: StrPath, rows: Iterable[tuple[int, Row | Entry]]) -> list[Entry]:
+def checked_entries(origin: StrPath, rows: Iterable[tuple[int, Row]]) -> list[Entry]:
     """Each row comes with its line."""
     entries: list[Entry] = []
     for number, row in rows:
-        if isinstance(row, str) and not row.strip():
+        if isinstance(row, str | float) and not cell_text(row).strip():  # a data frame leaves NaN in an empty cell
             continue
         try:
             require_within_limit(len(entries) + 1)
@@ -81,9 +80,11 @@ def require_within_limit(entries: int) -> None:
 def _one(row: Mapping[str, Any], field: str) -> str:
     if (value := row.get(field)) is None:
         return ""
-    if not isinstance(value, str) and isinstance(value, Iterable):
-        raise TongyinError(f"the {field} must be one value, not {value!r:.60}.")
-    return check_text(cell_text(value).strip())
+    if not isinstance(value, str):
+        if isinstance(value, Iterable):
+            raise TongyinError(f"the {field} must be one value, not {value!r:.60}.")
+        value = cell_text(value)
+    return check_text(value.strip())
 
 
 def _spelling(text: str) -> str:
@@ -114,7 +115,7 @@ def _aliases(value: Any) -> tuple[str, ...]:
 
 def _weight(text: str) -> float:
     try:
-        weight = float(text or 1)
+        weight = float(text) if text else 1.0
     except ValueError:
         weight = -1
     if not 0 <= weight < inf:

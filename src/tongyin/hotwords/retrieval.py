@@ -17,6 +17,7 @@ WHOLE_KEY_VOTES = 3
 MOST_PER_WHOLE_KEY = 300
 # Keys are read from the rarest on, until they have named this many forms for each unit of the text.
 BUDGET_PER_UNIT = 600
+FORMS_AT_ONCE = 50_000
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 _POWERS = np.cumprod(np.full(WHOLE_KEY_UNITS, _MIX))
 
@@ -31,18 +32,10 @@ class SoundIndex:
 
     @classmethod
     def build(cls, points: np.ndarray, offsets: np.ndarray, sounds: CharacterSounds) -> "SoundIndex":
-        lengths = np.diff(offsets)
-        form = np.repeat(np.arange(len(lengths), dtype=np.uint32), lengths)
-        place = (np.arange(len(points)) - offsets[form]).astype(np.int16)
-        left, size = lengths[form].astype(np.int16) - place, np.minimum(lengths, LONG).astype(np.uint8)[form]
-        blurred, keys = sounds.blurred[points], []
-        for gram, sizes in GRAMS.items():
-            starts = np.flatnonzero((left > gram[-1]) & (size >= sizes[0]) & (size <= sizes[-1]))
-            keys += [_key(hashes + size[at]) | form[at] for at, hashes in _gram_hashes(blurred, starts, gram)]
-        spoken = np.flatnonzero(lengths).astype(np.uint32)
-        for values in (blurred[:, 0], sounds.plain[points]):
-            terms = values * np.append(_POWERS, np.uint64(0))[np.minimum(place, WHOLE_KEY_UNITS)]
-            keys.append(_key(np.add.reduceat(terms, offsets[spoken])) | spoken)
+        keys = [np.zeros(0, np.uint64)]
+        for first in range(0, len(offsets) - 1, FORMS_AT_ONCE):
+            own = offsets[first : first + FORMS_AT_ONCE + 1]
+            keys += (each + np.uint64(first) for each in _keys_of(points[own[0] : own[-1]], own - own[0], sounds))
         joined = np.concatenate(keys)
         joined.sort()
         return cls(points, offsets, joined)
@@ -90,19 +83,30 @@ class Query:
         return cls(np.concatenate(parts), is_whole, BUDGET_PER_UNIT * len(points))
 
 
+def _keys_of(points: np.ndarray, offsets: np.ndarray, sounds: CharacterSounds) -> Iterator[np.ndarray]:
+    lengths = np.diff(offsets)
+    form = np.repeat(np.arange(len(lengths), dtype=np.uint32), lengths)
+    place, blurred = np.arange(len(points)) - offsets[form], sounds.blurred[points]
+    left, size = lengths[form] - place, np.minimum(lengths, LONG).astype(np.uint8)[form]
+    for gram, sizes in GRAMS.items():
+        starts = np.flatnonzero((left > gram[-1]) & (size >= sizes[0]) & (size <= sizes[-1]))
+        yield from (_key(hashes + size[at]) | form[at] for at, hashes in _gram_hashes(blurred, starts, gram))
+    spoken = np.flatnonzero(lengths).astype(np.uint32)
+    for values in (blurred[:, 0], sounds.plain[points]):
+        terms = values * np.append(_POWERS, np.uint64(0))[np.minimum(place, WHOLE_KEY_UNITS)]
+        yield _key(np.add.reduceat(terms, offsets[spoken])) | spoken
+
+
 def _gram_hashes(
     blurred: np.ndarray, starts: np.ndarray, gram: tuple[int, ...]
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Starts and their hashes: with every unit's first reading, and then with one unit at a time read otherwise."""
     powers = _POWERS[-len(gram) :]
-    first = np.full(len(starts), _MIX)
-    for step, power in zip(gram, powers, strict=True):
-        first += blurred[starts + step, 0] * power
-    yield starts, first
-    for step, power in zip(gram, powers, strict=True):
-        rows, columns = np.nonzero(blurred[starts + step, 1:])
-        at = starts[rows]
-        yield at, first[rows] + blurred[at + step, columns + 1] * power - blurred[at + step, 0] * power
+    units = blurred[starts[:, None] + gram]
+    yield starts, (first := units[..., 0] @ powers + _MIX)
+    rows, steps, others = np.nonzero(units[..., 1:])
+    power = powers[steps]
+    yield starts[rows], first[rows] + units[rows, steps, others + 1] * power - units[rows, steps, 0] * power
 
 
 def _key(hashes: np.ndarray) -> np.ndarray:

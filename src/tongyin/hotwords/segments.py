@@ -101,7 +101,10 @@ class Segment:
         arrays |= {name: getattr(self.index, name) for name in ("points", "offsets", "keys")}
         arrays["texts"] = np.frombuffer(json.dumps(texts, ensure_ascii=False).encode(), np.uint8)
         with replacing(path) as scratch:
+            scratch.touch()
+            mode = scratch.stat().st_mode  # safetensors writes a file that only its owner may read
             save_file(arrays, scratch, {"format": INDEX_FORMAT, "checksum": _checksum(arrays)})
+            scratch.chmod(mode)
 
     @classmethod
     def load(cls, path: Path) -> "Segment":

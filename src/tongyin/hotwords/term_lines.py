@@ -14,7 +14,8 @@ _NUMBER = r"-?\d+(?:\.\d+)?"
 _PART_OF_SPEECH = "n[rstzg]?|nrfg|nrt|v[dngiq]?|a[dng]?|eng|[bcdfijlmpqrstuxz]"
 _SHERPA_FIELD = re.compile(rf"\s+(?::\s*(?P<weight>{_NUMBER})|#{_NUMBER}|@(?P<name>\S+))$")
 _TAGGED = re.compile(rf"(?P<name>.+?)(?:\s+(?P<weight>{_NUMBER})|(?<=[{HAN}]))\s+(?:{_PART_OF_SPEECH})")
-_WEIGHTED = re.compile(rf"(?P<name>.+?)(?P<gap>\s+|(?<=[{HAN}])[:：|])(?P<weight>{_NUMBER})")
+# THUOCL's lists have a stray question mark after a few counts.
+_WEIGHTED = re.compile(rf"(?P<name>.+?)(?P<gap>\s+|(?<=[{HAN}])[:：|])(?P<weight>{_NUMBER})\??")
 _SPACE_BETWEEN_HAN = re.compile(rf"(?<=[{HAN}])\s+(?=[{HAN}])")
 _NEEDS_PARSING = re.compile(r"[\s:：|,;，；、]")
 
