@@ -1,75 +1,43 @@
 """Fit the corrector's default weights on tuning data, and write them into the package."""
 
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
-from random import Random
 
-from benchmarks.datasets import error_sets as sets
+from benchmarks.correction.reading_cache import CachedBackend
+from benchmarks.correction.tuning_sets import tuning_sets
 from benchmarks.harness import parser
-from tongyin.correction.corrector import Corrector
+from tongyin.correction.candidates import KINDS
 from tongyin.correction.weights import DEFAULTS, STEPS, Weights
 from tongyin.defaults import DEFAULT_BASE
-from tongyin.formats.files import read_lines
 from tongyin.inference.corrector_loading import corrector_parts
-from tongyin.noising.generation import Noise
-from tongyin.tasks.examples import Example
-from tongyin.text.script import simplified
-from tongyin.training.corrector.evidence_fitting import Cases, gather, with_step
+from tongyin.training.corrector.weight_fitting import Cases, gather, with_step
 
-FIRMNESS = 0.5
-PAIRS_A_JOB = 250
+Tables = dict[str, dict[str, float]]  # by kind and feature
+
 # How much each set counts for each of the last step's tables. Generated errors are far denser than real ones.
 MIXES = {
-    "typed": {"cscd": 1.0, "law": 1.0, "sighan": 1.0, "gaps": 0.25},
-    "speech": {"aishell": 1.0, "catslu": 2.0, "gaps": 0.25},
+    "typed": {
+        "cscd": 1.0, "midu": 0.7, "cctc": 1.0, "law": 0.7, "sighan": 0.7,
+        "gaps": 0.6, "swaps": 0.4, "clean": 1.0, "particles": 0.5,
+    },
+    "speech": {"aishell": 1.0, "catslu": 2.0, "gaps": 0.2, "swaps": 0.1, "clean": 0.3, "particles": 0.3},
     "yue": {"cantonese": 1.0, "cantonese generated": 0.3},
-}
+}  # fmt: skip
+SHARED_MIX = MIXES["speech"] | MIXES["typed"] | {"catslu": 1.0}
+FIRMNESS = {"written": 0.5, "masked": 0.5, "weighed": 2.0}
 HEADING = (
-    "# Log odds for each unit of evidence, fitted by benchmarks/correction/fit_weights.py. Thresholds are by hand."
+    "# Log odds for each unit of a feature, fitted by benchmarks/correction/fit_weights.py. Thresholds are by hand."
 )
 
 
-def _generated(targets: list[str], noise: Noise, errors: float) -> list[Example]:
-    random = Random(0)
-    return [Example(noise.apply(text, min(errors / len(text), 1), random).text, label=text) for text in targets]
+def fit(step: str, found: dict[str, dict[str, Cases]], mix: dict[str, float]) -> Tables:
+    """The last step starts from trusting the one before it."""
+    prior = {"masked_odds": 1.0} if step == STEPS[-1] else {}
+    cases = [{kind: each.times(share) for kind, each in found[name].items()} for name, share in mix.items()]
+    return with_step(Weights({step: dict.fromkeys(KINDS, prior)}, 0), step, cases, FIRMNESS[step]).tables[step]
 
 
-def tuning_sets(data: Path) -> dict[str, list[Example]]:
-    aishell, sighan = sets.sample(sets.aishell(data, True), 2000), sets.sample(sets.sighan(data, "train15"), 700)
-    heard = [pair for name in sets.CANTONESE_SETS for pair in sets.cantonese(data, name, True)]
-    written = Random(0).sample([line for line in read_lines(data / "cantonese-sentences/abc/yue.txt") if line], 1200)
-    clean = [pair.label for pair in sets.sample(sets.ecspell(data, "med", True), 150) + aishell[1500:1850]]
-    return {
-        "cscd": sets.sample(sets.cscd(data, True), 700),
-        "law": sets.sample(sets.ecspell(data, "law", True), 400),
-        # Nearly every sentence of this set has an error, so some are used in their corrected form.
-        "sighan": sighan[:400] + [replace(pair, text=pair.label) for pair in sighan[400:]],
-        "aishell": aishell[:1500],
-        "catslu": sets.sample(sets.catslu(data, True), 1500),
-        "gaps": _generated(clean, Noise("cmn", ["drop", "insert"]), 0.6),
-        "cantonese": [replace(pair, label=simplified(pair.label)) for pair in sets.sample(heard, 600)],
-        "cantonese generated": sets.sample(_generated(written, Noise("yue", ["homophone", "near", "word"]), 0.4), 400),
-    }
-
-
-@cache
-def _corrector(language: str) -> Corrector:
-    return corrector_parts(DEFAULT_BASE, language=language)[1]
-
-
-def _gather(name: str, weights: Weights, pairs: list[Example], step: str) -> dict[str, Cases]:
-    return gather(_corrector("yue" if name in MIXES["yue"] else "cmn"), weights, pairs, step)
-
-
-def fit(weights: Weights, step: str, found: list[tuple[str, dict[str, Cases]]], mix: dict[str, float]) -> Weights:
-    blank = replace(weights, tables=weights.tables | {step: {kind: {} for kind in weights.tables[step]}})
-    cases = [{kind: each.times(mix[name]) for kind, each in by_kind.items()} for name, by_kind in found if name in mix]
-    return with_step(blank, step, cases, FIRMNESS)
-
-
-def write(tables: dict[str, dict[str, dict[str, float]]], path: Path) -> None:
+def write(tables: dict[str, Tables], path: Path) -> None:
     thresholds = DEFAULTS.read_text(encoding="utf-8").split("\n\n")[1]
     sections = [
         "\n".join([f"[{name}.{kind}]", *(f"{key} = {weight}" for key, weight in sorted(table.items()) if weight)])
@@ -80,26 +48,20 @@ def write(tables: dict[str, dict[str, dict[str, float]]], path: Path) -> None:
 
 
 def main() -> None:
-    arguments = parser(__doc__)
-    arguments.add_argument("--processes", type=int, default=1)
-    options = arguments.parse_args()
-    jobs = [
-        (name, pairs[start : start + PAIRS_A_JOB])
-        for name, pairs in tuning_sets(options.data).items()
-        for start in range(0, len(pairs), PAIRS_A_JOB)
-    ]
-    weights = Weights.default("typed", "cmn")
-    tables: dict[str, dict[str, dict[str, float]]] = {}
-    with ProcessPoolExecutor(options.processes) as pool:
-        for step in STEPS:
-            running = [(name, pool.submit(_gather, name, weights, pairs, step)) for name, pairs in jobs]
-            found = [(name, job.result()) for name, job in running]
-            if step == STEPS[-1]:
-                tables |= {name: fit(weights, step, found, mix).tables[step] for name, mix in MIXES.items()}
-            else:
-                weights = fit(weights, step, found, MIXES["typed"] | MIXES["speech"] | {"gaps": 1.0})
-                tables[step] = weights.tables[step]
-    write(tables, DEFAULTS)
+    options = parser(__doc__).parse_args()
+    options.out.mkdir(parents=True, exist_ok=True)
+    mandarin, cantonese = (corrector_parts(DEFAULT_BASE, language=language)[1] for language in ("cmn", "yue"))
+    mandarin.model.backend = cantonese.model.backend = CachedBackend(mandarin.backend, options.out / "readings.db")
+    sets, weights, tables = tuning_sets(options.data), Weights.default("typed", "cmn"), {}
+    for step in STEPS[:-1]:
+        found = {name: gather(mandarin, weights, sets[name], step) for name in SHARED_MIX}
+        tables[step] = fit(step, found, SHARED_MIX)
+        weights = replace(weights, tables=weights.tables | tables)
+    found = {
+        name: gather(cantonese if name in MIXES["yue"] else mandarin, weights, pairs, STEPS[-1])
+        for name, pairs in sets.items()
+    }
+    write(tables | {name: fit(STEPS[-1], found, mix) for name, mix in MIXES.items()}, DEFAULTS)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """The corrector with no training, on real errors that it was not tuned on."""
 
-import time
+from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
 
@@ -10,10 +10,10 @@ from rapidfuzz.distance import Levenshtein
 import tongyin
 from benchmarks.datasets import error_sets
 from benchmarks.harness import parser, print_header, print_row
-from tongyin.defaults import DEFAULT_BASE
-from tongyin.inference.corrector_loading import load_corrector
-from tongyin.tasks.correct import Correct, with_changes
+from tongyin.inference.correcting import open_corrector
+from tongyin.tasks.correct import Correct
 from tongyin.tasks.correction_scoring import CorrectionTally
+from tongyin.tasks.edits import with_changes
 from tongyin.tasks.examples import Example
 from tongyin.text.spans import Span
 
@@ -22,6 +22,7 @@ COLUMNS = {
     "character_f1": "Character F1", "lenient_sentence_f1": "Lenient F1",
     "right_sentences_changed": "Right sentences changed",
 }  # fmt: skip
+KINDS = MISSING, EXTRA, SWAPPED = "One missing, mended", "One extra, mended", "Swapped, mended"
 SCORE_BANDS = (0, 0.6, 0.8, 0.95, 1.01)
 
 
@@ -31,6 +32,8 @@ def _cantonese(name: str) -> Callable[[Path], list[Example]]:
 
 SETS: dict[str, tuple[str, str, Callable[[Path], list[Example]]]] = {
     "cscd-ns": ("typed", "cmn", lambda data: error_sets.cscd(data, tuning=False)),
+    "midu2022": ("typed", "cmn", lambda data: error_sets.midu(data, tuning=False)),
+    "cctc": ("typed", "cmn", lambda data: error_sets.cctc(data, tuning=False)),
     "law": ("typed", "cmn", lambda data: error_sets.ecspell(data, "law", tuning=False)),
     "medicine": ("typed", "cmn", lambda data: error_sets.ecspell(data, "med", tuning=False)),
     "sighan15": ("typed", "cmn", lambda data: error_sets.sighan(data, "test15")),
@@ -40,26 +43,36 @@ SETS: dict[str, tuple[str, str, Callable[[Path], list[Example]]]] = {
 }
 
 
+def _kind(pair: Example) -> str:
+    if pair.text != pair.label and sorted(pair.text) == sorted(pair.label):
+        return SWAPPED
+    if Levenshtein.distance(pair.text, pair.label) != 1:
+        return ""
+    return {1: MISSING, -1: EXTRA}.get(len(pair.label) - len(pair.text), "")
+
+
 def print_titles() -> None:
-    print_header(["Set", "Sentences", *COLUMNS.values(), "Wrong characters, before", "After", "Characters a second"])
+    print_header(["Set", "Sentences", *COLUMNS.values(), "Wrong characters, before", "After", *KINDS])
 
 
 def report(title: str, model: tongyin.Model, pairs: list[Example]) -> list[tuple[float, bool]]:
     """Prints a row, and returns each edit's score with whether the edit was right."""
-    started = time.monotonic()
     results = list(model.stream(pairs))
-    speed = sum(len(pair.text) for pair in pairs) / (time.monotonic() - started)
     form = error_sets.as_scored if model.language == "yue" else str
     scored = [Example(form(pair.text), label=form(pair.label)) for pair in pairs]
     answers = [Correct().gold(Example(form(result.text), label=form(result.corrected))) for result in results]
     tally = CorrectionTally.of(scored, answers)
     rates = (f"{tally.score(name):.2%}" for name in ("character_error_rate_before", "character_error_rate"))
-    print_row(title, len(pairs), *(100 * tally.score(name) for name in COLUMNS), *rates, round(speed))
+    mended: dict[str, list[bool]] = defaultdict(list)
+    for pair, result in zip(scored, results, strict=True):
+        mended[_kind(pair)].append(form(result.corrected) == pair.label)
+    shares = (f"{np.mean(mended[kind]):.1%} of {len(mended[kind])}" if mended[kind] else "" for kind in KINDS)
+    print_row(title, len(pairs), *(100 * tally.score(name) for name in COLUMNS), *rates, *shares)
 
     def helps(pair: Example, edit: tongyin.Edit) -> bool:
         edited = with_changes(pair.text, [Span(edit.start, edit.end, edit.replacement)])
         before, after = (Levenshtein.distance(form(text), form(pair.label)) for text in (pair.text, edited))
-        return before - after == max(len(edit.original), len(edit.replacement))
+        return before - after == Levenshtein.distance(edit.original, edit.replacement)
 
     return [
         (edit.score, helps(pair, edit)) for pair, result in zip(pairs, results, strict=True) for edit in result.edits
@@ -76,7 +89,7 @@ def main() -> None:
     edits = []
     for name in options.sets:
         source, language, read = SETS[name]
-        model = load_corrector(DEFAULT_BASE, source=source, language=language, threshold=options.threshold)
+        model = open_corrector(source=source, language=language, threshold=options.threshold)
         edits += report(name, model, error_sets.sample(read(options.data), options.sentences))
     scores, right = np.array(edits).reshape(-1, 2).T
     print_header(["Edits", "Mean score", "Right"])

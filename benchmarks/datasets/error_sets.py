@@ -5,11 +5,11 @@ import re
 from pathlib import Path
 from random import Random
 
-from benchmarks.assistant.catslu import read_utterances
 from tongyin.tasks.examples import Example
 from tongyin.text.script import simplified
 
 CSCD_TUNING = 1500  # only a dev file is published here, so its first rows are tuned on and the rest are scored
+CCTC_TUNING = 1000  # likewise
 CANTONESE_TUNING = 200  # of each set, likewise
 CANTONESE_SETS = (
     "common_voice_17_0", "guangzhou_cabin", "guangzhou_daily_use", "mixed_cantonese_and_english", "wordshk_hiujin",
@@ -26,11 +26,24 @@ def sample(pairs: list[Example], size: int | None) -> list[Example]:
     return Random(0).sample(pairs, len(pairs))[:size]
 
 
+def _json_pairs(path: Path) -> list[Example]:
+    return [Example(row["source"], label=row["target"]) for row in map(json.loads, _lines(path))]
+
+
 def cscd(data: Path, tuning: bool) -> list[Example]:
-    rows = list(map(json.loads, _lines(data / "real-errors/cscd-ns/dev.jsonl")))
-    return [
-        Example(row["source"], label=row["target"]) for row in (rows[:CSCD_TUNING] if tuning else rows[CSCD_TUNING:])
-    ]
+    pairs = _json_pairs(data / "real-errors/cscd-ns/dev.jsonl")
+    return pairs[:CSCD_TUNING] if tuning else pairs[CSCD_TUNING:]
+
+
+def midu(data: Path, tuning: bool) -> list[Example]:
+    return _json_pairs(data / f"real-errors/midu2022/preliminary_{'extend_train' if tuning else 'val'}.jsonl")
+
+
+def cctc(data: Path, tuning: bool) -> list[Example]:
+    """Sentences recur, so those that were tuned on are not scored."""
+    pairs = _json_pairs(data / "real-errors/cctc/cctc_train.jsonl")
+    tuned = {pair.label for pair in pairs[:CCTC_TUNING]}
+    return pairs[:CCTC_TUNING] if tuning else [pair for pair in pairs[CCTC_TUNING:] if pair.label not in tuned]
 
 
 def ecspell(data: Path, field: str, tuning: bool) -> list[Example]:
@@ -54,8 +67,11 @@ def aishell(data: Path, tuning: bool) -> list[Example]:
 
 
 def catslu(data: Path, tuning: bool) -> list[Example]:
-    turns = read_utterances(data / f"real-errors/catslu-map/{'train' if tuning else 'development'}.json")
-    return [Example(turn["asr_1best"], label=turn["manual_transcript"]) for turn in turns if turn["manual_transcript"]]
+    path = data / f"real-errors/catslu-map/{'train' if tuning else 'development'}.json"
+    turns = [turn for dialogue in json.loads(path.read_text(encoding="utf-8")) for turn in dialogue]
+    # Noises are noted in brackets, and "null" means that nothing was heard.
+    pairs = ((turn["asr_1best"], re.sub(r"\([a-z]+\)", "", turn["manual_transcript"])) for turn in turns)
+    return [Example("" if heard == "null" else heard, label=said) for heard, said in pairs if said]
 
 
 def cantonese(data: Path, name: str, tuning: bool) -> list[Example]:

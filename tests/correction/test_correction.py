@@ -14,8 +14,8 @@ import tongyin
 from tongyin import TongyinError
 from tongyin.correction.ranking import Ranker
 from tongyin.inference.corrector_loading import corrector_parts, load_corrector
-from tongyin.tasks.correct import differences, with_changes
 from tongyin.tasks.correction_scoring import CorrectionTally
+from tongyin.tasks.edits import differences, with_changes
 from tongyin.tasks.examples import Example
 from tongyin.text.script import HAN_RUN
 
@@ -69,8 +69,8 @@ def test_edits_give_the_corrected_text_and_touch_only_chinese(reckless, text):
 def test_an_interjection_is_not_suspected_of_being_extra(base):
     _, corrector = corrector_parts(base, threshold=0)
     (passages,) = corrector.passages(["我们啊去的学校呢"])
-    candidates = Ranker(list(passages), corrector.model, corrector.generator, corrector.config.weights).as_written()
-    assert {candidate.written for candidate in candidates if candidate.kind == "extra"} == {"的"}
+    candidates = Ranker(list(passages), corrector.generator, corrector.config.weights).as_written()
+    assert {candidate.written for candidate in candidates if candidate.kind == "extra"} == set("我们去的学校")
 
 
 def test_kept_terms_are_never_touched(base, reckless):

@@ -1,28 +1,31 @@
 """What a trained corrector saves beside its network."""
 
 import json
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any
 
+from tongyin.correction.search import Search
 from tongyin.correction.weights import Weights
 from tongyin.storage.layout import CORRECTOR_FILE
 
 
 @dataclass(frozen=True)
 class CorrectorConfig:
-    """What training adds to a corrector, besides the network."""
-
     weights: Weights | None  # None for a plain model, which writes its likeliest character at each position
-    phrases: Collection[str] = ()
-    hotwords: Sequence[str] = ()
+    phrases: Collection[str] = ()  # the n-grams of the training text
+    hotwords: Sequence[Any] = ()  # as `Hotwords.rows` gives them
+    slips: Mapping[str, Sequence[str]] = field(default_factory=dict)  # what training pairs meant by what they wrote
 
     def save(self, folder: Path) -> None:
-        weights = self.weights and {"tables": self.weights.tables, "threshold": self.weights.threshold}
-        content = {"weights": weights, "phrases": sorted(self.phrases), "hotwords": self.hotwords}
+        weights = self.weights and asdict(self.weights)
+        content = {"weights": weights, "phrases": sorted(self.phrases), "hotwords": self.hotwords, "slips": self.slips}
         (folder / CORRECTOR_FILE).write_text(json.dumps(content, ensure_ascii=False), encoding="utf-8")
 
     @classmethod
     def load(cls, folder: Path) -> "CorrectorConfig":
         content = json.loads((folder / CORRECTOR_FILE).read_text(encoding="utf-8"))
-        return cls(content["weights"] and Weights(**content["weights"]), set(content["phrases"]), content["hotwords"])
+        saved = content["weights"]
+        weights = saved and Weights(saved["tables"], saved["threshold"], Search(**saved.get("search", {})))
+        return cls(weights, set(content["phrases"]), content["hotwords"], content.get("slips", {}))

@@ -1,22 +1,28 @@
-"""From texts to corrections: hot words first, then rounds of ranker."""
+"""From texts to corrections: hot words and stand-ins first, then the language model's edits, in rounds."""
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import lru_cache
-from itertools import groupby
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
+from dataclasses import dataclass
+from functools import cached_property, partial
 
 import numpy as np
 
 from tongyin.backends.protocol import Backend
+from tongyin.correction.candidates import Candidate, alternatives_to, best_apart, by_passage
 from tongyin.correction.config import CorrectorConfig
+from tongyin.correction.edits import EditedText, edits_of
 from tongyin.correction.generation import CandidateGenerator
-from tongyin.correction.hotwords import Hotwords as HotwordMatcher
-from tongyin.correction.language_model import EXTRA, LanguageModel
-from tongyin.correction.passages import Candidate, Passage, passages_of
-from tongyin.correction.ranking import Ranker, by_passage
+from tongyin.correction.hotwords import USUAL_THRESHOLD, hotword_edits
+from tongyin.correction.language_model import EXTRA_FLAG, LanguageModel
+from tongyin.correction.passages import Passage, passages_of
+from tongyin.correction.ranking import Ranker
+from tongyin.correction.search import Search
+from tongyin.correction.stand_ins import stand_in_edits
 from tongyin.correction.weights import Weights
 from tongyin.hotwords.index import Hotwords
+from tongyin.model.cpus import thread_limit
 from tongyin.tasks.correct import Correction, Edit, correction_of
 from tongyin.tasks.examples import Example
 from tongyin.text.script import is_han
@@ -25,12 +31,10 @@ ROUNDS = 3
 ALTERNATIVES = 3
 # Edits nearer than this were each judged beside the other's error, so only the better one is made in a round.
 EDIT_SPACING = 2
-WORTH_ANOTHER_ROUND = 0.05
-# Each holds a row of some 30 kB while its passage is examined.
-TOKENS_AT_ONCE = 1500
+# Each holds two rows of some 30 kB while its passage is ranked.
+TOKENS_AT_ONCE = 750
 
-
-Learnt = CorrectorConfig  # until exporting/ has moved
+Found = list[list[Edit]]  # for each passage of a group
 
 
 @dataclass(frozen=True)
@@ -53,38 +57,30 @@ class Corrector:
         return self.model.backend
 
     def predict(self, examples: Sequence[Example]) -> list[Correction]:
-        runs = groupby(examples, lambda example: self.hotwords if example.hotwords is None else example.hotwords)
-        return [each for hotwords, run in runs for each in self._correct([e.text for e in run], hotwords)]
-
-    def _correct(self, texts: Sequence[str], hotwords: Hotwords | None) -> list[Correction]:
-        weights, names = self.config.weights, () if hotwords is None else tuple(hotwords.names())
-        matcher = _matcher(names, self.generator.language)
-        usual = weights.threshold if weights else 0.0
-        threshold = usual if self.threshold is None else self.threshold
-        edits: list[list[Edit]] = [[] for _ in texts]
-        for group in self.passages(texts, names):
-            # Rounds go on from the usual edits, so that a higher threshold gives a subset of them.
-            found = (
-                self._rounds(list(group), weights, min(threshold, usual), matcher)
-                if weights
-                else self._likeliest(list(group))
-            )
-            for owner, own in zip(group.values(), found, strict=True):
-                edits[owner] += [edit for edit in own if edit.score >= threshold]
-        return list(map(correction_of, texts, edits))
+        weights = self.config.weights
+        texts = list(map(self._with_listed_edits, examples))
+        groups = list(self.passages([text.text for text in texts], [text.kept for text in texts]))
+        find = (
+            partial(self._rounds, weights=weights, threshold=self._least(weights.threshold))
+            if weights
+            else self._likeliest
+        )
+        for group, found in zip(groups, _overlapped(find, list(map(list, groups))), strict=True):
+            for owner, edits in zip(group.values(), found, strict=True):
+                texts[owner].add(edits)
+        asked = self.threshold or 0
+        return [correction_of(text.original, [edit for edit in text.edits if edit.score >= asked]) for text in texts]
 
     def restore(self, examples: Sequence[Example]) -> list[str]:
         return [correction.corrected for correction in self.predict(examples)]
 
-    def passages(self, texts: Sequence[str], names: Sequence[str] = ()) -> Iterator[dict[Passage, int]]:
+    def passages(self, texts: Sequence[str], kept: Sequence[np.ndarray] = ()) -> Iterator[dict[Passage, int]]:
         """In groups of bounded size, each passage with the index of its text."""
         group: dict[Passage, int] = {}
-        size, kept_terms = 0, _any_of((*self.keep, *names))
+        size = 0
         for owner, text in enumerate(texts):
-            kept = np.zeros(len(text), dtype=bool)
-            for found in kept_terms.finditer(text) if kept_terms else ():
-                kept[found.start(1) : found.end(1)] = True
-            for passage in passages_of(text, self.model.tokenizer, self.model.framer.longest, kept):
+            closed = kept[owner] if kept else self._kept(text)
+            for passage in passages_of(text, self.model.tokenizer, self.model.framer.longest, closed):
                 group[passage], size = owner, size + len(passage)
                 if size >= TOKENS_AT_ONCE:
                     yield group
@@ -92,105 +88,89 @@ class Corrector:
         if group:
             yield group
 
-    def _rounds(
-        self, passages: list[Passage], weights: Weights, threshold: float, matcher: HotwordMatcher
-    ) -> list[list[Edit]]:
-        edits: list[list[Edit]] = [[] for _ in passages]
-        open_passages = {
-            self._edited(passage, _apart(matcher.doubts(passage), threshold, 0), own): own
-            for passage, own in zip(passages, edits, strict=True)
-        }
+    @cached_property
+    def _kept_terms(self) -> re.Pattern[str]:
+        """A term is kept in spaced text too."""
+        terms = (" ?".join(map(re.escape, term)) for term in sorted(self.keep, key=len, reverse=True))
+        return re.compile(f"(?=({'|'.join(terms)}))")
+
+    def _kept(self, text: str) -> np.ndarray:
+        kept = np.zeros(len(text), dtype=bool)
+        for found in self._kept_terms.finditer(text) if self.keep else ():
+            kept[found.start(1) : found.end(1)] = True
+        return kept
+
+    def _least(self, usual: float) -> float:
+        """The usual edits are made whatever the threshold, so that a higher one gives a subset of the results."""
+        return usual if self.threshold is None else min(self.threshold, usual)
+
+    def _with_listed_edits(self, example: Example) -> EditedText:
+        """The edits that come from lists, of words that the language model has never met."""
+        text, kept, weights = example.text, self._kept(example.text), self.config.weights
+        hotwords = self.hotwords if example.hotwords is None else example.hotwords
+        edits, names = hotword_edits(text, hotwords, self._least(USUAL_THRESHOLD)) if hotwords else ([], [])
+        edits = [edit for edit in edits if self._allows(edit.original, edit.replacement) and not _touches(edit, kept)]
+        for start, end in names:
+            kept[start:end] = True
+        if self.generator.language == "yue" and weights and weights.search.all_kinds:
+            least = self._least(weights.threshold)
+            edits += [edit for edit in stand_in_edits(text) if edit.score >= least and not _touches(edit, kept)]
+        return EditedText(text, edits, kept)
+
+    def _rounds(self, passages: list[Passage], weights: Weights, threshold: float) -> Found:
+        edits: Found = [[] for _ in passages]
+        open_passages = dict(zip(passages, edits, strict=True))
         for _ in range(ROUNDS):
-            ranker = Ranker(list(open_passages), self.model, self.generator, weights)
-            masked = ranker.masked(filter(self._is_allowed, ranker.as_written()))
-            left, again = by_passage(masked), {}
+            ranker = Ranker(list(open_passages), self.generator, weights)
+            masked = ranker.masked(each for each in ranker.as_written() if self._allows(each.written, each.meant))
+            considered, again = by_passage(masked), {}
             for passage, candidates in by_passage(ranker.weighed(masked)).items():
-                made, own = _apart(candidates, threshold, EDIT_SPACING), open_passages[passage]
+                made, own = best_apart(candidates, threshold, EDIT_SPACING), open_passages[passage]
                 for candidate in made:
-                    candidate.alternatives = _alternatives(candidate, left[passage])
-                edited = self._edited(passage, made, own)
-                others = (
-                    candidate for candidate in left[passage] if all(candidate.distance(other) >= 0 for other in made)
-                )
-                if made and any(candidate.score >= WORTH_ANOTHER_ROUND for candidate in others):
-                    again[edited] = own
-            open_passages = again
+                    candidate.alternatives = alternatives_to(candidate, considered[passage], ALTERNATIVES)
+                    own += edits_of(candidate)
+                if made and _is_unfinished(considered[passage], made, weights.search):
+                    again[self._edited(passage, made)] = own
+            open_passages = {passage: own for passage, own in again.items() if self.model.framer.fits(passage)}
         return edits
 
-    def _is_allowed(self, candidate: Candidate) -> bool:
-        return not self.keep_length or len(candidate.meant) == candidate.end - candidate.start
+    def _allows(self, written: str, meant: str) -> bool:
+        return not self.keep_length or len(written) == len(meant)
 
-    def _likeliest(self, passages: list[Passage]) -> list[list[Edit]]:
-        edits: list[list[Edit]] = [[] for _ in passages]
-        answers = self.model.ask([(passage.ids, range(len(passage))) for passage in passages])
-        for passage, answer, own in zip(passages, answers, edits, strict=True):
-            for at in np.flatnonzero(passage.editable).tolist():
-                column = int(answer[at, :EXTRA].argmax())
-                meant, offset = self.model.alphabet[column], int(passage.offsets[at])
-                if column != self.model.column_of_id[passage.ids[at]] and is_han(meant):
-                    own.append(
-                        Edit(offset, offset + 1, passage.characters[at], meant, float(np.exp(answer[at, column])))
-                    )
-        return edits
-
-    def _edited(self, passage: Passage, candidates: list[Candidate], edits: list[Edit]) -> Passage:
-        """Make the edits, and add them to `edits`."""
-        for candidate in sorted(candidates, key=lambda candidate: -candidate.start):
-            start = int(passage.offsets[candidate.start])
-            edits += _edits(
-                Edit(
-                    start,
-                    start + len(candidate.written),
-                    candidate.written,
-                    candidate.meant,
-                    candidate.score,
-                    candidate.alternatives,
-                )
-            )
-            passage = passage.edited(
-                candidate.start, candidate.end, candidate.meant, self.model.ids(candidate.meant).tolist()
-            )
+    def _edited(self, passage: Passage, candidates: list[Candidate]) -> Passage:
+        for each in sorted(candidates, key=lambda candidate: -candidate.start):
+            passage = passage.edited(each.start, each.end, each.meant, self.model.ids(each.meant).tolist())
         return passage
 
-
-_matcher = lru_cache(maxsize=8)(HotwordMatcher)
-
-
-@lru_cache(maxsize=8)
-def _any_of(terms: tuple[str, ...]) -> re.Pattern[str] | None:
-    longest_first = sorted(set(terms), key=len, reverse=True)
-    return re.compile(f"(?=({'|'.join(map(re.escape, longest_first))}))") if terms else None
-
-
-def _alternatives(chosen: Candidate, candidates: list[Candidate]) -> dict[str, float]:
-    """Other replacements for the same characters. They share the probability that the chosen one leaves."""
-    rivals = [c for c in candidates if c is not chosen and (c.start, c.end) == (chosen.start, chosen.end)]
-    share = min((1 - chosen.score) / max(sum(rival.score for rival in rivals), 1e-9), 1)
-    return {rival.meant: share * rival.score for rival in rivals[:ALTERNATIVES]}
+    def _likeliest(self, passages: list[Passage]) -> Found:
+        edits: Found = [[] for _ in passages]
+        answers = self.model.read(passages)
+        for passage, answer, own in zip(passages, answers, edits, strict=True):
+            for at in np.flatnonzero(passage.editable).tolist():
+                column = int(answer[at, :EXTRA_FLAG].argmax())
+                meant, offset = self.model.alphabet[column], int(passage.offsets[at])
+                if column != self.model.column_of_id[passage.ids[at]] and is_han(meant):
+                    score = float(np.exp(answer[at, column]))
+                    own.append(Edit(offset, offset + 1, passage.characters[at], meant, score))
+        return edits
 
 
-def _apart(candidates: list[Candidate], threshold: float, spacing: int) -> list[Candidate]:
-    chosen: list[Candidate] = []
-    for candidate in sorted(candidates, key=lambda candidate: -candidate.score):
-        if candidate.score >= threshold and all(candidate.distance(other) >= spacing for other in chosen):
-            chosen.append(candidate)
-    return chosen
+def _is_unfinished(candidates: list[Candidate], made: list[Candidate], search: Search) -> bool:
+    likely = (candidate for candidate in candidates if candidate.score >= search.worth_another_round)
+    return any(0 <= min(map(candidate.distance, made)) <= search.round_reach for candidate in likely)
 
 
-def _edits(edit: Edit) -> Iterator[Edit]:
-    """Without the characters that stay, which a hot word may have anywhere."""
-    if len(edit.original) != len(edit.replacement):
-        yield edit
-        return
-    changed = "".join("=" if one == other else "x" for one, other in zip(edit.original, edit.replacement, strict=True))
-    for run in re.finditer("x+", changed):
-        part, start = slice(*run.span()), edit.start + run.start()
-        others = edit.alternatives if len(run[0]) == len(changed) else {}
-        yield replace(
-            edit,
-            alternatives=others,
-            start=start,
-            end=start + len(run[0]),
-            original=edit.original[part],
-            replacement=edit.replacement[part],
-        )
+def _overlapped(find: Callable[[list[Passage]], Found], groups: list[list[Passage]]) -> list[Found]:
+    """In two threads, so that no core waits for Python: one group is ranked while the network reads another."""
+    if len(groups) < 2 or thread_limit() == 1:
+        return list(map(find, groups))
+    context = copy_context()  # holds the server's way to pause the work
+    with ThreadPoolExecutor(2) as threads:
+        return list(threads.map(lambda group: context.copy().run(find, group), groups))
+
+
+def _touches(edit: Edit, kept: np.ndarray) -> bool:
+    """An insertion touches a kept term only from inside it."""
+    if edit.original:
+        return bool(kept[edit.start : edit.end].any())
+    return bool(0 < edit.start < len(kept) and kept[edit.start - 1] and kept[edit.start])

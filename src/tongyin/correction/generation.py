@@ -1,224 +1,175 @@
-"""What may have been meant at a place, and what can be said for it without running the model again."""
+"""What may have been meant at each place of a passage."""
 
-import re
-from collections import Counter
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass
-from functools import cached_property, lru_cache
-from math import log
-from statistics import fmean
+from collections.abc import Iterator
 
 import numpy as np
 
-from tongyin.correction.language_model import EXTRA, MISSING, LanguageModel
-from tongyin.correction.passages import Candidate, Passage
-from tongyin.restoration.lexicon import LONGEST_NGRAM
-from tongyin.sound.languages import get_language
-from tongyin.sound.likeness import NEAR_SOUND, SOUNDS, Likenesses
-from tongyin.sound.word_paths import WordPaths, get_word_list
-from tongyin.sound.words import character_counts, full_names
-from tongyin.text.script import is_han, simplified, traditional
+from tongyin.correction.alphabet import NUMERALS, Alphabet, Slips
+from tongyin.correction.candidates import EXTRA, MISSING, SWAPPED, WRONG, Candidate
+from tongyin.correction.completions import completions
+from tongyin.correction.config import CorrectorConfig
+from tongyin.correction.features import Describer
+from tongyin.correction.language_model import EXTRA_FLAG, MISSING_FLAG, LanguageModel
+from tongyin.correction.particles import PARTICLES, particle_fits
+from tongyin.correction.passages import Passage
+from tongyin.correction.reading import Reading
+from tongyin.correction.search import Search
+from tongyin.sound.word_paths import get_word_list
+from tongyin.text.script import traditional
 
-# Rough log odds for each likeness of sound, and for the same shape. They only draw up the short list.
-SOUND_ODDS = np.array([-8, -4, -3, -1.5, -0.5, 0], dtype=np.float32)
-SHAPE_ODDS = 3.0
 SHORT_LIST = 3
-LEAST_ODDS, LEAST_ODDS_IN_WORD, LEAST_ODDS_OF_WORD = -13, -19, -28
-UNEASY = -6  # from here on, a missing or an extra character nearby is considered
-FRAGMENT = 8  # so few characters are a name or a command more often than a sentence
-STRAY_WORDS = "的了是"  # not 嗯 or 啊: BERT finds them odd, but they were really said
-SURNAMES = 80
-PLACE_ENDINGS = frozenset("省市县区镇乡村街路巷桥店园场厂馆站楼厦苑湾寺")
-_QUOTED = re.compile("[“「《][^”」》]{1,10}[”」》]")
-NUMERALS = "〇零一二三四五六七八九十百千万亿两"
-# Slips within these groups are far likelier, or far harder to tell, than their sound suggests.
-GROUPS = {"de": "的地得", "pronoun": "他她它牠祂你妳", "particle": "啊呀吗嘛吧呢啦了哦噢喔嗯哈呵哪呐咯"}
-
-
-@dataclass(frozen=True)
-class Reading:
-    """A passage, and the model's answer at each position when nothing is masked."""
-
-    passage: Passage
-    seen: np.ndarray
-    own: list[float]  # the log probability of the written character
-    unease: list[float]  # and that of any other
-    paths: WordPaths
-
-    @cached_property
-    def mean_unease(self) -> float:
-        return fmean(self.unease)
-
-    @cached_property
-    def quoted(self) -> set[int]:
-        """Titles and coinages are odd on purpose."""
-        return {at for found in _QUOTED.finditer(self.passage.characters) for at in range(*found.span())}
+# From these levels of unease on, a missing, extra or swapped character is considered.
+VERY_UNEASY, UNEASY = -2, -6
+STRAY_WORDS = "的了是"
+INTERJECTIONS = "嗯啊呃哦噢喔哎唉呀哈呵嘿哇吧呢吗嘛啦"  # BERT finds them odd, but they were really said
+LONGEST_REPEAT = 4
+SWAPS = ((1, 1), (1, 2), (2, 1), (2, 2))  # the lengths of two neighbours that may have changed places
+LEAST_SWAP_ODDS, LEAST_SWAP_GAIN = -6, 2  # either from the model, for each character, or from the word list
 
 
 class CandidateGenerator:
-    def __init__(self, model: LanguageModel, language: str, phrases: Collection[str] = ()) -> None:
-        """`phrases` are the n-grams of the text that the model was trained on."""
-        self.model, self._phrases, self.language = model, phrases, language
-        self._words, self._likenesses = get_word_list(language), Likenesses(model.alphabet, get_language(language))
-        spaced = " ".join(model.alphabet)
-        self._plain = np.array(list(simplified(spaced)[::2]))
-        han, written = np.array(list(map(is_han, model.alphabet))), np.array(list(model.alphabet))
-        in_big5 = np.array([bool(character.encode("big5", "ignore")) for character in model.alphabet])
-        unchanged = np.array(list(traditional(spaced)[::2])) == written
-        self._of_script = {False: han & (self._plain == written), True: han & (unchanged | in_big5)}
-        self._surnames = {surname for surname, _ in Counter(name[0] for name in full_names()).most_common(SURNAMES)}
-        self._numeral = np.isin(self._plain, list(NUMERALS))
-        self._insertable = {script: allowed & ~self._numeral for script, allowed in self._of_script.items()}
-        self._odds = lru_cache(maxsize=2000)(self._slip_odds)
+    def __init__(self, model: LanguageModel, language: str, config: CorrectorConfig) -> None:
+        self.model, self.language, self.words = model, language, get_word_list(language)
+        self._alphabet = Alphabet(model.alphabet, language)
+        self._describer = Describer(model, self._alphabet, language, config)
+        self._known_slips = config.slips
 
-    def reading(self, passage: Passage, seen: np.ndarray) -> Reading:
-        columns = [self.model.column_of_id.get(index) for index in passage.ids.tolist()]
-        own = [0.0 if column is None else float(seen[at, column]) for at, column in enumerate(columns)]
-        unease = np.log(1e-6 - np.expm1(own)).tolist()
-        return Reading(passage, seen, own, unease, WordPaths(passage.plain, self._words))
-
-    def everywhere(self, reading: Reading) -> Iterator[Candidate]:
-        passage, seen, unease = reading.passage, reading.seen, reading.unease
-        for at in np.flatnonzero(passage.editable).tolist():
-            options = [(at + 1, meant) for meant in self._replacements(passage, at, seen[at], with_words=True)]
-            if passage.is_open(at, at + 2):
-                options += [(at + 2, meant) for meant in self._words_for(passage, at, seen)]
-            uneasy = max(unease[max(at - 1, 0) : at + 2]) > UNEASY
-            if passage.is_open(at - 1, at + 1) and (uneasy or self._flag(seen[at, MISSING])):
-                options += [(at, meant) for meant in self._insertions(passage, at, seen[at - 1 : at + 1].max(axis=0))]
-            doubled = passage.plain[at - 1 : at] == passage.plain[at]
-            # Any other character that BERT finds odd is more often a name than a stray one.
-            stray = doubled or (uneasy and passage.plain[at] in STRAY_WORDS) or self._flag(seen[at, EXTRA])
-            if stray and len(passage) > 2 and passage.plain[at] not in NUMERALS:
-                options.append((at + 1, ""))
-            yield from (self._described(Candidate(passage, at, end, meant), reading) for end, meant in options)
-
-    def under_mask(self, like: Candidate, hidden: np.ndarray, reading: Reading) -> Iterator[Candidate]:
-        """More candidates about the place of `like`, from the model's answer when that place is masked."""
-        passage, start, end = like.passage, like.start, like.end
-        if end - start == 1:
-            found = self._replacements(passage, start, hidden[0], with_words=False)
-        else:
-            found = self._insertions(passage, start, hidden[0]) if start == end else []
-        return (self._described(Candidate(passage, start, end, meant), reading) for meant in found)
-
-    def _slip_odds(self, written: str, in_traditional: bool) -> tuple[np.ndarray, np.ndarray]:
-        """Log odds for each character of the alphabet, and those that are alike enough to try in a word."""
-        sound, shape = self._likenesses.of(written)
-        plain = simplified(written)
-        # The other script's form is no error, and a number that is changed on a guess does real harm.
-        allowed = self._of_script[in_traditional] & (self._plain != plain)
-        if plain in NUMERALS:
-            allowed &= ~self._numeral
-        alike = np.flatnonzero(allowed & ((sound >= NEAR_SOUND) | (shape > 0.4)))
-        odds = np.where(allowed, SOUND_ODDS[sound] + SHAPE_ODDS * shape, -np.inf).astype(np.float32)
-        return odds, alike
-
-    def _replacements(self, passage: Passage, at: int, answer: np.ndarray, with_words: bool) -> list[str]:
-        odds, alike = self._odds(passage.characters[at], passage.traditional)
-        scores = answer[:EXTRA] + odds
-        columns = sorted(np.flatnonzero(scores > LEAST_ODDS), key=scores.__getitem__, reverse=True)[:SHORT_LIST]
-        if with_words:
-            before, after, words = passage.plain[at - 1 : at], passage.plain[at + 1 : at + 2], self._words.counts
-            likely = alike[scores[alike] > LEAST_ODDS_IN_WORD]
-            fitting = [
-                column
-                for column, c in zip(likely.tolist(), self._plain[likely].tolist(), strict=True)
-                if (before and before + c in words) or (after and c + after in words)
+    def everywhere(self, reading: Reading, search: Search) -> Iterator[Candidate]:
+        passage = reading.passage
+        places = np.flatnonzero(passage.editable).tolist()
+        scores = {at: reading.seen[at, :EXTRA_FLAG] + self._slips(passage, at).odds for at in places}
+        best = {at: float(row.max()) for at, row in scores.items()}
+        for at in places:
+            found = []
+            if best[at] > search.least_odds_in_word:
+                found += self._replacements(scores[at], search.least_odds)
+                found += self._replacements_in_words(passage, at, scores[at], search.least_odds_in_word)
+            if passage.is_open(at, at + 2) and best[at] + best[at + 1] > search.least_odds_of_word:
+                found += self._words_for(passage, at, scores[at], scores[at + 1], search.least_odds_of_word)
+            if search.all_kinds and passage.plain[at] in PARTICLES:
+                found += [c for c in PARTICLES if c in self.model.column and all(particle_fits(passage.plain, at, c))]
+            if self._known_slips:
+                found += self._as_in_training(passage, at, scores)
+            candidates = [
+                *(Candidate(passage, WRONG, at, at + len(meant), meant) for meant in dict.fromkeys(found)),
+                *self._extra(reading, at, search),
+                *(self._swapped(reading, at) if search.all_kinds else ()),
             ]
-            columns += sorted(fitting, key=scores.__getitem__, reverse=True)[:SHORT_LIST]
-        return [self.model.alphabet[column] for column in dict.fromkeys(columns)]
+            yield from (self._describer.described(candidate, reading) for candidate in candidates)
+        yield from (self._describer.described(candidate, reading) for candidate in self._missing(reading, search))
 
-    def _words_for(self, passage: Passage, at: int, seen: np.ndarray) -> list[str]:
-        """Words that sound like two characters and share neither."""
-        first, second = (self._odds(character, passage.traditional)[0] for character in passage.characters[at : at + 2])
-        scores = {}
-        for word in self._words.sounding_like(passage.plain[at : at + 2]):
-            meant = traditional(word) if passage.traditional else word
-            one, two = map(self.model.column.get, meant)
-            if one is not None and two is not None:
-                scores[meant] = first[one] + second[two] + seen[at, one] + seen[at + 1, two]
-        best = sorted(scores, key=scores.__getitem__, reverse=True)[:SHORT_LIST]
-        return [meant for meant in best if scores[meant] > LEAST_ODDS_OF_WORD]
+    def under_mask(self, like: Candidate, hidden: np.ndarray, reading: Reading, search: Search) -> Iterator[Candidate]:
+        """More candidates for the place of `like`, from the model's answer when that place is masked."""
+        passage, start, end = like.passage, like.start, like.end
+        if start == end:
+            kind, found = MISSING, [self._insertion(reading, start, hidden[0])]
+        elif end - start == 1:
+            scores = hidden[0, :EXTRA_FLAG] + self._slips(passage, start).odds
+            kind, found = WRONG, self._replacements(scores, search.least_odds)
+        else:
+            return iter(())
+        return (self._describer.described(Candidate(passage, kind, start, end, meant), reading) for meant in found)
 
-    def _insertions(self, passage: Passage, at: int, answer: np.ndarray) -> list[str]:
-        """The likeliest character that is not a neighbour. Beside a gap, BERT often offers what fell into it."""
-        scores = np.where(self._insertable[passage.traditional], answer[:EXTRA], -np.inf)
-        scores[[self.model.column_of_id[index] for index in passage.ids[at - 1 : at + 1]]] = -np.inf
-        return [self.model.alphabet[scores.argmax()]]
+    def _slips(self, passage: Passage, at: int) -> Slips:
+        return self._alphabet.slips(passage.characters[at], bool(passage.traditional[at]))
 
-    def _described(self, candidate: Candidate, reading: Reading) -> Candidate:
-        passage, start, end, features = candidate.passage, candidate.start, candidate.end, candidate.features
-        columns, seen = [self.model.column[character] for character in candidate.meant], reading.seen
-        meant, written = "".join(self._plain[column] for column in columns), passage.plain[start:end]
-        gain, word_length = reading.paths.gain(start, end, meant)
-        beside = reading.unease[start - 1 : start] + reading.unease[end : end + 1]
-        features |= {
-            "base": 1.0,
-            "word_gain": min(max(gain, 0), 12),
-            "word_loss": max(min(gain, 0), -12),
-            "makes_word": word_length > 1,
-            "makes_long_word": word_length > 2,
-            "length": log(len(passage)),
-            "fragment": len(passage) <= FRAGMENT,
-            "in_place_name": not PLACE_ENDINGS.isdisjoint(passage.plain[end : end + 4]),
-            "places_about": min(sum(map(PLACE_ENDINGS.__contains__, passage.plain[max(start - 10, 0) : end + 10])), 3),
-            "unease_beside": max(beside, default=0),
-            "unease_overall": reading.mean_unease,
-        }
-        if self._phrases:
-            features["phrase_meant"] = self._familiarity(passage.plain, start, end, meant)
-            features["phrase_written"] = self._familiarity(passage.plain, start, end, written)
-        if candidate.kind == "missing":
-            features["seen_meant"] = float(seen[start - 1 : start + 1, columns[0]].max())
-            features |= {"unease": min(beside), "flagged": self._flag(seen[start, MISSING])}
-            features["splits_word"] = passage.plain[start - 1 : start + 1] in self._words.counts
-            return candidate
-        features |= {
-            "seen_written": max(sum(reading.own[start:end]), -15),
-            "unease": max(reading.unease[start:end]),
-            "count_written": self._commonness(written),
-            "breaks_word": reading.paths.gain(start, end, written)[1] > 1,
-        }
-        if candidate.kind == "extra":
-            features |= {
-                "doubled": passage.plain[start - 1 : start] == written,
-                "flagged": self._flag(seen[start, EXTRA]),
-            }
-            return candidate
-        features["seen_meant"] = float(sum(seen[at, column] for at, column in enumerate(columns, start)))
-        features |= {"count_meant": self._commonness(meant), "whole_word": end - start == 2}
-        for character, column in zip(candidate.written, columns, strict=True):
-            sound, shape = self._likenesses.of(character)
-            name = SOUNDS[sound[column]]
-            features[name] = features.get(name, 0) + 1
-            name = "shape_and_sound" if sound[column] >= NEAR_SOUND else "shape"
-            features[name] = features.get(name, 0) + float(shape[column])
-        around = (passage.plain[max(start - 1, 0) : end], passage.plain[start : end + 1])
-        features["repeated"] = any(len(part) > end - start and passage.plain.count(part) > 1 for part in around)
-        features["quoted"] = start in reading.quoted
-        features["in_name"] = not features["makes_word"] and not self._surnames.isdisjoint(
-            passage.plain[max(start - 2, 0) : start]
-        )
-        # With no likeness of sound, it takes a broken word to show that a character is wrong, and not just unusual.
-        features["unlike_word_gain"] = features["word_gain"] * ("shape" in features)
-        features |= {name: True for name, group in GROUPS.items() if written in group and meant in group}
-        return candidate
+    def _best(self, columns: list[int], scores: np.ndarray) -> list[str]:
+        return [self.model.alphabet[c] for c in sorted(columns, key=scores.__getitem__, reverse=True)[:SHORT_LIST]]
 
-    def _commonness(self, characters: str) -> float:
-        return min(log(character_counts(self.language)[character] + 1) for character in characters) - 10
+    def _replacements(self, scores: np.ndarray, least: float) -> list[str]:
+        return self._best(np.flatnonzero(scores > least).tolist(), scores)
 
-    def _familiarity(self, text: str, start: int, end: int, middle: str) -> float:
-        """Of the n-grams that hold `middle` and some of its context, the share that training text had."""
-        reach = LONGEST_NGRAM - max(len(middle), 1)
-        grams = [
-            text[start - left : start] + middle + text[end : end + right]
-            for left in range(min(reach, start) + 1)
-            for right in range(min(reach - left, len(text) - end) + 1)
-            if (left + right if middle else left and right)
+    def _replacements_in_words(self, passage: Passage, at: int, scores: np.ndarray, least: float) -> list[str]:
+        before, after = passage.plain[at - 1 : at], passage.plain[at + 1 : at + 2]
+        words, plain = self.words.counts, self._alphabet.plain
+        likely = np.flatnonzero((scores > least) & self._slips(passage, at).alike).tolist()
+        fitting = [
+            c for c in likely if (before and before + plain[c] in words) or (after and plain[c] + after in words)
         ]
-        return sum(gram in self._phrases for gram in grams) / max(len(grams), 1)
+        return self._best(fitting, scores)
 
-    def _flag(self, log_probability: float) -> float:
-        """Only training teaches a model to flag a missing or an extra character."""
-        return max(float(log_probability) + 8, 0) if self._phrases else 0
+    def _words_for(self, passage: Passage, at: int, first: np.ndarray, second: np.ndarray, least: float) -> list[str]:
+        """Words that sound like two characters and share neither."""
+        scores = {}
+        for word in self.words.sounding_like(passage.plain[at : at + 2]):
+            meant = traditional(word) if passage.traditional[at] else word
+            one, two = map(self.model.column.get, meant)
+            if one is not None and two is not None and first[one] + second[two] > least:
+                scores[meant] = first[one] + second[two]
+        return sorted(scores, key=scores.__getitem__, reverse=True)[:SHORT_LIST]
+
+    def _as_in_training(self, passage: Passage, at: int, scores: dict[int, np.ndarray]) -> Iterator[str]:
+        for end in (end for end in (at + 1, at + 2) if passage.is_open(at, end)):
+            for plain in self._known_slips.get(passage.plain[at:end], ()):
+                meant = traditional(plain) if passage.traditional[at] else plain
+                columns = enumerate(map(self.model.column.get, meant), at)
+                if all(column is not None and scores[place][column] > -np.inf for place, column in columns):
+                    yield meant
+
+    def _missing(self, reading: Reading, search: Search) -> Iterator[Candidate]:
+        """One candidate for each doubtful gap. Reading the gap masked brings a better one, if there is any."""
+        passage, unease = reading.passage, reading.unease
+        listed = completions(reading, self.language) if search.all_kinds else {}
+        for gap in range(1, len(passage)):
+            if not (passage.is_open(gap - 1, gap + 1) or (search.all_kinds and passage.ends_clause(gap))):
+                continue
+            gains = {c: gain for c, gain in listed.get(gap, {}).items() if c in self.model.column and c not in NUMERALS}
+            if search.all_kinds:
+                uneasy = max(unease[gap - 1 : gap + 1]) > VERY_UNEASY
+            else:
+                uneasy = max(unease[gap - 1 : gap + 2]) > UNEASY
+            if uneasy or self._describer.flag(reading.seen[gap, MISSING_FLAG]):
+                # Beside a gap, BERT often offers what fell into it.
+                gains.setdefault(self._insertion(reading, gap, reading.seen[gap - 1 : gap + 1].max(axis=0)), 0)
+            if gains:
+                offered = reading.seen[gap - 1 : gap + 1, [self.model.column[c] for c in gains]].max(axis=0)
+                best = (offered + 2 * np.array(list(gains.values()))).argmax()
+                yield Candidate(passage, MISSING, gap, gap, list(gains)[best])
+
+    def _insertion(self, reading: Reading, at: int, answer: np.ndarray) -> str:
+        """The likeliest character that is not a neighbour."""
+        scores = np.where(
+            self._alphabet.insertable[bool(reading.passage.traditional[at])], answer[:EXTRA_FLAG], -np.inf
+        )
+        scores[[column for column in reading.columns[at - 1 : at + 1] if column is not None]] = -np.inf
+        return self.model.alphabet[scores.argmax()]
+
+    def _extra(self, reading: Reading, at: int, search: Search) -> Iterator[Candidate]:
+        """Of two copies, the second is the extra one."""
+        passage, text = reading.passage, reading.passage.plain
+        if len(passage) <= 2 or text[at] in NUMERALS:
+            return
+        stray = text[at] in STRAY_WORDS and max(reading.unease[max(at - 1, 0) : at + 2]) > UNEASY
+        stray = stray or self._describer.flag(reading.seen[at, EXTRA_FLAG]) > 0
+        if not search.all_kinds:
+            if stray or text[at - 1 : at] == text[at]:
+                yield Candidate(passage, EXTRA, at, at + 1, "")
+            return
+        for size in range(1, LONGEST_REPEAT + 1):
+            if text[at - size : at] == text[at : at + size] and passage.is_open(at - size, at + size):
+                yield Candidate(passage, EXTRA, at, at + size, "")
+        echo = text[at] in text[max(at - 3, 0) : at] + text[at + 1 : at + 4]
+        odd = reading.unease[at] > (UNEASY if echo else VERY_UNEASY) and text[at] not in INTERJECTIONS
+        if (stray or odd) and text[at] not in text[at - 1 : at] + text[at + 1 : at + 2]:
+            yield Candidate(passage, EXTRA, at, at + 1, "")
+
+    def _swapped(self, reading: Reading, at: int) -> Iterator[Candidate]:
+        passage, text = reading.passage, reading.passage.plain
+        for first, second in SWAPS if max(reading.unease[at : at + 2]) > UNEASY else ():
+            middle, end = at + first, at + first + second
+            if not passage.is_open(at, end) or any(c not in self.model.column for c in passage.characters[at:end]):
+                continue
+            plain = text[middle:end] + text[at:middle]
+            if plain[0] == text[at] or plain[-1] == text[end - 1] or sum(c in NUMERALS for c in plain) > 1:
+                continue
+            columns = reading.columns[middle:end] + reading.columns[at:middle]
+            odds = sum(reading.seen[place, column] for place, column in enumerate(columns, at)) / len(columns)
+            listed = plain in self.words.counts or (first == second == 1 and self._joins(text, at, plain))
+            if odds > LEAST_SWAP_ODDS or (listed and reading.paths.gain(at, end, plain)[0] > LEAST_SWAP_GAIN):
+                yield Candidate(
+                    passage, SWAPPED, at, end, passage.characters[middle:end] + passage.characters[at:middle]
+                )
+
+    def _joins(self, text: str, at: int, pair: str) -> bool:
+        """Whether either character of the pair makes a word with its new neighbour."""
+        return text[at - 1 : at] + pair[0] in self.words.counts or pair[1] + text[at + 2 : at + 3] in self.words.counts

@@ -2,17 +2,18 @@
 
 import unicodedata
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from tongyin.backends.protocol import Backend
-from tongyin.correction.passages import LONGEST_PASSAGE
+from tongyin.correction.passages import LONGEST_PASSAGE, Passage
 from tongyin.encoding.tokens import Tokenizer
 from tongyin.encoding.windows import Choices, Window, Windower
 from tongyin.text.script import is_han
 
 # A trained corrector answers with these where a character is extra, and where one is missing before it.
-EXTRA, MISSING = -2, -1
+EXTRA_FLAG, MISSING_FLAG = -2, -1
 
 # Token ids, and the positions among them to answer for.
 Query = tuple[np.ndarray, Sequence[int]]
@@ -31,6 +32,11 @@ class Framer:
     def __init__(self, tokenizer: Tokenizer, positions: int) -> None:
         self._tokenizer, self._windower = tokenizer, Windower(positions, tokenizer.cls_id, tokenizer.sep_id)
         self.longest = min(LONGEST_PASSAGE, positions - 8)  # leaves room for characters that edits add
+        self._positions = positions
+
+    def fits(self, passage: Passage) -> bool:
+        """With [CLS], a full stop, [SEP], and masks in two gaps."""
+        return len(passage) + 5 <= self._positions
 
     def window(self, ids: np.ndarray, read: Sequence[int]) -> Window:
         last, stop = self._tokenizer.vocabulary[ids[-1]], self._tokenizer.ids.get("。")
@@ -44,9 +50,9 @@ class LanguageModel:
     def __init__(self, tokenizer: Tokenizer, backend: Backend) -> None:
         self.tokenizer, self.backend, self.framer = tokenizer, backend, Framer(tokenizer, backend.positions)
         ids = answer_ids(tokenizer)
-        self.alphabet = "".join(tokenizer.vocabulary[index] for index in ids[:EXTRA])
+        self.alphabet = "".join(tokenizer.vocabulary[index] for index in ids[:EXTRA_FLAG])
         self.column = {character: column for column, character in enumerate(self.alphabet)}
-        self.column_of_id = dict(zip(ids[:EXTRA].tolist(), range(len(ids)), strict=False))
+        self.column_of_id = dict(zip(ids[:EXTRA_FLAG].tolist(), range(len(ids)), strict=False))
 
     def ids(self, characters: str) -> np.ndarray:
         return np.array([self.tokenizer.ids.get(c, self.tokenizer.unknown_id) for c in characters], dtype=np.int64)
@@ -55,11 +61,32 @@ class LanguageModel:
         """For each query, log probabilities [positions, alphabet + 2]. One that is repeated is run once."""
         keys = [(ids.tobytes(), tuple(read)) for ids, read in queries]
         distinct = {key: query for key, query in zip(keys, queries, strict=True) if len(query[1])}
-        rows = np.zeros((0, len(self.alphabet) + 2), dtype=np.float32)
-        answers = dict.fromkeys(keys, rows)
+        answers = dict.fromkeys(keys, np.zeros((0, len(self.alphabet) + 2), dtype=np.float32))
         if distinct:
-            rows = self.backend.logits([self.framer.window(*query) for query in distinct.values()])
+            answers.update(zip(distinct, self._run([self.framer.window(*q) for q in distinct.values()]), strict=True))
+        return [answers[key] for key in keys]
+
+    def read(self, passages: Sequence[Passage], mask_share: float = 0) -> list[np.ndarray]:
+        """Log probabilities at every position of each passage.
+
+        BERT mostly copies what it is shown. With some [MASK] mixed into each character, it heeds the context more.
+        """
+        windows = [self.framer.window(passage.ids, range(len(passage))) for passage in passages]
+        if mask_share:
+            windows = [self._blurred(w, p.editable, mask_share) for w, p in zip(windows, passages, strict=True)]
+        return self._run(windows) if windows else []
+
+    def _blurred(self, window: Window, where: np.ndarray, mask_share: float) -> Window:
+        choices = Choices.certain(window.choices.ids[:, 0], 2)
+        choices.ids[:, 1] = self.tokenizer.mask_id
+        choices.weights[window.read[where]] = 1 - mask_share, mask_share
+        return replace(window, choices=choices)
+
+    def _run(self, windows: list[Window]) -> list[np.ndarray]:
+        answers = np.split(
+            self.backend.logits(windows), np.cumsum([len(window.read) for window in windows[:-1]], dtype=int)
+        )
+        for rows in answers:  # a window at a time, which stays in the processor's cache
             rows -= rows.max(axis=1, keepdims=True)
             rows -= np.log(np.exp(rows).sum(axis=1, keepdims=True))
-            answers.update(zip(distinct, np.split(rows, np.cumsum([len(read) for _, read in distinct])), strict=False))
-        return [answers[key] for key in keys]
+        return answers

@@ -1,20 +1,20 @@
-"""A text as passages that the model reads one at a time, and the candidates about them."""
+"""A text as passages that the model reads one at a time."""
 
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from tongyin.encoding.tokens import Tokenizer
-from tongyin.tasks.correct import kind_of
-from tongyin.text.script import is_han, is_traditional, simplified
-from tongyin.text.spans import Span
+from tongyin.text.script import HAN_RUN, is_han, simplified, traditional_places
 
 LONGEST_PASSAGE = 120
 OTHER = "_"  # stands for a token of several characters
-_CUTS = (re.compile("[。！？!?；;]"), re.compile("[，,：:、]"))
+SPACED_RUN = 2.5  # where runs of Chinese are shorter than this on average, spaces part words, and not clauses
+_SENTENCE_END, _CLAUSE_END = re.compile("[。！？!?；;]"), re.compile("[，,：:、]")
 
 
 @dataclass(eq=False)
@@ -25,7 +25,8 @@ class Passage:
     ids: np.ndarray
     offsets: np.ndarray  # into the whole text
     editable: np.ndarray
-    traditional: bool
+    joined: np.ndarray  # to the token before, with no pause or line break between them
+    traditional: np.ndarray
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -34,52 +35,37 @@ class Passage:
     def plain(self) -> str:
         return simplified(self.characters)
 
+    @cached_property
+    def _runs(self) -> list[int]:
+        """Editable tokens that are joined share a number. The others have -1."""
+        continues = self.joined & self.editable & np.roll(self.editable, 1)
+        return np.where(self.editable, np.cumsum(~continues), -1).tolist()
+
     def is_open(self, start: int, end: int) -> bool:
-        """Whether these tokens may change, and nothing lies between them."""
-        inside = 0 <= start < end <= len(self) and self.editable[start:end].all()
-        return bool(inside and self.offsets[end - 1] - self.offsets[start] == end - 1 - start)
+        """Whether these tokens may change, and nothing parts them."""
+        return 0 <= start < end <= len(self) and self._runs[start] == self._runs[end - 1] >= 0
+
+    def ends_clause(self, at: int) -> bool:
+        """Whether the token is punctuation that directly follows one that may change."""
+        mark = 0 < at < len(self) and self.characters[at] != OTHER and unicodedata.category(self.characters[at]) == "Po"
+        return bool(mark and self.joined[at] and self.editable[at - 1])
 
     def edited(self, start: int, end: int, meant: str, ids: Sequence[int]) -> "Passage":
-        """What was edited is not edited again."""
+        """What was edited is not edited again, and no later edit reaches across it."""
 
         def splice(values: np.ndarray, new: Sequence[int]) -> np.ndarray:
             return np.concatenate([values[:start], np.array(new, dtype=values.dtype), values[end:]])
 
+        joined = splice(self.joined, [False] * len(meant))
+        joined[start + len(meant) : start + len(meant) + 1] = False
         return Passage(
             self.characters[:start] + meant + self.characters[end:],
             splice(self.ids, ids),
             splice(self.offsets, [self.offsets[start]] * len(meant)),
             splice(self.editable, [False] * len(meant)),
-            self.traditional,
+            joined,
+            splice(self.traditional, [self.traditional[start]] * len(meant)),
         )
-
-
-@dataclass(eq=False)
-class Candidate:
-    """That `meant` should stand in place of the tokens from `start` to `end`."""
-
-    passage: Passage
-    start: int
-    end: int
-    meant: str
-    features: dict[str, float] = field(default_factory=dict)
-    score: float = 0.0
-    alternatives: dict[str, float] = field(default_factory=dict)
-
-    @property
-    def written(self) -> str:
-        return self.passage.characters[self.start : self.end]
-
-    @cached_property
-    def kind(self) -> str:
-        return kind_of(Span(self.start, self.end, self.meant))
-
-    def distance(self, other: "Candidate") -> int:
-        """The number of tokens between the two; negative where they overlap."""
-        return max(self.start, other.start) - min(self.end, other.end)
-
-
-Doubt = Candidate  # until correction/hotwords.py has moved
 
 
 def passages_of(text: str, tokenizer: Tokenizer, longest: int, kept: np.ndarray) -> Iterator[Passage]:
@@ -90,17 +76,32 @@ def passages_of(text: str, tokenizer: Tokenizer, longest: int, kept: np.ndarray)
     marked = np.array([not "\ufe00" <= text[end : end + 1] <= "\ufe0f" for end in ends], dtype=bool)
     editable = np.array(list(map(is_han, characters)), dtype=bool) & (ids != tokenizer.unknown_id) & marked
     editable &= ~kept[starts]
-    in_traditional, start = is_traditional(text), 0
+    gaps = [text[end:start] for end, start in zip([0, *ends], starts, strict=False)]
+    no_pause = ("", " ") if _is_spaced(text) else ("",)
+    joined = np.array([gap in no_pause for gap in gaps], dtype=bool)
+    traditional, start = traditional_places(text)[starts], 0
     while start < len(ids):
-        end = start + _length_of_first(characters[start : start + longest + 1], longest)
-        if editable[start:end].any():
-            yield Passage(characters[start:end], ids[start:end], starts[start:end], editable[start:end], in_traditional)
-        start = end
+        ahead = slice(start, start + longest + 1)
+        part = slice(start, start + _length_of_first(characters[ahead], gaps[ahead], longest))
+        if editable[part].any():
+            yield Passage(characters[part], ids[part], starts[part], editable[part], joined[part], traditional[part])
+        start = part.stop
 
 
-def _length_of_first(characters: str, longest: int) -> int:
-    """Cut after a sentence if possible, or else after a clause."""
+def _is_spaced(text: str) -> bool:
+    runs = HAN_RUN.findall(text)
+    return len(runs) > 2 and sum(map(len, runs)) < SPACED_RUN * len(runs)
+
+
+def _length_of_first(characters: str, gaps: list[str], longest: int) -> int:
+    """Cut after a sentence if possible, or else after a line, a clause or a space."""
     if len(characters) <= longest:
         return len(characters)
-    ends = ([found.end() for found in cut.finditer(characters, longest // 3, longest)] for cut in _CUTS)
-    return next((found[-1] for found in ends if found), longest)
+    reach = range(longest // 3 + 1, longest + 1)
+    cuts = (
+        [at for at in reach if _SENTENCE_END.match(characters[at - 1])],
+        [at for at in reach if "\n" in gaps[at]],
+        [at for at in reach if _CLAUSE_END.match(characters[at - 1])],
+        [at for at in reach if gaps[at]],
+    )
+    return next((found[-1] for found in cuts if found), longest)

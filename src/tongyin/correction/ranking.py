@@ -1,51 +1,52 @@
-"""Three steps from every candidate about a text to the few that are worth acting on."""
+"""Three steps from every candidate in a text to the few that are worth acting on."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from tongyin.correction.candidates import MISSING, WRONG, Candidate, by_passage
 from tongyin.correction.generation import CandidateGenerator
-from tongyin.correction.language_model import EXTRA, LanguageModel, Query
-from tongyin.correction.passages import Candidate, Passage
-from tongyin.correction.weights import Weights
+from tongyin.correction.language_model import EXTRA_FLAG, Query
+from tongyin.correction.passages import Passage
+from tongyin.correction.reading import Reading
+from tongyin.correction.weights import Weights, log_odds
 
-WORTH_MASKING = 0.008
-WORTH_WEIGHING = {"wrong": 0.05, "missing": 0.1, "extra": 0.15}
-MASK_SPACING = 4  # places that are masked in one pass have at least this many tokens between them
-MASKED_PASSES = 3
-MASKED_CONTEXT = 24
-TRIED_CONTEXT = 9
+MASK_SPACING = 4  # places that are masked in one window have at least this many tokens between them
+SHARED_WINDOWS = 3  # for each passage
+
+Place = list[Candidate]  # with the same start and end, the likeliest first
 
 
 class Ranker:
-    """Each step gathers evidence on some candidates and returns them, scored."""
+    """Each step adds features to some candidates and returns them, scored."""
 
-    def __init__(
-        self, passages: Sequence[Passage], model: LanguageModel, generator: CandidateGenerator, weights: Weights
-    ) -> None:
-        self._model, self._generator, self._weights = model, generator, weights
-        answers = model.ask([(passage.ids, range(len(passage))) for passage in passages])
-        self._readings = dict(zip(passages, map(generator.reading, passages, answers), strict=True))
+    def __init__(self, passages: Sequence[Passage], generator: CandidateGenerator, weights: Weights) -> None:
+        self._model, self._generator, self._weights, self._search = generator.model, generator, weights, weights.search
+        answers = self._model.read(passages, self._search.mask_share)
+        self._readings = {
+            passage: Reading.of(passage, seen, self._model, generator.words)
+            for passage, seen in zip(passages, answers, strict=True)
+        }
 
     def as_written(self) -> list[Candidate]:
         """BERT was taught to see through wrong tokens, so one pass with no mask shows where to look."""
-        candidates = [
-            candidate for reading in self._readings.values() for candidate in self._generator.everywhere(reading)
+        found = [
+            each for reading in self._readings.values() for each in self._generator.everywhere(reading, self._search)
         ]
-        return self._weights.scored(candidates, "written")
+        return self._weights.scored(found, "written")
 
     def masked(self, candidates: Iterable[Candidate]) -> list[Candidate]:
         """What the context alone would put at the doubtful places."""
-        passes = [each for group in by_passage(candidates).values() for each in _passes(group)]
-        answers = self._model.ask([self._masked_query([place[0] for place in places]) for places in passes])
+        windows = [window for group in by_passage(candidates).values() for window in self._windows(group)]
+        answers = self._model.ask([self._masked_query([place[0] for place in places]) for places in windows])
         found = []
-        for places, answer in zip(passes, answers, strict=True):
+        for places, answer in zip(windows, answers, strict=True):
             widths = np.cumsum([max(place[0].end - place[0].start, 1) for place in places])
             for place, hidden in zip(places, np.split(answer, widths), strict=False):
-                more = self._generator.under_mask(place[0], hidden, self._readings[place[0].passage])
+                more = self._generator.under_mask(place[0], hidden, self._readings[place[0].passage], self._search)
                 for candidate in {candidate.meant: candidate for candidate in (*more, *place)}.values():
-                    candidate.features |= self._masked_evidence(candidate, hidden)
+                    candidate.features |= self._masked_features(candidate, hidden)
                     found.append(candidate)
         return self._weights.scored(found, "masked")
 
@@ -53,14 +54,63 @@ class Ranker:
         """The likely candidates, each against its rivals."""
         chosen = []
         for group in by_passage(candidates).values():
-            for candidate in (candidate for candidate in group if candidate.score >= WORTH_WEIGHING[candidate.kind]):
+            for candidate in (each for each in group if each.score >= self._search.worth_weighing[each.kind]):
                 others = [(candidate.distance(other), other.score) for other in group if other is not candidate]
-                candidate.features["rival"] = max((score for gap, score in others if gap < 0), default=0)
-                candidate.features["rival_beside"] = max((score for gap, score in others if gap == 0), default=0)
-                candidate.features["errors_elsewhere"] = min(sum(score for gap, score in others if gap > 1), 2)
+                candidate.features |= {
+                    "masked_odds": log_odds(candidate.score),
+                    "rival": max((score for gap, score in others if gap < 0), default=0),
+                    "rival_beside": max((score for gap, score in others if gap == 0), default=0),
+                    "errors_elsewhere": min(sum(score for gap, score in others if gap > 1), 2),
+                }
                 chosen.append(candidate)
-        self._try([candidate for candidate in chosen if candidate.kind != "wrong"])
+        self._try([candidate for candidate in chosen if candidate.kind != WRONG])
         return self._weights.scored(chosen, "weighed")
+
+    def _windows(self, candidates: list[Candidate]) -> list[list[Place]]:
+        """For each window over one passage, the places that it masks, from left to right."""
+        least, places = self._search.worth_masking, defaultdict(list)
+        for candidate in candidates:
+            if candidate.score >= least[candidate.kind] / 10:
+                places[candidate.start, candidate.end].append(candidate)
+        doubtful = [place for place in places.values() if sum(each.score / least[each.kind] for each in place) >= 1]
+        if not self._search.shares_windows:
+            return [[place] for place in doubtful]
+        windows: list[list[Place]] = [[] for _ in range(SHARED_WINDOWS)]
+        for place in doubtful:
+            for others in windows:
+                gaps = sum(other[0].kind == MISSING for other in others)  # each makes the window longer
+                if gaps < 2 and all(place[0].distance(other[0]) >= MASK_SPACING for other in others):
+                    others.append(place)
+                    break
+        return [sorted(places, key=lambda place: place[0].start) for places in windows if places]
+
+    def _masked_query(self, places: list[Candidate]) -> Query:
+        ids, context, parts, read = places[0].passage.ids, self._search.masked_context, [], list[int]()
+        done = max(places[0].start - context, 0)
+        for place in places:
+            parts.append(ids[done : place.start])
+            at, width = sum(map(len, parts)), max(place.end - place.start, 1)
+            parts.append(np.full(width, self._model.tokenizer.mask_id))
+            read += range(at, at + width)
+            done = place.end
+        return np.concatenate([*parts, ids[done : done + context]]), read
+
+    def _masked_features(self, candidate: Candidate, hidden: np.ndarray) -> dict[str, float]:
+        features = {"hidden_best": float(hidden[:, :EXTRA_FLAG].max(axis=1).sum())}
+        for name, columns in {
+            "hidden_written": self._readings[candidate.passage].columns[candidate.start : candidate.end],
+            "hidden_meant": [self._model.column[character] for character in candidate.meant],
+        }.items():
+            if columns:
+                value = float(sum(row[column] for row, column in zip(hidden, columns, strict=True)))
+                # The first few nats say more than the rest, where the model only knows that it is surprised.
+                features |= {name: max(value, -20), f"{name}_top": max(value, -4)}
+        if "hidden_meant" in features and "hidden_written" in features:
+            gain = features["hidden_meant"] - features["hidden_written"]
+            features |= {"hidden_gain": min(gain, 6), "de_hidden_gain": gain * ("de" in candidate.features)}
+        if "shape" in candidate.features:
+            features["unlike_hidden_meant"] = max(features["hidden_meant"], -4)
+        return features
 
     def _try(self, candidates: list[Candidate]) -> None:
         """A mask cannot compare a character with none, so see whether the edit makes the neighbours easier to guess."""
@@ -71,40 +121,10 @@ class Ranker:
             candidate.features["around_gain"] = min(max(new_left + new_right - left - right, -12), 12)
             candidate.features["around_after"] = max(new_left + new_right, -20)
 
-    def _masked_query(self, places: list[Candidate]) -> Query:
-        ids, parts, read = places[0].passage.ids, [], list[int]()
-        done = max(places[0].start - MASKED_CONTEXT, 0)
-        for place in places:
-            parts.append(ids[done : place.start])
-            at, width = sum(map(len, parts)), max(place.end - place.start, 1)
-            parts.append(np.full(width, self._model.tokenizer.mask_id))
-            read += range(at, at + width)
-            done = place.end
-        return np.concatenate([*parts, ids[done : done + MASKED_CONTEXT]]), read
-
-    def _masked_evidence(self, candidate: Candidate, hidden: np.ndarray) -> dict[str, float]:
-        model, features = self._model, {"hidden_best": float(hidden[:, :EXTRA].max(axis=1).sum())}
-        for name, columns in {
-            "hidden_written": [
-                model.column_of_id[index] for index in candidate.passage.ids[candidate.start : candidate.end]
-            ],
-            "hidden_meant": [model.column[character] for character in candidate.meant],
-        }.items():
-            if columns:
-                value = float(hidden[range(len(columns)), columns].sum())
-                # The first few nats say more than the rest, where the model only knows that it is surprised.
-                features |= {name: max(value, -20), f"{name}_top": max(value, -4)}
-        if "shape" in candidate.features:
-            features["unlike_hidden_meant"] = max(features["hidden_meant"], -4)
-        return features
-
     def _trials(self, candidate: Candidate) -> Iterable[tuple[Query, list[int]]]:
         """Mask the left neighbour, then the right one, before the edit and after it. With the right answers."""
-        ids, model = candidate.passage.ids, self._model
-        left, right = (
-            ids[max(candidate.start - TRIED_CONTEXT, 0) : candidate.start],
-            ids[candidate.end :][:TRIED_CONTEXT],
-        )
+        ids, model, context = candidate.passage.ids, self._model, self._search.trial_context
+        left, right = ids[max(candidate.start - context, 0) : candidate.start], ids[candidate.end :][:context]
         for middle in (ids[candidate.start : candidate.end], model.ids(candidate.meant)):
             whole = np.concatenate([left, middle, right])
             for neighbour in (len(left) - 1, len(left) + len(middle)):
@@ -112,28 +132,3 @@ class Ranker:
                 masked = whole.copy()
                 masked[read] = model.tokenizer.mask_id
                 yield (masked, read), [model.column_of_id[index] for index in whole[read]]
-
-
-def by_passage(candidates: Iterable[Candidate]) -> dict[Passage, list[Candidate]]:
-    """The likeliest first."""
-    groups = defaultdict(list)
-    for candidate in sorted(candidates, key=lambda candidate: -candidate.score):
-        groups[candidate.passage].append(candidate)
-    return groups
-
-
-def _passes(candidates: list[Candidate]) -> list[list[list[Candidate]]]:
-    """For each pass over one passage, its places from left to right, and for each place its candidates."""
-    places = defaultdict(list)
-    for candidate in candidates:
-        if candidate.score >= WORTH_MASKING / 10:
-            places[candidate.start, candidate.end].append(candidate)
-    passes: list[list[list[Candidate]]] = [[] for _ in range(MASKED_PASSES)]
-    for place in places.values():
-        if sum(candidate.score for candidate in place) >= WORTH_MASKING:
-            for others in passes:
-                gaps = sum(other[0].kind == "missing" for other in others)  # each makes the window longer
-                if gaps < 2 and all(place[0].distance(other[0]) >= MASK_SPACING for other in others):
-                    others.append(place)
-                    break
-    return [sorted(places, key=lambda place: place[0].start) for places in passes if places]

@@ -1,36 +1,41 @@
-"""How much each piece of evidence counts: a logistic regression for each step and each kind of candidate."""
+"""How much each feature counts: a logistic regression for each step and each kind of candidate."""
 
 import tomllib
-from dataclasses import dataclass
-from math import tanh
+from dataclasses import dataclass, field
+from math import log, tanh
 from pathlib import Path
 
-from tongyin.correction.passages import Candidate
+from tongyin.correction.candidates import Candidate
+from tongyin.correction.search import QUICK, Search
 
 SOURCES = ("typed", "speech")
 STEPS = ("written", "masked", "weighed")
-KINDS = ("wrong", "missing", "extra")
 DEFAULTS = Path(__file__).with_name("weights.toml")
 
 
 @dataclass(frozen=True)
 class Weights:
-    tables: dict[str, dict[str, dict[str, float]]]  # by step, kind and name of the evidence
+    tables: dict[str, dict[str, dict[str, float]]]  # by step, kind and feature
     threshold: float
+    search: Search = field(default_factory=Search)
 
     @classmethod
     def default(cls, source: str, language: str) -> "Weights":
         """Sources differ only in the last step. The first two just choose where to look."""
         saved, name = tomllib.loads(DEFAULTS.read_text(encoding="utf-8")), source if language == "cmn" else language
         tables = {"written": saved["written"], "masked": saved["masked"], "weighed": saved[name]}
-        return cls(tables, saved["threshold"][name])
+        return cls(tables, saved["threshold"][name], QUICK)
 
     def scored(self, candidates: list[Candidate], step: str) -> list[Candidate]:
         for candidate in candidates:
             table = self.tables[step][candidate.kind]
-            candidate.score = probability(sum(table.get(name, 0) * value for name, value in candidate.features.items()))
+            candidate.score = probability(sum([table.get(name, 0) * x for name, x in candidate.features.items() if x]))
         return candidates
 
 
 def probability(log_odds: float) -> float:
     return (1 + tanh(log_odds / 2)) / 2
+
+
+def log_odds(probability: float) -> float:
+    return log((probability + 1e-6) / (1 - probability + 1e-6))

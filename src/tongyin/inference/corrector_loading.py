@@ -14,6 +14,7 @@ from tongyin.errors import TongyinError, require_choice
 from tongyin.formats.files import StrPath
 from tongyin.hotwords.index import HotwordSource, as_hotwords
 from tongyin.inference.predictor import Model
+from tongyin.model.architectures import require_bert
 from tongyin.storage.folders import find_model, language_of
 from tongyin.storage.manifest import Manifest, reading
 
@@ -46,6 +47,7 @@ def corrector_parts(
             "Name a pretrained BERT or a model trained with --task correct."
         )
     with reading(folder):
+        require_bert(folder, "Correction")
         tokenizer = open_tokenizer(folder, saved)
         manifest = saved or Manifest(task=None, language=language, vocabulary_size=len(tokenizer.vocabulary))
         config = CorrectorConfig.load(folder) if manifest.fitted else CorrectorConfig(Weights.default(source, language))
@@ -53,9 +55,8 @@ def corrector_parts(
         head = LanguageHead(answer_ids(tokenizer))
         language_model = LanguageModel(tokenizer, open_backend(folder, manifest, tokenizer, head, backend))
     names = as_hotwords((config.hotwords or None) if hotwords is None else hotwords, language)
-    return manifest, Corrector(
-        CandidateGenerator(language_model, language, config.phrases), config, keep, threshold, keep_length, names
-    )
+    generator = CandidateGenerator(language_model, language, config)
+    return manifest, Corrector(generator, config, keep, threshold, keep_length, names)
 
 
 def check_correction_options(source: str, threshold: float | None) -> None:

@@ -36,6 +36,10 @@ class Likenesses:
                 self._listed[syllable].append(place)
         self._toned = np.array(language.readings(" ".join(alphabet))[::2])
         self._shapes = list(map(_shape_code, alphabet))
+        self._shape_lengths = np.array(list(map(len, self._shapes)), dtype=np.float32)
+        # All at once takes as long as 300 characters one by one.
+        distances = process.cdist(self._shapes, self._shapes, scorer=Indel.distance, dtype=np.uint8)
+        self._shape_distances = dict(zip(alphabet, distances, strict=True))
         self._blurred = {syllable: language.blurred(syllable) for syllable in self._everyday}
         self._sounding_like = cache(self._compare_syllable)
         self.of = lru_cache(maxsize=4000)(self._compare)
@@ -64,7 +68,10 @@ class Likenesses:
             sound[places] = np.maximum(sound[places], RARE_READING)
         if toneless(toned := language.readings(character)[0]):
             sound[self._toned == toned] = SAME_TONE
-        shared = process.cdist([_shape_code(character)], self._shapes, scorer=Indel.normalized_similarity)[0]
+        code, distances = _shape_code(character), self._shape_distances.get(character)
+        if distances is None:
+            distances = process.cdist([code], self._shapes, scorer=Indel.distance, dtype=np.uint8)[0]
+        shared = 1 - distances / (self._shape_lengths + len(code))
         # Half of a code is shared by chance too often to mean anything.
         return Likeness(sound, (np.clip(shared - 0.4, 0, 0.4) / 0.4).astype(np.float16))
 

@@ -8,6 +8,7 @@ from opencc import OpenCC
 
 HAN = "\u3007\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af"
 HAN_RUN = re.compile(f"[{HAN}]+")
+SCRIPT_REACH = 30  # characters on each side that have a say in the script of a place
 
 
 def is_han(text: str) -> bool:
@@ -43,3 +44,23 @@ def is_traditional(text: str) -> bool:
     """Whether more characters exist only in the traditional script than only in the simplified one."""
     traditional_only = sum(map(str.__ne__, text, simplified(text)))
     return traditional_only > 0 and traditional_only > sum(map(str.__ne__, text, traditional(text)))
+
+
+def traditional_places(text: str) -> np.ndarray:
+    """For each character, whether it stands among traditional ones. A recogniser may switch script in mid-sentence."""
+    votes = np.array(list(map(_script_of, text)), dtype=np.float64)
+    if not (votes > 0).any():
+        return np.full(len(text), not votes.any() and is_traditional(text))
+    distances = np.abs(np.arange(-SCRIPT_REACH, SCRIPT_REACH + 1))
+    # The character itself may be the wrong one, so it counts for less than a neighbour.
+    nearby = np.convolve(votes, np.where(distances, distances, 1.5) ** -2.0)[SCRIPT_REACH:-SCRIPT_REACH]
+    return np.where(nearby == 0, votes.sum() > 0, nearby > 0)
+
+
+@cache
+def _script_of(character: str) -> int:
+    """1 for traditional, -1 for simplified, and 0 for what both scripts use, as they do 台 and 乾."""
+    if simplified(character) != character:
+        return 0 if character.encode("gb2312", "ignore") else 1
+    common_in_big5 = b"" < character.encode("big5", "ignore") < b"\xc7"
+    return -1 if traditional(character) != character and not common_in_big5 else 0

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from tongyin.correction.language_model import EXTRA, MISSING, LanguageModel
+from tongyin.correction.language_model import EXTRA_FLAG, MISSING_FLAG, LanguageModel
 from tongyin.correction.passages import passages_of
 from tongyin.encoding.windows import Window
 from tongyin.model.hardware import Hardware
@@ -17,7 +17,7 @@ from tongyin.model.networks import CorrectionNetwork
 from tongyin.model.packing import pack, split_evenly
 from tongyin.noising.confusions import Confusions
 from tongyin.noising.generation import ERROR_SHARES, Noise
-from tongyin.tasks.correct import differences, kind_of
+from tongyin.tasks.edits import differences, kind_of
 from tongyin.tasks.examples import Example
 
 # Without masks, a model learns which characters were wrong in its data, and not what fits a context.
@@ -73,7 +73,7 @@ class CorrectionObjective:
         """Each passage's window, and the column that is wanted at each position that is read."""
         model, wrong = self.model, {}
         for change in differences(pair.text, pair.label):
-            flags = {"extra": EXTRA, "missing": MISSING, "wrong": model.column.get(change.label)}
+            flags = {"extra": EXTRA_FLAG, "missing": MISSING_FLAG, "wrong": model.column.get(change.label)}
             wrong[change.start] = flags[kind_of(change)]
         nothing_kept = np.zeros(len(pair.text), dtype=bool)
         for passage in passages_of(pair.text, model.tokenizer, model.framer.longest, nothing_kept):

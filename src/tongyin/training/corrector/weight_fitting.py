@@ -1,7 +1,7 @@
 """Fit the weights of a corrector's features to pairs, so that its scores are probabilities."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from random import Random
 
@@ -10,15 +10,17 @@ from rapidfuzz.distance import Levenshtein
 from scipy.optimize import minimize
 from scipy.special import expit
 
+from tongyin.correction.candidates import MISSING, SWAPPED, Candidate
 from tongyin.correction.corrector import Corrector
-from tongyin.correction.passages import Candidate
-from tongyin.correction.ranking import WORTH_MASKING, Ranker
+from tongyin.correction.edits import edits_of
+from tongyin.correction.ranking import Ranker
 from tongyin.correction.weights import STEPS, Weights
-from tongyin.tasks.correct import differences
+from tongyin.tasks.correct import correction_of
+from tongyin.tasks.edits import differences
 from tongyin.tasks.examples import Example
 
-# The first step raises a dozen candidates about each character. Of the idle ones, one in this many stands for all.
-IDLE_STANDS_FOR = 30
+# Most candidates of the first step score below this. One in so many of them stands for all.
+IDLE, IDLE_STANDS_FOR = 0.004, 10
 
 
 @dataclass
@@ -33,23 +35,31 @@ class Cases:
         return replace(self, counts=[factor * count for count in self.counts])
 
 
-def gather(corrector: Corrector, weights: Weights, pairs: Sequence[Example], step: str) -> dict[str, Cases]:
-    """The candidates that reach `step`, by kind."""
-    cases: dict[str, Cases] = defaultdict(Cases)
-    random = Random(0)
+def judged(
+    corrector: Corrector, weights: Weights, pairs: Sequence[Example], step: str
+) -> Iterator[tuple[Example, Candidate, bool]]:
+    """The candidates that reach `step`, each with its pair and whether it is right."""
     for group in corrector.passages([pair.text for pair in pairs]):
-        ranker = Ranker(list(group), corrector.model, corrector.generator, weights)
+        ranker = Ranker(list(group), corrector.generator, weights)
         candidates = ranker.as_written()
         for look in (ranker.masked, ranker.weighed)[: STEPS.index(step)]:
             candidates = look(candidates)
         for candidate in candidates:
-            right = _is_right(candidate, pairs[group[candidate.passage]], exactly=step != STEPS[0])
-            count = 1 if right or step != STEPS[0] or candidate.score > WORTH_MASKING else IDLE_STANDS_FOR
-            if random.random() * count < 1:
-                found = cases[candidate.kind]
-                found.features.append(candidate.features)
-                found.right.append(right)
-                found.counts.append(count)
+            pair = pairs[group[candidate.passage]]
+            yield pair, candidate, _is_right(candidate, pair, exactly=step != STEPS[0])
+
+
+def gather(corrector: Corrector, weights: Weights, pairs: Sequence[Example], step: str) -> dict[str, Cases]:
+    """By kind."""
+    cases: dict[str, Cases] = defaultdict(Cases)
+    random = Random(0)
+    for _, candidate, right in judged(corrector, weights, pairs, step):
+        count = 1 if right or step != STEPS[0] or candidate.score > IDLE else IDLE_STANDS_FOR
+        if random.random() * count < 1:
+            found = cases[candidate.kind]
+            found.features.append(candidate.features)
+            found.right.append(right)
+            found.counts.append(count)
     return cases
 
 
@@ -57,12 +67,14 @@ def _is_right(candidate: Candidate, pair: Example, exactly: bool) -> bool:
     """Whether each character that the edit touches brings the text nearer to its target."""
     if pair.text == pair.label:
         return False
-    start = int(candidate.passage.offsets[candidate.start])
-    if candidate.kind == "missing" and not exactly:  # finding the gap is enough, since the next step fills it
-        return any(change[:2] == (start, start) for change in differences(pair.text, pair.label))
-    edited = pair.text[:start] + candidate.meant + pair.text[start + len(candidate.written) :]
+    if sorted(pair.text) == sorted(pair.label) and candidate.kind != SWAPPED:
+        return False  # deleting one half of a swap comes nearer too, and loses a character
+    edits = edits_of(candidate)
+    if candidate.kind == MISSING and not exactly:  # finding the gap is enough, since the next step fills it
+        return any(change.start == change.end == edits[0].start for change in differences(pair.text, pair.label))
+    edited = correction_of(pair.text, edits).corrected
     gain = Levenshtein.distance(pair.text, pair.label) - Levenshtein.distance(edited, pair.label)
-    return gain == max(len(candidate.meant), len(candidate.written))
+    return gain == Levenshtein.distance(candidate.written, candidate.meant)
 
 
 def fitted(cases: Sequence[Cases], prior: dict[str, float], firmness: float) -> dict[str, float]:
@@ -74,7 +86,7 @@ def fitted(cases: Sequence[Cases], prior: dict[str, float], firmness: float) -> 
     values = np.array([[row.get(name, 0) for name in names] for row in features], dtype=np.float64)
     right, counts = (np.concatenate([getattr(each, name) for each in cases]) for name in ("right", "counts"))
     start = np.array([prior.get(name, 0) for name in names])
-    # Each weight is pulled by what it does to the log odds, whatever the unit of its evidence.
+    # Each weight is pulled by what it does to the log odds, whatever the unit of its feature.
     pull = firmness * np.maximum(values.var(axis=0), 0.25)
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:

@@ -1,0 +1,41 @@
+"""A back end that keeps its answers on disk, so that weights can be fitted again without running the network."""
+
+import hashlib
+import sqlite3
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from tongyin.backends.protocol import Backend
+from tongyin.encoding.windows import Window
+
+LEVELS_A_NAT = 7  # a byte for each logit reaches 36 nats below the best
+
+
+class CachedBackend:
+    def __init__(self, backend: Backend, path: Path) -> None:
+        self._backend, self.positions = backend, backend.positions
+        self._store = sqlite3.connect(path, timeout=60)
+        self._store.execute("create table if not exists readings (key blob primary key, levels blob)")
+
+    def logits(self, windows: Sequence[Window]) -> np.ndarray:
+        if new := [window for window in windows if self._saved(window) is None]:
+            logits = self._backend.logits(new)
+            levels = np.rint((logits.max(axis=1, keepdims=True) - logits) * LEVELS_A_NAT).clip(0, 255).astype(np.uint8)
+            parts = np.split(levels, np.cumsum([len(window.read) for window in new])[:-1])
+            with self._store:
+                rows = zip(map(_key, new), map(np.ndarray.tobytes, parts), strict=True)
+                self._store.executemany("replace into readings values (?, ?)", rows)
+        saved = [
+            np.frombuffer(self._saved(window) or b"", np.uint8).reshape(len(window.read), -1) for window in windows
+        ]
+        return np.concatenate(saved) * np.float32(-1 / LEVELS_A_NAT)
+
+    def _saved(self, window: Window) -> bytes | None:
+        row = self._store.execute("select levels from readings where key = ?", [_key(window)]).fetchone()
+        return row[0] if row else None
+
+
+def _key(window: Window) -> bytes:
+    return hashlib.sha1(b"".join(array.tobytes() for array in (*window.choices, window.read))).digest()

@@ -1,0 +1,41 @@
+"""Listed words that a text holds but for one character. BERT reads over most gaps, so the word list must find them."""
+
+from collections import defaultdict
+from functools import cache
+from math import log
+
+from tongyin.correction.reading import Reading
+from tongyin.sound.word_paths import LONGEST_WORD, get_word_list
+from tongyin.text.script import traditional
+
+LEAST_COUNT = 4  # rarer words are two thirds of the list
+MOST_WORDS = 12  # for each remnant, the commonest
+LEAST_GAIN = -1.0  # in log probability, of the text as a sequence of words
+
+
+def completions(reading: Reading, language: str) -> dict[int, dict[str, float]]:
+    """For each gap, the characters that would complete a word there, and how much likelier that makes the text."""
+    passage, index = reading.passage, _by_remnant(language)
+    text, found = passage.plain, defaultdict[int, dict[str, float]](dict)
+    for start in range(len(text)):
+        for end in range(start + 1, min(start + LONGEST_WORD, len(text) + 1)):
+            for word, place, log_probability in index.get(text[start:end], ()):
+                gain = reading.paths.gain_of_phrase(start, end, log_probability)
+                if gain <= LEAST_GAIN or not passage.is_open(start, end):
+                    break
+                meant, gap = (traditional(word) if passage.traditional[start] else word)[place], found[start + place]
+                gap[meant] = max(gain, gap.get(meant, gain))
+    return found
+
+
+@cache
+def _by_remnant(language: str) -> dict[str, list[tuple[str, int, float]]]:
+    """From a word less one character to the word, that character's place and the word's log probability."""
+    words, index = get_word_list(language), defaultdict[str, list[tuple[str, int, float]]](list)
+    common = (word for word, count in words.counts.items() if count >= LEAST_COUNT and 1 < len(word) <= LONGEST_WORD)
+    for word in sorted(common, key=words.counts.__getitem__, reverse=True):
+        log_probability = log(words.counts[word]) - words.log_total
+        for place in range(len(word)):
+            if len(entries := index[word[:place] + word[place + 1 :]]) < MOST_WORDS:
+                entries.append((word, place, log_probability))
+    return dict(index)
