@@ -130,6 +130,11 @@ def test_a_name_that_the_tagger_missed_or_cut_is_recovered(spans):
     assert (entity.start, entity.end, entity.label, entity.restored) == (3, 7, "LOC", "虹桥机场")
 
 
+def test_a_missed_name_with_two_likely_entries_is_recovered_with_both():
+    (entity,) = linked(Hotwords(["张伟", "章炜"]), "打电话给张薇")
+    assert (entity.text, {match.name for match in entity.candidates}) == ("张薇", {"张伟", "章炜"})
+
+
 def test_a_listed_name_is_not_cut_out_of_a_longer_one():
     (entity,) = linked(Hotwords(["北京"]), "去北京西站", Span(1, 5, "LOC"))
     assert (entity.restored, entity.match) == ("北京西站", None)

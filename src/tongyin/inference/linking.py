@@ -1,6 +1,7 @@
 """Tie a tagger's entities to known names, and recover the listed names that it missed or cut short."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from math import exp, log
@@ -92,15 +93,21 @@ class EntityLinker:
             _recoverable(tagged, matcher), key=lambda entity: (entity.start - entity.end, -entity.score)
         ):
             displaced = [e for e in entities if e.start < found.end and found.start < e.end]
-            if any(e.match and e.end - e.start >= found.end - found.start for e in displaced):
+            if any(_is_listed(e) and e.end - e.start >= found.end - found.start for e in displaced):
                 continue
-            if (found := _matched(found, matcher, found.score)).match:
+            found = _matched(found, matcher, found.score)
+            if _is_listed(found):
                 entities = [*(entity for entity in entities if entity not in displaced), found]
         return sorted(entities, key=lambda entity: entity.start)
 
 
 def _channel(language: str, confusions: dict[str, int]) -> SoundChannel:
     return SoundChannel(language, confusions) if confusions else get_channel(language)
+
+
+def _is_listed(entity: Entity) -> bool:
+    """Even if it is not sure as which entry."""
+    return sum(match.score for match in entity.candidates) >= DEFAULT_THRESHOLD
 
 
 def _matched(entity: Entity, matcher: Matcher, chance_of_span: float = 1.0) -> Entity:
@@ -112,8 +119,11 @@ def _matched(entity: Entity, matcher: Matcher, chance_of_span: float = 1.0) -> E
 
 def _recoverable(tagged: TaggedText, matcher: Matcher) -> Iterator[Entity]:
     """Spans that the list and the tagger together take for names."""
-    for score, hypothesis in matcher.in_text(tagged.text):
-        (start, end), listed_as = hypothesis.span, hypothesis.entry.label
+    scored, at_span = matcher.in_text(tagged.text), defaultdict[tuple[int, int], float](float)
+    for score, hypothesis in scored:
+        at_span[hypothesis.span] += score  # homophones leave no doubt that a name is there
+    for _, hypothesis in scored:
+        (start, end), listed_as, score = hypothesis.span, hypothesis.entry.label, at_span[hypothesis.span]
         tokens = tagged.tokens_in(start, end)
         allowed = [label for label in tagged.labels if not listed_as or label.casefold() == listed_as.casefold()]
         if score < LEAST_TEXT_SCORE or not allowed or not len(tokens):
