@@ -103,6 +103,16 @@ def test_entries_of_one_sound_share_the_score_by_their_weights():
     assert corrected("打给张伟", hotwords) == "打给张伟"
 
 
+def test_an_edit_offers_the_other_entry_of_its_sound():
+    (edit,), _ = hotword_edits("请找张三风", Hotwords([{"name": "张三丰", "weight": 3}, "张三峰"]), 0.5)
+    assert (edit.replacement, list(edit.alternatives)) == ("丰", ["峰"])
+
+
+@pytest.mark.parametrize("text", ["北京的大学很多", "我住在朝阳", "去B座"])
+def test_phrases_and_short_forms_are_not_respelt(text):
+    assert corrected(text, Hotwords(["北京大学", "朝阳区", "A座"])) == text
+
+
 def test_namesakes_are_not_guessed_between():
     found = Hotwords([{"name": "张伟", "id": 1}, {"name": "张伟", "id": 2}]).lookup("张伟")
     assert (found.match, {match.id for match in found.candidates}) == (None, {"1", "2"})

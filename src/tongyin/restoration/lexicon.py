@@ -1,7 +1,7 @@
 """What is likely to be meant: phrases and their probabilities, from a word list and the user's own text."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from tongyin.sound.words import word_counts
@@ -18,7 +18,6 @@ WORD_LIST_POWER = 0.8
 # The word list has the short phrases already. What a corpus adds is context, so each character more counts this much.
 LENGTH_BONUS = 4
 NAME_PROBABILITY = 2e-5
-HOTWORD_PROBABILITY = 1e-3
 USUAL_SHARE = 0.75
 # Past this many distinct n-grams the rarest are forgotten, which bounds memory on a corpus of any size.
 MOST_NGRAMS = 4_000_000
@@ -89,9 +88,3 @@ def usual_spellings(traditional: Counter[str]) -> dict[str, str]:
 def own_share(characters: int) -> float:
     """How far this much of the user's text is trusted over what was known without it."""
     return min(characters / (characters + WORD_LIST_CHARACTERS), 1 - LEAST_WORD_LIST_SHARE)
-
-
-def hotword_probabilities(hotwords: Sequence[str]) -> dict[str, float]:
-    """A long list shares a fixed mass, so that it cannot pull all text towards itself."""
-    pieces = dict.fromkeys(piece for word in hotwords for piece in _pieces(word))
-    return dict.fromkeys(pieces, min(HOTWORD_PROBABILITY, 0.2 / max(len(pieces), 1)))
