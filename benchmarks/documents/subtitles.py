@@ -33,7 +33,7 @@ def corrected(written: Sequence[str], as_subtitles: bool) -> list[str]:
 
 def main() -> None:
     arguments = parser(__doc__)
-    arguments.add_argument("--size", type=int, default=600, help="sentences")
+    arguments.add_argument("--size", type=int, default=200, help="sentences")
     arguments.add_argument("--tuning", action="store_true", help="use the rows that are not scored")
     options = arguments.parse_args()
     pairs = sample(cscd(options.data, options.tuning), options.size)
