@@ -7,9 +7,11 @@ from benchmarks.correction.reading_cache import CachedBackend
 from benchmarks.correction.tuning_sets import tuning_sets
 from benchmarks.harness import parser
 from tongyin.correction.candidates import KINDS
-from tongyin.correction.weights import DEFAULTS, STEPS, Weights
+from tongyin.correction.corrector import Corrector
+from tongyin.correction.weights import DEFAULTS, SEARCHES, STEPS, Weights
 from tongyin.defaults import DEFAULT_BASE
 from tongyin.inference.corrector_loading import corrector_parts
+from tongyin.tasks.examples import Example
 from tongyin.training.corrector.weight_fitting import Cases, gather, with_step
 
 Tables = dict[str, dict[str, float]]  # by kind and feature
@@ -37,6 +39,13 @@ def fit(step: str, found: dict[str, dict[str, Cases]], mix: dict[str, float]) ->
     return with_step(Weights({step: dict.fromkeys(KINDS, prior)}, 0), step, cases, FIRMNESS[step]).tables[step]
 
 
+def fit_last_step(name: str, corrector: Corrector, weights: Weights, sets: dict[str, list[Example]]) -> Tables:
+    weights = replace(weights, search=SEARCHES[name])
+    return fit(
+        STEPS[-1], {each: gather(corrector, weights, sets[each], STEPS[-1]) for each in MIXES[name]}, MIXES[name]
+    )
+
+
 def write(tables: dict[str, Tables], path: Path) -> None:
     thresholds = DEFAULTS.read_text(encoding="utf-8").split("\n\n")[1]
     sections = [
@@ -57,11 +66,9 @@ def main() -> None:
         found = {name: gather(mandarin, weights, sets[name], step) for name in SHARED_MIX}
         tables[step] = fit(step, found, SHARED_MIX)
         weights = replace(weights, tables=weights.tables | tables)
-    found = {
-        name: gather(cantonese if name in MIXES["yue"] else mandarin, weights, pairs, STEPS[-1])
-        for name, pairs in sets.items()
-    }
-    write(tables | {name: fit(STEPS[-1], found, mix) for name, mix in MIXES.items()}, DEFAULTS)
+    for name in MIXES:
+        tables[name] = fit_last_step(name, cantonese if name == "yue" else mandarin, weights, sets)
+    write(tables, DEFAULTS)
 
 
 if __name__ == "__main__":

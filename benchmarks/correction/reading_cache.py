@@ -32,6 +32,9 @@ class CachedBackend:
         ]
         return np.concatenate(saved) * np.float32(-1 / LEVELS_A_NAT)
 
+    def outputs(self, windows: Sequence[Window]) -> tuple[np.ndarray, np.ndarray]:
+        return self._backend.outputs(windows)
+
     def _saved(self, window: Window) -> bytes | None:
         row = self._store.execute("select levels from readings where key = ?", [_key(window)]).fetchone()
         return row[0] if row else None

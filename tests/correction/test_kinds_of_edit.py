@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 
@@ -37,6 +39,11 @@ def test_a_repeated_word_and_a_swap_are_candidates(untrained):
 @pytest.mark.parametrize("pause", ["\n", " ", "，"])
 def test_a_word_that_is_said_again_after_a_pause_is_no_repeat(untrained, pause):
     assert "下午" not in {written for _, written, _ in proposed(untrained, f"明天下午{pause}下午开会", "extra")}
+
+
+@pytest.mark.parametrize("text", ["我们明天讨论讨论", "很好很好的天气", "明天，好的好的"])
+def test_a_word_that_is_doubled_on_purpose_is_no_repeat(untrained, text):
+    assert {len(written) for _, written, _ in proposed(untrained, text, "extra")} <= {1}
 
 
 def test_a_character_may_be_missing_before_punctuation_but_not_at_a_line_break(untrained):
@@ -130,3 +137,13 @@ def test_stand_ins_are_mended_in_cantonese_only_and_not_in_kept_terms(base):
         return tongyin.correct("我地食左飯", model=base, threshold=0.9, **options)[0].corrected
 
     assert (corrected(language="yue", keep=["我地"]), corrected()) == ("我地食咗飯", "我地食左飯")
+
+
+def test_a_corrector_can_be_pickled(model):
+    assert pickle.loads(pickle.dumps(model)).restore("开会讨伦") == ["开会讨论"]
+
+
+def test_groups_that_are_corrected_side_by_side_keep_their_order(model, monkeypatch):
+    monkeypatch.setattr("tongyin.correction.corrector.TOKENS_AT_ONCE", 1)
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")
+    assert model.restore(["开会讨伦", "我去图馆", "今天天汽很好"]) == ["开会讨论", "我去图书馆", "今天天气很好"]

@@ -1,7 +1,7 @@
 """Candidate edits of a passage, and choosing among them."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from tongyin.correction.passages import Passage
@@ -39,10 +39,12 @@ def by_passage(candidates: Iterable[Candidate]) -> dict[Passage, list[Candidate]
     return groups
 
 
-def best_apart(candidates: list[Candidate], threshold: float, spacing: int) -> list[Candidate]:
+def best_apart(candidates: list[Candidate], thresholds: Mapping[str, float], spacing: int) -> list[Candidate]:
     chosen: list[Candidate] = []
     for candidate in sorted(candidates, key=lambda candidate: -candidate.score):
-        if candidate.score >= threshold and all(candidate.distance(other) >= spacing for other in chosen):
+        if candidate.score >= thresholds[candidate.kind] and all(
+            candidate.distance(other) >= spacing for other in chosen
+        ):
             chosen.append(candidate)
     return chosen
 

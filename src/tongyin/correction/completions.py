@@ -12,10 +12,13 @@ LEAST_COUNT = 4  # rarer words are two thirds of the list
 MOST_WORDS = 12  # for each remnant, the commonest
 LEAST_GAIN = -1.0  # in log probability, of the text as a sequence of words
 
+# From a word less one character to the word, that character's place and the word's log probability.
+RemnantIndex = dict[str, list[tuple[str, int, float]]]
 
-def completions(reading: Reading, language: str) -> dict[int, dict[str, float]]:
+
+def completions(reading: Reading, index: RemnantIndex) -> dict[int, dict[str, float]]:
     """For each gap, the characters that would complete a word there, and how much likelier that makes the text."""
-    passage, index = reading.passage, _by_remnant(language)
+    passage = reading.passage
     text, found = passage.plain, defaultdict[int, dict[str, float]](dict)
     for start in range(len(text)):
         for end in range(start + 1, min(start + LONGEST_WORD, len(text) + 1)):
@@ -29,8 +32,7 @@ def completions(reading: Reading, language: str) -> dict[int, dict[str, float]]:
 
 
 @cache
-def _by_remnant(language: str) -> dict[str, list[tuple[str, int, float]]]:
-    """From a word less one character to the word, that character's place and the word's log probability."""
+def remnant_index(language: str) -> RemnantIndex:
     words, index = get_word_list(language), defaultdict[str, list[tuple[str, int, float]]](list)
     common = (word for word, count in words.counts.items() if count >= LEAST_COUNT and 1 < len(word) <= LONGEST_WORD)
     for word in sorted(common, key=words.counts.__getitem__, reverse=True):

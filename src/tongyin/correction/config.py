@@ -27,5 +27,5 @@ class CorrectorConfig:
     def load(cls, folder: Path) -> "CorrectorConfig":
         content = json.loads((folder / CORRECTOR_FILE).read_text(encoding="utf-8"))
         saved = content["weights"]
-        weights = saved and Weights(saved["tables"], saved["threshold"], Search(**saved.get("search", {})))
+        weights = saved and Weights(**saved | {"search": Search(**saved.get("search", {}))})
         return cls(weights, set(content["phrases"]), content["hotwords"], content.get("slips", {}))

@@ -10,7 +10,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from tongyin.backends.protocol import Backend
-from tongyin.correction.candidates import Candidate, alternatives_to, best_apart, by_passage
+from tongyin.correction.candidates import KINDS, Candidate, alternatives_to, best_apart, by_passage
 from tongyin.correction.config import CorrectorConfig
 from tongyin.correction.edits import EditedText, edits_of
 from tongyin.correction.generation import CandidateGenerator
@@ -60,11 +60,7 @@ class Corrector:
         weights = self.config.weights
         texts = list(map(self._with_listed_edits, examples))
         groups = list(self.passages([text.text for text in texts], [text.kept for text in texts]))
-        find = (
-            partial(self._rounds, weights=weights, threshold=self._least(weights.threshold))
-            if weights
-            else self._likeliest
-        )
+        find = partial(self._rounds, weights=weights) if weights else self._likeliest
         for group, found in zip(groups, _overlapped(find, list(map(list, groups))), strict=True):
             for owner, edits in zip(group.values(), found, strict=True):
                 texts[owner].add(edits)
@@ -117,7 +113,8 @@ class Corrector:
             edits += [edit for edit in stand_in_edits(text) if edit.score >= least and not _touches(edit, kept)]
         return EditedText(text, edits, kept)
 
-    def _rounds(self, passages: list[Passage], weights: Weights, threshold: float) -> Found:
+    def _rounds(self, passages: list[Passage], weights: Weights) -> Found:
+        thresholds = {kind: self._least(weights.kind_thresholds.get(kind, weights.threshold)) for kind in KINDS}
         edits: Found = [[] for _ in passages]
         open_passages = dict(zip(passages, edits, strict=True))
         for _ in range(ROUNDS):
@@ -125,7 +122,7 @@ class Corrector:
             masked = ranker.masked(each for each in ranker.as_written() if self._allows(each.written, each.meant))
             considered, again = by_passage(masked), {}
             for passage, candidates in by_passage(ranker.weighed(masked)).items():
-                made, own = best_apart(candidates, threshold, EDIT_SPACING), open_passages[passage]
+                made, own = best_apart(candidates, thresholds, EDIT_SPACING), open_passages[passage]
                 for candidate in made:
                     candidate.alternatives = alternatives_to(candidate, considered[passage], ALTERNATIVES)
                     own += edits_of(candidate)

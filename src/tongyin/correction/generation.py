@@ -6,13 +6,14 @@ import numpy as np
 
 from tongyin.correction.alphabet import NUMERALS, Alphabet, Slips
 from tongyin.correction.candidates import EXTRA, MISSING, SWAPPED, WRONG, Candidate
-from tongyin.correction.completions import completions
+from tongyin.correction.completions import completions, remnant_index
 from tongyin.correction.config import CorrectorConfig
 from tongyin.correction.features import Describer
 from tongyin.correction.language_model import EXTRA_FLAG, MISSING_FLAG, LanguageModel
 from tongyin.correction.particles import PARTICLES, particle_fits
 from tongyin.correction.passages import Passage
 from tongyin.correction.reading import Reading
+from tongyin.correction.repeats import repeats_from
 from tongyin.correction.search import Search
 from tongyin.sound.word_paths import get_word_list
 from tongyin.text.script import traditional
@@ -20,9 +21,9 @@ from tongyin.text.script import traditional
 SHORT_LIST = 3
 # From these levels of unease on, a missing, extra or swapped character is considered.
 VERY_UNEASY, UNEASY = -2, -6
+SHORTEST_SENTENCE = 6  # in anything shorter, BERT finds every character odd
 STRAY_WORDS = "的了是"
 INTERJECTIONS = "嗯啊呃哦噢喔哎唉呀哈呵嘿哇吧呢吗嘛啦"  # BERT finds them odd, but they were really said
-LONGEST_REPEAT = 4
 SWAPS = ((1, 1), (1, 2), (2, 1), (2, 2))  # the lengths of two neighbours that may have changed places
 LEAST_SWAP_ODDS, LEAST_SWAP_GAIN = -6, 2  # either from the model, for each character, or from the word list
 
@@ -32,7 +33,11 @@ class CandidateGenerator:
         self.model, self.language, self.words = model, language, get_word_list(language)
         self._alphabet = Alphabet(model.alphabet, language)
         self._describer = Describer(model, self._alphabet, language, config)
-        self._known_slips = config.slips
+        self._config, self._remnants = config, remnant_index(language)
+
+    def __reduce__(self) -> tuple[type, tuple[LanguageModel, str, CorrectorConfig]]:
+        """The caches are built anew."""
+        return CandidateGenerator, (self.model, self.language, self._config)
 
     def everywhere(self, reading: Reading, search: Search) -> Iterator[Candidate]:
         passage = reading.passage
@@ -48,7 +53,7 @@ class CandidateGenerator:
                 found += self._words_for(passage, at, scores[at], scores[at + 1], search.least_odds_of_word)
             if search.all_kinds and passage.plain[at] in PARTICLES:
                 found += [c for c in PARTICLES if c in self.model.column and all(particle_fits(passage.plain, at, c))]
-            if self._known_slips:
+            if self._config.slips:
                 found += self._as_in_training(passage, at, scores)
             candidates = [
                 *(Candidate(passage, WRONG, at, at + len(meant), meant) for meant in dict.fromkeys(found)),
@@ -100,7 +105,7 @@ class CandidateGenerator:
 
     def _as_in_training(self, passage: Passage, at: int, scores: dict[int, np.ndarray]) -> Iterator[str]:
         for end in (end for end in (at + 1, at + 2) if passage.is_open(at, end)):
-            for plain in self._known_slips.get(passage.plain[at:end], ()):
+            for plain in self._config.slips.get(passage.plain[at:end], ()):
                 meant = traditional(plain) if passage.traditional[at] else plain
                 columns = enumerate(map(self.model.column.get, meant), at)
                 if all(column is not None and scores[place][column] > -np.inf for place, column in columns):
@@ -109,7 +114,7 @@ class CandidateGenerator:
     def _missing(self, reading: Reading, search: Search) -> Iterator[Candidate]:
         """One candidate for each doubtful gap. Reading the gap masked brings a better one, if there is any."""
         passage, unease = reading.passage, reading.unease
-        listed = completions(reading, self.language) if search.all_kinds else {}
+        listed = completions(reading, self._remnants) if search.all_kinds else {}
         for gap in range(1, len(passage)):
             if not (passage.is_open(gap - 1, gap + 1) or (search.all_kinds and passage.ends_clause(gap))):
                 continue
@@ -140,17 +145,16 @@ class CandidateGenerator:
         if len(passage) <= 2 or text[at] in NUMERALS:
             return
         stray = text[at] in STRAY_WORDS and max(reading.unease[max(at - 1, 0) : at + 2]) > UNEASY
-        stray = stray or self._describer.flag(reading.seen[at, EXTRA_FLAG]) > 0
+        flagged = self._describer.flag(reading.seen[at, EXTRA_FLAG]) > 0
         if not search.all_kinds:
-            if stray or text[at - 1 : at] == text[at]:
+            if stray or flagged or text[at - 1 : at] == text[at]:
                 yield Candidate(passage, EXTRA, at, at + 1, "")
             return
-        for size in range(1, LONGEST_REPEAT + 1):
-            if text[at - size : at] == text[at : at + size] and passage.is_open(at - size, at + size):
-                yield Candidate(passage, EXTRA, at, at + size, "")
+        yield from (Candidate(passage, EXTRA, at, end, "") for end in repeats_from(passage, at))
         echo = text[at] in text[max(at - 3, 0) : at] + text[at + 1 : at + 4]
         odd = reading.unease[at] > (UNEASY if echo else VERY_UNEASY) and text[at] not in INTERJECTIONS
-        if (stray or odd) and text[at] not in text[at - 1 : at] + text[at + 1 : at + 2]:
+        doubtful = flagged or ((stray or odd) and len(passage) >= SHORTEST_SENTENCE)
+        if doubtful and text[at] not in text[at - 1 : at] + text[at + 1 : at + 2]:
             yield Candidate(passage, EXTRA, at, at + 1, "")
 
     def _swapped(self, reading: Reading, at: int) -> Iterator[Candidate]:

@@ -97,10 +97,11 @@ class Ranker:
 
     def _masked_features(self, candidate: Candidate, hidden: np.ndarray) -> dict[str, float]:
         features = {"hidden_best": float(hidden[:, :EXTRA_FLAG].max(axis=1).sum())}
-        for name, columns in {
+        sides: dict[str, Sequence[int | None]] = {
             "hidden_written": self._readings[candidate.passage].columns[candidate.start : candidate.end],
             "hidden_meant": [self._model.column[character] for character in candidate.meant],
-        }.items():
+        }
+        for name, columns in sides.items():
             if columns:
                 value = float(sum(row[column] for row, column in zip(hidden, columns, strict=True)))
                 # The first few nats say more than the rest, where the model only knows that it is surprised.

@@ -27,14 +27,14 @@ class Search:
     round_reach: int = LONGEST_PASSAGE
 
 
-# With no training, nearly all the time goes into the one reading of every character.
+# For typed Mandarin: nearly all the time goes into the one reading of every character.
 QUICK = Search(
     mask_share=0.25,
     least_odds=-9.5,
     least_odds_in_word=-12.5,
     least_odds_of_word=-20,
     all_kinds=True,
-    worth_masking={"wrong": 0.18, "missing": 0.05, "extra": 0.1, "swapped": 0.1},
+    worth_masking={"wrong": 0.2, "missing": 0.045, "extra": 0.12, "swapped": 0.1},
     masked_context=6,
     shares_windows=False,
     worth_weighing={"wrong": 0.05, "missing": 0.15, "extra": 0.2, "swapped": 0.2},
@@ -42,5 +42,7 @@ QUICK = Search(
     worth_another_round=0.3,
     round_reach=3,
 )
+# A recogniser's errors read more smoothly than a typist's, and BERT knows little Cantonese, so both need more looks.
+WIDE = replace(QUICK, worth_masking=QUICK.worth_masking | {"wrong": 0.05, "missing": 0.08}, masked_context=8)
 # Whoever trains a corrector has chosen accuracy over time.
 THOROUGH = replace(Search(), all_kinds=True, worth_weighing=QUICK.worth_weighing)

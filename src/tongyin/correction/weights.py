@@ -6,10 +6,11 @@ from math import log, tanh
 from pathlib import Path
 
 from tongyin.correction.candidates import Candidate
-from tongyin.correction.search import QUICK, Search
+from tongyin.correction.search import QUICK, WIDE, Search
 
 SOURCES = ("typed", "speech")
 STEPS = ("written", "masked", "weighed")
+SEARCHES = {"typed": QUICK, "speech": WIDE, "yue": WIDE}
 DEFAULTS = Path(__file__).with_name("weights.toml")
 
 
@@ -18,13 +19,15 @@ class Weights:
     tables: dict[str, dict[str, dict[str, float]]]  # by step, kind and feature
     threshold: float
     search: Search = field(default_factory=Search)
+    # In place of `threshold`. The model is seldom as sure of a missing or an extra character as of a wrong one.
+    kind_thresholds: dict[str, float] = field(default_factory=dict)
 
     @classmethod
     def default(cls, source: str, language: str) -> "Weights":
-        """Sources differ only in the last step. The first two just choose where to look."""
+        """Sources share the tables of the first two steps, which only choose where to look."""
         saved, name = tomllib.loads(DEFAULTS.read_text(encoding="utf-8")), source if language == "cmn" else language
         tables = {"written": saved["written"], "masked": saved["masked"], "weighed": saved[name]}
-        return cls(tables, saved["threshold"][name], QUICK)
+        return cls(tables, saved["threshold"][name], SEARCHES[name], saved["threshold"]["by_kind"].get(name, {}))
 
     def scored(self, candidates: list[Candidate], step: str) -> list[Candidate]:
         for candidate in candidates:
