@@ -9,9 +9,10 @@ from accidents import steps_taken
 
 import tongyin
 from tongyin.noising.confusions import read_confusions
+from tongyin.storage.manifest import FORMAT_VERSION
 
 
-@pytest.fixture(params=[1])
+@pytest.fixture(params=range(1, FORMAT_VERSION + 1))
 def expected(request, tmp_path, monkeypatch, fp32):
     monkeypatch.chdir(shutil.copytree(Path(__file__).parents[1] / f"saved/format-{request.param}", tmp_path / "saved"))
     return json.loads(Path("expected.json").read_text(encoding="utf-8"))
@@ -29,10 +30,12 @@ def assert_holds(now, then):
         assert now == (pytest.approx(then, abs=0.02) if isinstance(then, float) else then)
 
 
-@pytest.mark.parametrize("name", ["classifier", "tagger", "corrector", "export"])
-def test_a_model_answers_as_it_did(expected, name):
-    results = tongyin.load(name).predict([result["text"] for result in expected[name]])
-    assert_holds([result.to_dict() for result in results], expected[name])
+def test_every_model_answers_as_it_did(expected):
+    names = expected.keys() - {"fill", "train", "pretrain"}
+    assert names >= {"classifier", "tagger", "corrector", "export"}
+    for name in names:
+        results = tongyin.load(name).predict([result["text"] for result in expected[name]])
+        assert_holds([result.to_dict() for result in results], expected[name])
 
 
 def test_a_pretrained_base_answers_as_it_did_and_trains(expected):

@@ -61,7 +61,8 @@ class FineTuning:
             network, hardware, task, self.labels, lessons.examples, held_out, None if job.plain else lessons.noisy_copy,
             job.settings.batch_size, job.seed,
         )  # fmt: skip
-        dev_sets = DevSets(labeller, dev, lessons.augmenter, syllables, job.seed)
+        has_real_errors = 2 * sum(bool(example.transcript) for example in dev) > len(dev)
+        dev_sets = DevSets(labeller, dev, None if has_real_errors else lessons.augmenter, syllables, job.seed)
         outcome = self._train(objective, dev_sets, syllables, space)
         self._save(labeller, syllables is not None, {**outcome, "unplaced_slots": lessons.unplaced}, space.model)
 
