@@ -13,6 +13,8 @@ from tongyin.exporting.agreement import Agreement
 from tongyin.serving.routes import Results, Texts, create_app
 
 ROOT = Path(__file__).parents[1]
+# The first is for the library's own use, and scikit-learn generates the second.
+NOT_PROMISED = ("Hotwords.matcher", "Classifier.set_score_request")
 
 
 def arguments(name, function):
@@ -33,6 +35,8 @@ def python_surface():
         members = {member: each for member, each in vars(value).items() if not member.startswith("_")}
         members |= {field.name: None for field in fields(value)} if is_dataclass(value) else {}
         for member, each in members.items():
+            if f"{name}.{member}" in NOT_PROMISED:
+                continue
             yield from arguments(f"{name}.{member}", each) if inspect.isfunction(each) else [f"python {name}.{member}"]
 
 

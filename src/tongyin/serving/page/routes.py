@@ -23,7 +23,7 @@ _NO_OUTSIDE_ASSETS = (
 
 
 def add_page(app: FastAPI, service: Service) -> None:
-    html, language = _whole_page(), next(iter(service.models.values())).language
+    html, language = _whole_page(), next((model.language for model in service.models.values()), "cmn")
     pairs = any(model.pairs for model in service.models.values())
 
     @app.get("/", include_in_schema=False)
