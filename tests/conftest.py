@@ -1,11 +1,13 @@
 """A tiny BERT with random weights, and models trained from it. Nothing is downloaded."""
 
+import os
 import string
 from collections import Counter
 from functools import cache
 
 import pytest
 import torch
+from filelock import FileLock
 from hypothesis import settings
 from logged import LOGS, write_rows
 from samples import INTENTS, MISSPELT, SYNONYMS, TAGGED, write, write_intents, write_tagged
@@ -98,18 +100,32 @@ def train_tiny(tmp_path_factory, base):
 
 
 @pytest.fixture(scope="session")
-def classifier(train_tiny, intents):
-    return train_tiny(intents, dev=intents)
+def train_once(tmp_path_factory, train_tiny):
+    """The workers of one run share these models, so that each is trained by only one of them."""
+    own = tmp_path_factory.getbasetemp()
+    shared = own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
+
+    def train(name, data, **options):
+        with FileLock(shared / f"{name}.lock"):
+            out = shared / name / "model"
+            return out if out.exists() else train_tiny(data, out, **options)
+
+    return train
 
 
 @pytest.fixture(scope="session")
-def plain_classifier(train_tiny, intents):
-    return train_tiny(intents, dev=intents, plain=True)
+def classifier(train_once, intents):
+    return train_once("classifier", intents, dev=intents)
 
 
 @pytest.fixture(scope="session")
-def tagger(train_tiny, tagged):
-    return train_tiny(tagged, dev=tagged)
+def plain_classifier(train_once, intents):
+    return train_once("plain_classifier", intents, dev=intents, plain=True)
+
+
+@pytest.fixture(scope="session")
+def tagger(train_once, tagged):
+    return train_once("tagger", tagged, dev=tagged)
 
 
 @pytest.fixture(scope="session")
@@ -118,16 +134,16 @@ def logs(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def assistant(train_tiny, logs):
-    return train_tiny(logs, dev=logs)
+def assistant(train_once, logs):
+    return train_once("assistant", logs, dev=logs)
 
 
 @pytest.fixture(scope="session")
-def several_labels(train_tiny):
+def several_labels(train_once):
     single = INTENTS[::5]
     rows = [{"text": text, "labels": [label]} for text, label in single * 4]
     rows += [{"text": one + other, "labels": [a, b]} for one, a in single for other, b in single if a < b]
-    return train_tiny(rows, dev=rows, plain=True, epochs=16)
+    return train_once("several_labels", rows, dev=rows, plain=True, epochs=16)
 
 
 @pytest.fixture(scope="session")
@@ -142,8 +158,8 @@ def pairs(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def corrector(train_tiny, pairs):
-    return train_tiny(pairs, dev=pairs, epochs=40)
+def corrector(train_once, pairs):
+    return train_once("corrector", pairs, dev=pairs, epochs=40)
 
 
 @pytest.fixture

@@ -53,7 +53,7 @@ def test_words_are_found_in_the_likeliest_spelling(tokenizer):
 
 
 def test_offsets_never_show_markers_even_across_windows(train_tiny, tagged):
-    folder = train_tiny(tagged, dev=tagged, markers=True)
+    folder = train_tiny(tagged, dev=tagged, markers=True, plain=True)
     texts = [FILLER[:at] + "深圳" + FILLER[:35] for at in range(0, 70, 7)]
     results = tongyin.load(folder).predict(texts)
     assert [[(e.start, e.text) for e in r.entities] for r in results] == [[(at, "深圳")] for at in range(0, 70, 7)]

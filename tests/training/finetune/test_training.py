@@ -27,7 +27,7 @@ def test_the_default_holds_up_on_sentences_and_errors_that_it_never_met(classifi
     result = tongyin.evaluate(models, rows, noise=[0, 1], confusions=errors)
     accuracy = {(s.model, s.noise): s.metrics["accuracy"].value for s in result.scores}
     assert min(accuracy["plain", 0], accuracy["robust", 0], accuracy["robust", 1]) > 0.9
-    assert accuracy["plain", 1] < 0.75
+    assert accuracy["plain", 1] < accuracy["robust", 1] - 0.1
 
 
 @pytest.mark.parametrize("labels", [["alarm", "music", "weather"], ["music", "weather"]])
@@ -66,7 +66,7 @@ def test_dev_data_is_held_out_when_none_is_given(train_tiny, intents):
 
 def test_pairs(train_tiny, tmp_path, command):
     rows = "".join(f"请问,{text},{label}\n" for text, label in INTENTS)
-    folder = train_tiny(write(tmp_path / "pairs.csv", "text,text_pair,label\n" + rows))
+    folder = train_tiny(write(tmp_path / "pairs.csv", "text,text_pair,label\n" + rows), epochs=7)
     model = tongyin.load(folder)
     assert [p.label for p in model.predict([("请问", "会下雨吗"), ("请问", "播放音乐")])] == ["weather", "music"]
     assert command("predict", folder, "请问", "播放音乐")[1].startswith("请问\t播放音乐\tmusic\t")

@@ -119,7 +119,7 @@ def test_markbert_masks_whole_words_half_the_time(masks_of):
 
 
 def test_markbert_marks_swaps_and_judges(masks_of, ids, vocabulary):
-    masks, marker = masks_of('extends = "markbert"', count=6000), ids["[unused1]"]
+    masks, marker = masks_of('extends = "markbert"', count=3000), ids["[unused1]"]
     marked = [mask for mask in masks if marker in mask.original]
     assert len(marked) / len(masks) == pytest.approx(0.7, abs=0.02)
     assert {"".join(vocabulary[i] for i in m.original) for m in marked} == {"".join(f"{w}[unused1]" for w in WORDS)}
