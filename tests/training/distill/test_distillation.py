@@ -56,7 +56,7 @@ def test_practice_text_is_made_of_the_training_texts_phrases(classifier):
 def test_an_embedding_becomes_a_mean_over_its_characters_homophones(base, classifier, vocabulary):
     network, ids = load_base(base), {token: index for index, token in enumerate(vocabulary)}
     shares = network.bert.get_input_embeddings().weight.data = torch.eye(len(vocabulary))
-    mix_homophones(network, ids, Restorer.load(classifier), None)
+    mix_homophones(network, ids, Restorer.load(classifier), {"天气": 1.0}, None)
     assert shares.sum(dim=1).numpy() == pytest.approx(1, abs=1e-4)
     assert shares[ids["汽"], ids["气"]] > shares[ids["气"], ids["汽"]] > shares[ids["汽"], ids["天"]] == 0
     assert shares[ids["usb"], ids["usb"]] == 1

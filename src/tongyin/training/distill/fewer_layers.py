@@ -17,6 +17,7 @@ from tongyin.training.finetune.held_out import HeldOutEncoder, ngram_counts_of
 from tongyin.training.settings import Settings
 
 NOISY_SHARE = 0.6
+TEMPERATURE = 2.0
 
 
 def smaller_student(
@@ -40,6 +41,8 @@ def smaller_student(
         examples=examples,
         noise=Augmenter(teacher.language),
         noisy_share=NOISY_SHARE,
+        temperature=TEMPERATURE,
+        matches_every_token=True,
         settings=settings,
         seed=seed,
         hardware=Hardware.detect(),

@@ -9,7 +9,8 @@ from tongyin.restoration.lexicon import LONGEST_NGRAM
 from tongyin.restoration.restorer import Restorer
 from tongyin.sound.words import word_counts
 
-LONGEST_TEXT = 24
+LENGTHS = (5, 18)
+FLATTENING = 0.5  # or most texts would be about the commonest phrases
 
 
 def own_ngrams(restorer: Restorer, language: str) -> dict[str, float]:
@@ -35,8 +36,9 @@ def practice_texts(ngrams: dict[str, float], count: int, random: Random) -> list
         return random.choices(list(options), list(options.values()))[0] if options else ""
 
     texts, overlap = [], LONGEST_NGRAM - 1
-    for text in random.choices(list(ngrams), list(ngrams.values()), k=count):
-        while len(text) < LONGEST_TEXT:
+    for text in random.choices(list(ngrams), [share**FLATTENING for share in ngrams.values()], k=count):
+        length = random.randint(*LENGTHS)
+        while len(text) < length:
             start, end = draw(before[text[:overlap]]), draw(after[text[-overlap:]])
             if not (start or end):
                 break

@@ -1,4 +1,4 @@
-"""What a student minimises: its distance from the teacher, at every token and in every answer."""
+"""What a student minimises: its distance from the teacher, in hidden states and in answers."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -21,8 +21,6 @@ from tongyin.tasks.task import LabelTask
 from tongyin.training.engine.loop import Loop, Schedule
 from tongyin.training.settings import Settings
 
-TEMPERATURE = 2.0
-
 # From the places of some examples and copies of them, what the teacher reads and what the student reads.
 Encode = Callable[[Sequence[int], Sequence[Example]], tuple[list[Encoded], list[Encoded]]]
 
@@ -36,6 +34,8 @@ class Student:
     examples: Sequence[Example]
     noise: Augmenter
     noisy_share: float
+    temperature: float
+    matches_every_token: bool  # in its hidden states, or else only the tokens that are read
     settings: Settings
     seed: int
     hardware: Hardware
@@ -74,10 +74,17 @@ class Student:
             answers = functional.binary_cross_entropy_with_logits(logits, wanted.sigmoid(), reduction="sum")
         else:
             answers = functional.cross_entropy(logits, wanted.softmax(dim=1), reduction="sum")
-        return {"states": functional.mse_loss(states, wanted_states), "answers": answers / max(len(logits), 1)}
+        return {
+            "states": functional.mse_loss(states, wanted_states, reduction="sum") / max(states.numel(), 1),
+            "answers": answers / max(len(logits), 1),
+        }
 
     def _outputs(self, network: Network, windows: list[Window]) -> tuple[torch.Tensor, torch.Tensor]:
-        """The states of all tokens, and the softened logits of those that are read."""
+        """The states to match, and the softened logits."""
         packed = pack(windows, self.hardware.device)
-        states = network.hidden(replace(packed, read=torch.arange(len(packed.ids), device=packed.read.device)))
-        return states.float(), network.head(states[packed.read]).float() / TEMPERATURE
+        if self.matches_every_token:
+            states = network.hidden(replace(packed, read=torch.arange(len(packed.ids), device=packed.read.device)))
+            at_read = states[packed.read]
+        else:
+            states = at_read = network.hidden(packed)
+        return states.float(), network.head(at_read).float() / self.temperature

@@ -26,11 +26,12 @@ from tongyin.training.distill.student import Student
 from tongyin.training.settings import Settings
 
 ERROR_RATE = 0.3
+OWN_SHARE = 0.8  # of a character's prior, for the user's text against the word list
 SHARPENING = 1.5  # a mean over many homophones is like none of them
-NOISY_SHARE = 0.85
-LEARNING_RATE = 1e-4
-BATCH_SIZE = 24
-TEXTS_PER_EXAMPLE = 2
+NOISY_SHARE = 0.8
+LEARNING_RATE = 5e-5
+BATCH_SIZE = 32
+TEXTS_PER_EXAMPLE = 3
 MOST_STEPS = 1000
 
 
@@ -40,14 +41,17 @@ def absorb_restorer(folder: Path, original: Labeller, manifest: Manifest, steps:
     assert restorer is not None and isinstance(teacher.backend, TorchBackend)
     if steps is None:
         steps = min(TEXTS_PER_EXAMPLE * manifest.training.get("examples", 0) // BATCH_SIZE, MOST_STEPS)
-    network = deepcopy(teacher.backend.network)
+    network, ngrams = deepcopy(teacher.backend.network), own_ngrams(restorer, manifest.language)
+    for module in network.modules():
+        if isinstance(module, torch.nn.Dropout):  # each text is read once, so there is nothing to overfit
+            module.p = 0.0
     script = manifest.normaliser.script if manifest.normaliser else None
-    mix_homophones(network, teacher.encoder.tokenizer.ids, restorer, script)
+    mix_homophones(network, teacher.encoder.tokenizer.ids, restorer, ngrams, script)
 
     def encode(_: Sequence[int], copies: Sequence[Example]) -> tuple[list[Encoded], list[Encoded]]:
         return teacher.encoder.encode(copies, restorer), teacher.encoder.encode(copies)
 
-    if steps and (ngrams := own_ngrams(restorer, manifest.language)):
+    if steps and ngrams:
         texts = practice_texts(ngrams, steps * BATCH_SIZE, Random(0))
         student = Student(
             network=network,
@@ -57,6 +61,8 @@ def absorb_restorer(folder: Path, original: Labeller, manifest: Manifest, steps:
             examples=_examples(list(map(traditional, texts)) if script == "traditional" else texts, manifest.pairs),
             noise=Augmenter(manifest.language),
             noisy_share=NOISY_SHARE,
+            temperature=1.0,
+            matches_every_token=False,
             settings=Settings(epochs=1, batch_size=BATCH_SIZE, learning_rate=LEARNING_RATE),
             seed=0,
             hardware=Hardware.detect(),
@@ -72,15 +78,16 @@ def _examples(texts: list[str], pairs: bool) -> list[Example]:
 
 
 @torch.no_grad()
-def mix_homophones(network: Network, ids: dict[str, int], restorer: Restorer, script: str | None) -> None:
+def mix_homophones(
+    network: Network, ids: dict[str, int], restorer: Restorer, ngrams: dict[str, float], script: str | None
+) -> None:
     """Each character's embedding becomes what the restorer would hand over for it with no context to go by.
 
     So a rare character reads as the common ones of its sound. `script` is the one that the network has learnt in.
     """
     index, alphabet = restorer.index, list(map(chr, restorer.alphabet.tolist()))
-    in_phrases = np.repeat(restorer.phrase_probabilities, np.diff(index.offsets))
-    prior = restorer.unlisted.slots[0] + np.bincount(index.characters, in_phrases, len(alphabet))
     words, places = network.bert.get_input_embeddings().weight, {c: place for place, c in enumerate(alphabet)}
+    prior = _character_shares(restorer, ngrams, places)
     spellings = {"simplified": alphabet, "traditional": list(map(traditional, alphabet))}
     rows = {name: np.array([ids.get(c, -1) for c in spelt]) for name, spelt in spellings.items()}
     mixed = {}
@@ -95,3 +102,12 @@ def mix_homophones(network: Network, ids: dict[str, int], restorer: Restorer, sc
             mixed[own] = words.new_tensor(shares / shares.sum()) @ words[np.r_[written, of_script[meant]].tolist()]
     for own, row in mixed.items():
         words[own] = row
+
+
+def _character_shares(restorer: Restorer, ngrams: dict[str, float], places: dict[str, int]) -> np.ndarray:
+    in_phrases = np.repeat(restorer.phrase_probabilities, np.diff(restorer.index.offsets))
+    anywhere = restorer.unlisted.slots[0] + np.bincount(restorer.index.characters, in_phrases, len(places))
+    own = np.zeros(len(places))
+    for gram, probability in ngrams.items():
+        own[[places[character] for character in gram]] += probability
+    return OWN_SHARE * own / (own.sum() or 1) + (1 - OWN_SHARE) * anywhere / anywhere.sum()
