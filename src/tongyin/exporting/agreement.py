@@ -40,7 +40,7 @@ def compare(
     """With no `examples`, on sentences from the demo. `hotwords` are those that were stored in the export."""
     random, pairs = Random(0), original.pairs
     if examples is None:
-        texts = [example.text for example in read_inputs(DEMO_DATA / "test.csv")]
+        texts = [example.text for example in read_inputs(DEMO_DATA / "logs.jsonl")]
         examples = [Example(text, random.choice(texts) if pairs else None) for text in texts]
     clean = random.sample(list(examples), min(TEXTS, len(examples)))
     clean.append(Example("".join(example.text for example in clean * LONG_TEXT)[:LONG_TEXT], clean[0].pair))
