@@ -65,6 +65,8 @@ def curves(folder):
 def test_every_variant_learns_and_is_a_base(base, corpus, thesaurus, intents, train_tiny, tmp_path, name):
     recipe = write(tmp_path / "recipe.toml", VARIANTS[name])
     options = {"base": base, "synonyms": thesaurus, "steps": 14, "batch_size": 8, "learning_rate": 8e-3}
+    if name == "denoise":  # its loss starts small, and needs smaller steps
+        options |= {"steps": 30, "batch_size": 16, "learning_rate": 3e-3}
     result = tongyin.pretrain(corpus, tmp_path / "base", recipe=recipe, **options)
     assert result.loss_after < 0.95 * result.loss_before
     is_learnt = name in ("denoise", "pmbert", "markbert", "all three")  # the others fine-tune as one of these does
