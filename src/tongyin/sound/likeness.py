@@ -34,7 +34,10 @@ class Likenesses:
                 self._everyday[syllable].append(place)
             for syllable in language.listed_readings(character):
                 self._listed[syllable].append(place)
-        self._toned = np.array(language.readings(" ".join(alphabet))[::2])
+        self._reading_of = dict(zip(alphabet, language.readings(" ".join(alphabet))[::2], strict=True))
+        self._toned: dict[str, list[int]] = defaultdict(list)
+        for place, character in enumerate(alphabet):
+            self._toned[self._reading_of[character]].append(place)
         self._shapes = list(map(_shape_code, alphabet))
         self._shape_lengths = np.array(list(map(len, self._shapes)), dtype=np.float32)
         # All at once takes as long as 300 characters one by one.
@@ -66,8 +69,8 @@ class Likenesses:
         for syllable in language.listed_readings(character):
             places = self._listed.get(syllable, [])
             sound[places] = np.maximum(sound[places], RARE_READING)
-        if toneless(toned := language.readings(character)[0]):
-            sound[self._toned == toned] = SAME_TONE
+        if toneless(toned := self._reading_of.get(character) or language.readings(character)[0]):
+            sound[self._toned.get(toned, [])] = SAME_TONE
         code, distances = _shape_code(character), self._shape_distances.get(character)
         if distances is None:
             distances = process.cdist([code], self._shapes, scorer=Indel.distance, dtype=np.uint8)[0]
