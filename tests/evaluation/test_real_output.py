@@ -33,8 +33,10 @@ def test_rows_count_only_for_what_they_say(assistant):
 
 def test_the_scope_threshold_passes_known_requests_and_counts_the_others(assistant, tmp_path):
     others = [{"text": text, "label": "stock"} for text in ("股票涨了多少", "大盘行情", "买进一百股")]
-    scope = tongyin.evaluate({"m": assistant}, LOGS + others, report=tmp_path / "report.html").scope["m"]
-    assert (scope.inside, scope.outside) == (len(LOGS), 3)
+    others[0]["label"] = "out_of_scope"
+    result = tongyin.evaluate({"m": assistant}, LOGS + others, report=tmp_path / "report.html")
+    scope = result.scope["m"]
+    assert (result.examples, scope.inside, scope.outside) == (len(LOGS) + 2, len(LOGS), 3)
     assert scope.suggested.passed >= 0.95
     assert scope.suggested.turned_away >= 2 / 3
     assert [point.passed for point in scope.points] == sorted((point.passed for point in scope.points), reverse=True)

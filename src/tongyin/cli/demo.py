@@ -20,4 +20,4 @@ def demo(
     print_evaluation(found.evaluation, as_json=False)
     print()
     for answer in found.answers:
-        print_prediction(answer, as_json=False)
+        print_prediction(answer, as_json=False, is_for_a_person=True)

@@ -5,19 +5,19 @@ import logging
 import re
 import sys
 from collections.abc import Iterator
-from itertools import product
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from rich.table import Column
 
     from tongyin import CorpusSource, Correction, Entity, Evaluation, Export
+    from tongyin.evaluation.results import Estimate
     from tongyin.inference.predictions import Prediction
 
 log = logging.getLogger(__name__)
 
 
-def print_prediction(prediction: "Prediction", as_json: bool) -> None:
+def print_prediction(prediction: "Prediction", as_json: bool, is_for_a_person: bool = False) -> None:
     from tongyin import Correction
 
     if as_json:
@@ -25,10 +25,10 @@ def print_prediction(prediction: "Prediction", as_json: bool) -> None:
     elif isinstance(prediction, Correction):
         _print_correction(prediction)
     else:
-        print(*map(on_one_line, _cells(vars(prediction))), sep="\t")
+        print(*map(on_one_line, _cells(vars(prediction), is_for_a_person or sys.stdout.isatty())), sep="\t")
 
 
-def _cells(result: dict[str, Any]) -> Iterator[str]:
+def _cells(result: dict[str, Any], is_for_a_person: bool) -> Iterator[str]:
     yield result["text"]
     yield from filter(None, [result.get("text_pair")])
     if "label" in result:
@@ -36,7 +36,7 @@ def _cells(result: dict[str, Any]) -> Iterator[str]:
     yield from (f"{label} ({result['scores'][label]:.3f})" for label in result.get("labels", ()))
     yield from map(_entity, result.get("entities", ()))
     # Only for a person, so that a program that splits the line finds the cells that it always has.
-    if sys.stdout.isatty() and (in_scope := result.get("in_scope")) is not None and in_scope < 0.5:
+    if is_for_a_person and (in_scope := result.get("in_scope")) is not None and in_scope < 0.5:
         yield f"probably out of scope ({in_scope:.3f})"
 
 
@@ -130,21 +130,21 @@ def _print_table(evaluation: "Evaluation") -> None:
     from tongyin.tasks.registry import TASKS
 
     metrics = list(evaluation.scores[0].metrics) if TASKS[evaluation.task].needs_every_metric else [evaluation.metric]
-    named, rows = len(metrics) > 1, []
-    for (title, scores), metric in product(conditions(evaluation).items(), metrics):
-        estimates = (score.metrics[metric] for score in scores)
-        cells = (f"{100 * e.value:5.1f} ({100 * e.low:.1f}-{100 * e.high:.1f})" for e in estimates)
-        rows.append(
-            [
-                title if evaluation.transcript_scores else f"{100 * scores[0].noise:g}%",
-                *[METRIC_NAMES[metric]] * named,
-                *cells,
-            ]
-        )
-    heading = "Scores" if named else METRIC_NAMES[evaluation.metric]
+    rows = []
+    for title, scores in conditions(evaluation).items():
+        cells = [[_interval(score.metrics[metric]) for score in scores] for metric in metrics]
+        if len(metrics) > 1:
+            rows += [[title], *([f"  {METRIC_NAMES[m]}", *own] for m, own in zip(metrics, cells, strict=True))]
+        else:
+            rows.append([title if evaluation.transcript_scores else f"{100 * scores[0].noise:g}%", *cells[0]])
+    heading = "Scores" if len(metrics) > 1 else METRIC_NAMES[evaluation.metric]
     print(f"{heading} on {evaluation.examples} examples, with 95% intervals")
     models = (Column(model, overflow="fold") for model in evaluation.models)
-    _print_rows(["Text" if evaluation.transcript_scores else "Noise", *["Metric"] * named, *models], rows)
+    _print_rows(["Text" if evaluation.transcript_scores or len(metrics) > 1 else "Noise", *models], rows)
+
+
+def _interval(estimate: "Estimate") -> str:
+    return f"{100 * estimate.value:5.1f} ({100 * estimate.low:.1f}-{100 * estimate.high:.1f})"
 
 
 def _print_rows(columns: "list[Column | str]", rows: list[list[str]]) -> None:

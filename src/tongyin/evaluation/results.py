@@ -56,7 +56,7 @@ class Score:
 
 @dataclass(frozen=True)
 class MissedName:
-    """A slot's value that was misheard and not won back. `listed` says whether the given hot words have it."""
+    """A slot's value that was misheard and not won back. `listed` says whether the hot words have it."""
 
     name: str
     label: str

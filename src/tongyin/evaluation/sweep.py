@@ -3,6 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -21,12 +22,13 @@ from tongyin.formats.files import StrPath, check_output_file, require_file
 from tongyin.hotwords.index import Hotwords, HotwordSource, as_hotwords
 from tongyin.inference.loading import load_any
 from tongyin.inference.predictor import Model
+from tongyin.inference.scope import is_out_of_scope
 from tongyin.noising.confusions import Confusions, read_confusions
 from tongyin.noising.generation import Noise, check_rate
 from tongyin.tasks.alignment import with_placed_slots
 from tongyin.tasks.datasets import Dataset, read_dataset
+from tongyin.tasks.examples import Example
 from tongyin.tasks.registry import TASKS
-from tongyin.tasks.task import LabelTask, Task
 
 log = logging.getLogger(__name__)
 USUAL_RATES = (0, 0.1, 0.2, 0.5)
@@ -72,7 +74,7 @@ def evaluate(
     named = _load_all(models, partial(load_any, language=language, source=source, threshold=threshold, backend=backend))
     first = next(iter(named.values()))
     names = as_hotwords(hotwords, first.language, encoding)
-    dataset = _read_for(named, data, encoding, columns)
+    dataset, outsiders = _read_for(named, data, encoding, columns)
     task, examples = dataset.task, [with_placed_slots(example, first.language) for example in dataset.examples]
     has_transcripts = any(example.transcript for example in examples)
     if noise is None and (has_transcripts or (task.edits_text and any(map(task.gold, examples)))):
@@ -92,7 +94,7 @@ def evaluate(
         notes=_notes(named, listed) if any(rates) else [],
         scores=[score for trial in trials for score in _scores(trial, seed)],
         transcript_scores=_scores(said, seed) if said else [],
-        **_findings(named, task, said, trials[0], names),
+        **_findings(named, said, trials[0], outsiders, names),
     )
     if page:
         from tongyin.evaluation.report import write_report
@@ -102,30 +104,36 @@ def evaluate(
     return evaluation
 
 
-def _read_for(models: dict[str, Model], data: Data, encoding: str, columns: str | None) -> Dataset:
+def _read_for(
+    models: dict[str, Model], data: Data, encoding: str, columns: str | None
+) -> tuple[Dataset, list[Example]]:
+    """The rows to score, and apart from them, those marked as out of scope by a label that no model was taught."""
     task = TASKS[next(iter(models.values())).task]
-    dataset = read_dataset(data, task.name, encoding, columns)
+    dataset, outsiders = read_dataset(data, task.name, encoding, columns), []
     if dataset.task is not task:
         raise TongyinError(f"{dataset.path} holds data for the task {dataset.task.name}, but the task is {task.name}.")
     if not task.edits_text:
+        taught = {label for model in models.values() for label in model.labels}
+        apart = {e.label for e in dataset.examples if is_out_of_scope(e.label)} - taught
+        if rest := [example for example in dataset.examples if example.label not in apart]:
+            dataset, outsiders = replace(dataset, examples=rest), [e for e in dataset.examples if e.label in apart]
         for name, model in models.items():
             dataset.compare_labels(model.labels + model.slot_labels, name)
-    return dataset
+    return dataset, outsiders
 
 
 def _findings(
-    models: dict[str, Model], task: Task, said: Trial | None, heard: Trial, hotwords: Hotwords | None
+    models: dict[str, Model], said: Trial | None, heard: Trial, outsiders: list[Example], hotwords: Hotwords | None
 ) -> dict[str, Any]:
     """What a user can act on: names to list, confusions to report, and a threshold to set."""
-    is_real = not heard.condition.rate
-    has_names = is_real and isinstance(task, LabelTask) and task.per_token
-    findings: dict[str, dict[str, Any]] = {
-        "missed_names": {
-            name: missed_names(heard, name, m.language, hotwords) for name, m in models.items() if has_names
-        },
-        "confusions": {name: costly_confusions(said, heard, name) for name in models if said and is_real},
-        "scope": {name: scope_tradeoff(heard, name, model.labels) for name, model in models.items()},
-    }
+    findings: dict[str, dict[str, Any]] = {"missed_names": {}, "confusions": {}, "scope": {}}
+    for name, model in models.items():
+        if not heard.condition.rate:
+            names = model.hotwords if hotwords is None else hotwords
+            findings["missed_names"][name] = missed_names(heard, name, model.language, names)
+            findings["confusions"][name] = said and costly_confusions(said, heard, name)
+        results = heard.predictions[name] + list(model.stream(outsiders, hotwords=hotwords))
+        findings["scope"][name] = scope_tradeoff(heard.condition.examples + outsiders, results, model.labels)
     return {kind: {name: each for name, each in found.items() if each} for kind, found in findings.items()}
 
 

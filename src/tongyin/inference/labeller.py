@@ -10,6 +10,7 @@ import numpy as np
 
 from tongyin.backends.protocol import Backend
 from tongyin.encoding.examples import Encoded, ExampleEncoder
+from tongyin.hotwords.index import Hotwords
 from tongyin.inference.hypotheses import pooled, weighted_texts
 from tongyin.inference.linking import EntityLinker, TaggedText
 from tongyin.inference.scope import ScopeDetector
@@ -46,8 +47,12 @@ class Labeller:
             item.restoration.text if item.restoration else e.text for item, e in zip(encoded, examples, strict=True)
         ]
 
+    @property
+    def hotwords(self) -> Hotwords | None:
+        return self.linker.hotwords if self.linker else None
+
     def _listed(self, example: Example) -> Example:
-        return replace(example, hotwords=self.linker.hotwords) if self.linker and example.hotwords is None else example
+        return replace(example, hotwords=self.hotwords) if example.hotwords is None else example
 
     def _results(self, examples: Sequence[Example]) -> Iterator[Any]:
         encoded = self.encoder.encode(examples)

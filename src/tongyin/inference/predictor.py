@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 from tongyin.errors import TongyinError
 from tongyin.formats.data import is_table_in_memory
-from tongyin.hotwords.index import HotwordSource, as_hotwords
+from tongyin.hotwords.index import Hotwords, HotwordSource, as_hotwords
 from tongyin.inference.predictions import Predictions
 from tongyin.storage.manifest import Manifest
 from tongyin.tasks.datasets import read_inputs
@@ -16,6 +16,9 @@ from tongyin.tasks.registry import TASKS
 
 
 class Engine(Protocol):
+    @property
+    def hotwords(self) -> Hotwords | None: ...
+
     def predict(self, examples: Sequence[Example]) -> Iterable[Any]: ...
 
     def restore(self, examples: Sequence[Example]) -> list[str]: ...
@@ -59,6 +62,11 @@ class Model:
     def restores(self) -> bool:
         """Whether the text is restored before the network reads it."""
         return self._manifest.restores
+
+    @property
+    def hotwords(self) -> Hotwords | None:
+        """The list that was given to training or to the export."""
+        return self._engine.hotwords
 
     @property
     def training(self) -> dict[str, Any]:
