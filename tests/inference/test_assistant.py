@@ -29,6 +29,7 @@ def test_one_call_gives_the_intent_and_slots_with_ids(model):
 
 def test_a_word_that_the_recogniser_keeps_dropping_is_given_back(model):
     assert answer(model.predict("选一个")[0]) == ("navigate", [("rank", "第一个")])
+    assert model.predict("选一个", hotwords=[{"name": "第一个", "id": "1"}])[0].entities[0].match.id == "1"
 
 
 @pytest.mark.parametrize("written", ["我要去三号门。", "我 要 去 三 号 门", "我要去，三號門！", "我要去3号门"])

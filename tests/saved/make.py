@@ -56,6 +56,10 @@ def main():
     tongyin.confusions(pairs, "confusions.tsv")
     models = ("classifier", "tagger", "corrector", "export", "assistant", "labels")
     expected = {name: [result.to_dict() for result in tongyin.load(name).predict(TEXTS)] for name in models}
+    for entity in (entity for result in expected["assistant"] for entity in result["entities"]):
+        # The matcher's own weights are not saved with a model, so its scores may improve.
+        del entity["candidates"]
+        entity["match"] = entity["match"] and {"id": entity["match"]["id"]}
     expected["fill"] = tongyin.fill("pretrained", "明[MASK]")
 
     expected["train"] = {"base": "stock", "plain": True, **fitting}

@@ -50,7 +50,7 @@ def _short_names(models: list[str]) -> dict[str, str]:
 
 def _chart(evaluation: Evaluation, colours: dict[str, str]) -> str:
     """The legend is left to the page, so that no text of the user's enters the picture."""
-    figure = Figure(figsize=(7.5, 3.2), layout="constrained")
+    figure = Figure(figsize=(4.8, 2.5), layout="constrained")
     axes = figure.subplots()
     (_bars if evaluation.transcript_scores else _curves)(axes, evaluation, colours)
     axes.set(ylabel=METRIC_NAMES[evaluation.metric], axisbelow=True)

@@ -39,8 +39,9 @@ class SlotValues:
         value = self.meant.get(entity.label, {}).get(comparable(entity.text))
         if value is None or entity.match:
             return entity
-        if hotwords and (found := hotwords.lookup(value, label=entity.label)).match and found.match.name == value:
-            return replace(entity, restored=value, match=found.match, candidates=found.candidates)
+        for mention in hotwords.find(value) if hotwords else ():
+            if mention.spelling == value and (mention.label or entity.label).casefold() == entity.label.casefold():
+                return replace(entity, restored=mention.match.name, match=mention.match, candidates=[mention.match])
         return replace(entity, restored=value)
 
     def save(self, folder: Path) -> None:
