@@ -64,11 +64,7 @@ class Labeller:
             reading = self._reading(example, item, logits[rows], at_cls)
             result = self.task.decode(example, reading, self.labels)
             if self.scope and states is not None:
-                in_scope = (
-                    self.scope.chance(states[rows][at_cls], item.as_read, result.scores)
-                    if len(item.tokens.ids)
-                    else 0.0
-                )
+                in_scope = self.scope.chance(states[rows][at_cls], result.scores) if len(item.tokens.ids) else 0.0
                 result = replace(result, in_scope=in_scope)
             yield self._linked(result, example, item, reading) if self.task.per_token else result
 

@@ -25,14 +25,14 @@ class ScopeDetector:
     centres: np.ndarray  # [labels, hidden], whitened
     curve: np.ndarray  # the strangeness at which the chance is a half, and the width of the slope
 
-    def strangeness(self, states: np.ndarray, text: str) -> float:
+    def strangeness(self, states: np.ndarray) -> float:
         """`states` has a row for each window of the text."""
         offsets = (states @ self.whitening)[:, None] - self.centres
         return float(np.log(np.square(offsets).sum(axis=2).min(axis=1) + 1e-6).mean())
 
-    def chance(self, states: np.ndarray, text: str, scores: Mapping[str, float]) -> float:
+    def chance(self, states: np.ndarray, scores: Mapping[str, float]) -> float:
         middle, width = self.curve
-        familiar = np.exp(-np.logaddexp(0, (self.strangeness(states, text) - middle) / width))
+        familiar = np.exp(-np.logaddexp(0, (self.strangeness(states) - middle) / width))
         return float(familiar * max(1 - sum(score for label, score in scores.items() if is_out_of_scope(label)), 0))
 
     def save(self, folder: Path) -> None:

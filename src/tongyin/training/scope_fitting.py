@@ -15,12 +15,14 @@ from tongyin.storage.manifest import Manifest
 from tongyin.tasks.examples import Example
 from tongyin.tasks.registry import LABEL_TASKS
 
-MOST_CHARACTERS = 30_000  # read to fit it, unless that would leave a label out
+# Read for the labels' centres. More would slow training, and gains nothing on dev data.
+MOST_CHARACTERS = 3000
+LEAST_FOR_A_LABEL = 8
 SHRINKAGE = 0.1
 PASSED = 0.96  # the share of unseen, slightly noisy texts of the trained labels that get over a half
 TYPICAL_CHANCE = 0.97
 NOISE = 0.1
-LEAST_UNSEEN = 20
+LEAST_UNSEEN, MOST_UNSEEN = 20, 300
 
 
 def add_scope(folder: Path, examples: Sequence[Example], dev: Sequence[Example] = ()) -> None:
@@ -30,13 +32,14 @@ def add_scope(folder: Path, examples: Sequence[Example], dev: Sequence[Example] 
     if not LABEL_TASKS[str(manifest.task)].chooses_label:
         return
     labeller, random = load_labeller(folder, replace(manifest, scope=False), backend="torch"), Random(0)
-    states, _, labels = _read(labeller, _sample(examples, MOST_CHARACTERS, random))
+    states, labels = _read(labeller, _sample(examples, MOST_CHARACTERS, random))
     detector = _detector(np.stack([rows.mean(axis=0) for rows in states]), labels)
     # Noisy copies of the training texts are the nearest thing to unseen ones that a very small data set has.
-    unseen = _sample([*dev, *(examples if len(dev) < LEAST_UNSEEN else ())], MOST_CHARACTERS // 6, random)
+    unseen = list(dev) if len(dev) >= LEAST_UNSEEN else [*dev, *_sample(examples, MOST_CHARACTERS // 3, random)]
+    unseen = random.sample(unseen, min(len(unseen), MOST_UNSEEN))
     noise = Noise(manifest.language, ("homophone", "near", "drop", "insert"))
-    states, texts, labels = _read(labeller, [example.with_noise(noise, NOISE, random)[0] for example in unseen])
-    strangeness = np.array(list(map(detector.strangeness, states, texts)))[_are_inside(labels)]
+    states, labels = _read(labeller, [example.with_noise(noise, NOISE, random)[0] for example in unseen])
+    strangeness = np.array(list(map(detector.strangeness, states)))[_are_inside(labels)]
     typical, edge = np.quantile(strangeness, [0.5, PASSED])
     width = max(edge - typical, 0.1) / np.log(TYPICAL_CHANCE / (1 - TYPICAL_CHANCE))
     replace(detector, curve=np.array([max(edge, typical + 0.1), width])).save(folder)
@@ -52,13 +55,13 @@ def _sample(examples: Sequence[Example], characters: int, random: Random) -> lis
     sample = []
     for turn, example in sorted(zip(turns, shuffled, strict=True), key=lambda pair: pair[0]):
         characters -= sum(map(len, example.texts))
-        if characters > 0 or turn < 3:
+        if characters > 0 or turn < LEAST_FOR_A_LABEL:
             sample.append(example)
     return sample
 
 
-def _read(labeller: Labeller, examples: Sequence[Example]) -> tuple[list[np.ndarray], list[str], np.ndarray]:
-    """Each text's states at [CLS], its restored spelling, and its label, which is the network's if it has none."""
+def _read(labeller: Labeller, examples: Sequence[Example]) -> tuple[list[np.ndarray], np.ndarray]:
+    """Each text's states at [CLS], and its label, which is the network's if it has none."""
     encoded = labeller.encoder.encode(examples)
     windows = [replace(window, read=window.read[:1]) for item in encoded for window in item.windows]
     ends, names = np.cumsum([len(item.windows) for item in encoded])[:-1], labeller.labels.names
@@ -66,7 +69,7 @@ def _read(labeller: Labeller, examples: Sequence[Example]) -> tuple[list[np.ndar
     labels = [
         e.label or names[rows[:, : len(names)].mean(axis=0).argmax()] for e, rows in zip(examples, logits, strict=True)
     ]
-    return states, [item.as_read for item in encoded], np.array(labels)
+    return states, np.array(labels)
 
 
 def _are_inside(labels: np.ndarray) -> np.ndarray:
