@@ -72,7 +72,7 @@ def with_edit_distance(names: list[str], language: str) -> Callable[[str], Guess
 
 
 METHODS: dict[str, tuple[Method, tuple[float, ...]]] = {
-    "tongyin": (with_tongyin, (0.3, 0.5, 0.8)),
+    "tongyin": (with_tongyin, (0.3, 0.4, 0.5, 0.8)),
     "Exact pinyin": (with_same_sound, (1,)),
     "RapidFuzz on pinyin": (with_edit_distance, (0.8, 0.9)),
 }

@@ -7,7 +7,7 @@ from tongyin.hotwords.index import Hotwords
 from tongyin.hotwords.matcher import Scored, apart
 from tongyin.tasks.correct import Edit
 
-USUAL_THRESHOLD = 0.45  # whoever lists names wants them found, so it is lower than that of other edits
+USUAL_THRESHOLD = 0.4  # whoever lists names wants them found, so it is lower than that of other edits
 LEAST_ALTERNATIVE, MOST_ALTERNATIVES = 0.05, 3
 
 
