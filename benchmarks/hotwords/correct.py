@@ -24,7 +24,7 @@ def shares(utterances: Sequence[Utterance], texts: Sequence[str]) -> list[str]:
 def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--part", choices=("tune", "score"), default="score")
-    arguments.add_argument("--utterances", type=int, default=3000)
+    arguments.add_argument("--utterances", type=int, default=1500)
     args = arguments.parse_args()
     answers = said_names(utterances := aishell(args.data, args.part))
     sample = random.Random(0).sample(utterances, args.utterances)
