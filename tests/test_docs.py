@@ -10,7 +10,7 @@ READMES = sorted(ROOT.glob("README*.md"))
 def figures(text):
     """Of each table row that has some."""
     rows = (line.replace("*", "") for line in text.splitlines() if line.startswith("|"))
-    return [found for row in rows if (found := re.findall(r"(?<=\| )\d+\.\d+(?= \|)", row))]
+    return [found for row in rows if (found := re.findall(r"(?<=\| )\d+\.\d+(?=%? \|)", row))]
 
 
 def is_taken_from(rows, measured):
