@@ -17,6 +17,7 @@ NAME_READINGS = {
     ),
     "yue": _parsed(
         "单sin 曾zang 区au 仇sau 查zaa 解haai 朴piu 盖gap 乐ngok 缪miu 翟zaak 覃cam 尉wat 行hong 长coeng 重cung "
-        "涌cung 氹tam 厦haa 番pun 莞gun 车geoi 深sam 两ji 幺jat bbi csi ddi eji gzi iaai kkei oou ppi qkiu tti ujiu ywaai"
+        "涌cung 氹tam 厦haa 番pun 莞gun 车geoi 深sam 两ji 幺jat "
+        "bbi csi ddi eji gzi iaai kkei oou ppi qkiu tti ujiu ywaai"
     ),
 }

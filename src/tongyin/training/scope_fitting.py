@@ -21,7 +21,7 @@ LEAST_FOR_A_LABEL = 8
 SHRINKAGE = 0.1
 PASSED = 0.96  # the share of unseen, slightly noisy texts of the trained labels that get over a half
 TYPICAL_CHANCE = 0.97
-NOISE = 0.1
+NOISE, NOISE_KINDS = 0.1, ("homophone", "near", "drop", "insert")
 LEAST_UNSEEN, MOST_UNSEEN = 20, 300
 
 
@@ -32,14 +32,18 @@ def add_scope(folder: Path, examples: Sequence[Example], dev: Sequence[Example] 
     if not LABEL_TASKS[str(manifest.task)].chooses_label:
         return
     labeller, random = load_labeller(folder, replace(manifest, scope=False), backend="torch"), Random(0)
-    states, labels = _read(labeller, _sample(examples, MOST_CHARACTERS, random))
-    detector = _detector(np.stack([rows.mean(axis=0) for rows in states]), labels)
-    # Noisy copies of the training texts are the nearest thing to unseen ones that a very small data set has.
-    unseen = list(dev) if len(dev) >= LEAST_UNSEEN else [*dev, *_sample(examples, MOST_CHARACTERS // 3, random)]
-    unseen = random.sample(unseen, min(len(unseen), MOST_UNSEEN))
-    noise = Noise(manifest.language, ("homophone", "near", "drop", "insert"))
+    sample = _sample(examples, MOST_CHARACTERS, random)
+    states, labels = _read(labeller, sample)
+    means, noise = np.stack([rows.mean(axis=0) for rows in states]), Noise(manifest.language, NOISE_KINDS)
+    detector = scale = _detector(means, labels)
+    unseen = random.sample(list(dev), min(len(dev), MOST_UNSEEN))
+    if len(dev) < LEAST_UNSEEN:
+        # With so little dev data, half of the training texts stand in for unseen ones, against the other half.
+        order = np.argsort(labels, kind="stable")
+        scale, unseen = _detector(means[order[::2]], labels[order[::2]]), unseen + [sample[at] for at in order[1::2]]
+        unseen = random.sample(unseen, min(len(unseen), MOST_UNSEEN // 3)) or sample
     states, labels = _read(labeller, [example.with_noise(noise, NOISE, random)[0] for example in unseen])
-    strangeness = np.array(list(map(detector.strangeness, states)))[_are_inside(labels)]
+    strangeness = np.array(list(map(scale.strangeness, states)))[_are_inside(labels)]
     typical, edge = np.quantile(strangeness, [0.5, PASSED])
     width = max(edge - typical, 0.1) / np.log(TYPICAL_CHANCE / (1 - TYPICAL_CHANCE))
     replace(detector, curve=np.array([max(edge, typical + 0.1), width])).save(folder)
