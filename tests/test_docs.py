@@ -41,5 +41,6 @@ def test_swapped_figures_would_be_noticed():
 def test_links_lead_to_pages_and_headings():
     for page in [*READMES, ROOT / "CONTRIBUTING.md", *ROOT.glob("docs/*.md")]:
         for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
-            headings = re.findall("^#+ (.*)", (page.parent / (name or page.name)).read_text(encoding="utf-8"), re.M)
+            target = (page.parent / (name or page.name)).read_bytes().decode("utf-8", "replace")
+            headings = re.findall("^#+ (.*)", target, re.M)
             assert anchor in ["", *(re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings)], page
