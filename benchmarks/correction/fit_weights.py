@@ -8,7 +8,7 @@ from benchmarks.correction.tuning_sets import tuning_sets
 from benchmarks.harness import parser
 from tongyin.correction.candidates import KINDS
 from tongyin.correction.corrector import Corrector
-from tongyin.correction.weights import DEFAULTS, SEARCHES, STEPS, Weights
+from tongyin.correction.weights import DEFAULTS, STEPS, Weights
 from tongyin.defaults import DEFAULT_BASE
 from tongyin.inference.corrector_loading import corrector_parts
 from tongyin.tasks.examples import Example
@@ -40,7 +40,6 @@ def fit(step: str, found: dict[str, dict[str, Cases]], mix: dict[str, float]) ->
 
 
 def fit_last_step(name: str, corrector: Corrector, weights: Weights, sets: dict[str, list[Example]]) -> Tables:
-    weights = replace(weights, search=SEARCHES[name])
     return fit(
         STEPS[-1], {each: gather(corrector, weights, sets[each], STEPS[-1]) for each in MIXES[name]}, MIXES[name]
     )

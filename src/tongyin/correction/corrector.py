@@ -154,7 +154,7 @@ class Corrector:
 
 def _is_unfinished(candidates: list[Candidate], made: list[Candidate], search: Search) -> bool:
     likely = (candidate for candidate in candidates if candidate.score >= search.worth_another_round)
-    return any(0 <= min(map(candidate.distance, made)) <= search.round_reach for candidate in likely)
+    return any(min(map(candidate.distance, made)) >= 0 for candidate in likely)
 
 
 def _overlapped(find: Callable[[list[Passage]], Found], groups: list[list[Passage]]) -> list[Found]:

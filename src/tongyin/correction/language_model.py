@@ -2,7 +2,6 @@
 
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -66,21 +65,9 @@ class LanguageModel:
             answers.update(zip(distinct, self._run([self.framer.window(*q) for q in distinct.values()]), strict=True))
         return [answers[key] for key in keys]
 
-    def read(self, passages: Sequence[Passage], mask_share: float = 0) -> list[np.ndarray]:
-        """Log probabilities at every position of each passage.
-
-        BERT mostly copies what it is shown. With some [MASK] mixed into each character, it heeds the context more.
-        """
-        windows = [self.framer.window(passage.ids, range(len(passage))) for passage in passages]
-        if mask_share:
-            windows = [self._blurred(w, p.editable, mask_share) for w, p in zip(windows, passages, strict=True)]
-        return self._run(windows) if windows else []
-
-    def _blurred(self, window: Window, where: np.ndarray, mask_share: float) -> Window:
-        choices = Choices.certain(window.choices.ids[:, 0], 2)
-        choices.ids[:, 1] = self.tokenizer.mask_id
-        choices.weights[window.read[where]] = 1 - mask_share, mask_share
-        return replace(window, choices=choices)
+    def read(self, passages: Sequence[Passage]) -> list[np.ndarray]:
+        """Log probabilities at every position of each passage."""
+        return self.ask([(passage.ids, range(len(passage))) for passage in passages])
 
     def _run(self, windows: list[Window]) -> list[np.ndarray]:
         answers = np.split(

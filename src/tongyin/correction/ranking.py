@@ -23,7 +23,7 @@ class Ranker:
 
     def __init__(self, passages: Sequence[Passage], generator: CandidateGenerator, weights: Weights) -> None:
         self._model, self._generator, self._weights, self._search = generator.model, generator, weights, weights.search
-        answers = self._model.read(passages, self._search.mask_share)
+        answers = self._model.read(passages)
         self._readings = {
             passage: Reading.of(passage, seen, self._model, generator.words)
             for passage, seen in zip(passages, answers, strict=True)
@@ -73,8 +73,6 @@ class Ranker:
             if candidate.score >= least[candidate.kind] / 10:
                 places[candidate.start, candidate.end].append(candidate)
         doubtful = [place for place in places.values() if sum(each.score / least[each.kind] for each in place) >= 1]
-        if not self._search.shares_windows:
-            return [[place] for place in doubtful]
         windows: list[list[Place]] = [[] for _ in range(SHARED_WINDOWS)]
         for place in doubtful:
             for others in windows:

@@ -6,11 +6,10 @@ from math import log, tanh
 from pathlib import Path
 
 from tongyin.correction.candidates import Candidate
-from tongyin.correction.search import QUICK, WIDE, Search
+from tongyin.correction.search import DEFAULT_SEARCH, Search
 
 SOURCES = ("typed", "speech")
 STEPS = ("written", "masked", "weighed")
-SEARCHES = {"typed": QUICK, "speech": WIDE, "yue": WIDE}
 DEFAULTS = Path(__file__).with_name("weights.toml")
 
 
@@ -27,7 +26,7 @@ class Weights:
         """Sources share the tables of the first two steps, which only choose where to look."""
         saved, name = tomllib.loads(DEFAULTS.read_text(encoding="utf-8")), source if language == "cmn" else language
         tables = {"written": saved["written"], "masked": saved["masked"], "weighed": saved[name]}
-        return cls(tables, saved["threshold"][name], SEARCHES[name], saved["threshold"]["by_kind"].get(name, {}))
+        return cls(tables, saved["threshold"][name], DEFAULT_SEARCH, saved["threshold"]["by_kind"].get(name, {}))
 
     def scored(self, candidates: list[Candidate], step: str) -> list[Candidate]:
         for candidate in candidates:

@@ -12,7 +12,7 @@ from tongyin.correction.config import CorrectorConfig
 from tongyin.correction.corrector import Corrector
 from tongyin.correction.generation import CandidateGenerator
 from tongyin.correction.language_model import LanguageModel, answer_ids
-from tongyin.correction.search import THOROUGH
+from tongyin.correction.search import TRAINED_SEARCH
 from tongyin.correction.weights import STEPS, Weights
 from tongyin.encoding.tokens import Tokenizer
 from tongyin.model.growth import grow
@@ -81,7 +81,7 @@ class CorrectionTuning:
         return set(counts.ngrams)
 
     def _fitted(self, model: LanguageModel, config: CorrectorConfig, held_out: list[Example]) -> Weights:
-        weights = replace(Weights.default(self.job.source, self.job.language), search=THOROUGH)
+        weights = replace(Weights.default(self.job.source, self.job.language), search=TRAINED_SEARCH)
         corrector = Corrector(CandidateGenerator(model, self.job.language, config), config)
         log.info("Fitting the scores on %d held-out sentences and copies of them.", len(self.job.dev))
         for step in STEPS:
