@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tongyin.evaluation.results import METRIC_NAMES
+from tongyin.storage.layout import CARD_FILE
 from tongyin.storage.manifest import Manifest
 from tongyin.tasks.registry import TASKS
 
-CARD_FILE = "README.md"
 LANGUAGES = {"cmn": ("Mandarin", "zh"), "yue": ("Cantonese", "yue")}
 SETTINGS = ("examples", "epochs", "steps", "batch_size", "learning_rate", "seed", "distilled_to_layers")
 RESTORER_NOTE = "The restorer holds n-grams of the training text, from which whole sentences can be pieced together."

@@ -1,7 +1,7 @@
 """`confusions`: learn what a recogniser or a keyboard writes in place of what."""
 
 import logging
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from rapidfuzz.distance import Levenshtein
@@ -38,14 +38,9 @@ def confusions(
     target = check_output_file(out, *sources)
     tables = [read_table(source, encoding, columns) for source in sources]
     counts = count_substitutions(pair for table in tables for pair in _pairs(table))
-    weights: dict[str, dict[str, float]] = defaultdict(dict)
-    for (right, wrong), count in counts.items():
-        if count >= min_count:
-            weights[right][wrong] = count
-    if not weights:
+    if (mined := confusions_of(counts, min_count)) is None:
         often = "" if min_count == 1 else f" {min_count} times or more"
         raise TongyinError(f"No Chinese character is replaced{often} in {', '.join(str(t.path) for t in tables)}.")
-    mined = Confusions(dict(weights))
     mined.save(target)
     log.info("Wrote %d confusions to %s.", len(mined), out)
     return mined.weights
@@ -72,7 +67,8 @@ def count_substitutions(pairs: Iterable[tuple[str, str]]) -> Counter[tuple[str, 
         if Levenshtein.normalized_similarity(source, target) < LEAST_SIMILARITY and not len(source) == len(target) <= 3:
             skipped += 1
             continue
-        for right, wrong in _differences(source, target):
+        for written, meant in differing_runs(source, target):
+            right, wrong = target[meant], source[written]
             # Beside a dropped or an inserted character, there is no telling which one stands for which.
             if len(right) == len(wrong) <= LONGEST_ENTRY:
                 counts.update({(right, wrong), *zip(right, wrong, strict=True)})
@@ -81,9 +77,19 @@ def count_substitutions(pairs: Iterable[tuple[str, str]]) -> Counter[tuple[str, 
     return counts
 
 
-def _differences(source: str, target: str) -> Iterator[tuple[str, str]]:
-    source_end = target_end = 0
-    for block in Levenshtein.editops(source, target).as_matching_blocks():
-        if block.b > target_end:
-            yield target[target_end : block.b], source[source_end : block.a]
-        source_end, target_end = block.a + block.size, block.b + block.size
+def differing_runs(one: str, other: str) -> Iterator[tuple[slice, slice]]:
+    """The part of each that lies between two stretches in which they agree. Either part may be empty."""
+    one_end = other_end = 0
+    for block in Levenshtein.editops(one, other).as_matching_blocks():
+        if block.a > one_end or block.b > other_end:
+            yield slice(one_end, block.a), slice(other_end, block.b)
+        one_end, other_end = block.a + block.size, block.b + block.size
+
+
+def confusions_of(counts: Counter[tuple[str, str]], min_count: int = 1) -> Confusions | None:
+    """From counts of (right, wrong)."""
+    weights: dict[str, dict[str, float]] = {}
+    for (right, wrong), count in counts.items():
+        if count >= min_count:
+            weights.setdefault(right, {})[wrong] = count
+    return Confusions(weights) if weights else None

@@ -9,6 +9,7 @@ from rapidfuzz.distance import Levenshtein
 
 from tongyin.noising.confusions import LONGEST_ENTRY, Confusions
 from tongyin.noising.generation import NoisyText
+from tongyin.noising.mining import differing_runs
 from tongyin.text.normalising import SPOKEN
 from tongyin.text.script import is_han
 from tongyin.text.spans import Span
@@ -25,12 +26,9 @@ def mishearings(said: str, heard: str) -> Iterator[tuple[str, str, str]]:
     said, heard = SPOKEN(said).text, SPOKEN(heard).text
     if Levenshtein.normalized_similarity(said, heard) < LEAST_SIMILARITY and not len(said) == len(heard) <= 3:
         return
-    said_end = heard_end = 0
-    for block in Levenshtein.editops(said, heard).as_matching_blocks():
-        if block.a > said_end or block.b > heard_end:
-            place = "start" if not said_end else "end" if block.a == len(said) else "inside"
-            yield said[said_end : block.a], heard[heard_end : block.b], place
-        said_end, heard_end = block.a + block.size, block.b + block.size
+    for spoken, written in differing_runs(said, heard):
+        place = "start" if not spoken.start else "end" if spoken.stop == len(said) else "inside"
+        yield said[spoken], heard[written], place
 
 
 class RecogniserErrors:

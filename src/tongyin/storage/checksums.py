@@ -8,11 +8,10 @@ from functools import lru_cache
 from pathlib import Path
 
 from tongyin.errors import TongyinError
-from tongyin.storage.layout import CURVES, MANIFEST
+from tongyin.storage.layout import CARD_FILE, CURVES, MANIFEST
 from tongyin.storage.manifest import reading
 
 CHECKSUMS_FILE = "checksums.json"
-CARD_FILE = "README.md"
 # People edit these two. The manifest is checked as it is read, and no answer depends on the card.
 EDITABLE = (MANIFEST, CARD_FILE)
 BLOCK_BYTES = 1 << 20

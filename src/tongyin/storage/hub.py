@@ -13,8 +13,9 @@ from huggingface_hub.errors import GatedRepoError, RemoteEntryNotFoundError, Rep
 
 from tongyin.defaults import DEFAULT_BASE
 from tongyin.errors import TongyinError
-from tongyin.storage.checksums import CARD_FILE, saved_checksums
+from tongyin.storage.checksums import saved_checksums
 from tongyin.storage.layout import (
+    CARD_FILE,
     CONFIG_FILE,
     CORRECTOR_FILE,
     GRAPH_FILE,

@@ -10,6 +10,7 @@ SYLLABLES_FILE = "syllables.safetensors"
 CORRECTOR_FILE = "corrector.json"
 SCOPE_FILE = "scope.safetensors"
 SLOT_VALUES_FILE = "slot-values.json"
+CARD_FILE = "README.md"
 CURVES = "tensorboard"
 KEPT_STEP = "step-"
 

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from tongyin.errors import TongyinError
 from tongyin.formats.files import StrPath
-from tongyin.storage.checksums import CARD_FILE, CHECKSUMS_FILE, checksum, saved_checksums
-from tongyin.storage.layout import CONFIG_FILE, CURVES, GRAPH_FILE, KEPT_STEP, MANIFEST, PARTS, WEIGHTS_FILE
+from tongyin.storage.checksums import CHECKSUMS_FILE, checksum, saved_checksums
+from tongyin.storage.layout import CARD_FILE, CONFIG_FILE, CURVES, GRAPH_FILE, KEPT_STEP, MANIFEST, PARTS, WEIGHTS_FILE
 from tongyin.storage.manifest import Manifest
 
 log = logging.getLogger(__name__)

@@ -33,7 +33,8 @@ def with_placed_slots(example: Example, language: str) -> Example:
     is_accounted_for = example.transcript and len(_find(example.slots, example.transcript, language)) == len(
         example.slots
     )
-    return _placed(example, spans, is_partly_tagged=len(spans) < len(example.slots) and not is_accounted_for)
+    is_partly_tagged = len(spans) < len(example.slots) and not is_accounted_for
+    return replace(example, spans=tuple(sorted(spans.values())), is_partly_tagged=is_partly_tagged)
 
 
 def as_text(example: Example, text: str, language: str) -> Example:
@@ -57,10 +58,6 @@ def placed_values(example: Example, language: str) -> dict[Slot, Span]:
 def project(span: Span, source: str, target: str, language: str) -> Span | None:
     """The part of `target` that stands for a part of `source`."""
     return _project([span], source, target, language)[0]
-
-
-def _placed(example: Example, spans: dict[Slot, Span], is_partly_tagged: bool) -> Example:
-    return replace(example, spans=tuple(sorted(spans.values())), is_partly_tagged=is_partly_tagged)
 
 
 def _with_said_values(example: Example, language: str) -> Example:

@@ -18,7 +18,7 @@ _HYPOTHESES_FORM = 'hypotheses must be a list of strings, or of objects such as 
 def read_input(table: Table, row: Row) -> Example:
     text, pair = _texts(table, row)
     try:
-        hypotheses = read_hypotheses(table.value(row, "hypotheses")) if "hypotheses" in table.roles else ()
+        hypotheses = read_hypotheses(table.value(row, "hypotheses"))
     except TongyinError as error:
         raise error_at(table.path, row.line, str(error)) from None
     return Example(text, pair, line=row.line, hypotheses=hypotheses)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from tongyin.errors import error_at
+from tongyin.errors import error_at, place
 from tongyin.formats.entities import read_spans
 from tongyin.formats.files import check_text
 from tongyin.formats.tables.cells import nested
@@ -24,13 +24,13 @@ def is_log(table: Table) -> bool:
 
 def read_heard(table: Table, row: Row) -> Example:
     """The input, and what was said if the row knows it."""
-    said = table.text(row, "transcript") if "transcript" in table.roles else ""
+    said = table.text(row, "transcript")
     return replace(read_input(table, row), transcript=said if said.strip() else None)
 
 
 def with_entities(example: Example, table: Table, row: Row) -> Example:
     """Offsets where the row has them, and else its slots' values."""
-    offsets, values = (table.value(row, role) if role in table.roles else None for role in ("entities", "slots"))
+    offsets, values = table.value(row, "entities"), table.value(row, "slots")
     try:
         slots = _read_slots(values)
         if "entities" in table.roles and (nested(offsets) or "slots" not in table.roles):
@@ -42,9 +42,9 @@ def with_entities(example: Example, table: Table, row: Row) -> Example:
 
 def with_implied_slots(examples: Sequence[Example]) -> list[Example]:
     """A row that names no slots has none if no row of its label has any. Otherwise they are unknown."""
-    with_slots = {example.label for example in examples if example.values}
+    may_have_slots = {""} | {example.label for example in examples if example.values}
     return [
-        replace(example, slots=()) if example.label not in (*with_slots, "") and not example.knows_entities else example
+        replace(example, slots=()) if example.label not in may_have_slots and not example.knows_entities else example
         for example in examples
     ]
 
@@ -56,7 +56,7 @@ def without_textless(examples: Sequence[Example], table: Table) -> list[Example]
         raise error_at(table.path, textless[0], "the text is missing, as in half of the rows or more.")
     if textless:
         log.warning(
-            "%s", error_at(table.path, textless[0], f"the text is missing. Such rows were skipped: {len(textless)}.")
+            "%s: the text is missing. Such rows were skipped: %d.", place(table.path, textless[0]), len(textless)
         )
     return [example for example in examples if example.text.strip() or example.transcript]
 

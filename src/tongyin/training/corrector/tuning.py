@@ -19,8 +19,7 @@ from tongyin.model.growth import grow
 from tongyin.model.hardware import Hardware
 from tongyin.model.networks import CorrectionNetwork
 from tongyin.model.weights import load_base, save_network
-from tongyin.noising.confusions import Confusions
-from tongyin.noising.mining import count_substitutions
+from tongyin.noising.mining import confusions_of, count_substitutions
 from tongyin.progress import clock
 from tongyin.restoration.lexicon import NgramCounts
 from tongyin.sound.languages import get_language
@@ -54,7 +53,7 @@ class CorrectionTuning:
         network = CorrectionNetwork(base, torch.from_numpy(answer_ids(job.tokenizer)))
         model = LanguageModel(job.tokenizer, TorchBackend(network))
         substitutions = count_substitutions((pair.text, pair.label) for pair in pairs)
-        errors = None if job.plain else GeneratedErrors(job.language, job.confusions or _confusions(substitutions))
+        errors = None if job.plain else GeneratedErrors(job.language, job.confusions or confusions_of(substitutions))
         objective = CorrectionObjective(network, hardware, model, pairs, errors, settings.batch_size, job.seed)
         layers = network.bert.config.num_hidden_layers
         loop = Loop(network, lambda name: settings.rate_of(name, layers), hardware, job.seed, space.checkpoint)
@@ -99,13 +98,6 @@ class CorrectionTuning:
                 pairs.append(pair)
                 size += len(pair.text)
         return pairs
-
-
-def _confusions(substitutions: Counter[tuple[str, str]]) -> Confusions | None:
-    weights: dict[str, dict[str, float]] = {}
-    for (right, wrong), count in substitutions.items():
-        weights.setdefault(right, {})[wrong] = count
-    return Confusions(weights) if weights else None
 
 
 def _slips(substitutions: Counter[tuple[str, str]]) -> dict[str, list[str]]:

@@ -63,8 +63,8 @@ def heard_values(rows: Sequence[Spellings], language: str) -> list[tuple[str, Sl
 def report_unplaced(rows: Sequence[Spellings], language: str, source: StrPath) -> int:
     """Warn of the slots that are nowhere in what was heard, and count them."""
     logged = [row.heard for row in rows if row.heard.slots and not row.heard.has_offsets]
-    lacking = (example for example in logged if len(example.spans) < len(example.values))
-    unplaced = [(e, slot) for e in lacking for slot in e.values if slot not in placed_values(e, language)]
+    lacking = ((e, placed_values(e, language)) for e in logged if len(e.spans) < len(e.values))
+    unplaced = [(e, slot) for e, placed in lacking for slot in e.values if slot not in placed]
     if unplaced:
         shown = (
             f"\n  {place(source, e.line)}: {slot.value!r:.40} ({slot.label}) in {e.text!r:.60}"
