@@ -44,6 +44,7 @@ def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--seed", type=int, default=0)
     arguments.add_argument("--rows", type=int, help="train on a sample of so many, to save time")
+    arguments.add_argument("--epochs", type=int)
     arguments.add_argument("--models", nargs="+", choices=(*MODELS, "separate"), default=(*MODELS, "separate"))
     options = arguments.parse_args()
     folder = options.out / f"cais-{options.rows or 'all'}-{options.seed}"
@@ -53,6 +54,7 @@ def main() -> None:
         train, dev = Random(0).sample(train, options.rows), dev[: options.rows // 8]
     data = write_rows(folder / "train.jsonl", train)
     shared = ["--dev", write_rows(folder / "dev.jsonl", dev), "--seed", options.seed]
+    shared += ["--epochs", options.epochs] if options.epochs else []
     joint = train_models(folder, data, [name for name in options.models if name in MODELS], *shared)
     models = {name: (model := tongyin.load(path), model) for name, path in joint.items()}
     if "separate" in options.models:

@@ -1,4 +1,4 @@
-"""A back end that keeps its answers on disk, so that weights can be fitted again without running the network."""
+"""A back end with a detector that keeps its answers on disk, so that fitting weights again is quick."""
 
 import hashlib
 import sqlite3
@@ -8,9 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from tongyin.backends.protocol import Backend
+from tongyin.correction.detector import SIGNS
 from tongyin.encoding.windows import Window
 
 LEVELS_A_NAT = 7  # a byte for each logit reaches 36 nats below the best
+MOST_LOG_ODDS = 16  # of the detector
 
 
 class CachedBackend:
@@ -21,8 +23,9 @@ class CachedBackend:
 
     def logits(self, windows: Sequence[Window]) -> np.ndarray:
         if new := [window for window in windows if self._saved(window) is None]:
-            logits = self._backend.logits(new)
-            levels = np.rint((logits.max(axis=1, keepdims=True) - logits) * LEVELS_A_NAT).clip(0, 255).astype(np.uint8)
+            logits, detected = np.split(self._backend.logits(new), [-len(SIGNS)], axis=1)
+            nats = np.hstack([logits.max(axis=1, keepdims=True) - logits, MOST_LOG_ODDS - detected])
+            levels = np.rint(nats * LEVELS_A_NAT).clip(0, 255).astype(np.uint8)
             parts = np.split(levels, np.cumsum([len(window.read) for window in new])[:-1])
             with self._store:
                 rows = zip(map(_key, new), map(np.ndarray.tobytes, parts), strict=True)
@@ -30,7 +33,7 @@ class CachedBackend:
         saved = [
             np.frombuffer(self._saved(window) or b"", np.uint8).reshape(len(window.read), -1) for window in windows
         ]
-        return np.concatenate(saved) * np.float32(-1 / LEVELS_A_NAT)
+        return MOST_LOG_ODDS - np.concatenate(saved) / np.float32(LEVELS_A_NAT)
 
     def outputs(self, windows: Sequence[Window]) -> tuple[np.ndarray, np.ndarray]:
         return self._backend.outputs(windows)

@@ -9,7 +9,7 @@ from benchmarks.harness import parser
 from benchmarks.robustness.injected import PAIR, trained
 from tongyin.defaults import DEFAULT_BASE
 from tongyin.formats.tables.writing import write_table
-from tongyin.inference.corrector_loading import load_corrector
+from tongyin.inference.correcting import open_corrector
 
 
 def main() -> None:
@@ -27,7 +27,7 @@ def main() -> None:
     print_titles()
     for name in options.models:
         if name == "none":
-            report("No training", load_corrector(options.base), test)
+            report("No training", open_corrector(options.base), test)
             continue
         rows = [{"text": p.label} if name == "clean-text" else {"source": p.text, "target": p.label} for p in pairs]
         write_table(table := folder / f"{name}.jsonl", list(rows[0]), rows)

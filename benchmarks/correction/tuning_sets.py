@@ -34,11 +34,21 @@ def tuning_sets(data: Path) -> dict[str, list[Example]]:
         "gaps": _with_noise(edited[:200], Noise("cmn", ["drop", "insert"]), 0.8)
         + list(map(_with_gap, sentences[:450])),
         "swaps": list(map(_with_swap, edited[200:300] + sentences[450:630])),
+        "doubles": list(map(_with_double, edited[-130:] + sentences[630:750])),
         "clean": [Example(text, label=text) for text in edited[300:800]],
         "particles": _with_wrong_particles(edited[800:], 130),
         "cantonese": [replace(pair, label=simplified(pair.label)) for pair in sets.sample(heard, 600)],
         "cantonese generated": _with_noise(written, Noise("yue", ["homophone", "near", "word"]), 0.4),
     }
+
+
+def detector_pairs(data: Path) -> list[Example]:
+    """Real sets have few missing characters, so more are generated."""
+    tuning = tuning_sets(data)
+    used = {pair.label for name, pairs in tuning.items() if name != "doubles" for pair in pairs}
+    sentences = [text for text in _newspaper(data, "(?m)^.{15,60}$") if text not in used]
+    names = ("cscd", "midu", "cctc", "law", "sighan", "aishell", "gaps", "swaps", "clean")
+    return [*(pair for name in names for pair in tuning[name]), *map(_with_gap, sentences[:1300])]
 
 
 def _newspaper(data: Path, pattern: str) -> list[str]:
@@ -61,6 +71,14 @@ def _with_gap(text: str) -> Example:
     random = Random(text)
     at = random.choice(starts) + random.randrange(2)
     return Example(text[:at] + text[at + 1 :], label=text)
+
+
+def _with_double(text: str) -> Example:
+    """Mostly one character; otherwise a word."""
+    random = Random(text)
+    parts = list(text) if random.random() < 0.8 else rjieba.cut(text)
+    at = random.choice([at for at, part in enumerate(parts) if is_han(part)])
+    return Example("".join([*parts[: at + 1], *parts[at:]]), label=text)
 
 
 def _with_swap(text: str) -> Example:

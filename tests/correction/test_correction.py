@@ -13,7 +13,8 @@ from samples import write
 import tongyin
 from tongyin import TongyinError
 from tongyin.correction.ranking import Ranker
-from tongyin.inference.corrector_loading import corrector_parts, load_corrector
+from tongyin.inference.correcting import open_corrector
+from tongyin.inference.corrector_loading import corrector_parts
 from tongyin.tasks.correction_scoring import CorrectionTally
 from tongyin.tasks.edits import differences, with_changes
 from tongyin.tasks.examples import Example
@@ -28,7 +29,7 @@ def model(corrector):
 @pytest.fixture(scope="module")
 def reckless(base):
     """Random weights and no threshold: it edits wherever it may."""
-    return load_corrector(base, threshold=0, keep=["天汽", "汽很"])
+    return open_corrector(base, threshold=0, keep=["天汽", "汽很"])
 
 
 def edits(model, text):
@@ -76,12 +77,12 @@ def test_an_interjection_is_not_suspected_of_being_extra(base):
 def test_kept_terms_are_never_touched(base, reckless):
     texts = [f"{before}天汽汽很{after}" for before in "今明这每" for after in ("好", "大", "冷")]
     assert all("天汽汽很" in text for text in reckless.restore(texts))
-    assert not all("天汽汽很" in text for text in load_corrector(base, threshold=0).restore(texts))
+    assert not all("天汽汽很" in text for text in open_corrector(base, threshold=0).restore(texts))
 
 
 def test_a_kept_term_is_not_respelt(corrector):
-    assert load_corrector(corrector).restore(["明天下午开会讨伦"]) == ["明天下午开会讨论"]
-    assert load_corrector(corrector, keep=["讨伦"]).restore(["明天下午开会讨伦"]) == ["明天下午开会讨伦"]
+    assert open_corrector(corrector).restore(["明天下午开会讨伦"]) == ["明天下午开会讨论"]
+    assert open_corrector(corrector, keep=["讨伦"]).restore(["明天下午开会讨伦"]) == ["明天下午开会讨伦"]
 
 
 def test_a_higher_threshold_gives_a_subset(corrector):

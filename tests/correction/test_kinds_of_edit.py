@@ -9,7 +9,8 @@ from tongyin.correction.particles import particle_fits
 from tongyin.correction.passages import passages_of
 from tongyin.correction.ranking import Ranker
 from tongyin.correction.stand_ins import stand_in_edits
-from tongyin.inference.corrector_loading import corrector_parts, load_corrector
+from tongyin.inference.correcting import open_corrector
+from tongyin.inference.corrector_loading import corrector_parts
 from tongyin.tasks.correct import Edit, correction_of
 from tongyin.tasks.examples import Example
 from tongyin.text.script import traditional_places
@@ -46,6 +47,10 @@ def test_a_word_that_is_doubled_on_purpose_is_no_repeat(untrained, text):
     assert {len(written) for _, written, _ in proposed(untrained, text, "extra")} <= {1}
 
 
+def test_a_part_of_a_repeated_word_is_never_extra(untrained):
+    assert {start for start, _, _ in proposed(untrained, "我们讨论讨论天气", "extra")} == {0, 1, 6, 7}
+
+
 def test_a_character_may_be_missing_before_punctuation_but_not_at_a_line_break(untrained):
     assert {start for start, _, _ in proposed(untrained, "开会讨。", "missing")} == {1, 2, 3}
     assert {start for start, _, _ in proposed(untrained, "开会\n讨论", "missing")} == {1, 3}
@@ -61,7 +66,7 @@ def test_keeping_the_length_leaves_missing_and_extra_characters(corrector):
 
 
 def test_alternatives_share_what_the_edit_leaves(base):
-    edits = load_corrector(base, threshold=0).predict("今天天汽很好")[0].edits
+    edits = open_corrector(base, threshold=0).predict("今天天汽很好")[0].edits
     assert any(edit.alternatives for edit in edits)
     for edit in edits:
         assert edit.replacement not in edit.alternatives
@@ -69,7 +74,7 @@ def test_alternatives_share_what_the_edit_leaves(base):
 
 
 def test_each_text_may_bring_its_own_hot_words(corrector):
-    model = load_corrector(corrector, hotwords=["张三丰"], keep=["请找"])
+    model = open_corrector(corrector, hotwords=["张三丰"], keep=["请找"])
     own = Example("请找章三风", hotwords=tongyin.Hotwords(["张三峰"]))
     assert [result.corrected for result in model.predict([own, "请找章三风"])] == ["请找张三峰", "请找张三丰"]
 

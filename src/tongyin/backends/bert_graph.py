@@ -11,6 +11,7 @@ import numpy as np
 from tongyin.backends.onnx_writer import ELEMENT_TYPES, RUNTIME, GraphWriter
 from tongyin.backends.weight_arrays import BertWeights
 from tongyin.errors import TongyinError
+from tongyin.model.probe import Probe
 
 ACTIVATIONS: dict[str, tuple[str, dict[str, Any]]] = {
     "gelu": ("Gelu", {}),
@@ -46,6 +47,7 @@ class BertGraph(GraphWriter):
         for name, declaration in INPUTS.items():
             self.input(name, *declaration)
         self._packing = self._pack()
+        self._neurons: list[str] = []  # of each layer
 
     def states(self, words: np.ndarray) -> str:
         """The last layer's hidden states, [rows that are read, width]."""
@@ -75,6 +77,7 @@ class BertGraph(GraphWriter):
         (update,) = self.dense(self._rows(context, wanted), f"{name}.attention.output.dense")
         hidden = self.normalised(update, f"{name}.attention.output.LayerNorm", residual=hidden)
         inner = self.activated(*self.dense(hidden, f"{name}.intermediate.dense"))
+        self._neurons.append(inner)
         update = self.after_activation(inner, f"{name}.output.dense")
         return self.normalised(update, f"{name}.output.LayerNorm", residual=hidden)
 
@@ -90,6 +93,16 @@ class BertGraph(GraphWriter):
         untied = "cls.predictions.decoder.weight"
         decoder = self.weights[untied if untied in self.weights else "bert.embeddings.word_embeddings.weight"]
         return self.decoder(hidden, decoder[answers], self.weights["cls.predictions.bias"][answers])
+
+    def probed(self, probe: Probe) -> str:
+        """[rows that are read, outputs], once `states` has laid the layers."""
+        terms, rows = [], self.node("Gather", self._packing.places, "read")
+        for number, neurons in enumerate(self._neurons):
+            read, weights = probe.of_layer(number)
+            if len(read):
+                term = self.node("MatMul", self.node("Gather", neurons, read, axis=1), weights)
+                terms.append(term if neurons == self._neurons[-1] else self.node("Gather", term, rows))
+        return self.node("Sum", *terms, np.array(probe.biases, np.float32))
 
     def word_table(self, words: np.ndarray) -> tuple[np.ndarray, str]:
         """The table to look tokens up in, and what each row that is found is multiplied by."""

@@ -8,11 +8,9 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from tongyin.backends.bert_graph import ACTIVATIONS
 from tongyin.backends.onnx_backend import OnnxBackend
-from tongyin.backends.onnx_graph import build_graph
+from tongyin.backends.onnx_graph import LanguageHead, build_graph
 from tongyin.backends.protocol import Backend
 from tongyin.backends.weight_arrays import BertWeights, WeightArrays
 from tongyin.encoding.tokens import Tokenizer
@@ -34,13 +32,6 @@ class LabelHead:
     per_token: bool
 
 
-@dataclass(frozen=True)
-class LanguageHead:
-    """The language-model head, cut down to the tokens `answers`."""
-
-    answers: np.ndarray
-
-
 def open_tokenizer(folder: Path, manifest: Manifest | None) -> Tokenizer:
     tokenizer = Tokenizer.load(folder, bool(manifest and manifest.spell_out))
     if manifest and len(tokenizer.vocabulary) != manifest.vocabulary_size:
@@ -58,20 +49,20 @@ def open_backend(
         if backend == "torch":
             raise TongyinError(f"{folder} is an ONNX export, which torch cannot run. Name the model it was made from.")
         return OnnxBackend((folder / GRAPH_FILE).read_bytes())
-    answers = head.answers if isinstance(head, LanguageHead) else None
-    if answers is not None:
+    language_head = head if isinstance(head, LanguageHead) else None
+    if language_head:
         require_bert(folder, "Correction")
     config = read_config(folder)
     if (backend or _default_backend(config, head)) == "onnx":
         weights = WeightArrays(folder)
-        if answers is not None:
+        if language_head:
             require_token_head(folder, config, weights)
-        return OnnxBackend(build_graph(BertWeights(weights, config), tokenizer, answers is not None, answers))
+        return OnnxBackend(build_graph(BertWeights(weights, config), tokenizer, bool(language_head), language_head))
     require_torch()
     from tongyin.backends.torch_backend import TorchBackend, load_correction_network, load_task_network
 
     if isinstance(head, LanguageHead):
-        return TorchBackend(load_correction_network(folder, head.answers))
+        return TorchBackend(load_correction_network(folder, head.answers, head.probe))
     return TorchBackend(load_task_network(folder, head.outputs, head.per_token))
 
 

@@ -40,12 +40,12 @@ class TorchBackend:
         self.network.eval()
         # Not inference_mode: autocast then converts each weight once, instead of once for each pass.
         with torch.no_grad(), self._hardware.autocast():
-            states = []
+            passes = []
             for part in split_evenly([len(window) for window in windows], self._hardware.tokens_per_pass):
                 pause_point()
-                states.append(self.network.hidden(pack(windows[part], self._hardware.device)))
-            logits = torch.cat([self.network.head(each) for each in states])
-            return logits.float().cpu().numpy(), torch.cat(states).float().cpu().numpy()
+                passes.append(self.network.outputs(pack(windows[part], self._hardware.device)))
+            logits, states = (torch.cat(each).float().cpu().numpy() for each in zip(*passes, strict=True))
+            return logits, states
 
 
 class MaskBackend:

@@ -16,18 +16,18 @@ LEAST_GAIN = -1.0  # in log probability, of the text as a sequence of words
 RemnantIndex = dict[str, list[tuple[str, int, float]]]
 
 
-def completions(reading: Reading, index: RemnantIndex) -> dict[int, dict[str, float]]:
-    """For each gap, the characters that would complete a word there, and how much likelier that makes the text."""
-    passage = reading.passage
-    text, found = passage.plain, defaultdict[int, dict[str, float]](dict)
-    for start in range(len(text)):
-        for end in range(start + 1, min(start + LONGEST_WORD, len(text) + 1)):
-            for word, place, log_probability in index.get(text[start:end], ()):
+def completions(reading: Reading, gap: int, index: RemnantIndex) -> dict[str, float]:
+    """The characters that would complete a word at the gap, and how much likelier each makes the text."""
+    passage, found = reading.passage, dict[str, float]()
+    for start in range(max(gap - LONGEST_WORD + 1, 0), gap + 1):
+        for end in range(max(gap, start + 1), min(start + LONGEST_WORD, len(passage) + 1)):
+            for word, place, log_probability in index.get(passage.plain[start:end], ()):
                 gain = reading.paths.gain_of_phrase(start, end, log_probability)
                 if gain <= LEAST_GAIN or not passage.is_open(start, end):
                     break
-                meant, gap = (traditional(word) if passage.traditional[start] else word)[place], found[start + place]
-                gap[meant] = max(gain, gap.get(meant, gain))
+                if start + place == gap:
+                    meant = (traditional(word) if passage.traditional[start] else word)[place]
+                    found[meant] = max(gain, found.get(meant, gain))
     return found
 
 

@@ -2,12 +2,13 @@
 
 import json
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from tongyin.correction.search import Search
 from tongyin.correction.weights import Weights
+from tongyin.model.probe import Probe
 from tongyin.storage.layout import CORRECTOR_FILE
 
 
@@ -17,10 +18,10 @@ class CorrectorConfig:
     phrases: Collection[str] = ()  # the n-grams of the training text
     hotwords: Sequence[Any] = ()  # as `Hotwords.rows` gives them
     slips: Mapping[str, Sequence[str]] = field(default_factory=dict)  # what training pairs meant by what they wrote
+    detector: Probe | None = None
 
     def save(self, folder: Path) -> None:
-        weights = self.weights and asdict(self.weights)
-        content = {"weights": weights, "phrases": sorted(self.phrases), "hotwords": self.hotwords, "slips": self.slips}
+        content = asdict(replace(self, phrases=sorted(self.phrases)))
         (folder / CORRECTOR_FILE).write_text(json.dumps(content, ensure_ascii=False), encoding="utf-8")
 
     @classmethod
@@ -28,4 +29,5 @@ class CorrectorConfig:
         content = json.loads((folder / CORRECTOR_FILE).read_text(encoding="utf-8"))
         saved = content["weights"]
         weights = saved and Weights(**saved | {"search": Search(**saved.get("search", {}))})
-        return cls(weights, set(content["phrases"]), content["hotwords"], content.get("slips", {}))
+        detector = content.get("detector") and Probe(**content["detector"])
+        return cls(weights, set(content["phrases"]), content["hotwords"], content.get("slips", {}), detector)

@@ -142,7 +142,7 @@ class Corrector:
     def _likeliest(self, passages: list[Passage]) -> Found:
         edits: Found = [[] for _ in passages]
         answers = self.model.read(passages)
-        for passage, answer, own in zip(passages, answers, edits, strict=True):
+        for passage, (answer, _), own in zip(passages, answers, edits, strict=True):
             for at in np.flatnonzero(passage.editable).tolist():
                 column = int(answer[at, :EXTRA_FLAG].argmax())
                 meant, offset = self.model.alphabet[column], int(passage.offsets[at])
@@ -154,7 +154,7 @@ class Corrector:
 
 def _is_unfinished(candidates: list[Candidate], made: list[Candidate], search: Search) -> bool:
     likely = (candidate for candidate in candidates if candidate.score >= search.worth_another_round)
-    return any(min(map(candidate.distance, made)) >= 0 for candidate in likely)
+    return any(0 <= min(map(candidate.distance, made)) <= search.round_reach for candidate in likely)
 
 
 def _overlapped(find: Callable[[list[Passage]], Found], groups: list[list[Passage]]) -> list[Found]:

@@ -3,10 +3,12 @@
 import re
 from collections import Counter
 from math import log
+from statistics import fmean
 
 from tongyin.correction.alphabet import Alphabet
 from tongyin.correction.candidates import EXTRA, MISSING, SWAPPED, WRONG, Candidate
 from tongyin.correction.config import CorrectorConfig
+from tongyin.correction.detector import IS_EXTRA, IS_WRONG, SIGNS
 from tongyin.correction.language_model import EXTRA_FLAG, MISSING_FLAG, LanguageModel
 from tongyin.correction.particles import PARTICLES, particle_fits
 from tongyin.correction.reading import Reading
@@ -64,6 +66,7 @@ class Describer:
             "meant_elsewhere": bool(meant) and any(part in text for part in _with_neighbours(text, start, end, meant)),
             "stranded_beside": max(self._stranded(reading, at) for at in (start - 1, end)),
         }
+        features |= _suspicions(reading, start, end)
         if self._phrases:
             features["phrase_meant"] = self._familiarity(text, start, end, meant)
             features["phrase_written"] = self._familiarity(text, start, end, text[start:end])
@@ -111,7 +114,10 @@ class Describer:
             features[name] = features.get(name, 0) + float(shape[column])
         # With no likeness of sound, it takes a broken word to show that a character is wrong, and not just unusual.
         features["unlike_word_gain"] = known["word_gain"] * ("shape" in features)
+        features["shape_and_suspect"] = features.get("shape", 0) * known["suspect_wrong"]
+        features["shape_and_count_meant"] = features.get("shape", 0) * features["count_meant"]
         features |= {name: True for name, group in GROUPS.items() if written in group and meant in group}
+        features["pronoun_seen_written"] = known["seen_written"] * ("pronoun" in features)
         if "de" in features and end - start == 1:
             before, after = particle_fits(text, start, meant)
             features |= {PARTICLE_NAMES[meant]: True, f"{PARTICLE_NAMES[meant]}_fits": before and after}
@@ -181,6 +187,22 @@ class Describer:
             if (left + right if middle else left and right)
         ]
         return sum(gram in self._phrases for gram in grams) / max(len(grams), 1)
+
+
+def _suspicions(reading: Reading, start: int, end: int) -> Features:
+    """What the detector makes of the place itself, and of its neighbours, which may be where the error lies."""
+    signs, first, last = reading.suspicion, max(start - 1, 0), min(end, len(reading.passage) - 1)
+    beside = [signs[at].tolist() for at in {first, last} - {*range(start, end)}] or [[-8.0] * len(SIGNS)]
+    features = {
+        "suspect_wrong_beside": max(each[IS_WRONG] for each in beside),
+        "suspect_extra_beside": max(each[IS_EXTRA] for each in beside),
+        "suspect_gap": max((reading.suspicion_of_gap(at) for at in range(first + 1, last + 1)), default=-8),
+    }
+    if start < end:
+        inside = signs[start:end].T.tolist()
+        features |= {"suspect_wrong": fmean(inside[IS_WRONG]), "suspect_extra": fmean(inside[IS_EXTRA])}
+        features["suspect_wrong_top"] = max(features["suspect_wrong"], -2)
+    return features
 
 
 def _with_neighbours(text: str, start: int, end: int, middle: str) -> list[str]:

@@ -8,19 +8,19 @@ from tongyin.correction.alphabet import NUMERALS, Alphabet, Slips
 from tongyin.correction.candidates import EXTRA, MISSING, SWAPPED, WRONG, Candidate
 from tongyin.correction.completions import completions, remnant_index
 from tongyin.correction.config import CorrectorConfig
+from tongyin.correction.detector import IS_EXTRA, IS_WRONG
 from tongyin.correction.features import Describer
 from tongyin.correction.language_model import EXTRA_FLAG, MISSING_FLAG, LanguageModel
 from tongyin.correction.particles import PARTICLES, particle_fits
 from tongyin.correction.passages import Passage
 from tongyin.correction.reading import Reading
-from tongyin.correction.repeats import repeats_from
+from tongyin.correction.repeats import is_in_repeated_word, repeats_from
 from tongyin.correction.search import Search
 from tongyin.sound.word_paths import get_word_list
 from tongyin.text.script import traditional
 
 SHORT_LIST = 3
-# From these levels of unease on, a missing, extra or swapped character is considered.
-VERY_UNEASY, UNEASY = -2, -6
+UNEASY = -6  # from here on, a corrector of format 1 considers a missing or an extra character
 SHORTEST_SENTENCE = 6  # in anything shorter, BERT finds every character odd
 STRAY_WORDS = "的了是"
 INTERJECTIONS = "嗯啊呃哦噢喔哎唉呀哈呵嘿哇吧呢吗嘛啦"  # BERT finds them odd, but they were really said
@@ -40,25 +40,12 @@ class CandidateGenerator:
         return CandidateGenerator, (self.model, self.language, self._config)
 
     def everywhere(self, reading: Reading, search: Search) -> Iterator[Candidate]:
-        passage = reading.passage
-        places = np.flatnonzero(passage.editable).tolist()
-        scores = {at: reading.seen[at, :EXTRA_FLAG] + self._slips(passage, at).odds for at in places}
-        best = {at: float(row.max()) for at, row in scores.items()}
-        for at in places:
-            found = []
-            if best[at] > search.least_odds_in_word:
-                found += self._replacements(scores[at], search.least_odds)
-                found += self._replacements_in_words(passage, at, scores[at], search.least_odds_in_word)
-            if passage.is_open(at, at + 2) and best[at] + best[at + 1] > search.least_odds_of_word:
-                found += self._words_for(passage, at, scores[at], scores[at + 1], search.least_odds_of_word)
-            if search.all_kinds and passage.plain[at] in PARTICLES:
-                found += [c for c in PARTICLES if c in self.model.column and all(particle_fits(passage.plain, at, c))]
-            if self._config.slips:
-                found += self._as_in_training(passage, at, scores)
+        for at in np.flatnonzero(reading.passage.editable).tolist():
+            suspect = reading.suspicion[at : at + 2, IS_WRONG].max() > search.least_suspicion[SWAPPED]
             candidates = [
-                *(Candidate(passage, WRONG, at, at + len(meant), meant) for meant in dict.fromkeys(found)),
+                *self._wrong(reading, at, search),
                 *self._extra(reading, at, search),
-                *(self._swapped(reading, at) if search.all_kinds else ()),
+                *(self._swapped(reading, at) if suspect and search.all_kinds else ()),
             ]
             yield from (self._describer.described(candidate, reading) for candidate in candidates)
         yield from (self._describer.described(candidate, reading) for candidate in self._missing(reading, search))
@@ -74,6 +61,23 @@ class CandidateGenerator:
         else:
             return iter(())
         return (self._describer.described(Candidate(passage, kind, start, end, meant), reading) for meant in found)
+
+    def _wrong(self, reading: Reading, at: int, search: Search) -> list[Candidate]:
+        passage, least, found = reading.passage, search.least_suspicion[WRONG], []
+        if reading.suspicion[at, IS_WRONG] > least:
+            scores = self._scores(reading, at)
+            found += self._replacements(scores, search.least_odds)
+            found += self._replacements_in_words(passage, at, scores, search.least_odds_in_word)
+            if passage.is_open(at, at + 2) and reading.suspicion[at + 1, IS_WRONG] > least:
+                found += self._words_for(passage, at, scores, self._scores(reading, at + 1), search.least_odds_of_word)
+        if search.all_kinds and passage.plain[at] in PARTICLES:
+            found += [c for c in PARTICLES if c in self.model.column and all(particle_fits(passage.plain, at, c))]
+        if self._config.slips:
+            found += self._as_in_training(passage, at)
+        return [Candidate(passage, WRONG, at, at + len(meant), meant) for meant in dict.fromkeys(found)]
+
+    def _scores(self, reading: Reading, at: int) -> np.ndarray:
+        return reading.seen[at, :EXTRA_FLAG] + self._slips(reading.passage, at).odds
 
     def _slips(self, passage: Passage, at: int) -> Slips:
         return self._alphabet.slips(passage.characters[at], bool(passage.traditional[at]))
@@ -103,33 +107,37 @@ class CandidateGenerator:
                 scores[meant] = first[one] + second[two]
         return sorted(scores, key=scores.__getitem__, reverse=True)[:SHORT_LIST]
 
-    def _as_in_training(self, passage: Passage, at: int, scores: dict[int, np.ndarray]) -> Iterator[str]:
+    def _as_in_training(self, passage: Passage, at: int) -> Iterator[str]:
         for end in (end for end in (at + 1, at + 2) if passage.is_open(at, end)):
             for plain in self._config.slips.get(passage.plain[at:end], ()):
                 meant = traditional(plain) if passage.traditional[at] else plain
                 columns = enumerate(map(self.model.column.get, meant), at)
-                if all(column is not None and scores[place][column] > -np.inf for place, column in columns):
+                if all(c is not None and self._slips(passage, place).odds[c] > -np.inf for place, c in columns):
                     yield meant
 
     def _missing(self, reading: Reading, search: Search) -> Iterator[Candidate]:
         """One candidate for each doubtful gap. Reading the gap masked brings a better one, if there is any."""
-        passage, unease = reading.passage, reading.unease
-        listed = completions(reading, self._remnants) if search.all_kinds else {}
-        for gap in range(1, len(passage)):
-            if not (passage.is_open(gap - 1, gap + 1) or (search.all_kinds and passage.ends_clause(gap))):
-                continue
-            gains = {c: gain for c, gain in listed.get(gap, {}).items() if c in self.model.column and c not in NUMERALS}
-            if search.all_kinds:
-                uneasy = max(unease[gap - 1 : gap + 1]) > VERY_UNEASY
-            else:
-                uneasy = max(unease[gap - 1 : gap + 2]) > UNEASY
-            if uneasy or self._describer.flag(reading.seen[gap, MISSING_FLAG]):
-                # Beside a gap, BERT often offers what fell into it.
-                gains.setdefault(self._insertion(reading, gap, reading.seen[gap - 1 : gap + 1].max(axis=0)), 0)
-            if gains:
-                offered = reading.seen[gap - 1 : gap + 1, [self.model.column[c] for c in gains]].max(axis=0)
-                best = (offered + 2 * np.array(list(gains.values()))).argmax()
-                yield Candidate(passage, MISSING, gap, gap, list(gains)[best])
+        passage, gaps = (
+            reading.passage,
+            [at for at in range(1, len(reading.passage)) if self._may_lack(reading, at, search)],
+        )
+        for gap in gaps:
+            listed = completions(reading, gap, self._remnants) if search.all_kinds else {}
+            gains = {c: gain for c, gain in listed.items() if c in self.model.column and c not in NUMERALS}
+            # Beside a gap, BERT often offers what fell into it.
+            gains.setdefault(self._insertion(reading, gap, reading.seen[gap - 1 : gap + 1].max(axis=0)), 0)
+            offered = reading.seen[gap - 1 : gap + 1, [self.model.column[c] for c in gains]].max(axis=0)
+            best = (offered + 2 * np.array(list(gains.values()))).argmax()
+            yield Candidate(passage, MISSING, gap, gap, list(gains)[best])
+
+    def _may_lack(self, reading: Reading, gap: int, search: Search) -> bool:
+        if search.all_kinds:
+            suspect = reading.suspicion_of_gap(gap) > search.least_suspicion[MISSING]
+        else:
+            suspect = max(reading.unease[gap - 1 : gap + 2]) > UNEASY
+        if not (suspect or self._describer.flag(reading.seen[gap, MISSING_FLAG])):
+            return False
+        return reading.passage.is_open(gap - 1, gap + 1) or (search.all_kinds and reading.passage.ends_clause(gap))
 
     def _insertion(self, reading: Reading, at: int, answer: np.ndarray) -> str:
         """The likeliest character that is not a neighbour."""
@@ -144,22 +152,21 @@ class CandidateGenerator:
         passage, text = reading.passage, reading.passage.plain
         if len(passage) <= 2 or text[at] in NUMERALS:
             return
-        stray = text[at] in STRAY_WORDS and max(reading.unease[max(at - 1, 0) : at + 2]) > UNEASY
         flagged = self._describer.flag(reading.seen[at, EXTRA_FLAG]) > 0
         if not search.all_kinds:
+            stray = text[at] in STRAY_WORDS and max(reading.unease[max(at - 1, 0) : at + 2]) > UNEASY
             if stray or flagged or text[at - 1 : at] == text[at]:
                 yield Candidate(passage, EXTRA, at, at + 1, "")
             return
         yield from (Candidate(passage, EXTRA, at, end, "") for end in repeats_from(passage, at))
-        echo = text[at] in text[max(at - 3, 0) : at] + text[at + 1 : at + 4]
-        odd = reading.unease[at] > (UNEASY if echo else VERY_UNEASY) and text[at] not in INTERJECTIONS
-        doubtful = flagged or ((stray or odd) and len(passage) >= SHORTEST_SENTENCE)
-        if doubtful and text[at] not in text[at - 1 : at] + text[at + 1 : at + 2]:
+        suspect = reading.suspicion[at, IS_EXTRA] > search.least_suspicion[EXTRA] and text[at] not in INTERJECTIONS
+        doubtful = flagged or (suspect and len(passage) >= SHORTEST_SENTENCE)
+        if doubtful and text[at] not in text[at - 1 : at] + text[at + 1 : at + 2] and not is_in_repeated_word(text, at):
             yield Candidate(passage, EXTRA, at, at + 1, "")
 
     def _swapped(self, reading: Reading, at: int) -> Iterator[Candidate]:
         passage, text = reading.passage, reading.passage.plain
-        for first, second in SWAPS if max(reading.unease[at : at + 2]) > UNEASY else ():
+        for first, second in SWAPS:
             middle, end = at + first, at + first + second
             if not passage.is_open(at, end) or any(c not in self.model.column for c in passage.characters[at:end]):
                 continue

@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,6 +17,13 @@ EXTRA_FLAG, MISSING_FLAG = -2, -1
 
 # Token ids, and the positions among them to answer for.
 Query = tuple[np.ndarray, Sequence[int]]
+
+
+class Answer(NamedTuple):
+    """Each has a row for each position that was asked for."""
+
+    log_probabilities: np.ndarray  # of the alphabet, and of the two flags
+    detected: np.ndarray  # the detector's signs. Without a detector, it has no columns
 
 
 def answer_ids(tokenizer: Tokenizer) -> np.ndarray:
@@ -56,24 +64,26 @@ class LanguageModel:
     def ids(self, characters: str) -> np.ndarray:
         return np.array([self.tokenizer.ids.get(c, self.tokenizer.unknown_id) for c in characters], dtype=np.int64)
 
-    def ask(self, queries: Sequence[Query]) -> list[np.ndarray]:
-        """For each query, log probabilities [positions, alphabet + 2]. One that is repeated is run once."""
+    def ask(self, queries: Sequence[Query]) -> list[Answer]:
+        """A query that is repeated is run once."""
         keys = [(ids.tobytes(), tuple(read)) for ids, read in queries]
         distinct = {key: query for key, query in zip(keys, queries, strict=True) if len(query[1])}
-        answers = dict.fromkeys(keys, np.zeros((0, len(self.alphabet) + 2), dtype=np.float32))
-        if distinct:
-            answers.update(zip(distinct, self._run([self.framer.window(*q) for q in distinct.values()]), strict=True))
+        answers = dict.fromkeys(keys, self._answer(np.zeros((0, len(self.alphabet) + 2), dtype=np.float32)))
+        if windows := [self.framer.window(*query) for query in distinct.values()]:
+            ends = np.cumsum([len(window.read) for window in windows])[:-1]
+            answers.update(zip(distinct, map(self._answer, np.split(self.backend.logits(windows), ends)), strict=True))
         return [answers[key] for key in keys]
 
-    def read(self, passages: Sequence[Passage]) -> list[np.ndarray]:
-        """Log probabilities at every position of each passage."""
+    def read(self, passages: Sequence[Passage]) -> list[Answer]:
+        """At every position of each passage."""
         return self.ask([(passage.ids, range(len(passage))) for passage in passages])
 
-    def _run(self, windows: list[Window]) -> list[np.ndarray]:
-        answers = np.split(
-            self.backend.logits(windows), np.cumsum([len(window.read) for window in windows[:-1]], dtype=int)
-        )
-        for rows in answers:  # a window at a time, which stays in the processor's cache
-            rows -= rows.max(axis=1, keepdims=True)
-            rows -= np.log(np.exp(rows).sum(axis=1, keepdims=True))
-        return answers
+    def has_detector(self) -> bool:
+        return bool(self.ask([(np.array([self.tokenizer.mask_id]), [0])])[0].detected.size)
+
+    def _answer(self, rows: np.ndarray) -> Answer:
+        """Of one window, which stays in the processor's cache."""
+        logits, detected = np.split(rows, [len(self.alphabet) + 2], axis=1)
+        logits -= logits.max(axis=1, keepdims=True)
+        logits -= np.log(np.exp(logits).sum(axis=1, keepdims=True))
+        return Answer(logits, detected)

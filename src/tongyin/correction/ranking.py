@@ -9,11 +9,12 @@ from tongyin.correction.candidates import MISSING, WRONG, Candidate, by_passage
 from tongyin.correction.generation import CandidateGenerator
 from tongyin.correction.language_model import EXTRA_FLAG, Query
 from tongyin.correction.passages import Passage
-from tongyin.correction.reading import Reading
+from tongyin.correction.reading import Reading, judged
 from tongyin.correction.weights import Weights, log_odds
 
 MASK_SPACING = 4  # places that are masked in one window have at least this many tokens between them
 SHARED_WINDOWS = 3  # for each passage
+EDITED_CONTEXT = 10  # tokens on each side of an edit that is read as made
 
 Place = list[Candidate]  # with the same start and end, the likeliest first
 
@@ -25,8 +26,8 @@ class Ranker:
         self._model, self._generator, self._weights, self._search = generator.model, generator, weights, weights.search
         answers = self._model.read(passages)
         self._readings = {
-            passage: Reading.of(passage, seen, self._model, generator.words)
-            for passage, seen in zip(passages, answers, strict=True)
+            passage: Reading.of(passage, answer, self._model, generator.words)
+            for passage, answer in zip(passages, answers, strict=True)
         }
 
     def as_written(self) -> list[Candidate]:
@@ -41,7 +42,7 @@ class Ranker:
         windows = [window for group in by_passage(candidates).values() for window in self._windows(group)]
         answers = self._model.ask([self._masked_query([place[0] for place in places]) for places in windows])
         found = []
-        for places, answer in zip(windows, answers, strict=True):
+        for places, (answer, _) in zip(windows, answers, strict=True):
             widths = np.cumsum([max(place[0].end - place[0].start, 1) for place in places])
             for place, hidden in zip(places, np.split(answer, widths), strict=False):
                 more = self._generator.under_mask(place[0], hidden, self._readings[place[0].passage], self._search)
@@ -55,15 +56,11 @@ class Ranker:
         chosen = []
         for group in by_passage(candidates).values():
             for candidate in (each for each in group if each.score >= self._search.worth_weighing[each.kind]):
-                others = [(candidate.distance(other), other.score) for other in group if other is not candidate]
-                candidate.features |= {
-                    "masked_odds": log_odds(candidate.score),
-                    "rival": max((score for gap, score in others if gap < 0), default=0),
-                    "rival_beside": max((score for gap, score in others if gap == 0), default=0),
-                    "errors_elsewhere": min(sum(score for gap, score in others if gap > 1), 2),
-                }
+                candidate.features |= _against_rivals(candidate, group)
                 chosen.append(candidate)
-        self._try([candidate for candidate in chosen if candidate.kind != WRONG])
+        self._try(unmaskable := [candidate for candidate in chosen if candidate.kind != WRONG])
+        if self._search.all_kinds:
+            self._read_edited(unmaskable)
         return self._weights.scored(chosen, "weighed")
 
     def _windows(self, candidates: list[Candidate]) -> list[list[Place]]:
@@ -111,11 +108,23 @@ class Ranker:
             features["unlike_hidden_meant"] = max(features["hidden_meant"], -4)
         return features
 
+    def _read_edited(self, candidates: list[Candidate]) -> None:
+        """After the right edit, nothing is left to suspect."""
+        queries = list[Query]()
+        for candidate in candidates:
+            ids, meant = candidate.passage.ids, self._model.ids(candidate.meant)
+            left, right = ids[: candidate.start][-EDITED_CONTEXT:], ids[candidate.end :][:EDITED_CONTEXT]
+            around = range(max(len(left) - 1, 0), len(left) + len(meant) + min(len(right), 1))
+            queries.append((np.concatenate([left, meant, right]), around))
+        for candidate, (ids, read), answer in zip(candidates, queries, self._model.ask(queries), strict=True):
+            suspicion = judged(answer, [self._model.column_of_id.get(ids[at]) for at in read])[2]
+            candidate.features["suspicion_after"] = float(np.logaddexp.reduce(suspicion, axis=None))
+
     def _try(self, candidates: list[Candidate]) -> None:
         """A mask cannot compare a character with none, so see whether the edit makes the neighbours easier to guess."""
         trials = [trial for candidate in candidates for trial in self._trials(candidate)]
         answers = iter(self._model.ask([query for query, _ in trials]))
-        scores = np.array([next(answers)[range(len(right)), right].sum() for _, right in trials]).reshape(-1, 4)
+        scores = np.array([next(answers)[0][range(len(right)), right].sum() for _, right in trials]).reshape(-1, 4)
         for candidate, (left, right, new_left, new_right) in zip(candidates, scores.tolist(), strict=True):
             candidate.features["around_gain"] = min(max(new_left + new_right - left - right, -12), 12)
             candidate.features["around_after"] = max(new_left + new_right, -20)
@@ -131,3 +140,17 @@ class Ranker:
                 masked = whole.copy()
                 masked[read] = model.tokenizer.mask_id
                 yield (masked, read), [model.column_of_id[index] for index in whole[read]]
+
+
+def _against_rivals(candidate: Candidate, group: list[Candidate]) -> dict[str, float]:
+    others = [(candidate.distance(other), other.score) for other in group if other is not candidate]
+    odds, rival = log_odds(candidate.score), max((score for gap, score in others if gap < 0), default=0)
+    return {
+        "masked_odds": odds,
+        "masked_odds_over_even": max(odds, 0),
+        "rival": rival,
+        "rival_and_unease_beside": rival * candidate.features["unease_beside"],
+        "rival_and_hidden_written": rival * candidate.features.get("hidden_written", 0),
+        "rival_beside": max((score for gap, score in others if gap == 0), default=0),
+        "errors_elsewhere": min(sum(score for gap, score in others if gap > 1), 2),
+    }

@@ -24,3 +24,11 @@ def repeats_from(passage: Passage, at: int) -> Iterator[int]:
             before = passage.is_open(start - 1, end) and text[start - 1] != text[end - 1]
             if before or (passage.is_open(start, end + 1) and text[end] != text[at]):
                 yield end
+
+
+def is_in_repeated_word(text: str, at: int) -> bool:
+    """There, a whole copy is extra or nothing is."""
+    spans = (
+        (start, size) for size in range(2, LONGEST_REPEAT + 1) for start in range(max(at - 2 * size + 1, 0), at + 1)
+    )
+    return any(text[start : start + size] == text[start + size : start + 2 * size] for start, size in spans)

@@ -6,7 +6,7 @@ from math import log, tanh
 from pathlib import Path
 
 from tongyin.correction.candidates import Candidate
-from tongyin.correction.search import DEFAULT_SEARCH, Search
+from tongyin.correction.search import QUICK_SEARCH, SPEECH_SEARCH, Search
 
 SOURCES = ("typed", "speech")
 STEPS = ("written", "masked", "weighed")
@@ -22,11 +22,12 @@ class Weights:
     kind_thresholds: dict[str, float] = field(default_factory=dict)
 
     @classmethod
-    def default(cls, source: str, language: str) -> "Weights":
+    def default(cls, source: str, language: str, search: Search | None = None) -> "Weights":
         """Sources share the tables of the first two steps, which only choose where to look."""
         saved, name = tomllib.loads(DEFAULTS.read_text(encoding="utf-8")), source if language == "cmn" else language
         tables = {"written": saved["written"], "masked": saved["masked"], "weighed": saved[name]}
-        return cls(tables, saved["threshold"][name], DEFAULT_SEARCH, saved["threshold"]["by_kind"].get(name, {}))
+        search = search or (SPEECH_SEARCH if name == "speech" else QUICK_SEARCH)
+        return cls(tables, saved["threshold"][name], search, saved["threshold"]["by_kind"].get(name, {}))
 
     def scored(self, candidates: list[Candidate], step: str) -> list[Candidate]:
         for candidate in candidates:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from tongyin.backends.onnx_graph import build_graph
+from tongyin.backends.onnx_graph import LanguageHead, build_graph
 from tongyin.backends.weight_arrays import BertWeights, WeightArrays
 from tongyin.correction.config import CorrectorConfig
 from tongyin.correction.language_model import answer_ids
@@ -82,7 +82,10 @@ def export(
         tokenizer.save(space.model)
         if format == "onnx":
             manifest = trained
-            _write_onnx(folder, BertWeights(WeightArrays(folder), config), manifest, int8, names, space.model)
+            head = None if isinstance(engine, Labeller) else LanguageHead(answer_ids(tokenizer), engine.config.detector)
+            weights = BertWeights(WeightArrays(folder), config)
+            (space.model / GRAPH_FILE).write_bytes(build_graph(weights, tokenizer, int8, head))
+            _copy_with_hotwords(folder, manifest, names, space.model)
         else:  # a pretrained BERT stays one
             manifest = replace(trained.bare(), task=saved.task if saved else None)
             write_transformers(folder, config, trained, tokenizer, space.model)
@@ -129,15 +132,9 @@ def _checked_out(out: StrPath, model: StrPath, *inputs: object) -> Path:
     return check_out(out, *inputs, base=model)
 
 
-def _write_onnx(
-    source: Path, weights: BertWeights, manifest: Manifest, int8: bool, hotwords: Hotwords | None, folder: Path
-) -> None:
-    tokenizer, corrects = Tokenizer.load(folder), TASKS[str(manifest.task)].edits_text
-    (folder / GRAPH_FILE).write_bytes(
-        build_graph(weights, tokenizer, int8, answer_ids(tokenizer) if corrects else None)
-    )
+def _copy_with_hotwords(source: Path, manifest: Manifest, hotwords: Hotwords | None, folder: Path) -> None:
     copy_parts(source, folder)
-    if hotwords is not None and corrects:
+    if hotwords is not None and TASKS[str(manifest.task)].edits_text:
         if not manifest.fitted:
             raise TongyinError("Only a trained corrector holds a list. Give --hotwords to `tongyin correct` instead.")
         replace(CorrectorConfig.load(source), hotwords=hotwords.rows()).save(folder)

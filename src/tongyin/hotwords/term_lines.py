@@ -17,6 +17,7 @@ _TAGGED = re.compile(rf"(?P<name>.+?)(?:\s+(?P<weight>{_NUMBER})|(?<=[{HAN}]))\s
 # THUOCL's lists have a stray question mark after a few counts.
 _WEIGHTED = re.compile(rf"(?P<name>.+?)(?P<gap>\s+|(?<=[{HAN}])[:：|])(?P<weight>{_NUMBER})\??")
 _SPACE_BETWEEN_HAN = re.compile(rf"(?<=[{HAN}])\s+(?=[{HAN}])")
+_SPACES = re.compile(r"\s{2,}")
 _NEEDS_PARSING = re.compile(r"[\s:：|,;，；、]")
 
 
@@ -51,6 +52,8 @@ def bare_term(line: str) -> str:
 def _parse(number: int, term: str) -> _Line:
     if len(term) > LONGEST_LINE or not _NEEDS_PARSING.search(term):  # too long a line is refused as a name
         return _Line(number, term)
+    # The patterns below take cubic time on a long run of spaces.
+    term = _SPACES.sub(lambda run: "\t" if "\t" in run[0] else " ", term)
     fields: dict[str, str] = {}
     while found := _SHERPA_FIELD.search(term):
         fields |= {key: value for key, value in found.groupdict().items() if value}

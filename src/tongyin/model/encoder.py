@@ -4,6 +4,7 @@ transformers' forward pass multiplies padding and runs the last layer for every 
 here. An encoder whose layers are made otherwise runs through its own forward pass.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -21,11 +22,17 @@ LONG_ATTENTION = 32
 
 
 def encode(
-    bert: Any, embedded: torch.Tensor, batch: Packed, layers: int | None = None, recompute: bool = False
+    bert: Any,
+    embedded: torch.Tensor,
+    batch: Packed,
+    layers: int | None = None,
+    recompute: bool = False,
+    watch: Callable[[int, torch.Tensor], object] | None = None,
 ) -> torch.Tensor:
     """Hidden states [len(batch.read), width] after `layers` layers, from token embeddings [tokens, width].
 
-    With `recompute`, a layer's activations are not kept, but computed again for the backward pass.
+    With `recompute`, a layer's activations are not kept, but computed again for the backward pass. `watch` is shown
+    each layer's number, and its feed-forward neurons at the positions that are read.
     """
     kind = ARCHITECTURES.get(bert.config.model_type)
     if kind is None or kind.parts:
@@ -41,9 +48,12 @@ def encode(
     if hasattr(bert, "embeddings_project"):  # the small ELECTRA's embeddings are narrower than its layers
         hidden = bert.embeddings_project(hidden).float()
     stack = bert.encoder.layer[:layers]
-    for layer in stack:
-        arguments = layer, hidden, batch, layer is stack[-1]
-        hidden = checkpoint(_layer, *arguments, use_reentrant=False) if recompute else _layer(*arguments)
+    for number, layer in enumerate(stack):
+        arguments = layer, hidden, batch, (is_last := layer is stack[-1])
+        hidden, neurons = checkpoint(_layer, *arguments, use_reentrant=False) if recompute else _layer(*arguments)
+        if watch:
+            watch(number, (neurons if is_last else neurons[batch.read])[:wanted])
+        del neurons
     return hidden[:wanted]
 
 
@@ -61,12 +71,13 @@ def _rounded_up(rows: torch.Tensor) -> torch.Tensor:
     return torch.cat([rows, rows.new_zeros((-len(rows) % ROWS_AT_A_TIME, *rows.shape[1:]))])
 
 
-def _layer(layer: Any, hidden: torch.Tensor, batch: Packed, is_last: bool) -> torch.Tensor:
+def _layer(layer: Any, hidden: torch.Tensor, batch: Packed, is_last: bool) -> tuple[torch.Tensor, torch.Tensor]:
     context = _attend(layer.attention.self, hidden, batch)
     if is_last:  # nothing attends to the last layer, so only the wanted rows go on
         context, hidden = context.index_select(0, batch.read), hidden.index_select(0, batch.read)
     hidden = _add_and_normalise(layer.attention.output, context, hidden)
-    return _add_and_normalise(layer.output, layer.intermediate(hidden), hidden)
+    neurons = layer.intermediate(hidden)
+    return _add_and_normalise(layer.output, neurons, hidden), neurons
 
 
 def _add_and_normalise(block: Any, update: torch.Tensor, hidden: torch.Tensor) -> torch.Tensor:

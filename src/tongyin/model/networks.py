@@ -9,6 +9,7 @@ from torch import nn
 from tongyin.model.architectures import ARCHITECTURES, BERT, Architecture
 from tongyin.model.encoder import encode
 from tongyin.model.packing import Packed
+from tongyin.model.probe import Probe
 from tongyin.model.sound_embedding import MASKED_SOUND, SoundEmbedding
 
 
@@ -63,9 +64,13 @@ class Network(nn.Module):
     def head(self, hidden: torch.Tensor) -> torch.Tensor:
         raise NotImplementedError
 
+    def outputs(self, batch: Packed) -> tuple[torch.Tensor, torch.Tensor]:
+        """Logits [len(batch.read), outputs], and the hidden states that they come from."""
+        hidden = self.hidden(batch)
+        return self.head(hidden).float(), hidden
+
     def forward(self, batch: Packed) -> torch.Tensor:
-        """Logits [len(batch.read), outputs]."""
-        return self.head(self.hidden(batch)).float()
+        return self.outputs(batch)[0]
 
 
 class TaskNetwork(Network):
@@ -101,9 +106,10 @@ class TaskNetwork(Network):
 
 
 class CorrectionNetwork(Network):
-    """A language model that answers only with the tokens `answers`."""
+    """A language model that answers only with the tokens `answers`. A `probe`'s outputs follow its logits."""
 
     answers: torch.Tensor
+    probe: Probe | None = None
 
     def __init__(self, whole: "LanguageNetwork", answers: torch.Tensor) -> None:
         super().__init__(whole.bert, whole.parallel_sound)
@@ -111,6 +117,18 @@ class CorrectionNetwork(Network):
         self.register_buffer("answers", answers, persistent=False)
         if self.sound is not None:  # in pretraining, a masked token's sound is mostly masked with it
             self.sound.of_token[answers[-1]] = MASKED_SOUND
+
+    def outputs(self, batch: Packed) -> tuple[torch.Tensor, torch.Tensor]:
+        if (probe := self.probe) is None:
+            return super().outputs(batch)
+        probed = torch.tensor(probe.biases, device=batch.read.device).float().repeat(len(batch.read), 1)
+
+        def watch(layer: int, neurons: torch.Tensor) -> None:
+            read, weights = (torch.from_numpy(each).to(neurons.device) for each in probe.of_layer(layer))
+            probed.add_((neurons[:, read, None] * weights).sum(dim=1))
+
+        hidden = encode(self.bert, self.embed(batch), batch, watch=watch)
+        return torch.cat([self.head(hidden).float(), probed], dim=1), hidden
 
     def head(self, hidden: torch.Tensor) -> torch.Tensor:
         transform, decoder = (self.cls["predictions"].get_submodule(name) for name in ("transform", "decoder"))

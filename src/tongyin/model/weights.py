@@ -20,6 +20,7 @@ from tongyin.errors import TongyinError
 from tongyin.formats.files import replacing
 from tongyin.model.architectures import read_config, require_bert
 from tongyin.model.networks import CorrectionNetwork, LanguageNetwork, Network, TaskNetwork
+from tongyin.model.probe import Probe
 from tongyin.model.sound_embedding import SoundEmbedding
 from tongyin.model.token_head import require_token_head
 from tongyin.storage.layout import CONFIG_FILE, WEIGHTS_FILE
@@ -134,8 +135,10 @@ def load_task_network(folder: Path, outputs: int, per_token: bool) -> TaskNetwor
     return network.eval()
 
 
-def load_correction_network(folder: Path, answers: np.ndarray) -> CorrectionNetwork:
-    return CorrectionNetwork(load_base(folder, need_token_head=True), torch.from_numpy(answers)).eval()
+def load_correction_network(folder: Path, answers: np.ndarray, probe: Probe | None = None) -> CorrectionNetwork:
+    network = CorrectionNetwork(load_base(folder, need_token_head=True), torch.from_numpy(answers))
+    network.probe = probe
+    return network.eval()
 
 
 def distinct_weights(network: nn.Module) -> dict[str, torch.Tensor]:

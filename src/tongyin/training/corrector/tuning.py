@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from random import Random
 
 import torch
@@ -10,9 +10,10 @@ import torch
 from tongyin.backends.torch_backend import TorchBackend
 from tongyin.correction.config import CorrectorConfig
 from tongyin.correction.corrector import Corrector
+from tongyin.correction.detector import detector_for
 from tongyin.correction.generation import CandidateGenerator
 from tongyin.correction.language_model import LanguageModel, answer_ids
-from tongyin.correction.search import TRAINED_SEARCH
+from tongyin.correction.search import WIDE_SEARCH
 from tongyin.correction.weights import STEPS, Weights
 from tongyin.encoding.tokens import Tokenizer
 from tongyin.model.growth import grow
@@ -65,10 +66,11 @@ class CorrectionTuning:
         job.tokenizer.save(space.model)
         config = CorrectorConfig(None, hotwords=job.hotwords.rows() if job.hotwords else [])
         if errors:
-            config = replace(config, phrases=self._phrases(), slips=_slips(substitutions))
+            network.probe = detector_for(job.base)
+            config = replace(config, phrases=self._phrases(), slips=_slips(substitutions), detector=network.probe)
             config = replace(config, weights=self._fitted(model, config, self._held_out(errors)))
         config.save(space.model)
-        record = {"examples": len(pairs), "seed": job.seed, "source": job.source, **asdict(settings)}
+        record = {**job.record(), "source": job.source}
         size = len(job.tokenizer.vocabulary)
         manifest = Manifest(task="correct", language=job.language, vocabulary_size=size, fitted=True, training=record)
         manifest.save(space.model)
@@ -80,7 +82,7 @@ class CorrectionTuning:
         return set(counts.ngrams)
 
     def _fitted(self, model: LanguageModel, config: CorrectorConfig, held_out: list[Example]) -> Weights:
-        weights = replace(Weights.default(self.job.source, self.job.language), search=TRAINED_SEARCH)
+        weights = Weights.default(self.job.source, self.job.language, WIDE_SEARCH)
         corrector = Corrector(CandidateGenerator(model, self.job.language, config), config)
         log.info("Fitting the scores on %d held-out sentences and copies of them.", len(self.job.dev))
         for step in STEPS:
