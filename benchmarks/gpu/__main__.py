@@ -20,6 +20,7 @@ from safetensors.torch import load_file
 import tongyin
 from benchmarks.harness import parser, print_header, print_row
 from benchmarks.speed import peers
+from benchmarks.speed.peak import seconds
 from tongyin.defaults import DEFAULT_BASE
 from tongyin.formats.files import read_lines, write_text
 from tongyin.formats.tables.writing import write_table
@@ -30,12 +31,6 @@ from tongyin.tasks.datasets import read_dataset
 from tongyin.training.engine.loop import Loop
 
 RESUMED_STEPS = 8
-
-
-def seconds(job: Callable[[], object]) -> float:
-    started = time.monotonic()
-    job()
-    return time.monotonic() - started
 
 
 def race(title: str, ours: Callable[[], object], peer: Callable[..., object]) -> None:

@@ -1,9 +1,10 @@
 """tongyin and its peers side by side, on the same data and threads. Run it on an idle machine."""
 
 from benchmarks.harness import parser
+from benchmarks.speed.fine_tuning import fine_tuning
 from benchmarks.speed.prediction import export_quality, memory, prediction
+from benchmarks.speed.pretraining import pretraining
 from benchmarks.speed.server import server
-from benchmarks.speed.training import fine_tuning, pretraining
 
 PARTS = ("fine-tuning", "pretraining", "prediction", "memory", "export-quality", "server")
 
@@ -12,13 +13,13 @@ def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     arguments.add_argument("--suites", nargs="+", choices=("smp2017", "msra-1500"), default=["smp2017"])
-    arguments.add_argument("--scale", type=int, default=1, help="times the training text, for a fast machine")
+    arguments.add_argument("--scale", type=int, default=1, help="times the pretraining text, for a fast machine")
     arguments.add_argument("--minutes", type=float, default=5, help="of load on the server")
     options = arguments.parse_args()
     data, out, scratch = options.data, options.out, options.out / "speed"
     scratch.mkdir(parents=True, exist_ok=True)
     runs = (
-        lambda: fine_tuning(data, scratch, options.scale),
+        lambda: fine_tuning(data, out),
         lambda: pretraining(data, scratch, options.scale),
         lambda: prediction(data, out),
         lambda: memory(data, out),

@@ -10,11 +10,17 @@ import transformers
 BATCH_SIZE = 32
 
 
-def _train(model: Any, rows: list[dict[str, Any]], collator: Any, out: Path, **options: Any) -> None:
+def trainers(bfloat16: bool) -> dict[str, dict[str, Any]]:
+    """The Trainer's options, as it comes and as a competent user would set them."""
+    tuned = {"bf16": bfloat16, "train_sampling_strategy": "group_by_length"}
+    return {"Trainer, as it comes": {}, "Trainer, our precision and batches by length": tuned}
+
+
+def _train(model: Any, rows: list[dict[str, Any]], collator: Any, out: Path, epochs: int = 1, **options: Any) -> None:
     settings = transformers.TrainingArguments(
         out,
         per_device_train_batch_size=BATCH_SIZE,
-        num_train_epochs=1,
+        num_train_epochs=epochs,
         save_strategy="no",
         disable_tqdm=True,
         **options,

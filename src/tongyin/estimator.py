@@ -34,6 +34,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         self,
         base: StrPath = DEFAULT_BASE,
         *,
+        layers: int | None = None,
         epochs: int | None = None,
         batch_size: int | None = None,
         learning_rate: float | None = None,
@@ -48,7 +49,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
     ) -> None:
         self.base, self.epochs, self.batch_size, self.learning_rate = base, epochs, batch_size, learning_rate
         self.language, self.plain, self.markers, self.text = language, plain, markers, text
-        self.hotwords, self.confusions, self.seed, self.out = hotwords, confusions, seed, out
+        self.hotwords, self.confusions, self.layers, self.seed, self.out = hotwords, confusions, layers, seed, out
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -23,6 +23,7 @@ def train(
     confusions: options.Confusions = None,
     plain: Annotated[bool, Option("--plain", help="Ordinary fine-tuning, as a baseline.")] = False,
     markers: options.Markers = None,
+    layers: Annotated[int | None, Option(metavar="N", help="Keep only the base's lowest layers, for speed.")] = None,
     epochs: Annotated[int | None, Option(metavar="N", help="Default: 3, and more for small data.")] = None,
     batch_size: options.BatchSize = None,
     learning_rate: options.LearningRate = None,
@@ -35,7 +36,7 @@ def train(
     """Train an assistant model, a classifier, an entity tagger or a corrector."""
     tongyin.train(
         data, out, task=task, dev=dev, base=base, language=language, text=text or (), hotwords=hotwords,
-        confusions=confusions, plain=plain, markers=markers, epochs=epochs, batch_size=batch_size,
+        confusions=confusions, plain=plain, markers=markers, layers=layers, epochs=epochs, batch_size=batch_size,
         learning_rate=learning_rate, seed=seed, resume=resume, encoding=encoding, columns=columns, source=source,
     )  # fmt: skip
 

@@ -30,10 +30,12 @@ class TrainingJob:
     hotwords: Hotwords | None = None
     confusions: Confusions | None = None
     markers: str = "none"
+    layers: int | None = None  # of the base's, the most that are kept
     source: str = "typed"
     base_name: str | None = None  # on the hub; a local path would mean nothing on a model card
 
     def record(self) -> dict[str, Any]:
         """For the manifest."""
         base = {"base": self.base_name} if self.base_name else {}
-        return {**base, "examples": len(self.data.examples), "seed": self.seed, **asdict(self.settings)}
+        layers = {"layers": self.layers} if self.layers else {}
+        return {**base, **layers, "examples": len(self.data.examples), "seed": self.seed, **asdict(self.settings)}

@@ -46,6 +46,7 @@ def train(
     confusions: Data | None = None,
     plain: bool = False,
     markers: bool | None = None,
+    layers: int | None = None,
     epochs: int | None = None,
     batch_size: int | None = None,
     learning_rate: float | None = None,
@@ -59,7 +60,7 @@ def train(
 
     The arguments are those of `tongyin train`. A mistake in them or in a file raises `TongyinError` before training.
     """
-    require_positive(epochs=epochs, batch_size=batch_size, learning_rate=learning_rate)
+    require_positive(layers=layers, epochs=epochs, batch_size=batch_size, learning_rate=learning_rate)
     require_seed(seed)
     require_choice("The source", source, SOURCES)
     if language is not None:
@@ -72,7 +73,7 @@ def train(
     folder = check_out(out, data, dev, hotwords, confusions, *corpus_files(texts), base=base)
     dataset = read_dataset(data, task, encoding, columns)
     corrects = dataset.task.edits_text
-    _check_learnable(dataset, plain, markers)
+    _check_learnable(dataset, plain, markers, layers)
     if dev is None:
         dataset, dev_examples = hold_out(dataset, seed)
     else:
@@ -95,7 +96,7 @@ def train(
         tokenizer=tokenizer_for(base_folder, dataset.examples, language == "yue" and not plain, normaliser),
         settings=Settings.choose(dataset.examples, epochs, batch_size, learning_rate, corrects),
         hotwords=as_hotwords(hotwords, language, encoding), confusions=listed, normaliser=normaliser,
-        markers=marker_kind(base_folder, markers), source=source,
+        markers=marker_kind(base_folder, markers), layers=layers, source=source,
         base_name=None if Path(base).is_dir() else str(base),
     )  # fmt: skip
     warn_of_data_problems(dataset, dev_examples if dev is not None else [], job.tokenizer, language)
@@ -123,14 +124,17 @@ def _identity(job: TrainingJob, texts: Sequence[Data]) -> Identity:
         "hot words": digest(job.hotwords.names() if job.hotwords else ()),
         "confusions": digest(job.confusions.entries() if job.confusions else ()),
         "base weights": digest_of_model(job.base), "language": job.language, "plain": job.plain,
-        "markers": job.markers, "source": job.source, "seed": job.seed, **asdict(job.settings),
+        "markers": job.markers, "layers": job.layers or "all", "source": job.source, "seed": job.seed,
+        **asdict(job.settings),
     }  # fmt: skip
 
 
-def _check_learnable(dataset: Dataset, plain: bool, markers: bool | None) -> None:
+def _check_learnable(dataset: Dataset, plain: bool, markers: bool | None, layers: int | None) -> None:
     dataset.task.check_learnable(dataset.examples, dataset.path)
     if dataset.task.edits_text and markers:
         raise TongyinError("A corrector reads no word markers: a wrong character would move them.")
+    if dataset.task.edits_text and layers:
+        raise TongyinError("A corrector takes no --layers: its language-model head reads the last layer.")
     if dataset.task.edits_text and plain and not dataset.labels():
         raise TongyinError(f"{dataset.path} has no errors, and --plain generates none.")
 

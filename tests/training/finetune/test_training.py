@@ -118,3 +118,17 @@ def test_a_stopped_run_keeps_the_old_model_and_resumes_exactly(
     assert (out / "model.safetensors").read_bytes() == (classifier / "model.safetensors").read_bytes()
     assert (out / "report.html").read_text() == "mine"
     assert not (tmp_path / "model.partial").exists()
+
+
+@pytest.mark.parametrize(("layers", "kept"), [(1, 1), (40, 2)])
+def test_a_model_with_fewer_layers_learns_and_exports(train_tiny, intents, tmp_path, layers, kept):
+    folder = train_tiny(intents, layers=layers, plain=True)
+    assert json.loads((folder / "config.json").read_text())["num_hidden_layers"] == kept
+    tongyin.export(folder, tmp_path / "fast", int8=True)
+    for model in (folder, tmp_path / "fast"):
+        assert tongyin.load(model).predict("明天会下雨吗")[0].label == "weather"
+
+
+def test_a_corrector_keeps_every_layer(train_tiny):
+    with pytest.raises(TongyinError, match="corrector takes no --layers"):
+        train_tiny([{"source": "天汽", "target": "天气"}] * 20, layers=1)

@@ -108,6 +108,8 @@ class FineTuning:
         torch.manual_seed(job.seed)
         base = load_base(job.base)
         grow(base, Tokenizer.load(job.base), job.tokenizer, get_language(job.language))
+        if job.layers and job.layers < base.bert.config.num_hidden_layers:
+            base.keep_layers(job.layers)
         return TaskNetwork(base.bert, base.parallel_sound, len(self.task.outputs(self.labels)), self.task.per_token)
 
     def labeller(self, network: TaskNetwork) -> Labeller:

@@ -1,0 +1,55 @@
+"""Whole runs on SMP2017, each with its trainer's own settings, and the test score that the time buys."""
+
+import json
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+import tongyin
+from benchmarks.harness import print_header, print_row
+from benchmarks.robustness.injected import PAIR, prepared, trained
+from benchmarks.speed import peers
+from benchmarks.speed.peak import LAYERS, OPERATIONS_PER_LAYER, matrix_peak, seconds, tokens_of
+from tongyin.defaults import DEFAULT_BASE
+from tongyin.model.hardware import Hardware
+from tongyin.storage.folders import find_model
+from tongyin.tasks.datasets import read_dataset
+
+TRAINER_EPOCHS = 3  # its default
+FEWER_LAYERS = 6
+RUNS = PAIR | {f"{name}-{FEWER_LAYERS}": [*flags, "--layers", FEWER_LAYERS] for name, flags in PAIR.items()}
+
+
+def fine_tuning(data: Path, out: Path) -> None:
+    """The models replace those that the other benchmarks share."""
+    (suite, folder, arguments), hardware = prepared(data, out, "smp2017", 0), Hardware.detect()
+    dataset, peak = read_dataset(suite.train), matrix_peak(hardware)
+    tests = [read_dataset(suite.tests[title]).examples for title in ("Clean", "20%")]
+    texts, labels = [example.text for example in dataset.examples], dataset.labels()
+    times: list[float] = []
+
+    def row(title: str, taken: float, layers_read: int, answers: Sequence[Sequence[str]]) -> None:
+        times.append(taken)
+        scores = (
+            100 * sum(answer == example.label for answer, example in zip(own, test, strict=True)) / len(test)
+            for own, test in zip(answers, tests, strict=True)
+        )
+        share = 3 * OPERATIONS_PER_LAYER * layers_read * tokens_of(texts) / taken / peak
+        print_row(title, taken, f"{times[0] / taken:.2f}×", f"{share:.0%}", *scores)
+
+    print_header([f"On {hardware}", "Seconds", "Speed", f"Share of {peak / 1e9:,.0f} GFLOP/s", "Clean", "20%"])
+    targets = [labels.index(example.label) for example in dataset.examples]
+    for title, options in peers.trainers(hardware.bfloat16).items():
+        run = partial(peers.fine_tune, find_model(DEFAULT_BASE), texts, targets, folder / "trainer")
+        taken, pipeline = seconds(partial(run, epochs=TRAINER_EPOCHS, **options)), peers.classifier(folder / "trainer")
+        results = (pipeline([example.text for example in test], batch_size=peers.BATCH_SIZE) for test in tests)
+        answers = [[labels[pipeline.model.config.label2id[each["label"]]] for each in own] for own in results]
+        row(title, taken, LAYERS * TRAINER_EPOCHS, answers)
+    for name, flags in RUNS.items():
+        for record in (f"{name}.json", f"{name}.npz"):
+            (folder / record).unlink(missing_ok=True)
+        taken, model = 60 * trained(folder, name, *arguments, *flags).minutes, tongyin.load(folder / name)
+        layers = json.loads((folder / name / "config.json").read_bytes())["num_hidden_layers"]
+        answers = [[result.label for result in model.predict(test)] for test in tests]
+        title = " ".join(map(str, ["tongyin train", *flags]))
+        row(title, taken, layers * model.training["epochs"] * (1 + model.restores), answers)

@@ -1,0 +1,29 @@
+"""How much of the machine's best rate of matrix products a job reaches."""
+
+import time
+from collections.abc import Callable, Iterable
+
+import torch
+
+from tongyin.model.hardware import Hardware
+
+LAYERS = 12
+# For a token, forwards: two for each weight of one of BERT-base's layers. Training takes three times as many.
+OPERATIONS_PER_LAYER = 2 * 12 * 768**2
+
+
+def seconds(run: Callable[[], object]) -> float:
+    started = time.monotonic()
+    run()
+    return time.monotonic() - started
+
+
+def tokens_of(texts: Iterable[str]) -> int:
+    return sum(len(text) + 2 for text in texts)
+
+
+def matrix_peak(hardware: Hardware) -> float:
+    """Operations a second in the best of several large products."""
+    size = 2048 if hardware.device.type == "cpu" else 8192
+    square = torch.randn(size, size, device=hardware.device, dtype=torch.bfloat16 if hardware.bfloat16 else None)
+    return 2 * size**3 / min(seconds(lambda: (square @ square)[0, 0].item()) for _ in range(10))
