@@ -20,6 +20,12 @@ SIGHAN = "confusion-sets/sighan2013/Bakeoff2013_CharacterSet_SimilarPronunciatio
 COMMON_VOICE = "cantonese-sentences/canclid/zh-hk.txt"
 # The published file goes on with the test sentences.
 MSRA_TRAINING_BYTES = 13_904_440
+# Each file's name and rate, and whether its homophones are drawn by frequency.
+NOISY_TESTS = {
+    "20%": ("test-noise20", 0.2, False),
+    "20% common": ("test-noise20-common", 0.2, True),
+    "50%": ("test-noise50", 0.5, False),
+}
 
 
 @dataclass(frozen=True)
@@ -35,7 +41,7 @@ Builder = Callable[[Path, Path], Suite]
 
 
 def _fixed(folder: Path, suffix: str) -> Suite:
-    names = {"Clean": "test", "20%": "test-noise20", "20% common": "test-noise20-common", "50%": "test-noise50"}
+    names = {"Clean": "test"} | {title: name for title, (name, _, _) in NOISY_TESTS.items()}
     tests = {title: folder / f"{name}{suffix}" for title, name in names.items()}
     return Suite(folder / f"train{suffix}", folder / f"dev{suffix}", tests)
 

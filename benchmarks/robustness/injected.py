@@ -70,16 +70,23 @@ def main() -> None:
     arguments = suite_parser(__doc__)
     arguments.add_argument("--seeds", type=int, nargs="+", default=[0])
     arguments.add_argument("--pretrained", type=Path, help="a base that pretrain wrote, to train both from as well")
+    arguments.add_argument("--markers", action="store_true", help="train both with word markers as well")
     arguments.add_argument("--epochs", type=int)
+    arguments.add_argument("--layers", type=int, help="keep only so many of the base's, to save time")
     arguments.add_argument("--characters", type=int, help="read only so many of each text, to save time")
     options = arguments.parse_args()
     variants = dict(PAIR)
     if options.pretrained:
         variants |= {f"{name}-pretrained": [*flags, "--base", options.pretrained] for name, flags in PAIR.items()}
+    if options.markers:
+        variants |= {f"{name}-markers": [*flags, "--markers"] for name, flags in PAIR.items()}
     runs: dict[str, list[tuple[Cost, dict[str, np.ndarray]]]] = {name: [] for name in variants}
     for seed in options.seeds:
         suite, folder, shared = prepared(options.data, options.out, options.suite, seed, options.characters)
-        shared += ["--epochs", options.epochs] if options.epochs else []
+        for flag, value in (("epochs", options.epochs), ("layers", options.layers)):
+            if value:  # such models are kept apart from those that other benchmarks share
+                shared, folder = [*shared, f"--{flag}", value], folder / f"{flag}-{value}"
+        folder.mkdir(parents=True, exist_ok=True)
         for name, flags in variants.items():
             runs[name].append((trained(folder, name, *shared, *flags), scored(folder, name, suite)))
 

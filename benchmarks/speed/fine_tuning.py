@@ -1,6 +1,5 @@
 """Whole runs on SMP2017, each with its trainer's own settings, and the test score that the time buys."""
 
-import json
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -9,7 +8,7 @@ import tongyin
 from benchmarks.harness import print_header, print_row
 from benchmarks.robustness.injected import PAIR, prepared, trained
 from benchmarks.speed import peers
-from benchmarks.speed.peak import LAYERS, OPERATIONS_PER_LAYER, matrix_peak, seconds, tokens_of
+from benchmarks.speed.peak import LAYERS, OPERATIONS_PER_LAYER, layers_of, matrix_peak, seconds, tokens_of
 from tongyin.defaults import DEFAULT_BASE
 from tongyin.model.hardware import Hardware
 from tongyin.storage.folders import find_model
@@ -49,7 +48,6 @@ def fine_tuning(data: Path, out: Path) -> None:
         for record in (f"{name}.json", f"{name}.npz"):
             (folder / record).unlink(missing_ok=True)
         taken, model = 60 * trained(folder, name, *arguments, *flags).minutes, tongyin.load(folder / name)
-        layers = json.loads((folder / name / "config.json").read_bytes())["num_hidden_layers"]
         answers = [[result.label for result in model.predict(test)] for test in tests]
         title = " ".join(map(str, ["tongyin train", *flags]))
-        row(title, taken, layers * model.training["epochs"] * (1 + model.restores), answers)
+        row(title, taken, layers_of(folder / name) * model.training["epochs"] * (1 + model.restores), answers)

@@ -2,9 +2,11 @@
 
 import time
 from collections.abc import Callable, Iterable
+from pathlib import Path
 
 import torch
 
+from tongyin.model.architectures import read_config
 from tongyin.model.hardware import Hardware
 
 LAYERS = 12
@@ -20,6 +22,10 @@ def seconds(run: Callable[[], object]) -> float:
 
 def tokens_of(texts: Iterable[str]) -> int:
     return sum(len(text) + 2 for text in texts)
+
+
+def layers_of(model: Path) -> int:
+    return int(read_config(model)["num_hidden_layers"])
 
 
 def matrix_peak(hardware: Hardware) -> float:

@@ -11,11 +11,25 @@ import tongyin
 from benchmarks.harness import Cost, print_header, print_row, run_program, run_tongyin, score
 from benchmarks.robustness.injected import prepared, trained
 from benchmarks.speed import peers, runtime_peer
+from benchmarks.speed.fine_tuning import FEWER_LAYERS, RUNS
+from benchmarks.speed.peak import LAYERS, OPERATIONS_PER_LAYER, layers_of, matrix_peak, tokens_of
 from tongyin.formats.files import write_text
 from tongyin.formats.tables.writing import write_table
+from tongyin.model.hardware import Hardware
 from tongyin.tasks.datasets import read_dataset
 
 SINGLES = 200
+# The model, the format, and whether in int8.
+EXPORTS: dict[str, tuple[str, str | None, bool]] = {
+    "As trained": ("default", None, False),
+    "ONNX": ("default", "onnx", False),
+    "ONNX int8": ("default", "onnx", True),
+    f"--layers {FEWER_LAYERS}, ONNX int8": (f"default-{FEWER_LAYERS}", "onnx", True),
+    "Student of 4 layers, ONNX int8": ("student", "onnx", True),
+    "--plain, transformers": ("plain", "transformers", False),
+    "transformers": ("default", "transformers", False),
+}
+TIMED = [title for title, (_, kind, _) in EXPORTS.items() if kind != "transformers"]
 
 
 def sentences(data: Path) -> list[str]:
@@ -23,22 +37,17 @@ def sentences(data: Path) -> list[str]:
     return [example.text for path in files for example in read_dataset(path).examples]
 
 
-def exports(data: Path, out: Path, name: str = "smp2017") -> dict[str, Path]:
-    """Of the default model of robustness.py, and of its student."""
-    suite, folder, arguments = prepared(data, out, name, 0)
-    trained(folder, "default", *arguments)
-    if not (folder / "student").exists():
-        run_tongyin("distill", folder / "default", suite.train, "--out", folder / "student")
-    made = {"PyTorch": folder / "default"}
-    for title, (model, kind, int8) in {
-        "transformers export": ("default", "transformers", False),
-        "ONNX": ("default", "onnx", False),
-        "ONNX int8": ("default", "onnx", True),
-        "Student of 4 layers, ONNX int8": ("student", "onnx", True),
-    }.items():
-        made[title] = folder / f"{model}-{kind}{'-int8' * int8}"
-        if not made[title].exists():
-            tongyin.export(folder / model, made[title], format=kind, int8=int8)
+def exported(data: Path, out: Path, title: str, name: str = "smp2017") -> Path:
+    """What is missing is trained or exported first."""
+    (model, kind, int8), (suite, folder, arguments) = EXPORTS[title], prepared(data, out, name, 0)
+    teacher = "default" if model == "student" else model
+    trained(folder, teacher, *arguments, *RUNS[teacher])
+    if not (folder / model).exists():
+        run_tongyin("distill", folder / teacher, suite.train, "--out", folder / model)
+    if kind is None:
+        return folder / model
+    if not (made := folder / f"{model}-{kind}{'-int8' * int8}").exists():
+        tongyin.export(folder / model, made, format=kind, int8=int8)
     return made
 
 
@@ -53,8 +62,8 @@ def _latency(predict: Callable[[list[str]], object], texts: list[str]) -> float:
 
 
 def prediction(data: Path, out: Path) -> None:
-    models, texts = exports(data, out), sentences(data)
-    source = models.pop("transformers export")
+    models, texts = {title: exported(data, out, title) for title in TIMED}, sentences(data)
+    source, peak = exported(data, out, "--plain, transformers"), matrix_peak(Hardware.detect())
     if not (quantised := source.with_name("runtime-int8")).exists():
         runtime_peer.quantise(source, quantised)
     write_text(file := out / "sentences.txt", "\n".join(texts))
@@ -62,21 +71,24 @@ def prediction(data: Path, out: Path) -> None:
     peer = run_program(sys.executable, peers.__file__, source, file)
     peer_latency = _latency(peers.classifier(source), texts)
 
-    def row(title: str, cost: Cost, latency: float) -> None:
+    def row(title: str, cost: Cost, latency: float, layers: int = LAYERS) -> None:
         gains = f"{peer.minutes / cost.minutes:.1f}×", f"{peer_latency / latency:.1f}×"
-        print_row(title, 60 * cost.minutes, gains[0], f"{cost.gigabytes:.2f}", latency, gains[1])
+        share = OPERATIONS_PER_LAYER * layers * tokens_of(texts) / (60 * cost.minutes) / peak
+        print_row(title, 60 * cost.minutes, gains[0], f"{share:.0%}", f"{cost.gigabytes:.2f}", latency, gains[1])
 
-    print_header([f"{len(texts):,} sentences, with start-up", "Seconds", "Speed", "GB", "One sentence, ms", "Speed"])
+    titles = "Seconds", "Speed", f"Share of {peak / 1e9:,.0f} GFLOP/s", "GB", "One sentence, ms", "Speed"
+    print_header([f"{len(texts):,} sentences, with start-up", *titles])
     row("Pipeline, batch 32", peer, peer_latency)
     row("Pipeline, sorted by length", run_program(sys.executable, peers.__file__, source, by_length), peer_latency)
     cost = run_program(sys.executable, runtime_peer.__file__, quantised, file)
     row("ONNX Runtime's own int8, sorted by length", cost, _latency(runtime_peer.classifier(quantised), texts))
     for title, folder in models.items():
-        row(title, run_tongyin("predict", folder, "--input", file), _latency(tongyin.load(folder).predict, texts))
+        cost, layers = run_tongyin("predict", folder, "--input", file), layers_of(folder.with_name(EXPORTS[title][0]))
+        row(title, cost, _latency(tongyin.load(folder).predict, texts), layers)
 
 
 def memory(data: Path, out: Path) -> None:
-    folder, texts = exports(data, out)["ONNX int8"], Random(0).sample(sentences(data), 1000)
+    folder, texts = exported(data, out, "ONNX int8"), Random(0).sample(sentences(data), 1000)
     print_header(["Sentences in a CSV file", "Peak GB of the int8 export"])
     for times in (1, 10):
         write_table(file := out / "sentences.csv", ["text"], [{"text": text} for text in texts * times])
@@ -88,6 +100,6 @@ def export_quality(data: Path, out: Path, suites: list[str]) -> None:
         suite, titles = prepared(data, out, name, 0)[0], ["Clean", "20%", "50%"]
         tests = [read_dataset(suite.tests[title]).examples for title in titles]
         print_header([name, *titles])
-        for title, folder in exports(data, out, name).items():
-            model = tongyin.load(folder)
+        for title in EXPORTS:
+            model = tongyin.load(exported(data, out, title, name))
             print_row(title, *(score(model, examples, "accuracy") for examples in tests))

@@ -23,7 +23,7 @@ import numpy as np
 
 import tongyin
 from benchmarks.harness import parser, print_header, print_row
-from benchmarks.speed.prediction import exports, sentences
+from benchmarks.speed.prediction import exported, sentences
 from tongyin.inference.loading import load_any
 from tongyin.serving import limits
 
@@ -157,7 +157,7 @@ def measure(folder: Path, texts: list[str], minutes: float) -> None:
 
 
 def server(data: Path, out: Path, minutes: float) -> None:
-    measure(exports(data, out)["ONNX int8"], sentences(data), minutes)
+    measure(exported(data, out, "ONNX int8"), sentences(data), minutes)
 
 
 def main() -> None:
@@ -165,7 +165,7 @@ def main() -> None:
     arguments.add_argument("--model", type=Path, help="in place of the int8 export of the SMP2017 classifier")
     arguments.add_argument("--minutes", type=float, default=1, help="of short requests alone")
     options = arguments.parse_args()
-    measure(options.model or exports(options.data, options.out)["ONNX int8"], sentences(options.data), options.minutes)
+    measure(options.model or exported(options.data, options.out, "ONNX int8"), sentences(options.data), options.minutes)
 
 
 if __name__ == "__main__":
