@@ -48,6 +48,6 @@ def fine_tuning(data: Path, out: Path) -> None:
         for record in (f"{name}.json", f"{name}.npz"):
             (folder / record).unlink(missing_ok=True)
         taken, model = 60 * trained(folder, name, *arguments, *flags).minutes, tongyin.load(folder / name)
-        answers = [[result.label for result in model.predict(test)] for test in tests]
+        answers = [[result.label for result in model.stream(test)] for test in tests]
         title = " ".join(map(str, ["tongyin train", *flags]))
         row(title, taken, layers_of(folder / name) * model.training["epochs"] * (1 + model.restores), answers)
