@@ -9,6 +9,7 @@ import tongyin
 from benchmarks.assistant.baselines import MODELS, Row, train_models
 from benchmarks.assistant.scope import read_rows
 from benchmarks.harness import parser, print_header, print_row, won_back
+from tongyin.text.script import simplified
 
 
 def heard_again(rows: list[Row], path: Path, voices: Path) -> list[Row]:
@@ -24,6 +25,11 @@ def heard_again(rows: list[Row], path: Path, voices: Path) -> list[Row]:
                 done.append(row | {"text": hypotheses[0]["text"], "transcript": row["text"], "hypotheses": hypotheses})
                 print(json.dumps(done[-1], ensure_ascii=False), file=file, flush=True)
     return done[: len(rows)]
+
+
+def tidied(text: str) -> str:
+    """What a user would do about Whisper's habits before a plain model reads its text."""
+    return simplified(text).rstrip("。？！.?!")
 
 
 def main() -> None:
@@ -42,17 +48,16 @@ def main() -> None:
     models = train_models(
         folder, source / "train.csv", options.models, "--dev", source / "dev.csv", "--seed", options.seed
     )
-    print_header(["Model", "Transcripts", "Recogniser output", "Won back", "With the 4-best list", "Won back"])
+    heard = [row["text"] for row in rows]
+    inputs = [row["transcript"] for row in rows], heard, list(map(tidied, heard)), rows
+    print_header(["Model", "Transcripts", "Recogniser output", "Tidied", "With the 4-best list", "Won back"])
     plain: list[float] = []
     for name, path in models.items():
         model = tongyin.load(path)
-        inputs = [row["transcript"] for row in rows], [row["text"] for row in rows], rows
         labels = ([result.label for result in model.stream(texts)] for texts in inputs)
-        said, heard, listed = (
-            100 * sum(map(str.__eq__, own, (row["label"] for row in rows))) / len(rows) for own in labels
-        )
-        plain = plain or [said, heard]
-        print_row(name, said, heard, won_back(plain[0], plain[1], heard), listed, won_back(plain[0], plain[1], listed))
+        scores = [100 * sum(map(str.__eq__, own, (row["label"] for row in rows))) / len(rows) for own in labels]
+        plain = plain or scores
+        print_row(name, *scores, ", ".join(won_back(plain[0], plain[1], score) for score in scores[1:]))
 
 
 if __name__ == "__main__":
