@@ -27,7 +27,8 @@ class ScopeDetector:
 
     def strangeness(self, states: np.ndarray) -> float:
         """`states` has a row for each window of the text."""
-        offsets = (states @ self.whitening)[:, None] - self.centres
+        # `@` would wake numpy's BLAS threads, which then spin and take the cores from the network's next pass.
+        offsets = np.einsum("wh,hk->wk", states, self.whitening)[:, None] - self.centres
         return float(np.log(np.square(offsets).sum(axis=2).min(axis=1) + 1e-6).mean())
 
     def chance(self, states: np.ndarray, scores: Mapping[str, float]) -> float:
