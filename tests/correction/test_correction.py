@@ -13,12 +13,14 @@ from samples import write
 import tongyin
 from tongyin import TongyinError
 from tongyin.correction.ranking import Ranker
+from tongyin.correction.weights import Weights
 from tongyin.inference.correcting import open_corrector
 from tongyin.inference.corrector_loading import corrector_parts
 from tongyin.tasks.correction_scoring import CorrectionTally
 from tongyin.tasks.edits import differences, with_changes
 from tongyin.tasks.examples import Example
 from tongyin.text.script import HAN_RUN
+from tongyin.training.corrector.weight_fitting import at_own_rates
 
 
 @pytest.fixture(scope="module")
@@ -164,3 +166,19 @@ def test_the_strict_and_the_lenient_metric():
 @given(st.text("图书馆", max_size=8), st.text("图书馆", max_size=8))
 def test_differences_turn_the_source_into_the_target(source, target):
     assert with_changes(source, differences(source, target)) == target
+
+
+def test_kinds_of_error_that_the_pairs_lack_become_less_likely():
+    weights, meant = Weights.default("typed", "cmn"), "明天下午开会讨论"
+    wrong, missing, extra = (
+        Example(text, label=meant) for text in ("明天下午开会讨伦", "明天下午开会论", meant + "的")
+    )
+
+    def lowered(own):
+        before, after = (each.tables["weighed"] for each in (weights, at_own_rates(weights, [missing, extra], own)))
+        return {kind: drop for kind in before if (drop := before[kind]["base"] - after[kind]["base"]) > 0}
+
+    assert lowered([wrong] * 2000).keys() == {"missing", "extra"}
+    assert lowered([missing] * 2000).keys() == {"extra"}
+    assert lowered([wrong] * 10)["missing"] < 0.1 < 2 < lowered([wrong] * 2000)["missing"]
+    assert lowered([Example(meant, label=meant)] * 2000) == {}

@@ -28,7 +28,7 @@ from tongyin.storage.manifest import Manifest
 from tongyin.storage.workspace import Workspace
 from tongyin.tasks.examples import Example
 from tongyin.training.corrector.objective import CorrectionObjective, GeneratedErrors
-from tongyin.training.corrector.weight_fitting import gather, with_step
+from tongyin.training.corrector.weight_fitting import at_own_rates, gather, with_step
 from tongyin.training.engine.loop import Loop, Schedule
 from tongyin.training.job import TrainingJob
 
@@ -87,7 +87,7 @@ class CorrectionTuning:
         log.info("Fitting the scores on %d held-out sentences and copies of them.", len(self.job.dev))
         for step in STEPS:
             weights = with_step(weights, step, [gather(corrector, weights, held_out, step)], FIRMNESS)
-        return weights
+        return at_own_rates(weights, held_out, [*self.job.data.examples, *self.job.dev])
 
     def _held_out(self, errors: GeneratedErrors) -> list[Example]:
         random = Random(self.job.seed)

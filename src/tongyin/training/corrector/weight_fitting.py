@@ -1,6 +1,6 @@
 """Fit the weights of a corrector's features to pairs, so that its scores are probabilities."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from random import Random
@@ -10,17 +10,19 @@ from rapidfuzz.distance import Levenshtein
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from tongyin.correction.candidates import MISSING, SWAPPED, Candidate
+from tongyin.correction.candidates import EXTRA, MISSING, SWAPPED, Candidate
 from tongyin.correction.corrector import Corrector
 from tongyin.correction.edits import edits_of
 from tongyin.correction.ranking import Ranker
 from tongyin.correction.weights import STEPS, Weights
 from tongyin.tasks.correct import correction_of
-from tongyin.tasks.edits import differences
+from tongyin.tasks.edits import differences, kind_of
 from tongyin.tasks.examples import Example
 
 # Most candidates of the first step score below this. One in so many of them stands for all.
 IDLE, IDLE_STANDS_FOR = 0.004, 10
+# The rates that the weights were fitted at count as so many characters, so that a few pairs change little.
+PRIOR_CHARACTERS = 2_000
 
 
 @dataclass
@@ -108,3 +110,23 @@ def with_step(weights: Weights, step: str, cases: Sequence[dict[str, Cases]], fi
         for kind, prior in weights.tables[step].items()
     }
     return replace(weights, tables=weights.tables | {step: tables})
+
+
+def at_own_rates(weights: Weights, fitted_on: Sequence[Example], own: Sequence[Example]) -> Weights:
+    """Lower the odds of a missing or an extra character as far as it is rarer in `own` than in generated errors."""
+    if all(pair.text == pair.label for pair in own):
+        return weights  # clean text says nothing of the errors to come
+    (fitted_counts, fitted_size), (own_counts, own_size) = _error_counts(fitted_on), _error_counts(own)
+    tables = dict(weights.tables[STEPS[-1]])
+    for kind in {MISSING, EXTRA} & fitted_counts.keys():
+        rate = fitted_counts[kind] / fitted_size
+        own_rate = (own_counts[kind] + PRIOR_CHARACTERS * rate) / (own_size + PRIOR_CHARACTERS)
+        shift = min(float(np.log(own_rate / rate)), 0)
+        tables[kind] = tables[kind] | {"base": round(tables[kind]["base"] + shift, 2)}
+    return replace(weights, tables=weights.tables | {STEPS[-1]: tables})
+
+
+def _error_counts(pairs: Sequence[Example]) -> tuple[Counter[str], int]:
+    """By kind, and the number of characters."""
+    kinds = Counter(kind_of(change) for pair in pairs for change in differences(pair.text, pair.label))
+    return kinds, sum(len(pair.text) for pair in pairs)
