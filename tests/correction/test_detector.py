@@ -65,13 +65,16 @@ def test_only_suspect_places_are_tried(base, ship, bias, kinds):
     assert {candidate.kind for candidate in candidates} == kinds
 
 
-def test_a_trained_corrector_and_an_export_keep_their_own_detector(base, ship, train_tiny, tmp_path):
+def test_an_export_keeps_its_own_detector(base, ship, tmp_path):
+    ship()
+    tongyin.export(base, tmp_path / "export")
+    signs = detected(tmp_path / "export")[0]
+    ship(bias=9)
+    assert signs.shape == (len(TEXTS[0]), 4)
+    np.testing.assert_array_equal(detected(tmp_path / "export")[0], signs)
+
+
+def test_a_trained_corrector_has_no_detector(ship, train_tiny):
     ship()
     pairs = [{"source": wrong, "target": right} for wrong, right in MISSPELT]
-    trained = train_tiny(pairs, dev=pairs, epochs=1)
-    tongyin.export(base, tmp_path / "export")
-    before = [detected(model)[0] for model in (trained, tmp_path / "export")]
-    ship(bias=9)
-    for model, signs in zip((trained, tmp_path / "export"), before, strict=True):
-        assert signs.shape == (len(TEXTS[0]), 4)
-        np.testing.assert_array_equal(detected(model)[0], signs)
+    assert detected(train_tiny(pairs, dev=pairs, epochs=1))[0].shape == (len(TEXTS[0]), 0)

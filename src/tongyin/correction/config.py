@@ -18,10 +18,11 @@ class CorrectorConfig:
     phrases: Collection[str] = ()  # the n-grams of the training text
     hotwords: Sequence[Any] = ()  # as `Hotwords.rows` gives them
     slips: Mapping[str, Sequence[str]] = field(default_factory=dict)  # what training pairs meant by what they wrote
-    detector: Probe | None = None
+    detector: Probe | None = None  # only of an untrained model, since fine-tuning changes what the neurons do
 
     def save(self, folder: Path) -> None:
         content = asdict(replace(self, phrases=sorted(self.phrases)))
+        del content["detector"]
         (folder / CORRECTOR_FILE).write_text(json.dumps(content, ensure_ascii=False), encoding="utf-8")
 
     @classmethod
@@ -29,5 +30,4 @@ class CorrectorConfig:
         content = json.loads((folder / CORRECTOR_FILE).read_text(encoding="utf-8"))
         saved = content["weights"]
         weights = saved and Weights(**saved | {"search": Search(**saved.get("search", {}))})
-        detector = content.get("detector") and Probe(**content["detector"])
-        return cls(weights, set(content["phrases"]), content["hotwords"], content.get("slips", {}), detector)
+        return cls(weights, set(content["phrases"]), content["hotwords"], content.get("slips", {}))

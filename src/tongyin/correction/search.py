@@ -40,7 +40,7 @@ QUICK_SEARCH = Search(
 )
 # A recogniser's errors read more smoothly than a typist's, so fainter signs of them are worth a look.
 SPEECH_SEARCH = replace(QUICK_SEARCH, worth_masking=QUICK_SEARCH.worth_masking | {"wrong": 0.04})
-# For a model with no detector, and for a trained corrector, whose user has chosen accuracy over time.
+# For a model with no detector, such as a trained corrector.
 WIDE_SEARCH = replace(
     Search(),
     all_kinds=True,

@@ -10,7 +10,6 @@ import torch
 from tongyin.backends.torch_backend import TorchBackend
 from tongyin.correction.config import CorrectorConfig
 from tongyin.correction.corrector import Corrector
-from tongyin.correction.detector import detector_for
 from tongyin.correction.generation import CandidateGenerator
 from tongyin.correction.language_model import LanguageModel, answer_ids
 from tongyin.correction.search import WIDE_SEARCH
@@ -66,8 +65,7 @@ class CorrectionTuning:
         job.tokenizer.save(space.model)
         config = CorrectorConfig(None, hotwords=job.hotwords.rows() if job.hotwords else [])
         if errors:
-            network.probe = detector_for(job.base)
-            config = replace(config, phrases=self._phrases(), slips=_slips(substitutions), detector=network.probe)
+            config = replace(config, phrases=self._phrases(), slips=_slips(substitutions))
             config = replace(config, weights=self._fitted(model, config, self._held_out(errors)))
         config.save(space.model)
         record = {**job.record(), "source": job.source}
