@@ -37,7 +37,7 @@ def read_layout(source: BinaryIO) -> Layout:
         name, is_hidden = tag.rpartition(" ")[2], attributes.get("hidden") in ("1", "true")
         if name == "c":
             before, kind = column, attributes.get("t", "")
-            column = coordinate_to_tuple(attributes["r"])[1] if "r" in attributes else column + 1
+            column = coordinate_to_tuple(attributes["r"])[1] if attributes.get("r") else column + 1
             cells += max(column - before, 1)  # openpyxl fills the gaps
         elif name == "row":
             row, column = int(attributes.get("r", row + 1)), 0
