@@ -8,7 +8,6 @@ from typing import Any
 
 from tongyin.correction.search import Search
 from tongyin.correction.weights import Weights
-from tongyin.model.probe import Probe
 from tongyin.storage.layout import CORRECTOR_FILE
 
 
@@ -18,11 +17,9 @@ class CorrectorConfig:
     phrases: Collection[str] = ()  # the n-grams of the training text
     hotwords: Sequence[Any] = ()  # as `Hotwords.rows` gives them
     slips: Mapping[str, Sequence[str]] = field(default_factory=dict)  # what training pairs meant by what they wrote
-    detector: Probe | None = None  # only of an untrained model, since fine-tuning changes what the neurons do
 
     def save(self, folder: Path) -> None:
         content = asdict(replace(self, phrases=sorted(self.phrases)))
-        del content["detector"]
         (folder / CORRECTOR_FILE).write_text(json.dumps(content, ensure_ascii=False), encoding="utf-8")
 
     @classmethod

@@ -6,10 +6,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from tongyin.backends.onnx_graph import LanguageHead, build_graph
+from tongyin.backends.onnx_graph import build_graph
 from tongyin.backends.weight_arrays import BertWeights, WeightArrays
 from tongyin.correction.config import CorrectorConfig
-from tongyin.correction.language_model import answer_ids
 from tongyin.encoding.tokens import Tokenizer
 from tongyin.errors import TongyinError, require_choice, require_torch
 from tongyin.evaluation.model_card import write_card
@@ -20,6 +19,7 @@ from tongyin.exporting.transformers_format import usage, what_is_lost, write_tra
 from tongyin.formats.data import Data
 from tongyin.formats.files import StrPath
 from tongyin.hotwords.index import Hotwords, HotwordSource, as_hotwords
+from tongyin.inference.corrector_loading import language_head
 from tongyin.inference.labeller import Labeller
 from tongyin.inference.linking import EntityLinker
 from tongyin.inference.loading import load_any, load_parts
@@ -82,7 +82,7 @@ def export(
         tokenizer.save(space.model)
         if format == "onnx":
             manifest = trained
-            head = None if isinstance(engine, Labeller) else LanguageHead(answer_ids(tokenizer), engine.config.detector)
+            head = None if isinstance(engine, Labeller) else language_head(folder, trained, tokenizer)
             weights = BertWeights(WeightArrays(folder), config)
             (space.model / GRAPH_FILE).write_bytes(build_graph(weights, tokenizer, int8, head))
             _copy_with_hotwords(folder, manifest, names, space.model)

@@ -1,6 +1,7 @@
 """Open a trained corrector, or a pretrained BERT as one."""
 
 from dataclasses import replace
+from pathlib import Path
 
 from tongyin.backends.onnx_graph import LanguageHead
 from tongyin.backends.opening import open_backend, open_tokenizer
@@ -11,6 +12,7 @@ from tongyin.correction.generation import CandidateGenerator
 from tongyin.correction.language_model import LanguageModel, answer_ids
 from tongyin.correction.search import WIDE_SEARCH
 from tongyin.correction.weights import SOURCES, Weights
+from tongyin.encoding.tokens import Tokenizer
 from tongyin.errors import TongyinError, require_choice
 from tongyin.formats.files import StrPath
 from tongyin.hotwords.index import as_hotwords
@@ -46,9 +48,7 @@ def corrector_parts(
         tokenizer = open_tokenizer(folder, saved)
         manifest = saved or Manifest(task=None, language=language, vocabulary_size=len(tokenizer.vocabulary))
         config = CorrectorConfig.load(folder) if manifest.fitted else CorrectorConfig(None)
-        if not manifest.fitted and manifest.export.get("format") != "onnx":  # a graph has its detector built in
-            config = replace(config, detector=detector_for(folder))
-        head = LanguageHead(answer_ids(tokenizer), config.detector)
+        head = language_head(folder, manifest, tokenizer)
         language_model = LanguageModel(tokenizer, open_backend(folder, manifest, tokenizer, head, backend))
         if not manifest.fitted:
             search = None if language_model.has_detector() else WIDE_SEARCH
@@ -59,6 +59,12 @@ def corrector_parts(
         as_hotwords(config.hotwords or None, language),
     )
     return manifest, Corrector(generator, config, threshold=threshold, hotwords=names)
+
+
+def language_head(folder: Path, manifest: Manifest, tokenizer: Tokenizer) -> LanguageHead:
+    """Fine-tuning changes what the detector's neurons do, and a graph has its detector built in."""
+    wants_detector = not manifest.fitted and manifest.export.get("format") != "onnx"
+    return LanguageHead(answer_ids(tokenizer), detector_for(folder) if wants_detector else None)
 
 
 def check_correction_options(source: str, threshold: float | None) -> None:
