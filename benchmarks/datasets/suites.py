@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from zipfile import ZipFile
 
@@ -10,8 +10,6 @@ import pycantonese
 
 import tongyin
 from tongyin.formats.files import write_text
-from tongyin.formats.tables.writing import write_table
-from tongyin.tasks.datasets import read_dataset
 from tongyin.text.script import HAN_RUN, simplified
 
 # Neither list is used in training or tuning: they only make test noise.
@@ -109,18 +107,6 @@ def _cantonese(folder: str) -> Builder:
         return Suite(data / folder / "valid.tsv", None, {"Clean": test, "20%": noisy}, language="yue")
 
     return build
-
-
-def shortened(suite: Suite, characters: int, scratch: Path) -> Suite:
-    """The start of each text of a classification set."""
-
-    def cut(path: Path) -> Path:
-        rows = [{"text": each.text[:characters], "label": each.label} for each in read_dataset(path).examples]
-        write_table(short := scratch / f"short-{path.stem}.jsonl", ["text", "label"], rows)
-        return short
-
-    tests = {title: cut(path) for title, path in suite.tests.items()}
-    return replace(suite, train=cut(suite.train), dev=suite.dev and cut(suite.dev), tests=tests)
 
 
 def _files(folder: str, train: str, dev: str | None, test: str, columns: str | None = None) -> Builder:

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 import tongyin
-from benchmarks.datasets.suites import SUITES, Suite, shortened
+from benchmarks.datasets.suites import SUITES, Suite
 from benchmarks.harness import Cost, parser, print_header, print_row, run_tongyin, tally, won_back
 from tongyin.tasks.datasets import read_dataset
 
@@ -34,17 +34,20 @@ def suite_parser(description: str | None) -> ArgumentParser:
     return arguments
 
 
-def prepared(
-    data: Path, out: Path, name: str, seed: int, characters: int | None = None
-) -> tuple[Suite, Path, list[object]]:
+def prepared(data: Path, out: Path, name: str, seed: int) -> tuple[Suite, Path, list[object]]:
     """The data set, the folder for its models, and the arguments that they share."""
-    folder = out / (f"{name}-{seed}" + (f"-first-{characters}" if characters else ""))
+    folder = out / f"{name}-{seed}"
     folder.mkdir(parents=True, exist_ok=True)
     suite = SUITES[name](data, folder)
-    if characters:
-        suite = shortened(suite, characters, folder)
     dev = ["--dev", suite.dev] if suite.dev else []
     return suite, folder, [suite.train, *dev, "--language", suite.language, "--seed", seed]
+
+
+def grown_base(suite: Suite, folder: Path) -> Path:
+    """The default adds the Cantonese characters of its training text, so the baseline is given them too."""
+    if not (base := folder / "grown").exists():
+        tongyin.vocab(suite.train, base, language=suite.language)
+    return base
 
 
 def trained_suite(description: str | None) -> tuple[Suite, dict[str, Path]]:
@@ -73,7 +76,6 @@ def main() -> None:
     arguments.add_argument("--markers", action="store_true", help="train both with word markers as well")
     arguments.add_argument("--epochs", type=int)
     arguments.add_argument("--layers", type=int, help="keep only so many of the base's, to save time")
-    arguments.add_argument("--characters", type=int, help="read only so many of each text, to save time")
     options = arguments.parse_args()
     variants = dict(PAIR)
     if options.pretrained:
@@ -82,13 +84,15 @@ def main() -> None:
         variants |= {f"{name}-markers": [*flags, "--markers"] for name, flags in PAIR.items()}
     runs: dict[str, list[tuple[Cost, dict[str, np.ndarray]]]] = {name: [] for name in variants}
     for seed in options.seeds:
-        suite, folder, shared = prepared(options.data, options.out, options.suite, seed, options.characters)
+        suite, folder, shared = prepared(options.data, options.out, options.suite, seed)
+        plain_base = ["--base", grown_base(suite, folder)] if suite.language == "yue" else []
         for flag, value in (("epochs", options.epochs), ("layers", options.layers)):
             if value:  # such models are kept apart from those that other benchmarks share
                 shared, folder = [*shared, f"--{flag}", value], folder / f"{flag}-{value}"
         folder.mkdir(parents=True, exist_ok=True)
         for name, flags in variants.items():
-            runs[name].append((trained(folder, name, *shared, *flags), scored(folder, name, suite)))
+            base = plain_base if "--plain" in flags and "--base" not in flags else []
+            runs[name].append((trained(folder, name, *shared, *flags, *base), scored(folder, name, suite)))
 
     print_header(["Model", "Metric", *suite.tests, "Won back at 20%", "Clean gain", "Gain at 20%", "Minutes", "GB"])
     for metric in runs["plain"][0][1]:
