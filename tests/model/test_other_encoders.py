@@ -75,6 +75,8 @@ def test_an_encoder_with_its_own_forward_pass_trains_and_distils(bases, kind, tr
     assert tongyin.load(folder).predict("明天会下雨吗")[0].label == "weather"
     tongyin.distill(folder, intents, tmp_path / "small", layers=1, epochs=1)
     assert load_base(tmp_path / "small").bert.config.num_hidden_layers == 1
+    with pytest.raises(TongyinError, match=f"--neurons needs .* is {kind}"):
+        tongyin.distill(folder, intents, tmp_path / "narrow", layers=1, neurons=8)
     if kind == "albert":
         with pytest.raises(TongyinError, match=r"export works for bert.* is albert"):
             tongyin.export(folder, tmp_path / "onnx")

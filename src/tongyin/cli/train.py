@@ -46,6 +46,9 @@ def distill(
     data: Annotated[list[str], Argument(help="Its training file, and any other text like it. No labels are needed.")],
     out: options.OutFolder,
     layers: Annotated[int, Option(metavar="N", help="How many layers the copy has.")] = 4,
+    neurons: Annotated[
+        int | None, Option(metavar="N", help="How many feed-forward neurons each keeps. BERT-base has 3072.")
+    ] = None,
     epochs: Annotated[int | None, Option(metavar="N", help="Default: twice as many as train takes.")] = None,
     seed: options.Seed = 0,
     resume: options.Resume = False,
@@ -54,5 +57,6 @@ def distill(
 ) -> None:
     """Make a smaller and faster copy of a model."""
     tongyin.distill(
-        model, data, out, layers=layers, epochs=epochs, seed=seed, resume=resume, encoding=encoding, columns=columns
-    )
+        model, data, out, layers=layers, neurons=neurons, epochs=epochs, seed=seed, resume=resume, encoding=encoding,
+        columns=columns,
+    )  # fmt: skip

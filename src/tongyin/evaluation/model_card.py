@@ -11,7 +11,10 @@ from tongyin.storage.manifest import Manifest
 from tongyin.tasks.registry import TASKS
 
 LANGUAGES = {"cmn": ("Mandarin", "zh"), "yue": ("Cantonese", "yue")}
-SETTINGS = ("examples", "layers", "epochs", "steps", "batch_size", "learning_rate", "seed", "distilled_to_layers")
+SETTINGS = (
+    "examples", "layers", "epochs", "steps", "batch_size", "learning_rate", "seed", "distilled_to_layers",
+    "distilled_to_neurons",
+)  # fmt: skip
 RESTORER_NOTE = "The restorer holds n-grams of the training text, from which whole sentences can be pieced together."
 
 

@@ -1,16 +1,21 @@
 import json
+from copy import deepcopy
 from random import Random
 
 import numpy as np
 import pytest
 import torch
 from samples import INTENTS
+from transformers import AutoModelForSequenceClassification
 
 import tongyin
 from tongyin.inference.loading import load_parts
+from tongyin.model.hardware import Hardware
+from tongyin.model.packing import pack
 from tongyin.model.weights import load_base
 from tongyin.restoration.restorer import Restorer
 from tongyin.tasks.examples import Example
+from tongyin.training.distill import fewer_neurons
 from tongyin.training.distill.fewer_layers import smaller_student
 from tongyin.training.distill.practice_text import own_ngrams, practice_texts
 from tongyin.training.distill.without_restorer import mix_homophones
@@ -37,10 +42,39 @@ def test_a_student_has_fewer_layers_and_the_teachers_answers(command, plain_clas
     assert "dev data" not in card
 
 
+def test_a_narrower_student_exports_to_both_formats(command, classifier, intents, tmp_path):
+    arguments = "distill", classifier, intents, "--out", (out := tmp_path / "student"), "--layers", 1, "--epochs", 1
+    assert "--neurons must be under" in command(*arguments, "--neurons", 10_000)[0]
+    assert command(*arguments, "--neurons", 8)[0] == 0
+    assert tongyin.export(out, tmp_path / "onnx").agreement.same_answers == 1
+    tongyin.export(out, tmp_path / "plain", format="transformers", steps=0)
+    exported = AutoModelForSequenceClassification.from_pretrained(tmp_path / "plain")
+    assert exported.bert.encoder.layer[0].intermediate.dense.out_features == 8
+
+
+def test_kept_neurons_stand_in_for_their_twins_and_for_constant_ones(classifier, monkeypatch):
+    labeller = load_parts(classifier, backend="torch")[1]
+    network, hardware = labeller.backend.network, Hardware.detect()
+    for layer in network.bert.encoder.layer:
+        into = layer.intermediate.dense
+        into.weight.data[4:8], into.bias.data[4:8] = into.weight.data[:4], into.bias.data[:4]
+        into.weight.data[8:], into.bias.data[8:] = 0, 1
+        into.weight.data *= 10
+        layer.output.dense.weight.data[:, :4] = 2 * layer.output.dense.weight.data[:, 4:8]
+    windows = [item.windows[0] for item in labeller.encoder.encode([Example(text) for text, _ in INTENTS])]
+    packed, errors = pack(windows, hardware.device), []
+    for ridge in (fewer_neurons.RIDGE, 1e9):  # the second forbids any standing in
+        monkeypatch.setattr(fewer_neurons, "RIDGE", ridge)
+        fewer_neurons.keep_neurons(narrow := deepcopy(network), 6, windows, hardware)
+        errors.append((narrow.hidden(packed) - network.hidden(packed)).abs().mean().item())
+    assert narrow.bert.encoder.layer[0].output.dense.weight.shape[1] == 6
+    assert errors[0] < min(0.01, errors[1] / 10)
+
+
 def test_a_student_reads_what_a_restorer_leaves_in_text_that_it_has_not_seen(classifier):
     examples = [Example("播放继康的琴曲" if at % FOLDS == 0 else text) for at, (text, _) in enumerate(INTENTS * 2)]
     settings = Settings(epochs=1, batch_size=8, learning_rate=1e-3)
-    student = smaller_student(load_parts(classifier, backend="torch")[1], 1, examples, settings, 0)
+    student = smaller_student(load_parts(classifier, backend="torch")[1], 1, None, examples, settings, 0)
     as_itself, as_another = student.encode([0, 1], [Example("播放机康的琴曲")] * 2)[1]
     assert "继" in as_another.as_read
     assert "继" not in as_itself.as_read

@@ -14,7 +14,7 @@ from tongyin.inference.loading import load, load_labeller
 from tongyin.inference.predictor import Model, check_shape
 from tongyin.noising.generation import Noise
 from tongyin.storage.folders import find_model
-from tongyin.storage.identity import digest_of_model
+from tongyin.storage.identity import Identity, digest_of_model
 from tongyin.storage.manifest import Manifest
 from tongyin.storage.workspace import check_out, copy_parts, workspace
 from tongyin.tasks.datasets import read_inputs
@@ -37,6 +37,7 @@ def distill(
     out: StrPath,
     *,
     layers: int = 4,
+    neurons: int | None = None,
     epochs: int | None = None,
     seed: int = 0,
     resume: bool = False,
@@ -44,7 +45,7 @@ def distill(
     columns: str | None = None,
 ) -> Model:
     """Save a smaller copy of a classifier or a tagger in `out`, and return it. `data` needs no labels."""
-    require_positive(layers=layers, epochs=epochs)
+    require_positive(layers=layers, neurons=neurons, epochs=epochs)
     require_seed(seed)
     sources = as_sources(data)
     target, folder = check_out(out, *sources, base=model), find_model(model)
@@ -63,9 +64,10 @@ def distill(
     check_shape(Model(manifest, teacher), examples)
     settings = Settings.choose(examples, epochs, None, LEARNING_RATE)
     settings = replace(settings, epochs=epochs or EPOCHS_FOR_EACH * settings.epochs)
-    student = smaller_student(teacher, layers, examples, settings, seed)
+    student = smaller_student(teacher, layers, neurons, examples, settings, seed)
     inputs = {"data": digest_of_examples(examples), "base weights": digest_of_model(folder)}
-    run = {"command": "distill", **inputs, "layers": layers, "seed": seed, **asdict(settings)}
+    size: Identity = {"layers": layers, "neurons": neurons or "all"}
+    run: Identity = {"command": "distill", **inputs, **size, "seed": seed, **asdict(settings)}
     with workspace(target, run, resume) as space:
         if not space.is_done:
             log.info("Distilling on %d texts for %d epochs, on %s.", len(examples), settings.epochs, student.hardware)
@@ -75,6 +77,7 @@ def distill(
             teacher.encoder.tokenizer.save(space.model)
             # The teacher's scores are not the student's.
             record = {"examples": len(examples), "seed": seed, **asdict(settings), "distilled_to_layers": layers}
+            record |= {"distilled_to_neurons": neurons} if neurons else {}
             replace(manifest, training=record).save(space.model)
             if manifest.scope:
                 add_scope(space.model, examples)
