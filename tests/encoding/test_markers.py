@@ -10,6 +10,9 @@ from tongyin.encoding.markers import Markers, split_words
 from tongyin.encoding.tokens import Tokenizer
 from tongyin.encoding.windows import Choices
 from tongyin.formats.synonyms import read_synonyms
+from tongyin.inference.loading import load_parts
+from tongyin.model.architectures import SHARING_POSITIONS, read_config
+from tongyin.tasks.examples import Example
 
 
 @pytest.fixture(scope="module")
@@ -67,6 +70,27 @@ def test_markers_can_be_turned_off_and_on(train_tiny, intents, plain_classifier,
 
     assert answer(marked) == answer(marked, "--markers") != answer(marked, "--no-markers")
     assert answer(plain_classifier) == answer(plain_classifier, "--no-markers") != answer(plain_classifier, "--markers")
+
+
+def test_markers_on_a_base_that_never_saw_them_leave_the_characters_their_positions(train_tiny, intents, tmp_path):
+    folder, texts = train_tiny(intents, markers=True, plain=True, epochs=1), ["我去博物馆", "明天会下雨吗"]
+    labeller, asked = load_parts(folder, backend="torch")[1], []
+    table = labeller.backend.network.bert.embeddings.position_embeddings
+    table.register_forward_hook(lambda _, inputs, __: asked.extend(inputs[0].tolist()))
+    list(labeller.predict([Example(texts[0])] * 2))
+    assert asked == [0, 1, 1, 2, 2, 3, 4, 5, 5, 6] * 2
+    tongyin.export(folder, tmp_path / "onnx")
+    original, exported = tongyin.load(folder, backend="torch"), tongyin.load(tmp_path / "onnx")
+    for wanted, found in zip(original.predict(texts), exported.predict(texts), strict=True):
+        assert found.scores == pytest.approx(wanted.scores, abs=1e-5)
+
+
+@pytest.mark.parametrize("positions", ["own", "shared"])
+def test_fine_tuning_places_markers_as_pretraining_did(base, corpus, train_tiny, intents, tmp_path, positions):
+    recipe = write(tmp_path / "marked.toml", f'markers = {{kind = "plain", positions = "{positions}"}}')
+    marked = tongyin.pretrain(corpus, tmp_path / "base", recipe=recipe, base=base, steps=1).path
+    config = read_config(train_tiny(intents, base=marked, plain=True, epochs=1))
+    assert bool(config[SHARING_POSITIONS]) == (positions == "shared")
 
 
 def test_cilin_gives_only_its_synonyms(tmp_path):

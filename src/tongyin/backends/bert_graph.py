@@ -11,6 +11,7 @@ import numpy as np
 from tongyin.backends.onnx_writer import ELEMENT_TYPES, RUNTIME, GraphWriter
 from tongyin.backends.weight_arrays import BertWeights
 from tongyin.errors import TongyinError
+from tongyin.model.architectures import SHARING_POSITIONS
 from tongyin.model.probe import Probe
 
 ACTIVATIONS: dict[str, tuple[str, dict[str, Any]]] = {
@@ -60,8 +61,7 @@ class BertGraph(GraphWriter):
         table, shares = self.word_table(words)
         rows = self.node("Cast", self.node("Gather", table, "ids"), to=ELEMENT_TYPES["float32"])
         hidden = self.node("Squeeze", self.node("MatMul", self.node("Unsqueeze", shares, [2]), rows), [2])
-        length = self.node("Shape", "segments", start=1)
-        hidden = self.node("Add", hidden, self.node("Slice", self.weights.position_rows(), [0], length, [0]))
+        hidden = self.node("Add", hidden, self._position_rows(len(words)))
         if (segments := self.weights.segment_rows()) is not None:
             hidden = self.node("Add", hidden, self.node("Gather", segments, "segments"))
         hidden = self.normalised(self._rows(hidden, self._packing.real), "bert.embeddings.LayerNorm")
@@ -136,6 +136,14 @@ class BertGraph(GraphWriter):
 
     def parameters(self, name: str) -> tuple[np.ndarray, np.ndarray]:
         return self.weights[f"{name}.weight"], self.weights[f"{name}.bias"]
+
+    def _position_rows(self, tokens: int) -> str:
+        rows = self.weights.position_rows()
+        if (markers := self.config.get(SHARING_POSITIONS)) is None:
+            return self.node("Slice", rows, [0], self.node("Shape", "segments", start=1), [0])
+        advances = np.isin(np.arange(tokens), markers, invert=True).astype(np.int32)
+        steps = self.node("Gather", advances, self.node("Gather", "ids", 0, axis=2))
+        return self.node("Gather", rows, self.node("Sub", self.node("CumSum", steps, 1), np.int32(1)))
 
     def _pack(self) -> Packing:
         mask, heads = self.node("Reshape", "mask", [-1]), self.config["num_attention_heads"]

@@ -54,6 +54,10 @@ class Markers:
         self._tokenizer, self._language = tokenizer, language
         self._of_part = np.resize([tokenizer.ids[token] for token in MARKER_TOKENS[kind]], len(PARTS_OF_SPEECH))
 
+    @property
+    def ids(self) -> list[int]:
+        return np.unique(self._of_part).tolist()
+
     def is_marker(self, ids: np.ndarray) -> np.ndarray:
         return np.isin(ids, self._of_part)
 

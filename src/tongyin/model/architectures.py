@@ -10,6 +10,9 @@ from tongyin.errors import TongyinError
 from tongyin.storage.layout import CONFIG_FILE, GRAPH_FILE
 from tongyin.storage.manifest import reading
 
+# A key of config.json: the ids of the word markers, if they take no position of their own.
+SHARING_POSITIONS = "markers_sharing_positions"
+
 
 @dataclass(frozen=True, kw_only=True)
 class Architecture:

@@ -12,7 +12,7 @@ import torch
 from torch.nn import functional
 from torch.utils.checkpoint import checkpoint
 
-from tongyin.model.architectures import ARCHITECTURES
+from tongyin.model.architectures import ARCHITECTURES, SHARING_POSITIONS
 from tongyin.model.packing import Packed
 
 # oneDNN compiles and keeps a kernel for each shape of product. Spare rows, which nothing reads, keep the shapes few.
@@ -37,7 +37,7 @@ def encode(
     kind = ARCHITECTURES.get(bert.config.model_type)
     if kind is None or kind.parts:
         return _encode_padded(bert, embedded, batch)
-    tables, positions = bert.embeddings, batch.positions + kind.first_position(bert.config.pad_token_id)
+    tables, positions = bert.embeddings, _positions(bert.config, batch) + kind.first_position(bert.config.pad_token_id)
     segments = batch.segments.clamp(max=bert.config.type_vocab_size - 1)
     embedded = embedded + tables.position_embeddings(positions) + tables.token_type_embeddings(segments)
     wanted = len(batch.read)
@@ -55,6 +55,16 @@ def encode(
             watch(number, (neurons if is_last else neurons[batch.read])[:wanted])
         del neurons
     return hidden[:wanted]
+
+
+def _positions(config: Any, batch: Packed) -> torch.Tensor:
+    """A marker may share the position of the token before it, so that characters stay as far apart as without it."""
+    if (markers := getattr(config, SHARING_POSITIONS, None)) is None:
+        return batch.positions
+    is_marker = torch.stack([batch.ids[:, 0] == marker for marker in markers]).any(dim=0)
+    passed = is_marker.cumsum(dim=0)
+    starts = torch.arange(len(passed), device=passed.device) - batch.positions
+    return batch.positions - (passed - passed[starts])
 
 
 def _encode_padded(model: Any, embedded: torch.Tensor, batch: Packed) -> torch.Tensor:

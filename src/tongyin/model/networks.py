@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import nn
 
-from tongyin.model.architectures import ARCHITECTURES, BERT, Architecture
+from tongyin.model.architectures import ARCHITECTURES, BERT, SHARING_POSITIONS, Architecture
 from tongyin.model.encoder import encode
 from tongyin.model.packing import Packed
 from tongyin.model.probe import Probe
@@ -45,6 +45,9 @@ class Network(nn.Module):
         if (stack := next(stacks, None)) is not None:  # ALBERT has one layer, which it repeats
             del stack[layers:]
         self.bert.config.num_hidden_layers = layers
+
+    def share_positions(self, markers: list[int] | None) -> None:
+        setattr(self.bert.config, SHARING_POSITIONS, markers)
 
     @property
     def parallel_sound(self) -> SoundEmbedding | None:

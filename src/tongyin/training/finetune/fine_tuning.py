@@ -21,6 +21,7 @@ from tongyin.model.weights import load_base, save_network
 from tongyin.progress import clock
 from tongyin.sound.languages import get_language
 from tongyin.sound.syllable_classifier import SyllableClassifier
+from tongyin.storage.folders import marker_kind
 from tongyin.storage.manifest import Manifest
 from tongyin.storage.workspace import Workspace
 from tongyin.tasks.alignment import with_placed_slots
@@ -74,6 +75,9 @@ class FineTuning:
         loop = Loop(
             network, lambda name: settings.rate_of(name, layers), objective.hardware, self.job.seed, space.checkpoint
         )
+        # A checkpoint without the note gave its markers their own positions.
+        if self.job.markers != "none" and not loop.state.notes.setdefault("may share positions", not loop.state.step):
+            network.share_positions(None)
         history = loop.state.notes.setdefault("dev", [])
         for step in loop.run("Training", objective.losses, Schedule(steps=settings.epochs * objective.steps_per_epoch)):
             if step % objective.steps_per_epoch == 0:
@@ -110,6 +114,9 @@ class FineTuning:
         grow(base, Tokenizer.load(job.base), job.tokenizer, get_language(job.language))
         if job.layers and job.layers < base.bert.config.num_hidden_layers:
             base.keep_layers(job.layers)
+        markers = markers_for(job.tokenizer, job.language, job.markers)
+        if markers and marker_kind(job.base, None) == "none":  # such a base has only met characters side by side
+            base.share_positions(markers.ids)
         return TaskNetwork(base.bert, base.parallel_sound, len(self.task.outputs(self.labels)), self.task.per_token)
 
     def labeller(self, network: TaskNetwork) -> Labeller:

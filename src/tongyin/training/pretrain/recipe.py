@@ -57,6 +57,7 @@ class Sound(Table):
 class Marking(Table):
     kind: Literal["none", "plain", "part of speech"] = "none"
     unmarked: Share = 0.3
+    positions: Literal["own", "shared"] = "own"
 
 
 class Detection(Table):

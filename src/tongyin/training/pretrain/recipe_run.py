@@ -13,7 +13,7 @@ import torch
 from tensorboardX import SummaryWriter
 
 from tongyin.corpus.documents import read_documents
-from tongyin.encoding.markers import MARKER_TOKENS
+from tongyin.encoding.markers import MARKER_TOKENS, markers_for
 from tongyin.encoding.tokens import Tokenizer
 from tongyin.encoding.vocabulary import missing_characters, tokens_to_add
 from tongyin.evaluation.model_card import write_card
@@ -118,6 +118,8 @@ class RecipeRun:
             tokenizer, sequences = Tokenizer.load(corpus), Sequences(corpus, self.seed)
         counts = dict(zip(tokenizer.vocabulary, sequences.counts.tolist(), strict=True))
         grow(network, original, tokenizer, get_language(self.language), counts)
+        if markers := markers_for(tokenizer, self.language, self.recipe.markers.kind):
+            network.share_positions(markers.ids if self.recipe.markers.positions == "shared" else None)
         network.gradient_checkpointing = self.recipe.gradient_checkpointing
         for module in network.modules():
             if isinstance(module, torch.nn.Dropout):
