@@ -3,7 +3,6 @@
 from collections import Counter
 from dataclasses import dataclass, fields
 from functools import lru_cache
-from itertools import pairwise
 from pathlib import Path
 from zlib import crc32
 
@@ -15,7 +14,6 @@ from tongyin.storage.layout import SYLLABLES_FILE
 from tongyin.text.script import simplified
 
 
-@lru_cache(maxsize=50_000)
 def _sounds(character: str, language: str) -> tuple[str, str]:
     """Exact, and blurred so that near sounds are equal, as are all digits."""
     sounds = get_language(language)
@@ -24,21 +22,26 @@ def _sounds(character: str, language: str) -> tuple[str, str]:
     return character.lower(), "0" if character.isdigit() else character.lower()
 
 
+@lru_cache(maxsize=50_000)
+def _hashed(character: str, language: str) -> tuple[int, bytes, int, bytes]:
+    """Each sound's hash, and its bytes. The hash of a pair goes on from the first's hash through the second's bytes."""
+    exact, blurred = (f" {sound}".encode() for sound in _sounds(character, language))
+    return crc32(b"0" + exact), exact, crc32(b"1" + blurred), blurred
+
+
 def count_features(text: str, language: str) -> Counter[int]:
-    rows = [("^", "^"), *(_sounds(character, language) for character in text if not character.isspace()), ("$", "$")]
-    features = []
-    for kind, sounds in enumerate(zip(*rows, strict=True)):
-        features += [f"{kind} {sound}" for sound in sounds] + [f"{kind} {a} {b}" for a, b in pairwise(sounds)]
-    return Counter(crc32(feature.encode()) for feature in features)
+    rows = [_hashed(character, language) for character in f"^{text}$" if not character.isspace()]
+    exact, exact_bytes, blurred, blurred_bytes = zip(*rows, strict=True)
+    return Counter([*exact, *map(crc32, exact_bytes[1:], exact), *blurred, *map(crc32, blurred_bytes[1:], blurred)])
 
 
 def weigh_features(counts: Counter[int], known: np.ndarray, rarity: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The places in `known` of a text's features, and their TF-IDF values."""
-    keys, times = np.array(list(counts.items())).T
-    places = np.minimum(np.searchsorted(known, keys), len(known) - 1)
-    places, times = places[known[places] == keys], times[known[places] == keys]
-    values = (1 + np.log(times)) * rarity[places]
-    return places, values / max(np.linalg.norm(values).item(), 1e-9)
+    keys, times = np.array([list(counts), list(counts.values())])
+    places = np.minimum(known.searchsorted(keys), len(known) - 1)
+    is_known = known[places] == keys
+    values = (1 + np.log(times[is_known])) * rarity[places[is_known]]
+    return places[is_known], values / max(np.linalg.norm(values).item(), 1e-9)
 
 
 @dataclass(frozen=True)
