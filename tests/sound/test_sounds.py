@@ -1,12 +1,22 @@
 import pytest
+from pypinyin.constants import PINYIN_DICT
+from pypinyin.contrib.tone_convert import to_normal
 
 from tongyin.model.sound_embedding import MASKED_SOUND, NO_SOUND, sound_ids
 from tongyin.sound.homophones import get_homophones
 from tongyin.sound.languages import REPRESENTATIONS, get_language, toneless
+from tongyin.text.script import is_han
 
 
 def syllables(text, language="cmn"):
     return [toneless(syllable) for syllable in get_language(language).readings(text)]
+
+
+def test_listed_readings_are_those_of_pypinyin():
+    for code, listed in PINYIN_DICT.items():
+        if is_han(chr(code)):
+            expected = dict.fromkeys(map(to_normal, listed.split(",")))
+            assert get_language("cmn").listed_readings(chr(code)) == list(expected)
 
 
 def test_every_character_has_a_slot():

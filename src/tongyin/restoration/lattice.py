@@ -19,7 +19,9 @@ def _extend(hashes: np.ndarray, syllables: np.ndarray) -> np.ndarray:
 
 
 def _find(table: np.ndarray, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    places = np.minimum(np.searchsorted(table, keys), len(table) - 1)
+    order = keys.argsort()  # keys in order search a large table in half the time, sorting included
+    places = np.empty_like(order)
+    places[order] = np.minimum(table.searchsorted(keys[order]), len(table) - 1)
     return places, table[places] == keys
 
 

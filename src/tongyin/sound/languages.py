@@ -1,14 +1,17 @@
 """How Mandarin and Cantonese characters are read, and which syllables sound alike."""
 
+import json
 import re
 from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
 from typing import Any
+from unicodedata import normalize
 
 from tongyin.defaults import LANGUAGES
 from tongyin.errors import require_cantonese, require_choice
+from tongyin.formats.files import package_folder
 from tongyin.sound.words import character_counts, word_counts
 from tongyin.text.script import is_han, simplified, traditional
 
@@ -114,9 +117,7 @@ class Mandarin(Language):
         ]
 
     def listed_readings(self, character: str) -> list[str]:
-        from pypinyin.constants import PINYIN_DICT
-
-        listed = PINYIN_DICT.get(ord(character), "") if is_han(character) else ""
+        listed = _pinyin_by_code_point().get(str(ord(character)), "") if is_han(character) else ""
         return list(dict.fromkeys(_without_tone_mark(reading) for reading in listed.split(",") if reading))
 
     def _read_words(self) -> Iterator[tuple[str, Iterable[str]]]:
@@ -163,10 +164,15 @@ class Cantonese(Language):
 
 
 @cache
-def _without_tone_mark(syllable: str) -> str:
-    from pypinyin.contrib.tone_convert import to_normal
+def _pinyin_by_code_point() -> dict[str, str]:
+    """Importing pypinyin would load its phrases too, which takes a quarter of a prediction's start-up."""
+    return dict(json.loads((package_folder("pypinyin") / "pinyin_dict.json").read_bytes()))
 
-    return to_normal(syllable)
+
+@cache
+def _without_tone_mark(syllable: str) -> str:
+    untoned = re.sub("[\u0304\u0301\u030c\u0300]", "", normalize("NFD", syllable))
+    return normalize("NFC", untoned).replace("ü", "v")
 
 
 @cache
