@@ -8,7 +8,7 @@ import tongyin
 from benchmarks.harness import print_header, print_row
 from benchmarks.robustness.injected import PAIR, prepared, trained
 from benchmarks.speed import peers
-from benchmarks.speed.peak import LAYERS, OPERATIONS_PER_LAYER, layers_of, matrix_peak, seconds, tokens_of
+from benchmarks.speed.peak import BASE_OPERATIONS, matrix_peak, operations_of, seconds, tokens_of
 from tongyin.defaults import DEFAULT_BASE
 from tongyin.model.hardware import Hardware
 from tongyin.storage.folders import find_model
@@ -27,13 +27,13 @@ def fine_tuning(data: Path, out: Path) -> None:
     texts, labels = [example.text for example in dataset.examples], dataset.labels()
     times: list[float] = []
 
-    def row(title: str, taken: float, layers_read: int, answers: Sequence[Sequence[str]]) -> None:
+    def row(title: str, taken: float, operations: int, answers: Sequence[Sequence[str]]) -> None:
         times.append(taken)
         scores = (
             100 * sum(answer == example.label for answer, example in zip(own, test, strict=True)) / len(test)
             for own, test in zip(answers, tests, strict=True)
         )
-        share = 3 * OPERATIONS_PER_LAYER * layers_read * tokens_of(texts) / taken / peak
+        share = 3 * operations * tokens_of(texts) / taken / peak
         print_row(title, taken, f"{times[0] / taken:.2f}×", f"{share:.0%}", *scores)
 
     print_header([f"On {hardware}", "Seconds", "Speed", f"Share of {peak / 1e9:,.0f} GFLOP/s", "Clean", "20%"])
@@ -43,11 +43,11 @@ def fine_tuning(data: Path, out: Path) -> None:
         taken, pipeline = seconds(partial(run, epochs=TRAINER_EPOCHS, **options)), peers.classifier(folder / "trainer")
         results = (pipeline([example.text for example in test], batch_size=peers.BATCH_SIZE) for test in tests)
         answers = [[labels[pipeline.model.config.label2id[each["label"]]] for each in own] for own in results]
-        row(title, taken, LAYERS * TRAINER_EPOCHS, answers)
+        row(title, taken, BASE_OPERATIONS * TRAINER_EPOCHS, answers)
     for name, flags in RUNS.items():
         for record in (f"{name}.json", f"{name}.npz"):
             (folder / record).unlink(missing_ok=True)
         taken, model = 60 * trained(folder, name, *arguments, *flags).minutes, tongyin.load(folder / name)
         answers = [[result.label for result in model.stream(test)] for test in tests]
         title = " ".join(map(str, ["tongyin train", *flags]))
-        row(title, taken, layers_of(folder / name) * model.training["epochs"] * (1 + model.restores), answers)
+        row(title, taken, operations_of(folder / name) * model.training["epochs"] * (1 + model.restores), answers)

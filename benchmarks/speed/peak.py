@@ -9,9 +9,8 @@ import torch
 from tongyin.model.architectures import read_config
 from tongyin.model.hardware import Hardware
 
-LAYERS = 12
-# For a token, forwards: two for each weight of one of BERT-base's layers. Training takes three times as many.
-OPERATIONS_PER_LAYER = 2 * 12 * 768**2
+# For a token, forwards: two for each weight of BERT-base's layers. Training takes three times as many.
+BASE_OPERATIONS = 2 * 12 * 12 * 768**2
 
 
 def seconds(run: Callable[[], object]) -> float:
@@ -24,8 +23,10 @@ def tokens_of(texts: Iterable[str]) -> int:
     return sum(len(text) + 2 for text in texts)
 
 
-def layers_of(model: Path) -> int:
-    return int(read_config(model)["num_hidden_layers"])
+def operations_of(model: Path) -> int:
+    config = read_config(model)
+    width, neurons = config["hidden_size"], config["intermediate_size"]
+    return int(2 * config["num_hidden_layers"] * (4 * width**2 + 2 * width * neurons))
 
 
 def matrix_peak(hardware: Hardware) -> float:

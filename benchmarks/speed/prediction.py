@@ -12,13 +12,14 @@ from benchmarks.harness import Cost, print_header, print_row, run_program, run_t
 from benchmarks.robustness.injected import prepared, trained
 from benchmarks.speed import peers, runtime_peer
 from benchmarks.speed.fine_tuning import FEWER_LAYERS, RUNS
-from benchmarks.speed.peak import LAYERS, OPERATIONS_PER_LAYER, layers_of, matrix_peak, tokens_of
+from benchmarks.speed.peak import BASE_OPERATIONS, matrix_peak, operations_of, tokens_of
 from tongyin.formats.files import write_text
 from tongyin.formats.tables.writing import write_table
 from tongyin.model.hardware import Hardware
 from tongyin.tasks.datasets import read_dataset
 
 SINGLES = 200
+STUDENTS: dict[str, list[object]] = {"student": [], "narrow-student": ["--neurons", 768]}
 # The model, the format, and whether in int8.
 EXPORTS: dict[str, tuple[str, str | None, bool]] = {
     "As trained": ("default", None, False),
@@ -26,6 +27,7 @@ EXPORTS: dict[str, tuple[str, str | None, bool]] = {
     "ONNX int8": ("default", "onnx", True),
     f"--layers {FEWER_LAYERS}, ONNX int8": (f"default-{FEWER_LAYERS}", "onnx", True),
     "Student of 4 layers, ONNX int8": ("student", "onnx", True),
+    "The student with --neurons 768, ONNX int8": ("narrow-student", "onnx", True),
     "--plain, transformers": ("plain", "transformers", False),
     "transformers": ("default", "transformers", False),
 }
@@ -40,10 +42,10 @@ def sentences(data: Path) -> list[str]:
 def exported(data: Path, out: Path, title: str, name: str = "smp2017") -> Path:
     """What is missing is trained or exported first."""
     (model, kind, int8), (suite, folder, arguments) = EXPORTS[title], prepared(data, out, name, 0)
-    teacher = "default" if model == "student" else model
+    teacher = "default" if model in STUDENTS else model
     trained(folder, teacher, *arguments, *RUNS[teacher])
     if not (folder / model).exists():
-        run_tongyin("distill", folder / teacher, suite.train, "--out", folder / model)
+        run_tongyin("distill", folder / teacher, suite.train, *STUDENTS[model], "--out", folder / model)
     if kind is None:
         return folder / model
     if not (made := folder / f"{model}-{kind}{'-int8' * int8}").exists():
@@ -71,9 +73,9 @@ def prediction(data: Path, out: Path) -> None:
     peer = run_program(sys.executable, peers.__file__, source, file)
     peer_latency = _latency(peers.classifier(source), texts)
 
-    def row(title: str, cost: Cost, latency: float, layers: int = LAYERS) -> None:
+    def row(title: str, cost: Cost, latency: float, operations: int = BASE_OPERATIONS) -> None:
         gains = f"{peer.minutes / cost.minutes:.1f}×", f"{peer_latency / latency:.1f}×"
-        share = OPERATIONS_PER_LAYER * layers * tokens_of(texts) / (60 * cost.minutes) / peak
+        share = operations * tokens_of(texts) / (60 * cost.minutes) / peak
         print_row(title, 60 * cost.minutes, gains[0], f"{share:.0%}", f"{cost.gigabytes:.2f}", latency, gains[1])
 
     titles = "Seconds", "Speed", f"Share of {peak / 1e9:,.0f} GFLOP/s", "GB", "One sentence, ms", "Speed"
@@ -83,8 +85,13 @@ def prediction(data: Path, out: Path) -> None:
     cost = run_program(sys.executable, runtime_peer.__file__, quantised, file)
     row("ONNX Runtime's own int8, sorted by length", cost, _latency(runtime_peer.classifier(quantised), texts))
     for title, folder in models.items():
-        cost, layers = run_tongyin("predict", folder, "--input", file), layers_of(folder.with_name(EXPORTS[title][0]))
-        row(title, cost, _latency(tongyin.load(folder).predict, texts), layers)
+        cost = run_tongyin("predict", folder, "--input", file)
+        row(
+            title,
+            cost,
+            _latency(tongyin.load(folder).predict, texts),
+            operations_of(folder.with_name(EXPORTS[title][0])),
+        )
 
 
 def memory(data: Path, out: Path) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 import tongyin
 from benchmarks.harness import print_header, print_row
 from benchmarks.speed import peers
-from benchmarks.speed.peak import LAYERS, OPERATIONS_PER_LAYER, matrix_peak, seconds, tokens_of
+from benchmarks.speed.peak import BASE_OPERATIONS, matrix_peak, seconds, tokens_of
 from tongyin.defaults import DEFAULT_BASE
 from tongyin.formats.files import read_lines, write_text
 from tongyin.model.hardware import Hardware
@@ -30,7 +30,7 @@ def pretraining(data: Path, folder: Path, scale: int) -> None:
         tongyin.pretrain, corpus, folder / "ours", recipe="bert", epochs=1, batch_size=peers.BATCH_SIZE
     )
     times, peak = list(map(seconds, runs.values())), matrix_peak(hardware)
-    work = 3 * OPERATIONS_PER_LAYER * LAYERS * tokens_of(texts)
+    work = 3 * BASE_OPERATIONS * tokens_of(texts)
     print_header([f"On {hardware}", "Seconds", "Speed", f"Share of {peak / 1e9:,.0f} GFLOP/s"])
     for title, taken in zip(runs, times, strict=True):
         print_row(title, taken, f"{times[0] / taken:.2f}×", f"{work / taken / peak:.0%}")
