@@ -14,6 +14,7 @@ def main() -> None:
     arguments.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     arguments.add_argument("--suites", nargs="+", choices=("smp2017", "msra-1500"), default=["smp2017"])
     arguments.add_argument("--scale", type=int, default=1, help="times the pretraining text, for a fast machine")
+    arguments.add_argument("--rounds", type=int, default=3, help="of prediction, whose fastest is kept")
     arguments.add_argument("--minutes", type=float, default=5, help="of load on the server")
     options = arguments.parse_args()
     data, out, scratch = options.data, options.out, options.out / "speed"
@@ -21,7 +22,7 @@ def main() -> None:
     runs = (
         lambda: fine_tuning(data, out),
         lambda: pretraining(data, scratch, options.scale),
-        lambda: prediction(data, out),
+        lambda: prediction(data, out, options.rounds),
         lambda: memory(data, out),
         lambda: export_quality(data, out, options.suites),
         lambda: server(data, out, options.minutes),

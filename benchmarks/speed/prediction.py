@@ -2,7 +2,8 @@
 
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from operator import attrgetter
 from pathlib import Path
 from random import Random
 from statistics import median
@@ -19,6 +20,7 @@ from tongyin.model.hardware import Hardware
 from tongyin.tasks.datasets import read_dataset
 
 SINGLES = 200
+PIPELINE = "Pipeline, batch 32"
 STUDENTS: dict[str, list[object]] = {"student": [], "narrow-student": ["--neurons", 768]}
 # The model, the format, and whether in int8.
 EXPORTS: dict[str, tuple[str, str | None, bool]] = {
@@ -63,34 +65,41 @@ def _latency(predict: Callable[[list[str]], object], texts: list[str]) -> float:
     return median(taken)
 
 
-def prediction(data: Path, out: Path) -> None:
+def prediction(data: Path, out: Path, rounds: int) -> None:
+    """The rows take turns and each keeps its fastest round, so that a slow spell of the machine decides nothing."""
     models, texts = {title: exported(data, out, title) for title in TIMED}, sentences(data)
-    source, peak = exported(data, out, "--plain, transformers"), matrix_peak(Hardware.detect())
+    source = exported(data, out, "--plain, transformers")
     if not (quantised := source.with_name("runtime-int8")).exists():
         runtime_peer.quantise(source, quantised)
     write_text(file := out / "sentences.txt", "\n".join(texts))
     write_text(by_length := out / "sentences-by-length.txt", "\n".join(sorted(texts, key=len)))
-    peer = run_program(sys.executable, peers.__file__, source, file)
-    peer_latency = _latency(peers.classifier(source), texts)
 
-    def row(title: str, cost: Cost, latency: float, operations: int = BASE_OPERATIONS) -> None:
-        gains = f"{peer.minutes / cost.minutes:.1f}×", f"{peer_latency / latency:.1f}×"
-        share = operations * tokens_of(texts) / (60 * cost.minutes) / peak
-        print_row(title, 60 * cost.minutes, gains[0], f"{share:.0%}", f"{cost.gigabytes:.2f}", latency, gains[1])
+    def one_round() -> Iterator[tuple[str, Cost, float]]:
+        latency = _latency(peers.classifier(source), texts)
+        yield PIPELINE, run_program(sys.executable, peers.__file__, source, file), latency
+        yield "Pipeline, sorted by length", run_program(sys.executable, peers.__file__, source, by_length), latency
+        cost = run_program(sys.executable, runtime_peer.__file__, quantised, file)
+        yield "ONNX Runtime's own int8, sorted by length", cost, _latency(runtime_peer.classifier(quantised), texts)
+        for title, folder in models.items():
+            yield title, run_tongyin("predict", folder, "--input", file), _latency(tongyin.load(folder).predict, texts)
+
+    costs: dict[str, Cost] = {}
+    latencies: dict[str, float] = {}
+    peak = 0.0
+    for _ in range(rounds):
+        for title, cost, latency in one_round():
+            costs[title] = min(cost, costs.get(title, cost), key=attrgetter("minutes"))
+            latencies[title] = min(latency, latencies.get(title, latency))
+            peak = max(peak, matrix_peak(Hardware.detect()))
 
     titles = "Seconds", "Speed", f"Share of {peak / 1e9:,.0f} GFLOP/s", "GB", "One sentence, ms", "Speed"
     print_header([f"{len(texts):,} sentences, with start-up", *titles])
-    row("Pipeline, batch 32", peer, peer_latency)
-    row("Pipeline, sorted by length", run_program(sys.executable, peers.__file__, source, by_length), peer_latency)
-    cost = run_program(sys.executable, runtime_peer.__file__, quantised, file)
-    row("ONNX Runtime's own int8, sorted by length", cost, _latency(runtime_peer.classifier(quantised), texts))
-    for title, folder in models.items():
-        cost = run_tongyin("predict", folder, "--input", file)
-        row(
-            title,
-            cost,
-            _latency(tongyin.load(folder).predict, texts),
-            operations_of(folder.with_name(EXPORTS[title][0])),
+    for title, cost in costs.items():
+        gains = f"{costs[PIPELINE].minutes / cost.minutes:.1f}×", f"{latencies[PIPELINE] / latencies[title]:.1f}×"
+        operations = operations_of(source.with_name(EXPORTS[title][0])) if title in models else BASE_OPERATIONS
+        share = operations * tokens_of(texts) / (60 * cost.minutes) / peak
+        print_row(
+            title, 60 * cost.minutes, gains[0], f"{share:.0%}", f"{cost.gigabytes:.2f}", latencies[title], gains[1]
         )
 
 
