@@ -7,7 +7,7 @@ from random import Random
 from typing import Any
 
 from benchmarks.robustness.injected import trained
-from tongyin.formats.files import write_text
+from tongyin.formats.outputs import write_text
 from tongyin.noising.generation import Noise
 from tongyin.tasks.alignment import with_placed_slots
 from tongyin.tasks.datasets import read_dataset

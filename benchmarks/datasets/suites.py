@@ -9,7 +9,7 @@ from zipfile import ZipFile
 import pycantonese
 
 import tongyin
-from tongyin.formats.files import write_text
+from tongyin.formats.outputs import write_text
 from tongyin.text.script import HAN_RUN, simplified
 
 # Neither list is used in training or tuning: they only make test noise.

@@ -22,7 +22,8 @@ from benchmarks.harness import parser, print_header, print_row
 from benchmarks.speed import peers
 from benchmarks.speed.peak import seconds
 from tongyin.defaults import DEFAULT_BASE
-from tongyin.formats.files import read_lines, write_text
+from tongyin.formats.files import read_lines
+from tongyin.formats.outputs import write_text
 from tongyin.formats.tables.writing import write_table
 from tongyin.model.hardware import Hardware
 from tongyin.storage.folders import find_model

@@ -21,7 +21,7 @@ from benchmarks.harness import parser, print_header, print_row, score
 from benchmarks.papers.baselines import TUNINGS
 from benchmarks.papers.tables import ROBUST, TABLES, Row, Table
 from tongyin.defaults import DEFAULT_BASE
-from tongyin.formats.files import write_text
+from tongyin.formats.outputs import write_text
 from tongyin.noising.confusions import read_confusions
 from tongyin.noising.generation import Noise
 from tongyin.storage.folders import find_model, marker_kind

@@ -14,7 +14,8 @@ from tempfile import TemporaryDirectory
 from benchmarks.harness import parser, print_header, print_row
 from benchmarks.pretraining.recipes import set_up
 from tongyin.defaults import DEFAULT_BASE
-from tongyin.formats.files import read_lines, write_text
+from tongyin.formats.files import read_lines
+from tongyin.formats.outputs import write_text
 from tongyin.storage.folders import find_model
 from tongyin.training.engine.prefetch import MOST_WORKERS, prefetched
 from tongyin.training.pretrain.recipe_files import read_recipe

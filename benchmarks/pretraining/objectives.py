@@ -14,7 +14,8 @@ from benchmarks.harness import parser, print_header, print_row
 from benchmarks.pretraining import probes
 from benchmarks.pretraining.recipes import THESAURUS, THESAURUS_ENCODING
 from benchmarks.pretraining.small_base import write_small_base
-from tongyin.formats.files import read_lines, write_text
+from tongyin.formats.files import read_lines
+from tongyin.formats.outputs import write_text
 from tongyin.storage.layout import KEPT_STEP
 
 CONTROL = "bert"

@@ -12,7 +12,7 @@ from samples import write
 
 import tongyin
 from tongyin import TongyinError
-from tongyin.formats.files import write_text
+from tongyin.formats.outputs import write_text
 from tongyin.formats.tables.cells import cell_text, nested
 from tongyin.formats.tables.reading import read_table
 from tongyin.formats.tables.writing import write_table

@@ -16,7 +16,8 @@ from tongyin.corpus.statistics import CorpusSource
 from tongyin.defaults import LANGUAGES
 from tongyin.errors import TongyinError, require_choice, require_seed
 from tongyin.formats.data import Data, as_sources, is_path
-from tongyin.formats.files import StrPath, check_output_file
+from tongyin.formats.files import StrPath
+from tongyin.formats.outputs import check_output_file
 from tongyin.formats.tables.reading import read_table
 from tongyin.formats.tables.writing import writing_texts
 from tongyin.progress import progress

@@ -15,7 +15,8 @@ from tongyin.documents.rule_files import RuleSource, read_rules
 from tongyin.documents.rules import Rules
 from tongyin.errors import TongyinError
 from tongyin.formats.documents.opening import STANDARD_STREAM, open_document, open_output
-from tongyin.formats.files import StrPath, check_output_file
+from tongyin.formats.files import StrPath
+from tongyin.formats.outputs import check_output_file
 from tongyin.hotwords.files import read_terms
 from tongyin.hotwords.index import HotwordSource
 from tongyin.inference.correcting import Terms, open_corrector

@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 
 from tongyin.evaluation.flips import TYPICAL_RATE, Listing
 from tongyin.evaluation.results import METRIC_NAMES, Evaluation, conditions
-from tongyin.formats.files import write_text
+from tongyin.formats.outputs import write_text
 from tongyin.tasks.registry import TASKS
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.

@@ -18,7 +18,8 @@ from tongyin.evaluation.results import Estimate, Evaluation, Score
 from tongyin.evaluation.scope import scope_tradeoff
 from tongyin.evaluation.trials import Trial, as_said, run_trials, with_noise
 from tongyin.formats.data import Data, is_path
-from tongyin.formats.files import StrPath, check_output_file, require_file
+from tongyin.formats.files import StrPath, require_file
+from tongyin.formats.outputs import check_output_file
 from tongyin.hotwords.index import Hotwords, HotwordSource, as_hotwords
 from tongyin.inference.loading import load_any
 from tongyin.inference.predictor import Model

@@ -12,7 +12,7 @@ from tongyin.encoding.tokens import Tokenizer
 from tongyin.encoding.vocabulary_files import SETTINGS, write_json
 from tongyin.evaluation.results import METRIC_NAMES, Evaluation
 from tongyin.exporting.agreement import NOISE, Agreement
-from tongyin.formats.files import write_text
+from tongyin.formats.outputs import write_text
 from tongyin.storage.layout import CONFIG_FILE, WEIGHTS_FILE
 from tongyin.storage.manifest import Manifest
 from tongyin.tasks.registry import LABEL_TASKS, TASKS

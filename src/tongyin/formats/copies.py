@@ -12,9 +12,10 @@ from tongyin.formats.conll import Sentence, read_conll, write_conll, write_respe
 from tongyin.formats.data import Data, is_path
 from tongyin.formats.detection import detect_file
 from tongyin.formats.entities import has_offsets, listed_entities, moved, span_of
-from tongyin.formats.files import require_file, require_holdable, suffix_of, write_text
+from tongyin.formats.files import require_file, require_holdable, suffix_of
 from tongyin.formats.labelled import held
 from tongyin.formats.names import PROSE_FORMATS, SUFFIXES, TABLE_FORMATS, Format, format_of_name
+from tongyin.formats.outputs import write_text
 from tongyin.formats.plain import mostly_hold, read_plain
 from tongyin.formats.tables.cells import nested
 from tongyin.formats.tables.columns import Columns

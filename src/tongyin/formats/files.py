@@ -1,4 +1,4 @@
-"""Text files in and out, with errors that name the file."""
+"""Reading text files, with errors that name the file."""
 
 import bz2
 import gzip
@@ -6,12 +6,10 @@ import io
 import lzma
 import os
 import re
-import secrets
-import shutil
 import sys
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, nullcontext
 from functools import cache
 from importlib.metadata import distribution
 from pathlib import Path
@@ -87,7 +85,7 @@ def require_holdable(path: Path, unpacked: int | None = None) -> None:
 
 
 @contextmanager
-def _through_compression(path: Path, file: BinaryIO, mode: str) -> Iterator[BinaryIO]:
+def through_compression(path: Path, file: BinaryIO, mode: str) -> Iterator[BinaryIO]:
     compression = COMPRESSIONS.get(path.suffix.lower())
     with compression(file, mode) if compression else nullcontext(file) as opened:
         yield opened
@@ -98,7 +96,7 @@ def open_bytes(path: Path) -> Iterator[BinaryIO]:
     """Decompressed, if the name says that the file is compressed."""
     with (
         nullcontext(sys.stdin.buffer) if path == STANDARD_INPUT else path.open("rb") as stored,
-        _through_compression(path, stored, "rb") as file,
+        through_compression(path, stored, "rb") as file,
     ):
         try:
             yield file
@@ -163,49 +161,3 @@ def check_text(text: str) -> str:
     if SURROGATE.search(text):
         raise TongyinError(HALF_A_PAIR)
     return text
-
-
-def check_output_file(path: StrPath, *inputs: object) -> Path:
-    """Refuse, before any work is done, an output that is a folder or would replace an input."""
-    path = Path(path)
-    if path.is_dir():
-        raise TongyinError(f"{path} is a folder; name a file to write.")
-    for source in (Path(source) for source in inputs if isinstance(source, str | os.PathLike)):
-        held = files_in(source) if source.is_dir() else [source]
-        if path.is_file() and any(file.exists() and path.samefile(file) for file in held):
-            raise TongyinError(f"{path} is also an input. Name another file to write.")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    return path
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Yield a scratch path that takes the place of `path` only once it is completely written."""
-    scratch = path.with_name(f".{secrets.token_hex(4)}-{path.name}")
-    try:
-        yield scratch
-        with suppress(OSError):  # there may be no old file, or no modes on this disk
-            shutil.copymode(path, scratch)
-        scratch.replace(path)
-    finally:
-        scratch.unlink(missing_ok=True)
-
-
-@contextmanager
-def writing(path: Path) -> Iterator[BinaryIO]:
-    """Compressed if its name says so. A file is replaced only once it is complete; a device or a pipe is written to."""
-    is_stream = str(path).startswith(("/dev/std", "/dev/fd/")) or (path.exists() and not path.is_file())
-    with (
-        nullcontext(path) if is_stream else replacing(path.resolve()) as target,
-        target.open("ab") as stored,
-        _through_compression(path, stored, "wb") as file,
-    ):
-        try:
-            yield file
-        except UnicodeEncodeError:
-            raise TongyinError(f"{path} was not written: {HALF_A_PAIR}") from None
-
-
-def write_text(path: Path, text: str) -> None:
-    with writing(path) as file:
-        file.write(text.encode())

@@ -8,7 +8,8 @@ from typing import Any, overload
 
 from tongyin.errors import TongyinError, require_positive
 from tongyin.formats.data import Data
-from tongyin.formats.files import StrPath, check_output_file, check_text, require_file
+from tongyin.formats.files import StrPath, check_text, require_file
+from tongyin.formats.outputs import check_output_file
 from tongyin.formats.tables.table import cell_text
 from tongyin.hotwords.channel import SoundChannel, get_channel
 from tongyin.hotwords.entries import Entry, Row, entry_of, require_within_limit

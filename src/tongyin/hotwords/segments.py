@@ -13,7 +13,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save_file
 
 from tongyin.errors import TongyinError
-from tongyin.formats.files import replacing
+from tongyin.formats.outputs import replacing
 from tongyin.hotwords.entries import Entry
 from tongyin.hotwords.retrieval import SoundIndex
 from tongyin.hotwords.spoken import NUMBER, without_digits

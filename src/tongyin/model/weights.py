@@ -17,7 +17,7 @@ from transformers.models.auto.modeling_auto import MODEL_FOR_MASKED_LM_MAPPING_N
 from transformers.utils import logging as transformers_logging
 
 from tongyin.errors import TongyinError
-from tongyin.formats.files import replacing
+from tongyin.formats.outputs import replacing
 from tongyin.model.architectures import read_config, require_bert
 from tongyin.model.networks import CorrectionNetwork, LanguageNetwork, Network, TaskNetwork
 from tongyin.model.probe import Probe

@@ -7,7 +7,8 @@ from random import Random
 from tongyin.errors import require_seed
 from tongyin.formats.copies import write_copy
 from tongyin.formats.data import Data
-from tongyin.formats.files import StrPath, check_output_file
+from tongyin.formats.files import StrPath
+from tongyin.formats.outputs import check_output_file
 from tongyin.noising.confusions import read_confusions
 from tongyin.noising.generation import Noise, check_rate
 from tongyin.text.script import HAN_RUN

@@ -8,7 +8,8 @@ from rapidfuzz.distance import Levenshtein
 
 from tongyin.errors import TongyinError, error_at, require_positive
 from tongyin.formats.data import Data, as_sources
-from tongyin.formats.files import StrPath, check_output_file
+from tongyin.formats.files import StrPath
+from tongyin.formats.outputs import check_output_file
 from tongyin.formats.tables.reading import read_table
 from tongyin.formats.tables.table import Table
 from tongyin.noising.confusions import LONGEST_ENTRY, Confusions

@@ -9,7 +9,8 @@ from importlib.metadata import version
 from pathlib import Path
 
 from tongyin.errors import require_cantonese
-from tongyin.formats.files import package_folder, write_text
+from tongyin.formats.files import package_folder
+from tongyin.formats.outputs import write_text
 from tongyin.text.script import HAN_RUN, simplified
 
 # A copy, because jieba is 42 MB and has no wheel. Saved models depend on these counts.

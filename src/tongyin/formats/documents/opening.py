@@ -20,8 +20,9 @@ from tongyin.formats.documents.records import json_prose
 from tongyin.formats.documents.separated import separated_prose
 from tongyin.formats.documents.subtitles import srt_prose, vtt_prose
 from tongyin.formats.documents.workbooks import open_workbook
-from tongyin.formats.files import Reread, StrPath, open_bytes, require_file, suffix_of, writing
+from tongyin.formats.files import Reread, StrPath, open_bytes, require_file, suffix_of
 from tongyin.formats.names import Format, format_of_name
+from tongyin.formats.outputs import writing
 from tongyin.formats.tables.columns import Columns
 from tongyin.formats.text_file import TextFile
 

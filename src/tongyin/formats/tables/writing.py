@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from tongyin.errors import TongyinError, require_extra
-from tongyin.formats.files import HALF_A_PAIR, SURROGATE, suffix_of, write_text, writing
+from tongyin.formats.files import HALF_A_PAIR, SURROGATE, suffix_of
 from tongyin.formats.names import TABLE_FORMATS, Format, format_of_name
+from tongyin.formats.outputs import write_text, writing
 from tongyin.formats.tables.cells import Unreadable, cell_text
 from tongyin.formats.tables.separated import FORMULA, MAX_CELL_CHARACTERS
 from tongyin.formats.tables.sheet_values import escaped

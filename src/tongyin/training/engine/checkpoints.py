@@ -9,7 +9,7 @@ import torch
 from safetensors import safe_open
 from torch import nn
 
-from tongyin.formats.files import replacing
+from tongyin.formats.outputs import replacing
 from tongyin.model.weights import distinct_weights, save_tensors
 from tongyin.storage.manifest import reading
 
