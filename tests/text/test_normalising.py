@@ -2,7 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tongyin.text.normalising import SPOKEN, Normaliser
+from tongyin.text.normalising import SPOKEN, Normaliser, comparable
+from tongyin.text.numerals import numbers_in
 
 
 @pytest.mark.parametrize(
@@ -21,17 +22,74 @@ from tongyin.text.normalising import SPOKEN, Normaliser
         ("拨打13800", "拨打一万三千八百"),
         ("拨打１３８００１", "拨打一三八零零一"),
         ("G101次", "G一零一次"),
+        ("下午2:15", "下午两点十五分"),
+        ("０８：００", "八点"),
+        ("3:05分", "三点零五分"),
+        ("1,200元", "一千二百元"),
+        ("3 万 5 千", "三万五千"),
+        ("周一，3点", "周一三点"),
     ],
 )
 def test_a_recognisers_habits_are_undone(written, said):
     assert SPOKEN(written).text == SPOKEN(said).text
 
 
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("2:15", "25"),
+        ("3:10", "30"),
+        ("1,200元", "一两百元"),
+        ("20，5", "25"),
+        ("二十、五", "二十五"),
+        ("20 5", "25"),
+        ("20%5", "25%"),
+        ("调到.5", "调到5"),
+        ("10~5", "10、5"),
+        ("1-2号楼", "12号楼"),
+    ],
+)
+def test_different_numbers_stay_different(one, other):
+    assert comparable(one) != comparable(other)
+
+
+@given(st.data())
+def test_two_lists_of_numbers_never_normalise_alike(data):
+    # Few digits, and pieces that join up, so that two different texts come near each other.
+    numbers = st.lists(
+        st.sampled_from([1, 2, 5, 10, 12, 15, 20, 25, 100, 125, 200, 1200, 125125]), min_size=1, max_size=3
+    )
+    separators = st.sampled_from([":", "：", "，", "、", ", ", " ", "~", ".", "-", "/", "。", ";"])
+    one, other = data.draw(numbers), data.draw(numbers)
+    texts = [f"要{data.draw(separators).join(map(str, each))}个" for each in (one, other)]
+    assert one == other or comparable(texts[0]) != comparable(texts[1])
+
+
+@given(st.integers(0, 99_999))
+def test_a_number_is_the_same_in_digits_and_as_it_is_said(number):
+    assert numbers_in(SPOKEN(f"{number:,}元").text) == numbers_in(f"{number:,}元") == [str(number)]
+
+
+@pytest.mark.parametrize(
+    ("text", "numbers"),
+    [
+        ("三零一医院，幺二零", ["301", "120"]),
+        ("4:30或四点半或8:00", ["4.30", "4.30", "8"]),
+        ("一百二和3萬和一亿两千万", ["120", "30000", "120000000"]),
+        ("二十六度半，26.5", ["26.5", "26.5"]),
+        ("1-2号楼", ["1", "2"]),
+        ("万达和百度", []),
+    ],
+)
+def test_the_numbers_of_a_text(text, numbers):
+    assert numbers_in(text) == numbers
+
+
 def test_latin_words_stay_apart():
     assert SPOKEN("放 let it, go 吧").text == "放let it go吧"
 
 
-@given(st.text("导航機場 ，。.%0123５a两二\n🎉", max_size=20))
+@given(st.text("导航機場 ，。.,:%0123５a两二\n🎉", max_size=20))
 def test_every_character_knows_where_it_came_from(text):
     read, starts, ends = SPOKEN(text)
     assert len(read) == len(starts) == len(ends)

@@ -8,13 +8,17 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from tongyin.text.numerals import as_quantity, digit_by_digit
+from tongyin.text.numerals import CLOCK, DIGIT, NUMERALS, THOUSANDS, as_quantity, digit_by_digit
 from tongyin.text.script import HAN, is_traditional, simplified, traditional
 
 _PUNCTUATION = "，。！？、；：,.!?;:…~～“”‘’\"'「」『』《》．｡"
 _LATIN = rf"[^\W_{HAN}]"
-_DIGIT = "[0-9０-９]"
-_PIECE = re.compile(rf"(?P<number>{_DIGIT}+(?:\.{_DIGIT}+)?[%％]?)|(?P<gap>[\s{_PUNCTUATION}]+)|.", re.DOTALL)
+_PIECE = re.compile(
+    rf"{CLOCK}(?:\s?分(?![钟鐘]))?|(?P<number>(?:{THOUSANDS}|{DIGIT}+)(?:[.．]{DIGIT}+)?[%％]?)"
+    rf"|(?P<gap>[\s{_PUNCTUATION}]+)|.",
+    re.DOTALL,
+)
+_WEEKDAY = re.compile("(?:[周週]|星期|[礼禮]拜)[一二三四五六]$")
 _INNER_PUNCTUATION = re.compile(rf"[{HAN}][{_PUNCTUATION}]+[{HAN}]")
 _AFTER_ORDINAL = "号號月日楼樓层層路线線级級班期季集环環十"  # before these, 2 is read 二 and not 两
 
@@ -64,18 +68,38 @@ def comparable(text: str) -> str:
 def _spoken(text: str) -> Iterator[tuple[str, int, int]]:
     for piece in _PIECE.finditer(text):
         start, end = piece.span()
-        if piece["number"]:
-            said = _number(
-                unicodedata.normalize("NFKC", piece[0]), text[max(start - 2, 0) : start], text[end : end + 2]
-            )
-            is_one_each = len(said) == end - start and not re.search("[十百千万]", said)
+        if piece["hour"] or piece["number"]:
+            if text[start - 1 : start] in ("%", "％"):
+                yield ",", start, start + 1
+            digits = unicodedata.normalize("NFKC", piece[0]).replace(",", "")
+            before, after = text[max(start - 2, 0) : start], text[end : end + 2]
+            said = _time(int(piece["hour"]), int(piece["minute"])) if piece["hour"] else _number(digits, before, after)
+            is_one_each = piece["number"] and len(said) == end - start and not re.search("[十百千万]", said)
             yield from (
                 (c, start + at, start + at + 1) if is_one_each else (c, start, end) for at, c in enumerate(said)
             )
         elif not piece["gap"]:
             yield piece[0], start, end
+        elif separator := _separator_of_numbers(text[max(start - 3, 0) : start], piece[0], text[end : end + 1]):
+            yield separator, start, end
         elif _parts_latin_words(text[start - 1 : start] + text[end : end + 1]):
             yield " ", start, end
+
+
+def _separator_of_numbers(before: str, gap: str, after: str) -> str:
+    """What must stay of a gap, so that 20，5 is not read as 25, nor .5 as 5."""
+    mark, last = unicodedata.normalize("NFKC", gap).strip(), before[-1:]
+    if gap[-1] in ".．" and after.isdigit() and (len(mark) == 1 or not last.isdigit()) and ".." not in mark:
+        return "."
+    is_parted = all(side.isdigit() or (mark and side and side in NUMERALS) for side in (last, after))
+    if not is_parted or _WEEKDAY.search(before):
+        return ""
+    return mark if mark in (":", "~") else ","
+
+
+def _time(hour: int, minute: int) -> str:
+    minutes = f"{'零' * (minute < 10)}{as_quantity(str(minute))}分" if minute else ""
+    return f"{'两' if hour == 2 else as_quantity(str(hour))}点{minutes}"
 
 
 def _parts_latin_words(neighbours: str) -> bool:
