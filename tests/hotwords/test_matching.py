@@ -94,6 +94,42 @@ def test_another_name_is_left_alone(before, heard, after):
     assert (entity.text, entity.restored, entity.match) == (heard, heard, None)
 
 
+@pytest.mark.parametrize(
+    ("text", "name"),
+    [
+        ("电池余量还剩一半", "于亮"),
+        ("一份高薪工作", "高鑫"),
+        ("发给高薪员工", "高鑫"),
+        ("明天下雨吗", "夏雨"),
+        ("打电话给经理", "景丽"),
+        ("给妈妈和医生打电话", "何医生"),
+        ("去12号楼", "1-2号楼"),
+        ("去1-2号楼", "12号楼"),
+        ("四点半的会", "十点半"),
+    ],
+)
+def test_a_short_name_does_not_take_over_words_that_fit(text, name):
+    assert corrected(text, Hotwords([name])) == text
+    assert Hotwords([name]).lookup(text).match is None
+
+
+@pytest.mark.parametrize(
+    ("text", "name", "meant"),
+    [
+        ("把文件发给理想", "李想", "把文件发给李想"),
+        ("给和医生打电话", "何医生", "给何医生打电话"),
+        ("和高薪开会", "高鑫", "和高鑫开会"),
+    ],
+)
+def test_a_word_gives_way_where_the_context_calls_for_a_name(text, name, meant):
+    assert corrected(text, Hotwords([name])) == meant
+
+
+def test_one_weighted_entry_does_not_lower_the_others():
+    plain, weighted = (Hotwords(["虹桥机场", {"name": "阿里巴巴", "weight": weight}]) for weight in (1, 100))
+    assert weighted.lookup("去红桥机场").match.score == pytest.approx(plain.lookup("去红桥机场").match.score)
+
+
 def test_entries_of_one_sound_share_the_score_by_their_weights():
     scores = {match.name: match.score for match in Hotwords(["张伟", "章炜"]).lookup("张薇").candidates}
     assert 0.05 < scores["章炜"] < scores["张伟"] < 0.8

@@ -2,22 +2,21 @@
 
 import re
 from collections import defaultdict
-from functools import lru_cache
 from math import log
 
 from tongyin.hotwords.alignment import MISSING
 from tongyin.hotwords.channel import SAME_SYLLABLE
+from tongyin.hotwords.context import NOUN_TAGS, word_paths
 from tongyin.hotwords.hypotheses import Hypothesis
 from tongyin.sound.characters import DIRECTION
 from tongyin.sound.spelling_habits import NAME_TAGS, fondness_of_names, log_probability_as_person, rarity
-from tongyin.sound.word_paths import WordPaths, get_word_list
+from tongyin.sound.word_paths import get_word_list
 from tongyin.sound.words import parts_of_speech
 
 Evidence = dict[str, float]
 
 NEAR_SOUND = -5.5  # the least log probability of a slip that is a near sound
-_NOUN_TAGS = ("n", "vn", "j", "ng")  # jieba's
-_GRAMMAR_TAGS = {"v", "p", "r", "d", "c", "y", "uj", "ul"}
+_GRAMMAR_TAGS = {"v", "p", "r", "d", "c", "y", "uj", "ul"}  # jieba's
 # Words that stand beside a name and are no part of it, in Mandarin and Cantonese.
 _BEFORE_A_NAME = re.compile(
     "(?:[去到给找是在往叫放听看查搜问请回至从的和跟与及约呼打下首个了对把被让向离为由说唱俾畀揾喺嘅同返系咗]"
@@ -78,9 +77,9 @@ def word_evidence(hypothesis: Hypothesis) -> Evidence:
     """How likely the heard units are without the list: as ordinary words, or as a name that is not listed."""
     heard, said, written = hypothesis.heard, hypothesis.said, hypothesis.written
     code, (start, end) = heard.sounds.language.code, hypothesis.units
-    counts, as_written, as_said = get_word_list(code).counts, _paths(written, code), _paths(said, code)
+    counts, as_written, as_said = get_word_list(code).counts, word_paths(written, code), word_paths(said, code)
     changed = [(own, at) for own, at in hypothesis.steps if MISSING in (own, at) or said[own] != heard.plain[at]]
-    broken = [_paths(heard.plain, code).words[place] for _, place in changed if place != MISSING]
+    broken = [word_paths(heard.plain, code).words[place] for _, place in changed if place != MISSING]
     mended = [as_said.words[own] for own, _ in changed if own != MISSING]
     sound = heard.sounds.syllable_surprise[heard.sounds.readings[heard.points[start:end], 0]].sum()
     return {
@@ -104,7 +103,7 @@ def word_evidence(hypothesis: Hypothesis) -> Evidence:
 def context_evidence(hypothesis: Hypothesis) -> Evidence:
     """Whether a name is likely to start and end where the hypothesis does."""
     heard, (start, end) = hypothesis.heard, hypothesis.units
-    paths = _paths(heard.plain, heard.sounds.language.code)
+    paths = word_paths(heard.plain, heard.sounds.language.code)
     is_first, is_last = start == 0 or heard.pauses[start], end == len(heard) or heard.pauses[end]
     cuts = (0 if is_first else paths.cost_of_cut(start), 0 if is_last else paths.cost_of_cut(end))
     before, after = "" if is_first else paths.words[start - 1], "" if is_last else paths.words[end]
@@ -119,7 +118,7 @@ def context_evidence(hypothesis: Hypothesis) -> Evidence:
         "opened_and_closed": opens and closes,
         "after_a_name": parts_of_speech().get(before) in NAME_TAGS,
         "before_a_name": parts_of_speech().get(after) in NAME_TAGS,
-        "before_a_noun": parts_of_speech().get(after) in _NOUN_TAGS,
+        "before_a_noun": parts_of_speech().get(after) in NOUN_TAGS,
         "stray_characters": (len(before) == 1 and not opens) + (len(after) == 1 and not closes),
         "cuts_word": sum(cut > 0.01 for cut in cuts),
         "cost_of_cuts": _bounded(sum(cuts), 0, 20),
@@ -132,8 +131,3 @@ def context_evidence(hypothesis: Hypothesis) -> Evidence:
 def _bounded(log_ratio: float, least: float, most: float) -> float:
     """Also scaled to the size of the other evidence, so that fitting shrinks all weights alike."""
     return max(min(log_ratio, most), least) / 4
-
-
-@lru_cache(maxsize=2000)
-def _paths(plain: str, language: str) -> WordPaths:
-    return WordPaths(plain, get_word_list(language))

@@ -11,8 +11,8 @@ from rapidfuzz.distance import Levenshtein
 from tongyin.hotwords.channel import SoundChannel
 from tongyin.hotwords.hypotheses import Hypothesis, Shortlist
 from tongyin.hotwords.matches import Lookup, Match, Mention
-from tongyin.hotwords.respelling import changes_of, listed_form
-from tongyin.hotwords.scoring import chances, identity, odds_of
+from tongyin.hotwords.respelling import changes_a_number, changes_of, listed_form
+from tongyin.hotwords.scoring import chances, identity, odds_of, prior_of
 from tongyin.hotwords.segments import Segment
 from tongyin.hotwords.spoken import Spoken, spoken_forms
 
@@ -73,15 +73,16 @@ class Matcher:
                         found += shortlist.of_whole()
                     if parts:
                         found += (part for part in shortlist.of_parts() if not _has_pause(part))
-                yield _distinct(found)
+                yield _distinct([each for each in found if not changes_a_number(each)])
 
     def _scored(self, windows: Iterable[list[Hypothesis]], label: str | None, expects_name: bool) -> list[Scored]:
         entries, weight = (sum(segment.totals(label)[at] for segment in self.segments) for at in (0, 1))
         scored: list[Scored] = []
         for found in windows:
             found = uncontested(found, expects_name)
-            odds = [odds_of(hypothesis, expects_name, entries, weight) for hypothesis in found]
-            scored += map(Scored, chances(found, odds, expects_name), found)
+            priors = [prior_of(hypothesis.entry, weight / entries) for hypothesis in found]
+            odds = [odds_of(each, expects_name, entries, prior) for each, prior in zip(found, priors, strict=True)]
+            scored += map(Scored, chances(found, odds, priors, expects_name), found)
         return sorted(scored, key=lambda each: (-each.score, each.hypothesis.entry.name))
 
 

@@ -5,10 +5,12 @@ import unicodedata
 from tongyin.hotwords.alignment import MISSING
 from tongyin.hotwords.hypotheses import Hypothesis
 from tongyin.hotwords.spoken import Spoken, spoken_forms
+from tongyin.text.numerals import NUMERALS, numbers_in
 from tongyin.text.script import is_traditional, simplified, traditional
 from tongyin.text.spans import Span
 
 NEIGHBOURS = 8  # characters on each side that show a text's script
+_NUMERALS = frozenset(NUMERALS)
 
 
 def listed_form(hypothesis: Hypothesis) -> Spoken:
@@ -16,6 +18,18 @@ def listed_form(hypothesis: Hypothesis) -> Spoken:
     spellings = (hypothesis.entry.name, *hypothesis.entry.aliases)
     forms = (form for spelling in spellings for form in spoken_forms(spelling, hypothesis.heard.sounds))
     return next(form for form in forms if form.points.tolist() == hypothesis.points.tolist())
+
+
+def changes_a_number(hypothesis: Hypothesis) -> bool:
+    """As 1-2号楼 would for 12号楼. A numeral that was heard as a word, or the reverse, is a mere slip."""
+    heard, said = hypothesis.heard, hypothesis.said
+    if _NUMERALS.isdisjoint(said + hypothesis.written):
+        return False
+    if numbers_in(heard.text[slice(*hypothesis.span)]) == numbers_in(listed_form(hypothesis).text):
+        return False
+    pairs = ((said[own : own + 1], heard.plain[at : at + 1]) for own, at in hypothesis.steps)  # MISSING gives ""
+    slips = [pair for pair in pairs if pair[0] != pair[1] and not _NUMERALS.isdisjoint(pair)]
+    return not slips or any("" in pair or _NUMERALS.issuperset(pair) for pair in slips)
 
 
 def changes_of(hypothesis: Hypothesis, form: Spoken) -> list[Span]:

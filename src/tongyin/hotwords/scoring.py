@@ -10,6 +10,7 @@ from math import exp, log
 import numpy as np
 
 from tongyin.hotwords.alignment import MISSING
+from tongyin.hotwords.context import calls_for_name, reads_as_words
 from tongyin.hotwords.entries import Entry
 from tongyin.hotwords.evidence import Evidence, context_evidence, edit_evidence, word_evidence
 from tongyin.hotwords.fitted import fitted
@@ -20,6 +21,9 @@ MOST_SIBLING_WEIGHT = 4
 FEWEST_ENTRIES = 40  # in the lists that were fitted on; a shorter list earns no more trust
 # Where a listed name was heard letter for letter: the odds of all that sound like it, at most, and of an unlisted one.
 HOMOPHONE_ODDS, UNLISTED_ODDS = 0.4, 0.002
+# Where everyday words were heard: the factor on a name's odds if the context calls for a name, and if it does not.
+CALLED_FOR, UNCALLED_FOR = 4.0, 0.1
+MOST_UNCALLED_ODDS = 0.25
 
 
 def evidence_of(hypothesis: Hypothesis, expects_name: bool, entries: float) -> tuple[str, Evidence]:
@@ -32,27 +36,43 @@ def evidence_of(hypothesis: Hypothesis, expects_name: bool, entries: float) -> t
     return table, evidence | context_evidence(hypothesis)
 
 
-def odds_of(hypothesis: Hypothesis, expects_name: bool, entries: float, total_weight: float) -> float:
-    table, evidence = evidence_of(hypothesis, expects_name, entries)
-    share = hypothesis.entry.weight * entries / total_weight if total_weight else 1
-    prior = EVEN_SHARE + (1 - EVEN_SHARE) * share
+def prior_of(entry: Entry, mean_weight: float) -> float:
+    """Beside that of an entry in a list with no weights."""
+    return EVEN_SHARE + (1 - EVEN_SHARE) * (entry.weight / mean_weight if mean_weight else 1)
+
+
+def odds_of(hypothesis: Hypothesis, expects_name: bool, entries: float, prior: float) -> float:
+    """Against a name that is not listed. Another entry's great weight makes that no likelier."""
+    (table, evidence), prior = evidence_of(hypothesis, expects_name, entries), max(prior, 1)
     over_any = _weighed(evidence, fitted()["unlisted"][table]) + log(prior)
     over_sibling = _weighed(evidence, fitted()["sibling"][table]) + log(min(prior, MOST_SIBLING_WEIGHT))
-    return exp(-np.logaddexp(-over_any, -over_sibling))
+    odds = exp(-np.logaddexp(-over_any, -over_sibling))
+    if table in ("part", "text") and reads_as_words(hypothesis):
+        return odds * CALLED_FOR if calls_for_name(hypothesis) else min(odds * UNCALLED_FOR, MOST_UNCALLED_ODDS)
+    return odds
 
 
-def chances(hypotheses: Sequence[Hypothesis], odds: Sequence[float], expects_name: bool) -> list[float]:
+def chances(
+    hypotheses: Sequence[Hypothesis], odds: Sequence[float], priors: Sequence[float], expects_name: bool
+) -> list[float]:
     """Each hypothesis shares its chance with those that it excludes, and with the name not being listed."""
-    shares, unlisted = np.array(odds), 1.0
+    shares = _behind_exact(hypotheses, np.array(odds))
+    weighted = _behind_exact(hypotheses, np.array(odds) * np.minimum(priors, 1))
+    is_listed = expects_name and any(each.is_exact and each.is_whole for each in hypotheses)
+    unlisted = UNLISTED_ODDS * shares.sum() if is_listed else 1.0
+    allies, rivals = relations(hypotheses, expects_name)
+    listed = (allies | rivals) @ shares
+    return (listed / (unlisted + listed) * (allies @ weighted) / ((allies | rivals) @ weighted)).tolist()
+
+
+def _behind_exact(hypotheses: Sequence[Hypothesis], odds: np.ndarray) -> np.ndarray:
+    """A name that was heard letter for letter stays ahead of its homophones, whatever their weights."""
     for span in {each.span for each in hypotheses if each.is_exact}:
         exact = np.array([each.is_exact and each.span == span for each in hypotheses])
         alike = np.array([not each.is_exact and _within(each.span, span) for each in hypotheses])
-        if shares[alike].sum() > (most := HOMOPHONE_ODDS * shares[exact].sum()):
-            shares[alike] *= most / shares[alike].sum()
-    if expects_name and any(each.is_exact and each.is_whole for each in hypotheses):
-        unlisted = UNLISTED_ODDS * shares.sum()
-    allies, rivals = relations(hypotheses, expects_name)
-    return (allies @ shares / (unlisted + (allies | rivals) @ shares)).tolist()
+        if odds[alike].sum() > (most := HOMOPHONE_ODDS * odds[exact].sum()):
+            odds[alike] *= most / odds[alike].sum()
+    return odds
 
 
 def relations(hypotheses: Sequence[Hypothesis], expects_name: bool) -> tuple[np.ndarray, np.ndarray]:

@@ -8,11 +8,15 @@ from functools import cached_property
 
 import numpy as np
 
+from tongyin.hotwords.entries import LONGEST_NAME
 from tongyin.sound.characters import LETTER, NUMERAL, CharacterSounds
 from tongyin.text.numerals import as_quantity, digit_by_digit
 from tongyin.text.script import code_points
 
 NUMBER = re.compile(r"(\d+)(?:\.(\d+))?")
+# No name holds a longer number, so it is heard as one unit that no name has either.
+_LONG_NUMBER = "ↂ"
+_JOINS_DIGITS = re.compile(r"\d[-–/:：~～,]\d")
 _PIECE = re.compile(f"{NUMBER.pattern}|.", re.DOTALL)
 _PAUSE = re.compile("[，。！？、；：,!?;:…\t\r\n]")
 _NUMBER_GOES_ON = re.compile("[十百零].|.[十百千万零]")
@@ -56,7 +60,8 @@ class Spoken:
             is_one_number = self.starts[at - 1] == self.starts[at] or (
                 LETTER not in kinds[at - 1 : at + 1] and _NUMBER_GOES_ON.match(self.plain, at - 1)
             )
-            edges[at] = self.pauses[at] or not (is_one_word or is_one_number)
+            is_joined = _JOINS_DIGITS.fullmatch(self.text, self.ends[at - 1] - 1, self.starts[at] + 1)
+            edges[at] = not is_joined and (self.pauses[at] or not (is_one_word or is_one_number))
         return edges
 
 
@@ -81,6 +86,8 @@ def _read_out(text: str, reading: Callable[[str], str]) -> str:
 
 
 def _said(number: re.Match[str], reading: Callable[[str], str]) -> str:
+    if len(number[0]) > LONGEST_NAME:
+        return _LONG_NUMBER
     return reading(number[1]) + (f"点{digit_by_digit(number[2])}" if number[2] else "")
 
 
