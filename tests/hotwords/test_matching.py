@@ -12,7 +12,7 @@ from samples import write
 import tongyin
 from tongyin import Entity, Hotwords, TongyinError
 from tongyin.correction.hotwords import hotword_edits
-from tongyin.inference.linking import EntityLinker, TaggedText
+from tongyin.inference.resolver import Resolver, TaggedText
 from tongyin.storage.manifest import Manifest
 from tongyin.tasks.correct import correction_of
 from tongyin.text.spans import Span, Tokens, tags_from_spans
@@ -41,7 +41,7 @@ def tagged(text, *spans):
 
 
 def linked(hotwords, text, *spans):
-    return EntityLinker.fit(hotwords.language, [], None).link(tagged(text, *spans), hotwords)
+    return Resolver.fit(hotwords.language, [], None).resolve(tagged(text, *spans), hotwords)
 
 
 def corrected(text, hotwords):
@@ -187,21 +187,21 @@ def test_a_listed_name_is_not_cut_out_of_a_longer_one():
 
 
 def test_a_recognisers_own_confusions_are_learnt_and_saved(tmp_path):
-    EntityLinker.fit("cmn", [], Hotwords([{"name": "湖滨苑", "id": "7"}]), [("到西沟村", "到西湖村")] * 5).save(
+    Resolver.fit("cmn", [], Hotwords([{"name": "湖滨苑", "id": "7"}]), [("到西沟村", "到西湖村")] * 5).save(
         tmp_path
     )
-    linker = EntityLinker.load(tmp_path, Manifest(task="ner", language="cmn", vocabulary_size=1))
+    resolver = Resolver.load(tmp_path, Manifest(task="ner", language="cmn", vocabulary_size=1))
     text = tagged("去沟滨苑", Span(1, 4, "LOC"))
-    (learnt,), (usual,) = linker.link(text, None), EntityLinker.fit("cmn", [], None).link(text, linker.hotwords)
+    (learnt,), (usual,) = resolver.resolve(text, None), Resolver.fit("cmn", [], None).resolve(text, resolver.hotwords)
     assert learnt.match.id == "7"
     assert learnt.match.score > usual.candidates[0].score + 0.1
-    assert linker.link(text, Hotwords())[0].candidates == []
+    assert resolver.resolve(text, Hotwords())[0].candidates == []
 
 
 @pytest.mark.parametrize(("written", "meant"), [("深镇", "深圳"), ("陕西", "陕西"), ("张薇", "张薇")])
 def test_training_entities_mend_homophones_that_are_no_words(written, meant):
-    linker = EntityLinker.fit("cmn", ["深圳", "深圳", "山西", "山西", "张伟"], None)
-    assert linker.link(tagged(written, Span(0, 2, "LOC")), None)[0].restored == meant
+    resolver = Resolver.fit("cmn", ["深圳", "深圳", "山西", "山西", "张伟"], None)
+    assert resolver.resolve(tagged(written, Span(0, 2, "LOC")), None)[0].restored == meant
 
 
 def test_cantonese_names_match_in_either_script():

@@ -100,7 +100,6 @@ def test_each_text_is_restored_by_its_own_hot_words(restorer):
     text = "去锐井豪亭看天汽"
     listed, unlisted = restorer.restore([text, text], [Hotwords(["瑞景豪庭"]), None])
     assert listed.text[:5] == "去瑞景豪庭" != unlisted.text[:5]
-    assert listed.sure(text, 0, 5) == text[:5]  # whether an entity is the hot word is for the linker to say
 
 
 def test_traditional_text_is_restored_in_the_users_own_spelling(tmp_path):

@@ -13,7 +13,7 @@ from tongyin.restoration.restorer import Restoration, Restorer
 from tongyin.tasks.examples import Example
 from tongyin.tasks.task import LabelTask
 from tongyin.text.normalising import Normalised, Normaliser
-from tongyin.text.script import is_traditional, simplified, traditional
+from tongyin.text.script import is_han, is_traditional, simplified, traditional
 from tongyin.text.spans import Tokens
 
 
@@ -30,10 +30,6 @@ class Encoded:
     def is_at_cls(self) -> np.ndarray:
         """For each position that is read."""
         return np.concatenate([window.read == 0 for window in self.windows])
-
-    def spelling(self, text: str, start: int, end: int) -> str:
-        """What was meant by `text[start:end]`."""
-        return self.restoration.sure(text, start, end) if self.restoration else text[start:end]
 
 
 class ExampleEncoder:
@@ -99,11 +95,11 @@ class ExampleEncoder:
 
 
 def _over_original(restoration: Restoration, normalised: Normalised, original: str) -> Restoration:
-    """The same changes, at the original's offsets and in its script. Digits stay as they were written."""
+    """The same changes, at the original's offsets and in its script. Digits and their marks stay as written."""
     if normalised.text == original:
         return restoration
     characters, places = list(original), normalised.starts
-    is_own = np.array([not original[at].isdigit() for at in places], dtype=bool)
+    is_own = np.array([is_han(original[at]) for at in places], dtype=bool)
     alternatives = np.zeros((len(original), restoration.alternatives.shape[1]), restoration.alternatives.dtype)
     probabilities = np.zeros(alternatives.shape, restoration.probabilities.dtype)
     alternatives[places[is_own]] = restoration.alternatives[is_own]
@@ -113,5 +109,4 @@ def _over_original(restoration: Restoration, normalised: Normalised, original: s
         meant = traditional(restoration.text) if is_traditional(original) else simplified(restoration.text)
         for at in changed:
             characters[places[at]] = meant[at]
-    listed = frozenset(int(places[at]) for at in restoration.listed)
-    return Restoration("".join(characters), alternatives, probabilities, listed)
+    return Restoration("".join(characters), alternatives, probabilities)

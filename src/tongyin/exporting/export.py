@@ -21,7 +21,7 @@ from tongyin.formats.files import StrPath
 from tongyin.hotwords.index import Hotwords, HotwordSource, as_hotwords
 from tongyin.inference.corrector_loading import language_head
 from tongyin.inference.labeller import Labeller
-from tongyin.inference.linking import EntityLinker
+from tongyin.inference.resolver import Resolver
 from tongyin.inference.loading import load_any, load_parts
 from tongyin.inference.predictor import Model, check_shape
 from tongyin.model.architectures import read_config, require_known
@@ -139,7 +139,7 @@ def _copy_with_hotwords(source: Path, manifest: Manifest, hotwords: Hotwords | N
             raise TongyinError("Only a trained corrector holds a list. Give --hotwords to `tongyin correct` instead.")
         replace(CorrectorConfig.load(source), hotwords=hotwords.rows()).save(folder)
     elif hotwords is not None:
-        EntityLinker.load(source, manifest).with_hotwords(hotwords).save(folder)
+        replace(Resolver.load(source, manifest), hotwords=hotwords).save(folder)
 
 
 def _metrics(agreement: Agreement, scores: Evaluation | None) -> dict[str, dict[str, float]]:

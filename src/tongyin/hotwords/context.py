@@ -11,6 +11,7 @@ from tongyin.hotwords.hypotheses import Hypothesis
 from tongyin.sound.spelling_habits import NAME_TAGS
 from tongyin.sound.word_paths import WordPaths, get_word_list
 from tongyin.sound.words import parts_of_speech
+from tongyin.text.script import simplified
 
 SHORT_NAME = 3  # units; a longer name seldom sounds like several words by chance
 LEAST_WORD_COUNT = 5
@@ -55,6 +56,14 @@ def calls_for_name(hypothesis: Hypothesis) -> bool:
         return True
     goes_on = not is_last and (paths.cost_of_cut(end) > 0.01 or parts_of_speech().get(paths.words[end]) in NOUN_TAGS)
     return bool(_ADDRESSES.search(before)) and not goes_on
+
+
+def joins_two_nouns(text: str, start: int, end: int, language: str) -> bool:
+    """Whether a span is a conjunction and its second noun, as 和医生 is in 妈妈和医生."""
+    before, span = simplified(text[max(start - 5, 0) : start]), simplified(text[start:end])
+    if not before or span[0] not in "和跟与同及或" or not _is_everyday(span[1:], language):
+        return False
+    return parts_of_speech().get(word_paths(before, language).words[-1], "").startswith(("n", "r"))
 
 
 def _is_everyday(word: str, language: str) -> bool:

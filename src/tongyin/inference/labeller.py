@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -12,9 +11,8 @@ from tongyin.backends.protocol import Backend
 from tongyin.encoding.examples import Encoded, ExampleEncoder
 from tongyin.hotwords.index import Hotwords
 from tongyin.inference.hypotheses import pooled, weighted_texts
-from tongyin.inference.linking import EntityLinker, TaggedText
+from tongyin.inference.resolver import Resolver, TaggedText
 from tongyin.inference.scope import ScopeDetector
-from tongyin.inference.slot_values import SlotValues
 from tongyin.sound.syllable_classifier import SyllableClassifier
 from tongyin.tasks.examples import Example
 from tongyin.tasks.tags import tag_names
@@ -29,9 +27,8 @@ class Labeller:
     encoder: ExampleEncoder
     backend: Backend
     syllables: SyllableClassifier | None = None
-    linker: EntityLinker | None = None
+    resolver: Resolver | None = None
     scope: ScopeDetector | None = None
-    slot_values: SlotValues | None = None
 
     def predict(self, examples: Sequence[Example]) -> Iterator[Any]:
         lists = list(map(weighted_texts, examples))
@@ -42,14 +39,16 @@ class Labeller:
             yield pooled(list(islice(results, len(weights))), list(weights.values()), self.language)
 
     def restore(self, examples: Sequence[Example]) -> list[str]:
-        encoded = self.encoder.encode([replace(self._listed(example), pair=None) for example in examples])
-        return [
-            item.restoration.text if item.restoration else e.text for item, e in zip(encoded, examples, strict=True)
-        ]
+        examples = [replace(self._listed(example), pair=None) for example in examples]
+        encoded = self.encoder.encode(examples)
+        texts = [i.restoration.text if i.restoration else e.text for i, e in zip(encoded, examples, strict=True)]
+        if not (self.task.per_token and self.encoder.restorer):
+            return texts
+        return list(map(_with_resolved, texts, self._results(examples)))
 
     @property
     def hotwords(self) -> Hotwords | None:
-        return self.linker.hotwords if self.linker else None
+        return self.resolver.hotwords if self.resolver else None
 
     def _listed(self, example: Example) -> Example:
         return replace(example, hotwords=self.hotwords) if example.hotwords is None else example
@@ -61,26 +60,33 @@ class Labeller:
         start = 0
         for example, item in zip(examples, encoded, strict=True):
             rows = slice(start, start := start + len(at_cls := item.is_at_cls))
-            reading = self._reading(example, item, logits[rows], at_cls)
+            reading = self._reading(item, logits[rows], at_cls)
             result = self.task.decode(example, reading, self.labels)
             if self.scope and states is not None:
                 in_scope = self.scope.chance(states[rows][at_cls], result.scores) if len(item.tokens.ids) else 0.0
                 result = replace(result, in_scope=in_scope)
-            yield self._linked(result, example, item, reading) if self.task.per_token else result
+            yield self._resolved(result, example, item, reading) if self.task.per_token else result
 
-    def _reading(self, example: Example, item: Encoded, logits: np.ndarray, at_cls: np.ndarray) -> Reading:
+    def _reading(self, item: Encoded, logits: np.ndarray, at_cls: np.ndarray) -> Reading:
         classes = len(self.labels.names) * self.task.per_text
         text_logits = logits[at_cls, :classes]
         if self.syllables:
             text_logits = self.syllables.mixed(text_logits, item.as_read)
-        return Reading(item.tokens, text_logits, logits[~at_cls, classes:], partial(item.spelling, example.text))
+        return Reading(item.tokens, text_logits, logits[~at_cls, classes:])
 
-    def _linked(self, result: Any, example: Example, item: Encoded, reading: Reading) -> Any:
-        entities = result.entities
-        if self.linker:
-            tags, scores = tag_names(self.labels.slots or self.labels.names), log_softmax(reading.token_logits)
-            tagged = TaggedText(example.text, item.tokens, tags, scores, item.restoration, entities)
-            entities = self.linker.link(tagged, example.hotwords)
-        if self.slot_values:
-            entities = [self.slot_values.applied(entity, example.hotwords) for entity in entities]
-        return replace(result, entities=entities)
+    def _resolved(self, result: Any, example: Example, item: Encoded, reading: Reading) -> Any:
+        if self.resolver is None:
+            return result
+        tags, scores = tag_names(self.labels.slots or self.labels.names), log_softmax(reading.token_logits)
+        tagged = TaggedText(example.text, item.tokens, tags, scores, item.restoration, result.entities)
+        return replace(result, entities=self.resolver.resolve(tagged, example.hotwords))
+
+
+def _with_resolved(restored: str, result: Any) -> str:
+    """Inside an entity that is on no list, the resolver decides the spelling. Offsets hold."""
+    characters = list(restored)
+    for entity in result.entities:
+        if not entity.match:
+            fits = len(entity.restored) == len(entity.text)
+            characters[entity.start : entity.end] = entity.restored if fits else entity.text
+    return "".join(characters)

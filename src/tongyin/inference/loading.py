@@ -11,10 +11,9 @@ from tongyin.errors import TongyinError
 from tongyin.formats.files import StrPath
 from tongyin.inference.corrector_loading import corrector_parts
 from tongyin.inference.labeller import Labeller
-from tongyin.inference.linking import EntityLinker
 from tongyin.inference.predictor import Model
+from tongyin.inference.resolver import Resolver
 from tongyin.inference.scope import ScopeDetector
-from tongyin.inference.slot_values import SlotValues
 from tongyin.restoration.restorer import Restorer
 from tongyin.sound.syllable_classifier import SyllableClassifier
 from tongyin.storage.folders import find_model, marker_kind
@@ -60,14 +59,13 @@ def load_labeller(
         head = LabelHead(len(task.outputs(Labels.of(manifest))), task.per_token)
         network = open_backend(folder, manifest, tokenizer, head, backend)
         restorer = Restorer.load(folder) if manifest.restores else None
-        linker = EntityLinker.load(folder, manifest)
+        resolver = Resolver.load(folder, manifest)
         syllables = SyllableClassifier.load(folder, manifest.language) if manifest.syllables else None
         scope = ScopeDetector.load(folder) if manifest.scope else None
-        slot_values = SlotValues.load(folder) if manifest.slot_values else None
     marking = markers_for(tokenizer, manifest.language, marker_kind(folder, markers))
     encoder = ExampleEncoder(tokenizer, network.positions, task, restorer, marking, manifest.normaliser)
     return Labeller(
-        task, Labels.of(manifest), manifest.language, encoder, network, syllables, linker, scope, slot_values
+        task, Labels.of(manifest), manifest.language, encoder, network, syllables, resolver, scope
     )
 
 

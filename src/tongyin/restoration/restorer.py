@@ -13,6 +13,7 @@ from tongyin.restoration.channel import Channel
 from tongyin.restoration.lattice import BREAK, NEGLIGIBLE, Matches, PhraseIndex, path_sums
 from tongyin.restoration.unlisted import SHAPES, UnlistedWords
 from tongyin.storage.layout import RESTORER_FILE
+from tongyin.text.numerals import NUMERALS
 from tongyin.text.script import code_points, is_han, is_traditional, simplified, traditional
 
 ALTERNATIVES = 4
@@ -21,6 +22,7 @@ RATES = np.array([0.0005, 0.2, 0.5])
 RATE_PRIORS = np.array([0.8, 0.16, 0.04])
 CHARACTERS_AT_ONCE = 8000
 SURE = 0.9
+_NUMERALS = code_points(NUMERALS)
 
 
 @dataclass(frozen=True)
@@ -28,18 +30,14 @@ class Restoration:
     text: str
     alternatives: np.ndarray  # [characters, ALTERNATIVES]: code points that may have been meant instead
     probabilities: np.ndarray  # the same shape; what a row leaves over belongs to the written character
-    listed: frozenset[int] = frozenset()  # the places that a hot word respelt
 
-    def sure(self, written: str, start: int, end: int) -> str:
-        """A part of the text with only the sure changes. In a real name, the likeliest change is wrong too often."""
-        places = range(start, end)
-        is_sure = (self.probabilities[at, 0] >= SURE and at not in self.listed for at in places)
-        return "".join((self.text if sure else written)[at] for at, sure in zip(places, is_sure, strict=True))
+    def sure(self, written: str, start: int) -> str:
+        """The part that was `written` at an offset, with only the sure changes."""
+        return "".join(self.text[at] if self.probabilities[at, 0] >= SURE else c for at, c in enumerate(written, start))
 
     def with_hotwords(self, written: str, hotwords: Hotwords) -> "Restoration":
         """Where a listed name stands, the list decides. Dropped and added characters stay, so that offsets hold."""
         text, alternatives, probabilities = list(self.text), self.alternatives.copy(), self.probabilities.copy()
-        listed = set()
         for mention in hotwords.find(written):
             name = slice(mention.start, mention.end)
             text[name], probabilities[name] = written[name], 0
@@ -50,8 +48,7 @@ class Restoration:
                         ord(meant),
                         mention.match.score,
                     )
-                    listed.add(start)
-        return Restoration("".join(text), alternatives, probabilities, frozenset(listed))
+        return Restoration("".join(text), alternatives, probabilities)
 
 
 @dataclass(frozen=True)
@@ -93,6 +90,8 @@ class Restorer:
         sizes = np.array([len(text) + 1 for text in texts])
         meant, probabilities = self._posteriors(written, np.repeat(np.arange(len(texts)), sizes))
         alternatives = self.alphabet[meant]
+        # 十点 and 四点 are both right, and how often each was said tells nothing about this one.
+        probabilities[np.isin(points, _NUMERALS)[:, None] & np.isin(alternatives, _NUMERALS)] = 0
         replaced = probabilities[:, 0] > 1 - probabilities.sum(axis=1)
         for text, start in zip(texts, sizes.cumsum() - sizes, strict=True):
             part = slice(start, start + len(text))

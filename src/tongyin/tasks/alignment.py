@@ -14,7 +14,7 @@ from tongyin.text.spans import Span
 SAME_SYLLABLE, NEAR_SYLLABLE, HALF_SYLLABLE, OTHER_SYLLABLE, GAP = 0.1, 0.25, 0.6, 1.0, 1.05
 # The most that a value may cost, for each of its characters, to be placed with no transcript to go by.
 MOST_COST = 0.5
-MOST_CELLS = 250_000  # of one alignment; past it, only exact values are placed
+MOST_CELLS = 250_000  # of one row's alignments; past it, only exact values are placed
 
 
 class _Path(NamedTuple):
@@ -42,7 +42,7 @@ def as_text(example: Example, text: str, language: str) -> Example:
     other = replace(example, text=text, spans=(), hypotheses=())
     if not example.has_offsets:
         return with_placed_slots(other, language)
-    moved = _project(example.spans, example.text, text, language)
+    moved = project(example.spans, example.text, text, language)
     return replace(other, spans=tuple(filter(None, moved)), slots=example.values if example.spans else None)
 
 
@@ -55,16 +55,11 @@ def placed_values(example: Example, language: str) -> dict[Slot, Span]:
     return _find(example.values, example.text, language, example.transcript)
 
 
-def project(span: Span, source: str, target: str, language: str) -> Span | None:
-    """The part of `target` that stands for a part of `source`."""
-    return _project([span], source, target, language)[0]
-
-
 def _with_said_values(example: Example, language: str) -> Example:
     """Offsets point into what was heard, so the values that were meant are in the transcript."""
     if not (example.transcript and example.spans) or example.slots is not None:
         return example
-    moved = _project(example.spans, example.text, example.transcript, language)
+    moved = project(example.spans, example.text, example.transcript, language)
     said = (
         Slot(s.label, example.transcript[s.start : s.end]) if s else own
         for s, own in zip(moved, example.values, strict=True)
@@ -81,16 +76,18 @@ def _find(slots: Iterable[Slot], text: str, language: str, transcript: str | Non
     def take(slot: Slot, first: int, last: int) -> None:
         nonlocal free
         span = _span(heard, first, last, slot.label)
-        inside = [span.start <= start < span.end for start in heard.starts]
-        spans[slot], free = span, "".join("\0" if taken else c for c, taken in zip(free, inside, strict=False))
+        first, last = map(int, heard.starts.searchsorted([span.start, span.end]))
+        spans[slot], free = span, free[:first] + "\0" * (last - first) + free[last:]
 
     if transcript and transcript != text:
         said = _find(values, transcript, language)
-        for slot, span in zip(said, _project(list(said.values()), transcript, text, language), strict=True):
+        for slot, span in zip(said, project(list(said.values()), transcript, text, language), strict=True):
             first, last = heard.starts.searchsorted([span.start, span.end]) if span else (0, 0)
             if first < last and (values[slot] not in free or values[slot] == free[first:last]):
                 take(slot, first, last)
     for exactly in (True, False):
+        if not exactly and len(free) * sum(len(values[slot]) for slot in values.keys() - spans) > MOST_CELLS:
+            break
         for slot, value in values.items():
             if slot in spans or not value:
                 continue
@@ -103,10 +100,12 @@ def _find(slots: Iterable[Slot], text: str, language: str, transcript: str | Non
     return spans
 
 
-def _project(spans: Sequence[Span], source: str, target: str, language: str) -> list[Span | None]:
+def project(spans: Sequence[Span], source: str, target: str, language: str) -> list[Span | None]:
+    """The parts of `target` that stand for parts of `source`."""
     said, heard = SPOKEN(source), SPOKEN(target)
     path = _align(said.text, heard.text, language) if spans else None
     moved: list[Span | None] = []
+    taken: set[int] = set()
     for start, end, label in spans:
         first, last = said.ends.searchsorted(start, side="right"), said.starts.searchsorted(end)
         pairs = [(at, path.places[at]) for at in range(first, last)] if path else []
@@ -116,8 +115,9 @@ def _project(spans: Sequence[Span], source: str, target: str, language: str) -> 
             _cost(said.text[at], heard.text[to], language) < OTHER_SYLLABLE for at, to in pairs if to is not None
         )
         span = _span(heard, places[0], places[-1] + 1, label) if is_alike else None
-        overlaps = span and any(other and other.start < span.end and span.start < other.end for other in moved)
-        moved.append(None if overlaps else span)
+        covered = range(span.start, span.end) if span else ()
+        moved.append(span if taken.isdisjoint(covered) else None)
+        taken.update(covered if moved[-1] else ())
     return moved
 
 

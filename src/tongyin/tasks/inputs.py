@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from tongyin.errors import TongyinError, error_at
@@ -51,15 +51,22 @@ def read_hypotheses(cell: Any) -> tuple[Hypothesis, ...]:
     if len(entries) > MOST_HYPOTHESES:
         raise TongyinError(f"there are {len(entries):,} hypotheses; the limit is {MOST_HYPOTHESES}.")
     hypotheses = tuple(map(_hypothesis, entries))
-    if len({each.score is None for each in hypotheses}) > 1:
+    scores = [each.score for each in hypotheses if each.score is not None]
+    # Google leaves out the confidence of all but the first.
+    if 0 < len(scores) < len(hypotheses) and (hypotheses[0].score is None or not are_confidences(scores)):
         raise TongyinError("either every hypothesis has a score, or none has.")
     return hypotheses
+
+
+def are_confidences(scores: Sequence[float]) -> bool:
+    """As against log probabilities, which are negative, and Kaldi's log likelihoods, which are large."""
+    return all(0 <= score <= 1 for score in scores)
 
 
 def _hypothesis(entry: Any) -> Hypothesis:
     if isinstance(entry, Mapping):
         fields = {str(name).casefold(): value for name, value in entry.items()}
-        entry = [fields.get("text"), fields.get("score")]
+        entry = [fields.get("text", fields.get("transcript")), fields.get("score", fields.get("confidence"))]
     text, score = entry if isinstance(entry, list | tuple) and len(entry) == 2 else (entry, None)
     if isinstance(score, str) and re.fullmatch(r"\s*[-+]?\d*\.?\d+([eE][-+]?\d+)?\s*", score):
         score = float(score)

@@ -98,7 +98,7 @@ class Ner(LabelTask):
     def decode(self, example: Example, reading: Reading, labels: Labels) -> Tagging:
         spans = best_spans(log_softmax(reading.token_logits), reading.tokens, tag_names(labels.names))
         entities = [
-            Entity(start, end, example.text[start:end], label, score, reading.spelling(start, end))
+            Entity(start, end, example.text[start:end], label, score, example.text[start:end])
             for (start, end, label), score in spans
         ]
         return Tagging(example.text, entities)

@@ -1,7 +1,7 @@
 """What a task must provide. CONTRIBUTING.md walks through adding one."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -35,7 +35,6 @@ class Reading:
     tokens: Tokens
     text_logits: np.ndarray  # a row for each window
     token_logits: np.ndarray  # a row for each token
-    spelling: Callable[[int, int], str]  # what was meant by the text between two offsets
 
 
 class Task(ABC):

@@ -55,6 +55,11 @@ def numbers_in(text: str) -> list[str]:
     return numbers
 
 
+def alters_number(heard: str, meant: str) -> bool:
+    """Whether a respelling loses or changes a number that was heard."""
+    return bool(numbers := numbers_in(heard)) and numbers != numbers_in(meant)
+
+
 def _in_digits(number: str) -> str:
     number = number.replace(",", "")
     if not set(number) & set(_UNIT_VALUES):

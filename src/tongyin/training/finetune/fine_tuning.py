@@ -55,7 +55,7 @@ class FineTuning:
         fitter, syllables, network = lessons.restorer_fitter(), lessons.syllables(self.labels), self.network()
         labeller = self.labeller(network)
         labeller.encoder.restorer = fitter.restorer() if fitter else None
-        labeller = replace(labeller, linker=lessons.linker(), slot_values=lessons.slot_values())
+        labeller = replace(labeller, resolver=lessons.resolver())
         held_out = HeldOutEncoder(labeller.encoder, lessons.as_read, fitter)
         del fitter  # its index of every phrase is large
         objective = self.objective_type()(
@@ -95,13 +95,11 @@ class FineTuning:
 
     def _save(self, labeller: Labeller, has_syllables: bool, outcome: dict[str, Any], folder: Path) -> None:
         self.job.tokenizer.save(folder)
-        for part in (labeller.encoder.restorer, labeller.linker, labeller.slot_values):
+        for part in (labeller.encoder.restorer, labeller.resolver):
             if part:
                 part.save(folder)
-        manifest = replace(
-            self.manifest(outcome), syllables=has_syllables, slot_values=labeller.slot_values is not None
-        )
-        manifest.save(folder)
+        has_mishearings = bool(labeller.resolver and labeller.resolver.mishearings)
+        replace(self.manifest(outcome), syllables=has_syllables, slot_values=has_mishearings).save(folder)
 
     def objective_type(self) -> Callable[..., TaskObjective]:
         """This and `network` are what a baseline replaces."""

@@ -5,8 +5,7 @@ from dataclasses import replace
 from functools import cached_property
 from random import Random
 
-from tongyin.inference.linking import EntityLinker
-from tongyin.inference.slot_values import SlotValues
+from tongyin.inference.resolver import Resolver
 from tongyin.noising.augmentation import Augmenter
 from tongyin.noising.recogniser import RecogniserErrors
 from tongyin.restoration.fitting import RestorerFitter
@@ -73,15 +72,12 @@ class Lessons:
         counts = ngram_counts_of(self.as_read + unanswered)
         return RestorerFitter(job.language, counts, confusions=self._confusions, corpus=job.corpus)
 
-    def linker(self) -> EntityLinker | None:
+    def resolver(self) -> Resolver | None:
         if (job := self._job).plain or not (self._task.per_token or job.hotwords):
             return None
         seen = (slot.value for example in self.examples for slot in example.values)
-        return EntityLinker.fit(job.language, seen, job.hotwords, pairs=self._pairs)
-
-    def slot_values(self) -> SlotValues | None:
-        is_wanted = self._task.per_token and not self._job.plain
-        return SlotValues.fit(heard_values(self._rows, self._job.language)) if is_wanted else None
+        heard = heard_values(self._rows, job.language) if self._task.per_token else ()
+        return Resolver.fit(job.language, seen, job.hotwords, self._pairs, heard)
 
     def syllables(self, labels: Labels) -> SyllableClassifier | None:
         """Syllables alone say nothing about where an entity is, or about how two texts relate."""

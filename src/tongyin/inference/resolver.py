@@ -1,0 +1,258 @@
+"""Decide what each entity names. The order of evidence is stated in docs/hotwords.md, "What an entity resolves to"."""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from math import exp, log
+from pathlib import Path
+
+import numpy as np
+
+from tongyin.hotwords.channel import SoundChannel, count_confusions, get_channel
+from tongyin.hotwords.context import joins_two_nouns
+from tongyin.hotwords.index import Hotwords
+from tongyin.hotwords.matcher import Matcher, Scored, lookup_of
+from tongyin.hotwords.matches import DEFAULT_THRESHOLD, DEFAULT_TOP
+from tongyin.restoration.restorer import Restoration
+from tongyin.sound.spelling_habits import is_ordinary_word, log_probability_as_person
+from tongyin.sound.words import word_counts
+from tongyin.storage.layout import NAMES_FILE, SLOT_VALUES_FILE
+from tongyin.storage.manifest import Manifest
+from tongyin.tasks.examples import Slot
+from tongyin.tasks.ner import Entity
+from tongyin.tasks.tags import SCHEME
+from tongyin.text.normalising import comparable
+from tongyin.text.numerals import alters_number, numbers_in
+from tongyin.text.script import is_traditional, simplified, traditional
+from tongyin.text.spans import OUTSIDE, Span, Tokens, tags_from_spans
+
+# In log odds, for a listed name in the text: the gain if the tagger likes its span as well as its own tags, the share
+# of the tagger's dislike that counts, and the most that counts. A tagger is too sure of itself on names it never met.
+TAGGER_AGREES, DISLIKE_SHARE, MOST_DISLIKE = 3.0, 0.5, 8.0
+LEAST_TEXT_SCORE = 0.02
+DOUBTFUL_SPAN = 0.4  # the chance that 和医生 is one name after 妈妈, whatever the tagger says
+LONGEST_TO_CUT = 100  # characters of an entity; weighing the rest of a longer one for each name would be quadratic
+
+COMMON_VALUE = 5  # a value that was meant this often is likelier than a new one, so one mishearing of it is enough
+# By length, the log probability from which a spelling may well be somebody's name: 章伟 has -13, and 深镇 has -22.
+PLAUSIBLE_PERSON = {2: -16.0, 3: -19.5}
+FAMOUS = 500  # the dictionary count at which a two-character name, such as 深圳, outweighs its unknown homophones
+DISTINCT_LENGTH = 4  # from here on, two names seldom sound alike by chance
+
+
+@dataclass(frozen=True)
+class TaggedText:
+    """What the tagger made of a text. `scores` holds, for each token, the log probability of each of the `tags`."""
+
+    text: str
+    tokens: Tokens
+    tags: Sequence[str]
+    scores: np.ndarray
+    restoration: Restoration | None
+    entities: list[Entity]
+
+    @cached_property
+    def labels(self) -> list[str]:
+        return list(dict.fromkeys(tag[2:] for tag in self.tags if tag != OUTSIDE))
+
+    def tokens_in(self, start: int, end: int) -> np.ndarray:
+        return np.arange(self.tokens.ends.searchsorted(start, side="right"), self.tokens.starts.searchsorted(end))
+
+    def dislike(self, tokens: np.ndarray, tags: Sequence[str]) -> float:
+        """How much less likely these tags are than the likeliest, in log probability."""
+        scores = self.scores[tokens]
+        return float(scores.max(axis=1).sum() - scores[np.arange(len(tokens)), list(map(self.tags.index, tags))].sum())
+
+
+@dataclass(frozen=True)
+class Resolver:
+    channel: SoundChannel
+    hotwords: Hotwords | None = None  # the list that was given to training
+    values: dict[str, int] = field(default_factory=dict)  # how often the training data meant each
+    mishearings: dict[str, dict[str, str]] = field(default_factory=dict)  # by label, and then by what was heard
+
+    @classmethod
+    def fit(
+        cls,
+        language: str,
+        values: Iterable[str] = (),
+        hotwords: Hotwords | None = None,
+        pairs: Iterable[tuple[str, str]] = (),
+        heard_slots: Iterable[tuple[str, Slot]] = (),
+    ) -> "Resolver":
+        """`values` have repeats. `pairs` are texts as heard and as said, and `heard_slots` are the same for slots."""
+        channel = _channel(language, count_confusions(pairs, language))
+        return cls(channel, hotwords, Counter(values), _habitual_mishearings(heard_slots))
+
+    @classmethod
+    def load(cls, folder: Path, manifest: Manifest) -> "Resolver":
+        path, language = folder / NAMES_FILE, manifest.language
+        saved = json.loads(path.read_bytes()) if path.exists() else {"seen": {}, "hotwords": []}
+        return cls(
+            _channel(language, saved.get("confusions", {})),
+            Hotwords(saved["hotwords"], language=language) if saved["hotwords"] else None,
+            Counter(saved["seen"]),
+            json.loads((folder / SLOT_VALUES_FILE).read_bytes()) if manifest.slot_values else {},
+        )
+
+    def save(self, folder: Path) -> None:
+        rows = self.hotwords.rows() if self.hotwords else []
+        content = {"seen": self.values, "hotwords": rows, "confusions": self.channel.confusions}
+        (folder / NAMES_FILE).write_text(json.dumps(content, ensure_ascii=False), encoding="utf-8")
+        if self.mishearings:
+            (folder / SLOT_VALUES_FILE).write_text(json.dumps(self.mishearings, ensure_ascii=False), encoding="utf-8")
+
+    def resolve(self, tagged: TaggedText, hotwords: Hotwords | None = None) -> list[Entity]:
+        """`hotwords` stand in place of the list that was given to training."""
+        hotwords = self.hotwords if hotwords is None else hotwords
+        matcher = hotwords.matcher(self.channel) if hotwords else None
+        resolved = []
+        for entity in _with_listed_names(tagged, matcher) if matcher else tagged.entities:
+            meant = None if entity.match else self._respelt(entity, tagged.restoration, has_list=hotwords is not None)
+            if meant and matcher and (listed := _matched(replace(entity, text=meant), matcher)).restored == meant:
+                entity = replace(listed, text=entity.text) if listed.match else entity
+            resolved.append(replace(entity, restored=meant) if meant else entity)
+        return resolved
+
+    def _respelt(self, entity: Entity, restoration: Restoration | None, has_list: bool) -> str | None:
+        """What an entity that is on no list stands for, if there is better evidence than what was heard."""
+        heard = comparable(entity.text)
+        if heard in self._comparable_values:
+            return None
+        logged = self.mishearings.get(entity.label, {}).get(heard)
+        if logged and comparable(logged) == f"第{heard}":
+            return logged
+        if _is_valid(entity.text):
+            return None
+        mended = restoration and restoration.sure(entity.text, entity.start)
+        homophones = (name for name in (self._by_sound.get(self._sound(entity.text)), mended) if name)
+        for meant in filter(None, (logged, *filter(self._outweighs_homophones, homophones))):
+            # The training data may hold other users' names, and a list says which names this user has.
+            if not alters_number(entity.text, meant) and (not has_list or is_ordinary_word(simplified(meant))):
+                return traditional(meant) if is_traditional(entity.text) else meant
+        return None
+
+    def _outweighs_homophones(self, name: str) -> bool:
+        count = word_counts("cmn").get(simplified(name), 0)
+        if len(name) >= DISTINCT_LENGTH:
+            return count > 0 or name in self.values
+        return count >= (FAMOUS if len(name) <= 2 else 1)
+
+    def _sound(self, name: str) -> str:
+        return " ".join(self.channel.sounds.language.main_reading(c) or c.lower() for c in name)
+
+    @cached_property
+    def _comparable_values(self) -> set[str]:
+        return set(map(comparable, self.values))
+
+    @cached_property
+    def _by_sound(self) -> dict[str, str]:
+        """A name that was seen once is no likelier than a new one that sounds the same."""
+        names = reversed(Counter(self.values).most_common())
+        return {self._sound(name): name for name, count in names if count > 1 and len(name) > 1}
+
+
+def _channel(language: str, confusions: dict[str, int]) -> SoundChannel:
+    return SoundChannel(language, confusions) if confusions else get_channel(language)
+
+
+def _habitual_mishearings(heard_slots: Iterable[tuple[str, Slot]]) -> dict[str, dict[str, str]]:
+    meant_by: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
+    times: Counter[Slot] = Counter()
+    for heard, slot in heard_slots:
+        meant_by[slot.label, comparable(heard)][slot.value] += 1
+        times[slot] += 1
+    habits: dict[str, dict[str, str]] = {}
+    for (label, heard), values in meant_by.items():
+        ((value, count),) = values.most_common(1)
+        is_habit = count > 1 or times[Slot(label, value)] >= COMMON_VALUE
+        if comparable(value) != heard and is_habit and count >= 2 / 3 * values.total():
+            habits.setdefault(label, {})[heard] = value
+    return habits
+
+
+def _is_valid(heard: str) -> bool:
+    """Whether somebody may well have said just this: a word, a person's name, or a number with its units."""
+    plain = simplified(heard)
+    if plain in word_counts("cmn") or log_probability_as_person(plain) >= PLAUSIBLE_PERSON.get(len(plain), 0):
+        return True
+    return bool(numbers_in(plain)) and all(c.isascii() or c in _IN_QUANTITIES for c in comparable(plain))
+
+
+_IN_QUANTITIES = frozenset(
+    "零一二三四五六七八九十百千万亿两幺第点半刻分之秒钟小时个天号日周星期礼拜月年今明后昨前上中下午早晚凌晨傍夜听朝"
+    "度元块毛角蚊岁次遍档级层楼页集首条位人米公里斤克升倍折负"
+)
+
+
+def _with_listed_names(tagged: TaggedText, matcher: Matcher) -> list[Entity]:
+    """The tagger's entities, matched to the list, and the listed names that it missed or cut short."""
+    matcher.warn_of_labels(tagged.labels)
+    language = matcher.channel.sounds.language.code
+    at_place: list[Entity | None] = [None] * len(tagged.text)
+
+    def within(start: int, end: int) -> list[Entity]:
+        return list({entity.start: entity for entity in at_place[start:end] if entity}.values())
+
+    def put(entity: Entity, content: Entity | None) -> None:
+        at_place[entity.start : entity.end] = [content] * (entity.end - entity.start)
+
+    for entity in tagged.entities:
+        is_doubtful = joins_two_nouns(tagged.text, entity.start, entity.end, language)
+        put(entity, _matched(entity, matcher, DOUBTFUL_SPAN if is_doubtful else 1.0))
+    recoverable = [_recovered(tagged, name, within(name.start, name.end)) for name in _names_in(tagged, matcher)]
+    for found in sorted(filter(None, recoverable), key=lambda entity: (entity.start - entity.end, -entity.score)):
+        displaced = within(found.start, found.end)
+        if any(_is_listed(entity) and len(entity.text) >= len(found.text) for entity in displaced):
+            continue
+        if _is_listed(found := _matched(found, matcher, found.score)):
+            for entity in displaced:
+                put(entity, None)
+            put(found, found)
+    return within(0, len(at_place))
+
+
+def _is_listed(entity: Entity) -> bool:
+    """Even if it is not sure as which entry."""
+    return sum(match.score for match in entity.candidates) >= DEFAULT_THRESHOLD
+
+
+def _matched(entity: Entity, matcher: Matcher, chance_of_span: float = 1.0) -> Entity:
+    scored = (Scored(chance_of_span * score, each) for score, each in matcher.as_name(entity.text, entity.label))
+    found = lookup_of(entity.text, scored, DEFAULT_TOP, DEFAULT_THRESHOLD)
+    restored = found.match.name if found.match else entity.text
+    return replace(entity, restored=restored, match=found.match, candidates=found.candidates)
+
+
+def _names_in(tagged: TaggedText, matcher: Matcher) -> Iterator[Entity]:
+    """Spans that sound like entries, each with its entry's label, if that has one."""
+    scored, at_span = matcher.in_text(tagged.text), defaultdict[tuple[int, int], float](float)
+    for score, hypothesis in scored:
+        at_span[hypothesis.span] += score  # homophones leave no doubt that a name is there
+    for (start, end), label in dict.fromkeys((each.span, each.entry.label or "") for _, each in scored):
+        if (score := at_span[start, end]) >= LEAST_TEXT_SCORE:
+            yield Entity(start, end, tagged.text[start:end], label, score, tagged.text[start:end])
+
+
+def _recovered(tagged: TaggedText, name: Entity, overlapped: list[Entity]) -> Entity | None:
+    """The span with the tagger's label for it, if the list and the tagger together take it for a name."""
+    tokens = tagged.tokens_in(name.start, name.end)
+    allowed = [label for label in tagged.labels if not name.label or label.casefold() == name.label.casefold()]
+    if not allowed or not len(tokens):
+        return None
+    dislike, label = min(
+        (tagged.dislike(tokens, tags_from_spans([Span(0, len(tokens), label)], len(tokens), SCHEME)), label)
+        for label in allowed
+    )
+    doubt = dislike if is_ordinary_word(simplified(name.text)) else DISLIKE_SHARE * min(dislike, MOST_DISLIKE)
+    log_odds = log(name.score / max(1 - name.score, 1e-6)) + TAGGER_AGREES - doubt
+    # 北京 is not taken out of 北京西站, unless the tagger has its doubts about the rest, and 十点 never out of 十点半.
+    for entity in overlapped:
+        if entity.start < name.start or name.end < entity.end:
+            if len(entity.text) > LONGEST_TO_CUT or alters_number(entity.text, name.text):
+                return None
+            rest = np.setdiff1d(tagged.tokens_in(entity.start, entity.end), tokens)
+            log_odds -= tagged.dislike(rest, [OUTSIDE] * len(rest)) if len(rest) else 0
+    return replace(name, label=label, score=1 / (1 + exp(-log_odds))) if log_odds > 0 else None
