@@ -25,6 +25,7 @@ from tongyin.hotwords.index import Hotwords
 from tongyin.model.cpus import thread_limit
 from tongyin.tasks.correct import Correction, Edit, correction_of
 from tongyin.tasks.examples import Example
+from tongyin.text.addresses import ADDRESS
 from tongyin.text.script import is_han
 
 ROUNDS = 3
@@ -94,6 +95,8 @@ class Corrector:
         kept = np.zeros(len(text), dtype=bool)
         for found in self._kept_terms.finditer(text) if self.keep else ():
             kept[found.start(1) : found.end(1)] = True
+        for found in ADDRESS.finditer(text):
+            kept[slice(*found.span())] = True
         return kept
 
     def _least(self, usual: float) -> float:

@@ -1,5 +1,6 @@
 """Three steps from every candidate in a text to the few that are worth acting on."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
@@ -11,12 +12,18 @@ from tongyin.correction.language_model import EXTRA_FLAG, Query
 from tongyin.correction.passages import Passage
 from tongyin.correction.reading import Reading, judged
 from tongyin.correction.weights import Weights, log_odds
+from tongyin.text.script import simplified
 
 MASK_SPACING = 4  # places that are masked in one window have at least this many tokens between them
 SHARED_WINDOWS = 3  # for each passage
 EDITED_CONTEXT = 10  # tokens on each side of an edit that is read as made
 
 Place = list[Candidate]  # with the same start and end, the likeliest first
+
+_ANTECEDENTS = {
+    "他": re.compile("[男爸爹哥弟叔伯舅爷]|父亲|先生|丈夫|老公|儿子|(?<!其)他"),
+    "她": re.compile("[女妈娘姐妹姨婶嫂婆她]|母亲|奶奶|姑姑|太太|妻子|夫人"),
+}
 
 
 class Ranker:
@@ -61,7 +68,7 @@ class Ranker:
         self._try(unmaskable := [candidate for candidate in chosen if candidate.kind != WRONG])
         if self._search.all_kinds:
             self._read_edited(unmaskable)
-        return self._weights.scored(chosen, "weighed")
+        return self._weights.scored([each for each in chosen if _has_grounds(each)], "weighed")
 
     def _windows(self, candidates: list[Candidate]) -> list[list[Place]]:
         """For each window over one passage, the places that it masks, from left to right."""
@@ -140,6 +147,18 @@ class Ranker:
                 masked = whole.copy()
                 masked[read] = model.tokenizer.mask_id
                 yield (masked, read), [model.column_of_id[index] for index in whole[read]]
+
+
+def _has_grounds(candidate: Candidate) -> bool:
+    """BERT prefers 他 to 她 and 网络 to 网格 because they are commoner, which is no sign of an error."""
+    features, text = candidate.features, candidate.passage.plain
+    if features.get("pronoun"):
+        if text[candidate.start - 1 : candidate.start] in ("其", "吉"):
+            return simplified(candidate.meant) == "他"
+        people = [pronoun for pronoun, nouns in _ANTECEDENTS.items() if nouns.search(text, 0, candidate.start)]
+        return candidate.written in _ANTECEDENTS and people == [candidate.meant]
+    sounds_unlike = "shape" in features and "shape_and_sound" not in features
+    return not (sounds_unlike and features["word_for_word"]) or bool(features["known_slip"])
 
 
 def _against_rivals(candidate: Candidate, group: list[Candidate]) -> dict[str, float]:

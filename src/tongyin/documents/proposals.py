@@ -17,12 +17,6 @@ log = logging.getLogger(__name__)
 
 MOST_WARNINGS = 10
 
-# Chinese runs on with no space, so only a path or a query is taken to hold Chinese characters.
-_ADDRESS = re.compile(
-    r"(?:\b[a-z]{2,8}://|(?<=[^\x00-\x7f])https?://|www\.)[a-z0-9.:@_-]*+(?:[/?#][^\s，。；、！？（）“”《》<>\"]*+)?"
-    r"|(?<![a-z0-9._+-])[a-z0-9._+-]++@[a-z0-9-]++\.[a-z0-9.-]++",
-    re.IGNORECASE,
-)
 _FOREIGN_LINE = re.compile(rf"^(?=[^\n]*[A-Za-z])[^{HAN}\n]*+$", re.MULTILINE)
 
 
@@ -63,11 +57,10 @@ class Proposer:
         return self.corrector(_FOREIGN_LINE.sub(lambda line: " " * len(line[0]), text) for text in texts)
 
     def _placed(self, reading: Reading, edits: list[Edit]) -> Iterator[Proposal]:
-        addresses = [found.span() for found in _ADDRESS.finditer(reading.text)] if edits else []
         removed: Counter[Prose] = Counter()
         for edit in edits:
             splices = reading.splices(edit.start, edit.end, edit.replacement)
-            if not splices or any(start < edit.end and edit.start < end for start, end in addresses):
+            if not splices:
                 continue
             piece = reading.piece_at(edit.start)
             if why := self.obstacle(reading, edit, splices, removed[piece]):

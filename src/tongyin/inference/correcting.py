@@ -1,11 +1,9 @@
 """`correct`: fix wrong, missing, extra and swapped characters, with or without a trained model."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
-from functools import lru_cache
 from os import PathLike
 
-from tongyin.correction.corrector import Corrector
 from tongyin.defaults import DEFAULT_BASE
 from tongyin.errors import TongyinError
 from tongyin.formats.files import StrPath
@@ -13,7 +11,6 @@ from tongyin.hotwords.files import read_terms
 from tongyin.hotwords.index import HotwordSource, as_hotwords
 from tongyin.inference.corrector_loading import check_correction_options, corrector_parts
 from tongyin.inference.predictor import Model, as_examples
-from tongyin.storage.manifest import Manifest
 from tongyin.tasks.correct import Correction
 
 Terms = StrPath | Iterable[str] | None
@@ -36,7 +33,7 @@ def correct(
 
     `keep` holds terms never to touch, as a list or a file with one a line. `hotwords` is a `Hotwords`, its rows or its
     file, and stands in place of a trained corrector's list. With `keep_length`, no character is added or removed.
-    The default model stays loaded between calls.
+    A pretrained BERT stays loaded between calls.
     """
     examples = as_examples(texts)
     corrector = open_corrector(
@@ -59,15 +56,10 @@ def open_corrector(
 ) -> Model:
     check_correction_options(source, threshold)
     kept = read_terms(keep, encoding) if isinstance(keep, str | PathLike) else _listed(keep)
-    # Only the default is kept: a folder may be trained anew between calls.
-    loader = _load_again if model == DEFAULT_BASE else corrector_parts
-    manifest, corrector = loader(model, language=language, source=source, backend=backend)
+    manifest, corrector = corrector_parts(model, language=language, source=source, backend=backend)
     if hotwords is not None:
         corrector = replace(corrector, hotwords=as_hotwords(hotwords, manifest.language, encoding))
     return Model(manifest, replace(corrector, keep=kept, threshold=threshold, keep_length=keep_length))
-
-
-_load_again: Callable[..., tuple[Manifest, Corrector]] = lru_cache(maxsize=1)(corrector_parts)
 
 
 def _listed(terms: Iterable[str] | None) -> list[str]:

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
+from threading import Lock
 
 from tongyin.backends.onnx_graph import LanguageHead
 from tongyin.backends.opening import open_backend, open_tokenizer
@@ -21,6 +22,9 @@ from tongyin.storage.folders import find_model, language_of
 from tongyin.storage.manifest import Manifest, reading
 from tongyin.tasks.correct import Correct
 from tongyin.tasks.registry import TASKS
+
+_LOADING = Lock()
+_LOADED: dict[object, tuple[LanguageModel, dict[str, CandidateGenerator]]] = {}
 
 
 def corrector_parts(
@@ -45,20 +49,43 @@ def corrector_parts(
         )
     with reading(folder):
         require_bert(folder, "Correction")
-        tokenizer = open_tokenizer(folder, saved)
-        manifest = saved or Manifest(task=None, language=language, vocabulary_size=len(tokenizer.vocabulary))
-        config = CorrectorConfig.load(folder) if manifest.fitted else CorrectorConfig(None)
-        head = language_head(folder, manifest, tokenizer)
-        language_model = LanguageModel(tokenizer, open_backend(folder, manifest, tokenizer, head, backend))
+        if saved is None:
+            generator = _pretrained_generator(folder.resolve(), _state_of(folder), backend, language)
+            size = len(generator.model.tokenizer.vocabulary)
+            manifest, config = Manifest(task=None, language=language, vocabulary_size=size), CorrectorConfig(None)
+        else:
+            manifest, config = saved, CorrectorConfig.load(folder) if saved.fitted else CorrectorConfig(None)
+            generator = CandidateGenerator(_language_model(folder, saved, backend), language, config)
         if not manifest.fitted:
-            search = None if language_model.has_detector() else WIDE_SEARCH
+            search = None if generator.model.has_detector() else WIDE_SEARCH
             config = replace(config, weights=Weights.default(source, language, search))
-    manifest = replace(manifest, task=Correct.name, language=language)
-    generator, names = (
-        CandidateGenerator(language_model, language, config),
-        as_hotwords(config.hotwords or None, language),
-    )
-    return manifest, Corrector(generator, config, threshold=threshold, hotwords=names)
+    manifest, names = replace(manifest, task=Correct.name, language=language), config.hotwords or None
+    return manifest, Corrector(generator, config, threshold=threshold, hotwords=as_hotwords(names, language))
+
+
+def _language_model(folder: Path, saved: Manifest | None, backend: str | None) -> LanguageModel:
+    tokenizer = open_tokenizer(folder, saved)
+    manifest = saved or Manifest(task=None, language="cmn", vocabulary_size=len(tokenizer.vocabulary))
+    head = language_head(folder, manifest, tokenizer)
+    return LanguageModel(tokenizer, open_backend(folder, manifest, tokenizer, head, backend))
+
+
+def _state_of(folder: Path) -> frozenset[tuple[str, int, int]]:
+    """Changes when a file does, so that weights that were replaced between calls are loaded anew."""
+    files = (path for path in folder.iterdir() if path.is_file())
+    return frozenset((path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in files)
+
+
+def _pretrained_generator(folder: Path, state: object, backend: str | None, language: str) -> CandidateGenerator:
+    """The last pretrained BERT stays loaded, and serves every language and source."""
+    with _LOADING:
+        if (key := (folder, state, backend)) not in _LOADED:
+            _LOADED.clear()
+            _LOADED[key] = _language_model(folder, None, backend), {}
+        model, generators = _LOADED[key]
+        if language not in generators:
+            generators[language] = CandidateGenerator(model, language, CorrectorConfig(None))
+        return generators[language]
 
 
 def language_head(folder: Path, manifest: Manifest, tokenizer: Tokenizer) -> LanguageHead:
