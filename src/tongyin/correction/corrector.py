@@ -1,6 +1,5 @@
 """From texts to corrections: hot words and stand-ins first, then the language model's edits, in rounds."""
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
@@ -27,6 +26,7 @@ from tongyin.tasks.correct import Correction, Edit, correction_of
 from tongyin.tasks.examples import Example
 from tongyin.text.addresses import ADDRESS
 from tongyin.text.script import is_han
+from tongyin.text.terms import Terms
 
 ROUNDS = 3
 ALTERNATIVES = 3
@@ -86,17 +86,13 @@ class Corrector:
             yield group
 
     @cached_property
-    def _kept_terms(self) -> re.Pattern[str]:
-        """A term is kept in spaced text too."""
-        terms = (" ?".join(map(re.escape, term)) for term in sorted(self.keep, key=len, reverse=True))
-        return re.compile(f"(?=({'|'.join(terms)}))")
+    def _kept_terms(self) -> Terms:
+        return Terms(self.keep)
 
     def _kept(self, text: str) -> np.ndarray:
         kept = np.zeros(len(text), dtype=bool)
-        for found in self._kept_terms.finditer(text) if self.keep else ():
-            kept[found.start(1) : found.end(1)] = True
-        for found in ADDRESS.finditer(text):
-            kept[slice(*found.span())] = True
+        for start, end in (*self._kept_terms.find(text), *(found.span() for found in ADDRESS.finditer(text))):
+            kept[start:end] = True
         return kept
 
     def _least(self, usual: float) -> float:

@@ -62,7 +62,7 @@ def correct_file(
     """
     lists = [each for each in (rules, keep, hotwords) if isinstance(each, str | PathLike)]
     _check_outputs(path, out, review, lists)
-    kept = kept_terms(keep, encoding)
+    kept = read_terms(keep, encoding)
     forced = Rules(read_rules(rules, encoding, keep_length), kept)
     with open_document(path, format, encoding, columns, out) as document, ExitStack() as outputs:
         # Parsing is quick, so a fault near the end is found before the model has spent its time on the rest.
@@ -87,18 +87,11 @@ def correct_texts(
     examples: Iterable[Example], *, rules: RuleSource | None, keep: Terms, encoding: str, **options: Any
 ) -> Iterator[Correction]:
     """As `correct`, with rules, and a result at a time."""
-    kept, replacements = kept_terms(keep, encoding), read_rules(rules, encoding, options["keep_length"])
+    kept, replacements = read_terms(keep, encoding), read_rules(rules, encoding, options["keep_length"])
     corrector = open_corrector(keep=kept, encoding=encoding, **options)
     if not replacements:
         return corrector.stream(examples)
     return Rules(replacements, kept).stream((example.text for example in examples), corrector.stream)
-
-
-def kept_terms(keep: Terms, encoding: str) -> list[str]:
-    terms = read_terms(keep, encoding) if isinstance(keep, str | PathLike) else list(keep or ())
-    if not all(isinstance(term, str) for term in terms):
-        raise TongyinError("Each term must be a string.")
-    return terms
 
 
 def _check_outputs(path: StrPath, out: StrPath | None, review: StrPath | None, lists: list[StrPath]) -> None:

@@ -15,6 +15,7 @@ from tongyin.text.spans import Span
 GROUP_CHARACTERS = 96
 MARGIN_CHARACTERS = 12
 LONGEST_PIECE = 10_000
+LONGEST_PAUSE = 5  # seconds
 
 _SENTENCE_END = re.compile(r"[。！？!?][”’」』）)\s]*$")
 
@@ -123,7 +124,7 @@ def readings(prose: Iterable[Prose]) -> Iterator[Reading]:
 def _groups(prose: Iterable[Prose]) -> Iterator[list[Prose]]:
     group: list[Prose] = []
     size = 0
-    for piece in chain.from_iterable(map(_shortened, prose)):
+    for piece in chain.from_iterable(map(_shortened, _parted_at_silences(prose))):
         length = len(piece.text) + 1
         if group and (not piece.continues or size + length > GROUP_CHARACTERS):
             yield group
@@ -132,6 +133,18 @@ def _groups(prose: Iterable[Prose]) -> Iterator[list[Prose]]:
         size += length
     if group:
         yield group
+
+
+def _parted_at_silences(prose: Iterable[Prose]) -> Iterator[Prose]:
+    """No word runs on over a long silence. Times may be in milliseconds, so it is measured against the speech too."""
+    last = None
+    for piece in prose:
+        if last and piece.times:
+            spoken = last[1] - last[0] + piece.times[1] - piece.times[0]
+            if piece.times[0] - last[1] > max(LONGEST_PAUSE, spoken):
+                piece = replace(piece, continues=False)
+        last = piece.times
+        yield piece
 
 
 def _shortened(prose: Prose) -> Iterator[Prose]:

@@ -19,6 +19,7 @@ from tongyin.formats.documents.parts import Document, Part
 from tongyin.formats.documents.prose import Splice
 from tongyin.formats.files import StrPath
 from tongyin.formats.names import SUFFIXES
+from tongyin.hotwords.term_lines import term_line
 from tongyin.tasks.correct import Edit
 from tongyin.text.script import HAN
 from tongyin.text.segmenters import segment
@@ -56,7 +57,7 @@ class Review:
                 "after": after + "…" * (end < len(text)),
                 "rule": isinstance(edit, Forced),
                 "term": (term := _term_to_keep(before, edit, after)),
-                "termLine": self._encoded(f"{term}\n"),
+                "termLine": self._encoded(f"{term_line(term)}\n"),
                 "choices": [{"text": new, "score": round(score, 4), "splices": own} for new, score, own in choices],
             }
         )
@@ -68,7 +69,7 @@ class Review:
             "name": self.name,
             "zipped": self.document.zipped,
             "parts": [{"name": part.name, "data": b64encode(part.content()).decode()} for part in self.document.parts],
-            "kept": self._encoded(mark + "".join(f"{term}\n" for term in self.keep)),
+            "kept": self._encoded(mark + "".join(f"{term_line(term)}\n" for term in self.keep)),
             "edits": [edit for at in range(len(self.document.parts)) for edit in self._in_bytes(at)],
         }
         content["key"] = hashlib.sha256(json.dumps(content).encode()).hexdigest()[:16]

@@ -1,50 +1,45 @@
-"""Read the user's forced replacements: what is written, then what should stand in its place."""
+"""The user's forced replacements: what is written, then what should stand in its place."""
 
 import csv
-import json
-import logging
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
 
-from tongyin.errors import TongyinError, error_at
-from tongyin.formats.detection import detect_file
-from tongyin.formats.files import StrPath, require_file, require_holdable
-from tongyin.formats.names import Format
+from tongyin.errors import TongyinError, error_at, place
+from tongyin.formats.files import StrPath
 from tongyin.formats.tables.cells import cell_text
 from tongyin.formats.tables.columns import Columns
-from tongyin.formats.tables.headers import HEADER_SEARCH_ROWS, Cells
-from tongyin.formats.tables.lists import read_list
-from tongyin.formats.text_file import TextFile
-from tongyin.noising.confusions import COLUMN_NAMES
-
-log = logging.getLogger(__name__)
+from tongyin.formats.tables.headers import Cells, width
+from tongyin.formats.tables.lists import PARTINGS, Form, ListKind, UserList, parted, read_list
+from tongyin.noising.confusions import COLUMN_NAMES, names_sides
+from tongyin.text.script import HAN
 
 RuleSource = StrPath | Mapping[str, str]
 
 LONGEST_RULE = 200
+DELETE = ("<delete>", "<删除>", "<刪除>")
 
-# The first of these that stands in most lines parts them all. The later ones are likelier to be part of a term.
-_SEPARATORS = ("\t", "=>", "->", "→", ",", ";", "|", "=", "，", " ")
 _NAMING = Columns(
     known={
         "wrong": (*COLUMN_NAMES["wrong"], "from", "old", "find", "original", "原文", "原词", "替换前", "查找"),
         "right": (*COLUMN_NAMES["right"], "to", "new", "replace", "replacement", "替换", "替换为", "替换后"),
     }
 )
+_RULES = ListKind(_NAMING, lambda cells: len(cells) > 1 and (bool(_NAMING.roles(cells)) or names_sides(cells)))
 _UNWRITABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]|-->")
+_PATTERN = re.compile(r"(?<![A-Za-z]:)\\[dDwWsSb](?![a-z])|\(\?[:=!<P]|\.[*+]|\][*+?{]|\[\^|\[.-.\]|\(.*\|.*\)")
+_BACK_REFERENCE = re.compile(r"[\\$][1-9]|\\g<")
+_COMMENT = re.compile(r'\s(?:#|//)[^"#]*$')
+_DOUBTFUL_COMMENT = re.compile(rf'^[^#"]*[{HAN}]#[^#"]+$')
 _EXAMPLE = "Write one rule a line, as in 帐号,账号."
 
 
 def read_rules(source: RuleSource | None, encoding: str = "utf-8", keep_length: bool = False) -> dict[str, str]:
     rules: dict[str, str] = {}
     for where, wrong, right in _entries(source or {}, encoding):
+        right = "" if right in DELETE else right
         if problem := _problem(wrong, right, rules, keep_length):
             raise TongyinError(f"{where}: {problem}")
         rules[wrong] = right
-    # In a file, an empty side may also be a title or a row that nobody has filled in yet.
-    if not isinstance(source, Mapping) and (deleted := [wrong for wrong, right in rules.items() if not right]):
-        log.warning("%s has no replacement for %.200s, so the rules delete that text.", source, ", ".join(deleted))
     return rules
 
 
@@ -57,6 +52,8 @@ def _problem(wrong: str, right: str, earlier: Mapping[str, str], keep_length: bo
         return f"each side of a rule has at most {LONGEST_RULE} characters."
     if _UNWRITABLE.search(f"{wrong} {right}"):
         return "a rule cannot hold a line break, a control character or the arrow of a subtitle's times."
+    if _PATTERN.search(wrong) or ("(" in wrong and _BACK_REFERENCE.search(right)):
+        return f"{wrong} looks like a regular expression, and rules are plain text. Write a rule for each spelling."
     if earlier.get(wrong, right) != right:
         return f"{wrong} already becomes {earlier[wrong]!r}, so it cannot become {right!r}."
     if keep_length and len(wrong) != len(right):
@@ -68,67 +65,57 @@ def _entries(source: RuleSource, encoding: str) -> Iterator[tuple[str, str, str]
     if isinstance(source, Mapping):
         yield from (("The rules", wrong, right) for wrong, right in source.items())
         return
-    file = TextFile(path := require_file(source), encoding)
-    require_holdable(path)
-    found = detect_file(file, _NAMING)
-    if found is Format.JSON and (mapping := _json_mapping(file.read())) is not None:
-        yield from ((str(path), wrong, right) for wrong, right in mapping.items())
+    listed = read_list(source, encoding, _RULES)
+    if listed.form is Form.OBJECT:
+        yield from ((str(source), wrong, right) for _, (wrong, right) in listed.rows)
         return
-    is_text = found not in (Format.JSON, Format.XLSX, Format.PARQUET)
-    rows = _split(path, list(file.lines())) if is_text else read_list(path, encoding, _NAMING)[1]
-    if found is Format.JSON and _header([(line, list(map(cell_text, cells))) for line, cells in rows[:1]])[0] is None:
-        raise TongyinError(f'{path} must hold one object such as {{"帐号": "账号"}}, or records with wrong and right.')
-    yield from _of_rows(path, [(line, [cell_text(cell).strip() for cell in cells]) for line, cells in rows])
+    wrong, right = _sides(listed)
+    for line, cells in _split(listed) if listed.form is Form.LINES else listed.rows:
+        texts = [cell_text(cell).strip() for cell in cells]
+        if any(texts[max(len(listed.header), 2) :]):
+            problem = "this has more than two sides. Part them with a comma, and put quotes around one that holds one."
+            raise error_at(source, line, problem)
+        if len(texts) <= max(wrong, right):
+            raise error_at(source, line, f"this has one side only, or another separator than the rest. {_EXAMPLE}")
+        if listed.header:
+            texts = [_COMMENT.sub("", cell_text(listed.cell((line, cells), side))).strip() for side in _NAMING.known]
+        if texts[0] and not texts[1]:
+            raise error_at(source, line, f"{texts[0]:.40} has no replacement. To delete it, write {DELETE[0]} there.")
+        yield place(source, line), texts[0], texts[1]
 
 
-def _json_mapping(text: str) -> dict[str, str] | None:
-    """None for records, and for broken JSON, whose fault the reader of tables names."""
-    try:
-        value = json.loads(text)
-    except (ValueError, RecursionError):
-        return None
-    return value if isinstance(value, dict) and len(_NAMING.roles(value)) < 2 else None
+def _sides(listed: UserList) -> tuple[int, int]:
+    """The columns of what is written and of its replacement."""
+    if listed.form is Form.ARRAY:
+        advice = 'one object such as {"帐号": "账号"}, or records with wrong and right'
+        raise TongyinError(f"{listed.source} must hold {advice}.")
+    if not listed.header:
+        return 0, 1
+    if len(listed.columns) < 2:
+        problem = "this may be a header, but does not name both sides. Put wrong,right or right,wrong on top."
+        raise error_at(listed.source, listed.header_line, problem)
+    if rule := next((line for line, cells in listed.titles if width(cells) > 1), None):
+        problem = f"this looks like a rule, but stands above the header on line {listed.header_line}."
+        raise error_at(listed.source, rule, problem)
+    return listed.columns["wrong"], listed.columns["right"]
 
 
-def _split(path: Path, lines: Sequence[str]) -> list[Cells]:
-    filled = [(at, line) for at, line in enumerate(lines, 1) if line.strip() and not re.match(r"\s*#|sep=.$", line)]
-    most = (each for each in _SEPARATORS if 2 * sum(each in line for _, line in filled) > len(filled))
-    separator = next(most, None) or next((each for each in _SEPARATORS if any(each in line for _, line in filled)), " ")
-    rows: list[Cells] = []
-    for number, line in filled:
-        if separator in "\t,;|":
+def _split(listed: UserList) -> Iterator[Cells]:
+    """The first separator that stands in most lines parts them all."""
+    lines = [(number, _COMMENT.sub("", cells[0]).strip(" ")) for number, cells in listed.rows]
+    counts = [sum(bool(parting.search(line)) for _, line in lines) for parting in PARTINGS]
+    common = (parting for parting, count in zip(PARTINGS, counts, strict=True) if 2 * count > len(lines))
+    parting = next(common, PARTINGS[counts.index(max(counts))])
+    for number, line in lines:
+        cells: Sequence[str] = parted(line, parting)
+        if (separator := parting.pattern[-1]) in "\t,;|":
             try:
-                rows.append((number, next(csv.reader([line], delimiter=separator, skipinitialspace=True, strict=True))))
+                cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True, strict=True))
             except csv.Error:
-                raise error_at(path, number, "a quote is not closed or not doubled.") from None
-        else:
-            rows.append((number, line.split(separator.strip() or None)))
-    return rows
-
-
-def _of_rows(path: Path, rows: Sequence[tuple[int, list[str]]]) -> Iterator[tuple[str, str, str]]:
-    rows = [(line, cells) for line, cells in rows if any(cells)]
-    header, wrong, right = _header(rows)
-    if header is not None and (rule := next((row for row in rows[:header] if all(row[1][:2]) and row[1][1:]), None)):
-        raise error_at(path, rule[0], f"this looks like a rule, but stands above the header on line {rows[header][0]}.")
-    if header is None and rows and _NAMING.roles(rows[0][1]):
-        raise error_at(path, rows[0][0], "this may be a header, but names one side only. Put wrong,right on top.")
-    names = [] if header is None else rows[header][1]
-    for line, cells in rows if header is None else rows[header + 1 :]:
-        if len(cells) <= max(wrong, right):
-            raise error_at(path, line, f"this has one side only, or another separator than the rest. {_EXAMPLE}")
-        # pycorrector's lists have a frequency in third place.
-        if any(cell and not cell.isdecimal() for cell in cells[max(len(names), 2) :]):
-            raise error_at(
-                path, line, "this has more than two sides. Put quotes around a side that holds the separator."
-            )
-        if cells != names:
-            yield f"{path}, line {line}", cells[wrong], cells[right]
-
-
-def _header(rows: Sequence[tuple[int, list[str]]]) -> tuple[int | None, int, int]:
-    """The header's row, if there is one, and the columns of the two sides."""
-    for at, (_, cells) in enumerate(rows[:HEADER_SEARCH_ROWS]):
-        if len(roles := _NAMING.roles(cells)) == 2:
-            return at, cells.index(roles["wrong"]), cells.index(roles["right"])
-    return None, 0, 1
+                raise error_at(listed.source, number, "a quote is not closed or not doubled.") from None
+        is_in_number = re.search(r"\d[,:：]\d", line) and not any(re.search(r"\d[,:：]\d", cell) for cell in cells)
+        is_in_arrow = len(cells) == 2 and re.search(r"[-<=~—]$", cells[0]) and parting.pattern == "="
+        if len(cells) == 2 and (is_in_number or is_in_arrow or _DOUBTFUL_COMMENT.match(line)):
+            problem = 'it is unclear where the sides end. Put quotes around both, as in "一千","1,000".'
+            raise error_at(listed.source, number, problem)
+        yield number, cells

@@ -1,19 +1,14 @@
 """The user's forced replacements, made before the corrector reads the text."""
 
-import re
 from bisect import bisect_left
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import accumulate, tee
 
 from tongyin.tasks.correct import Correction, Edit, correction_of
-from tongyin.text.script import HAN
+from tongyin.text.terms import GAP, Terms
 
 Corrector = Callable[[Iterable[str]], Iterator[Correction]]
-
-# Recognisers put spaces between characters or words, and a cue may end within a term.
-_GAP = re.compile(rf"(?<=[{HAN}])\s+(?=[{HAN}])")
 
 
 class Forced(Edit):
@@ -24,62 +19,36 @@ class Rules:
     """A longer term wins over a shorter one, so a kept term that holds more than a rule's is an exception to it."""
 
     def __init__(self, replacements: Mapping[str, str], keep: Iterable[str] = ()) -> None:
-        self._replacements = {_GAP.sub("", wrong): right for wrong, right in replacements.items()}
-        self._wrong, self._kept = _Terms(self._replacements), _Terms(_GAP.sub("", term) for term in keep)
+        self._replacements = {GAP.sub("", wrong): right for wrong, right in replacements.items()}
+        self._wrong, self._kept = Terms(self._replacements), Terms(keep)
 
     def stream(self, texts: Iterable[str], corrector: Corrector) -> Iterator[Correction]:
         """The corrector reads each text with the rules applied, and may not change what they wrote."""
         ahead, behind = tee(map(self._apply, texts))
-        for (ruled, kept), found in zip(behind, corrector(ruled.corrected for ruled, _ in ahead), strict=True):
+        for ruled, found in zip(behind, corrector(ruled.corrected for ruled in ahead), strict=True):
+            kept = {at for span in self._kept.find(ruled.text) for at in range(*span)}
             edits = [edit for edit in _moved_back(found.edits, ruled.edits) if not _touches(edit, kept)]
             forced = [edit for edit in ruled.edits if edit.original != edit.replacement]
             yield correction_of(ruled.text, forced + edits)
 
-    def _apply(self, text: str) -> tuple[Correction, list[tuple[int, int]]]:
-        """With the spans of the kept terms."""
-        kept = list(self._kept.find(text))
+    def _apply(self, text: str) -> Correction:
+        within = bytearray(len(text) + 1)  # whether each offset lies between two characters of a kept term
+        for start, end in self._kept.find(text):
+            within[start + 1 : end] = b"\1" * (end - start - 1)
         edits: list[Edit] = []
         for start, end in self._wrong.find(text):
-            is_exception = any(low < end and start < high and (low < start or end < high) for low, high in kept)
+            is_exception = within[start] or within[end]
             if not is_exception and not (edits and start < edits[-1].end):
                 written = text[start:end]
-                right = self._replacements[_GAP.sub("", written)]
+                right = self._replacements[GAP.sub("", written)]
                 edits.append(Forced(start, end, written, _spaced_like(written, right), 1.0))
-        return correction_of(text, edits), kept
-
-
-class _Terms:
-    def __init__(self, terms: Iterable[str]) -> None:
-        self._terms = set(filter(None, terms))
-        lengths = defaultdict(set)
-        for term in self._terms:
-            lengths[term[0]].add(len(term))
-        self._lengths = {first: sorted(found, reverse=True) for first, found in lengths.items()}
-
-    def find(self, text: str) -> Iterator[tuple[int, int]]:
-        """The longest term that starts at each place. A Latin word or a number matches only as a whole."""
-        if not self._terms:
-            return
-        gaps = {at for gap in _GAP.finditer(text) for at in range(*gap.span())}
-        offsets = [at for at in range(len(text)) if at not in gaps]
-        solid = _GAP.sub("", text)
-        for start, first in enumerate(solid):
-            for length in self._lengths.get(first, ()):
-                end = start + length
-                is_term = end <= len(solid) and solid[start:end] in self._terms
-                if is_term and not _within_word(solid, start) and not _within_word(solid, end):
-                    yield offsets[start], offsets[end - 1] + 1
-                    break
-
-
-def _within_word(text: str, offset: int) -> bool:
-    return offset > 0 and re.fullmatch("[A-Za-z]{2}|[0-9]{2}", text[offset - 1 : offset + 1]) is not None
+        return correction_of(text, edits)
 
 
 def _spaced_like(written: str, right: str) -> str:
-    if len(_GAP.sub("", written)) != len(right):
+    if len(GAP.sub("", written)) != len(right):
         return right
-    for gap in _GAP.finditer(written):
+    for gap in GAP.finditer(written):
         right = right[: gap.start()] + gap[0] + right[gap.start() :]
     return right
 
@@ -96,5 +65,8 @@ def _moved_back(edits: Sequence[Edit], forced: Sequence[Edit]) -> Iterator[Edit]
             yield moved
 
 
-def _touches(edit: Edit, spans: Sequence[tuple[int, int]]) -> bool:
-    return any(start < edit.end and edit.start < end for start, end in spans)
+def _touches(edit: Edit, kept: set[int]) -> bool:
+    """An insertion touches a kept term only from inside it."""
+    if edit.start == edit.end:
+        return edit.start - 1 in kept and edit.start in kept
+    return not kept.isdisjoint(range(edit.start, edit.end))

@@ -19,9 +19,12 @@ _JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"')
 _SRT_TIMES = re.compile(r"\s*\d+:\d\d:\d\d[,.]\d+\s*-->")
 
 
+def is_binary_table(path: Path) -> bool:
+    return suffix_of(path) in _OTHER_WORKBOOKS or format_of_name(path) in (Format.XLSX, Format.PARQUET)
+
+
 def detect_file(file: TextFile, naming: Columns | None = None) -> Format:
-    is_binary = suffix_of(file.path) in _OTHER_WORKBOOKS or format_of_name(file.path) in (Format.XLSX, Format.PARQUET)
-    return detect(file.path, [] if is_binary else file.top, naming)
+    return detect(file.path, [] if is_binary_table(file.path) else file.top, naming)
 
 
 def detect(path: Path, top_lines: Sequence[str], naming: Columns | None = None) -> Format:

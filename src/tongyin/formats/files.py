@@ -26,7 +26,7 @@ MAX_HELD_BYTES = 200_000_000
 SURROGATE = re.compile("[\ud800-\udfff]")
 HALF_A_PAIR = "a text holds half of a surrogate pair, so it was cut or decoded wrongly."
 STANDARD_INPUT = Path("-")
-_NOTES = ("readme", "license", "licence", "sources")
+_NOTE = re.compile(r"(?i:readme|licen[sc]e|sources)(?:[._-](?i:en|zh|cn|zh[_-]\w+))?|(?:README|LICEN[SC]E|SOURCES).*")
 _NOT_TEXT = (".zip", ".7z", ".rar", ".tar", ".tgz", ".xlsx", ".xls", ".doc", ".docx", ".pdf", ".parquet")
 # Each takes an open file and a mode. gzip would record the time and the scratch file's name.
 COMPRESSIONS: dict[str, Callable[..., Any]] = {
@@ -62,7 +62,7 @@ def files_in(folder: Path) -> list[Path]:
         for path in sorted(folder.rglob("*"))
         if path.is_file()
         and not any(part.startswith(".") for part in path.relative_to(folder).parts)
-        and not (path.stem.casefold().startswith(_NOTES) or path.suffix.lower() == ".md")
+        and not (_NOTE.fullmatch(path.stem) or path.suffix.lower() == ".md")
     ]
 
 

@@ -23,7 +23,9 @@ def mostly_hold(separator: str, lines: Sequence[str]) -> bool:
 
 def read_class_folder(folder: Path, encoding: str) -> Table:
     """A file's name is its label, less a prefix that all share: `train_music.txt` is `music`, as in SMP2017."""
-    files = files_in(folder)
+    # A class may well be called license or sources, and a note about the data is named in capitals.
+    classes = (path for path in folder.glob("*.txt") if path.stem in ("license", "licence", "sources"))
+    files = sorted({*files_in(folder), *classes})
     if len(files) < 2 or any(path.parent != folder or suffix_of(path) != ".txt" for path in files):
         raise TongyinError(
             f"{folder} is a folder. Name a file, or a folder that holds only a .txt file for each class."

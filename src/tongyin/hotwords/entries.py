@@ -2,17 +2,18 @@
 
 import json
 import re
+import reprlib
 from collections.abc import Iterable, Mapping
 from math import inf
 from typing import Any, NamedTuple
 
 from tongyin.errors import TongyinError, error_at
 from tongyin.formats.files import StrPath, check_text
+from tongyin.formats.tables.lists import MAX_ENTRIES
 from tongyin.formats.tables.table import cell_text
 
 LONGEST_NAME = 60
 MAX_ALIASES = 100
-MAX_ENTRIES = 2_000_000
 # What each field may be called. Earlier names win when a row has several.
 FIELD_NAMES = {
     "name": ("name", "hotword", "term", "word", "名称", "名稱", "姓名", "名字", "热词", "熱詞"),
@@ -45,7 +46,7 @@ def entry_of(row: Row) -> Entry:
     if isinstance(row, str):
         return Entry(_spelling(row))
     if not isinstance(row, Mapping):
-        raise TongyinError(f"an entry is a name, or a dict with a name, not {row!r:.60}.")
+        raise TongyinError(f"an entry is a name, or a dict with a name, not {reprlib.repr(row)}.")
     if not _FIELDS.issuperset(row):
         given = {str(key).strip().casefold(): value for key, value in row.items()}
         row = {field: next((given[n] for n in names if n in given), None) for field, names in FIELD_NAMES.items()}
@@ -82,7 +83,7 @@ def _one(row: Mapping[str, Any], field: str) -> str:
         return ""
     if not isinstance(value, str):
         if isinstance(value, Iterable):
-            raise TongyinError(f"the {field} must be one value, not {value!r:.60}.")
+            raise TongyinError(f"the {field} must be one value, not {reprlib.repr(value)}.")
         value = cell_text(value)
     return check_text(value.strip())
 
@@ -98,19 +99,27 @@ def _spelling(text: str) -> str:
 def _aliases(value: Any) -> tuple[str, ...]:
     if value is None:
         return ()
-    if isinstance(value, str) and value.lstrip().startswith(('["', "['", "[]")):
+    if isinstance(value, str) and value.lstrip().startswith(('["', "['", "[]", "[[")):
         try:
             value = json.loads(value if '["' in value else value.replace("'", '"'))  # pandas writes single quotes
-        except ValueError:
+        except (ValueError, RecursionError):
             raise TongyinError(f"the aliases {value!r:.60} are no list. Part them with |.") from None
     if isinstance(value, str) or not isinstance(value, Iterable):
-        value = re.split("[|｜]", cell_text(value))
+        value = _parted_aliases(cell_text(value))
     value = [value] if isinstance(value, Mapping) else list(value)
     if not all(isinstance(alias, str | int) for alias in value):
-        raise TongyinError(f"the aliases must be a list of names, or names parted by |, not {value!r:.60}.")
+        raise TongyinError(f"the aliases must be a list of names, or names parted by |, not {reprlib.repr(value)}.")
     if len(value) > MAX_ALIASES:
         raise TongyinError(f"an entry has at most {MAX_ALIASES} aliases; this has {len(value):,}.")
     return tuple(dict.fromkeys(_spelling(alias) for alias in map(str, value) if alias.strip()))
+
+
+def _parted_aliases(text: str) -> list[str]:
+    if re.search("[|｜]", text):
+        return re.split("[|｜]", text)
+    if re.search("[,，]", text):
+        raise TongyinError(f"{text!r:.60} may be one alias or several. Part aliases with |, or end the one with |.")
+    return re.split("[、;；\n]", text)
 
 
 def _weight(text: str) -> float:

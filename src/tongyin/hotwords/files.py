@@ -1,32 +1,43 @@
-"""Read the user's lists of names and terms, from files and from memory."""
+"""The user's lists of names and terms, from files and from memory."""
 
-import json
-import re
-from collections.abc import Iterable, Iterator, Sized
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
+from numbers import Real
 from typing import Any
 
-from tongyin.errors import TongyinError
+from tongyin.errors import TongyinError, error_at
 from tongyin.formats.data import is_column, is_path, is_table_in_memory
-from tongyin.formats.files import StrPath, read_lines, require_file, require_holdable
+from tongyin.formats.files import StrPath
 from tongyin.formats.names import Format, format_of_name
+from tongyin.formats.tables.cells import cell_text
 from tongyin.formats.tables.columns import Columns
-from tongyin.formats.tables.headers import HEADER_SEARCH_ROWS, NoHeaderError
-from tongyin.formats.tables.reading import read_table, table_of
-from tongyin.formats.tables.table import Origin, Table
-from tongyin.formats.text_file import TextFile
+from tongyin.formats.tables.headers import width
+from tongyin.formats.tables.lists import Form, ListKind, UserList, read_list
+from tongyin.formats.tables.table import Origin
 from tongyin.hotwords.entries import FIELD_NAMES, Entry, Row, checked_entries, require_within_limit
-from tongyin.hotwords.term_lines import bare_term, term_rows
+from tongyin.hotwords.term_lines import term_rows
 
 _FIELDS = Columns(known=FIELD_NAMES)
+_ADVICE = "Write one term a line, or add a header such as name,id,label,aliases,weight."
+
+
+def _heads_names(cells: Sequence[str]) -> bool:
+    if len(cells) == 1 and cells[0] in ("Word", "WORD"):
+        raise TongyinError(f"{cells[0]} may be a header or a term. Put the header `name` above it, or in its place.")
+    return "name" in _FIELDS.roles(cells)
+
+
+_NAMES = ListKind(_FIELDS, _heads_names, table_comment="# ")
+# To keep a header as well does no harm, and to lose a term does.
+_TERMS = ListKind(_FIELDS, lambda cells: len(cells) > 1 and _heads_names(cells), table_comment="# ")
 
 
 def read_entries(source: Any, encoding: str = "utf-8") -> list[Entry]:
     if is_path(source):
-        require_holdable(path := require_file(source))
-        if not (entries := checked_entries(path, _file_rows(TextFile(path, encoding)))):
-            raise TongyinError(f"{path} lists no names. Write one term a line, or a table with a name column.")
+        if not (entries := checked_entries(source, _rows(read_list(source, encoding, _NAMES)))):
+            raise TongyinError(f"{source} lists no names. Write one term a line, or a table with a name column.")
         return entries
+    if isinstance(source, Mapping) and all(isinstance(weight, Real) for weight in source.values()):
+        source = [{"name": name, "weight": weight} for name, weight in source.items()]
     is_table = is_table_in_memory(source) and not isinstance(source, list | tuple)
     if not (is_table or is_column(source)):
         raise TongyinError(f"Hot words are a file, a table, or a list of names or of dicts, not {source!r:.60}.")
@@ -35,43 +46,41 @@ def read_entries(source: Any, encoding: str = "utf-8") -> list[Entry]:
         if not len(source):
             return []
     if is_table:
-        table = read_table(source, known=FIELD_NAMES)
-        return checked_entries(table.path, _table_rows(table))
+        listed = read_list(source, encoding, _NAMES)
+        return checked_entries(listed.source, _rows(listed))
     items = source.to_pylist() if hasattr(type(source), "to_pylist") else source
     return checked_entries(Origin("the hot words"), enumerate(items))
 
 
-def read_terms(path: StrPath, encoding: str = "utf-8") -> list[str]:
-    entries = checked_entries(path, term_rows(path, enumerate(read_lines(path, encoding), 1)))
-    return list(dict.fromkeys(entry.name for entry in entries))
+def read_terms(source: StrPath | Iterable[str] | None, encoding: str = "utf-8") -> list[str]:
+    """Terms to keep. A list of hot words serves as one."""
+    if is_path(source):
+        rows = (row for _, row in _rows(read_list(source, encoding, _TERMS)))
+        terms = [row if isinstance(row, str) else cell_text(row.get("name")).strip() for row in rows]
+    elif not all(isinstance(term, str) for term in (terms := list(source or ()))):  # type: ignore[arg-type]
+        raise TongyinError("Each term must be a string.")
+    return list(dict.fromkeys(filter(None, terms)))
 
 
-def _file_rows(file: TextFile) -> Iterable[tuple[int, Row]]:
-    named = format_of_name(file.path)
-    if named in (Format.XLSX, Format.PARQUET):
-        with suppress(NoHeaderError):
-            return _table_rows(table_of(file, _FIELDS))
-        return _table_rows(table_of(file, Columns(in_order=("name",), known=FIELD_NAMES)))
-    start = "".join("".join(file.top[:2]).split())
-    if re.match(r'\["|\[\]', start):
-        with suppress(ValueError, RecursionError):  # the table reader says what is wrong
-            return enumerate(json.loads(file.read()), 1)
-    if named is Format.JSON or re.match(r'\[?\{"|\["', start) or _has_header(file.top):
-        return _table_rows(table_of(file, _FIELDS))
-    return term_rows(file.path, enumerate(file.lines(), 1))
-
-
-def _has_header(top: list[str]) -> bool:
-    """Below the first line, a lone word such as 名称 is a term, and so is one with a weight."""
-    for at, line in enumerate(list(filter(bare_term, top))[:HEADER_SEARCH_ROWS]):
-        cells = [cell for cell in (cell.strip(' "') for cell in re.split("[,\t;|，]", line)) if cell]
-        if "name" in _FIELDS.roles(cells) and (at == 0 or len(cells) > 1) and not any(map(str.isdigit, cells)):
-            return True
-    return False
-
-
-def _table_rows(table: Table) -> Iterator[tuple[int, Row]]:
-    if "name" not in table.roles:
-        raise TongyinError(f"{table.path} has no name column; its columns are {', '.join(table.header):.200}.")
-    rows = ((row.line, {role: table.value(row, role) for role in table.roles}) for row in table.rows)
-    return ((line, fields) for line, fields in rows if any(value not in (None, "") for value in fields.values()))
+def _rows(listed: UserList) -> Iterator[tuple[int, Row]]:
+    if listed.form is Form.LINES:
+        yield from term_rows(listed.source, ((line, cells[0]) for line, cells in listed.rows))
+        return
+    if listed.header and "name" not in listed.columns:
+        raise TongyinError(f"{listed.source} has no name column; its columns are {', '.join(listed.header):.200}.")
+    is_sheet = isinstance(listed.source, str) or format_of_name(listed.source) is Format.XLSX
+    for row in listed.rows:
+        line, cells = row
+        if listed.form is Form.OBJECT:
+            yield line, {"name": cells[0], "weight": cells[1]}
+        elif listed.form is Form.ARRAY:
+            yield line, cells[0] if isinstance(cells[0], str | dict) else {"name": cells[0]}
+        elif not listed.header:
+            if width(cells) > 1:
+                raise error_at(listed.source, line, f"this row has several cells. {_ADVICE}")
+            yield line, "".join(map(cell_text, cells)).strip()
+        elif not is_sheet and width(cells[len(listed.header) :]):
+            problem = f"{len(cells)} cells for {len(listed.header)} columns."
+            raise error_at(listed.source, line, f"{problem} Put quotes around text that holds the separator.")
+        elif width(list((fields := {role: listed.cell(row, role) for role in listed.columns}).values())):
+            yield line, fields

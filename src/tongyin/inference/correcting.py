@@ -2,10 +2,8 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from os import PathLike
 
 from tongyin.defaults import DEFAULT_BASE
-from tongyin.errors import TongyinError
 from tongyin.formats.files import StrPath
 from tongyin.hotwords.files import read_terms
 from tongyin.hotwords.index import HotwordSource, as_hotwords
@@ -55,15 +53,8 @@ def open_corrector(
     backend: str | None = None,
 ) -> Model:
     check_correction_options(source, threshold)
-    kept = read_terms(keep, encoding) if isinstance(keep, str | PathLike) else _listed(keep)
+    kept = read_terms(keep, encoding)
     manifest, corrector = corrector_parts(model, language=language, source=source, backend=backend)
     if hotwords is not None:
         corrector = replace(corrector, hotwords=as_hotwords(hotwords, manifest.language, encoding))
     return Model(manifest, replace(corrector, keep=kept, threshold=threshold, keep_length=keep_length))
-
-
-def _listed(terms: Iterable[str] | None) -> list[str]:
-    listed = list(terms or ())
-    if not all(isinstance(term, str) for term in listed):
-        raise TongyinError("Each term must be a string.")
-    return list(filter(None, listed))

@@ -6,17 +6,16 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 
 from rapidfuzz.distance import Levenshtein
 
 from tongyin.errors import TongyinError, error_at
-from tongyin.formats.data import Data, is_path
+from tongyin.formats.data import Data
 from tongyin.formats.tables.cells import cell_text, nested
 from tongyin.formats.tables.columns import Columns
-from tongyin.formats.tables.headers import HEADER_SEARCH_ROWS, Cells, find_header, is_total
-from tongyin.formats.tables.lists import read_list, words_of
+from tongyin.formats.tables.headers import HEADER_SEARCH_ROWS, is_total
+from tongyin.formats.tables.lists import ListKind, UserList, read_list
 from tongyin.formats.tables.table import Origin
 from tongyin.formats.tables.writing import write_table
 from tongyin.sound.languages import get_language
@@ -26,14 +25,19 @@ LONGEST_ENTRY = 4
 COLUMN_NAMES = {
     "right": ("right", "correct", "target", "reference", "ref", "transcript", "expected", "corrected", "correction",
               "correct_text", "gold", "truth", "meant", "intended", "正确", "正確", "正字", "正确字", "正確字",
-              "正确词", "正確詞", "正确写法", "正確寫法", "正词", "正詞", "汉字", "漢字"),
+              "正确词", "正確詞", "正确写法", "正確寫法", "正词", "正詞", "汉字", "漢字", "标准写法", "標準寫法"),
     "wrong": ("wrong", "source", "hypothesis", "hyp", "asr", "error", "incorrect", "typo", "mistake", "heard",
               "错误", "錯誤", "错字", "錯字", "错别字", "錯別字", "别字", "別字", "错误字", "錯誤字", "错误词",
-              "錯誤詞", "错误写法", "錯誤寫法", "错词", "錯詞", "识别结果", "識別結果"),
+              "錯誤詞", "错误写法", "錯誤寫法", "错词", "錯詞", "识别结果", "識別結果", "常见误写", "常見誤寫"),
     "weight": ("weight", "count", "freq", "frequency", "权重", "權重", "次数", "次數", "频次", "頻次", "频率", "頻率"),
 }  # fmt: skip
 _NAMING = Columns(known=COLUMN_NAMES)
 _NUMBER = re.compile(r"[-+]?[\d.]+(e[-+]?\d+)?", re.IGNORECASE)
+_ABOUT_SIDES = re.compile(
+    "[写寫]法|[误誤错錯][写寫词詞字]|原[始文词詞字]|[标標][准準]|[规規][范範]|正[确確]|[改换換正][前后後为為成]|[应應][为為]"
+    "|(?i:^(?:before|after|input|output|bad|good|search|preferred|variant|term)$)"
+)
+_WHICH_SIDE = "does not tell which side is right. Put the header right,wrong or wrong,right above the entries."
 
 
 @dataclass(frozen=True)
@@ -68,8 +72,8 @@ def read_confusions(data: Data, encoding: str = "utf-8") -> Confusions:
         entries = [(right, wrong, weight) for right in data for wrong, weight in data[right].items()]
         path, rows = Origin("the confusions"), [(at, list(map(cell_text, entry))) for at, entry in enumerate(entries)]
     else:
-        path, written = read_list(data, encoding, _NAMING)
-        rows = list(_right_first(path, written, has_header=not is_path(data)))
+        listed = read_list(data, encoding, ListKind(_NAMING, _is_header))
+        path, rows = listed.source, list(_under_header(listed)) if listed.header else _without_header(listed)
     weights: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
     for line, cells in rows:
         try:
@@ -83,30 +87,40 @@ def read_confusions(data: Data, encoding: str = "utf-8") -> Confusions:
     return Confusions({right: dict(wrongs) for right, wrongs in weights.items()})
 
 
-def _right_first(path: Path | str, rows: list[Cells], has_header: bool) -> Iterator[tuple[int, list[str]]]:
+def names_sides(cells: Sequence[str]) -> bool:
+    """Whether a row reads as a header of two sides, as 写法一,改正后 does, even if neither name is known."""
+    return len(cells) > 1 and all(map(_ABOUT_SIDES.search, cells[:2])) and not _sound_alike(cells)
+
+
+def _is_header(cells: Sequence[str]) -> bool:
+    return len(cells) > 1 and ((bool(_NAMING.roles(cells)) and not _sound_alike(cells)) or names_sides(cells))
+
+
+def _without_header(listed: UserList) -> list[tuple[int, list[str]]]:
+    """Bare pairs are also how rules are written, with the wrong side first, so they do not tell which is right."""
+    rows = [(line, words) for line, cells in listed.rows if (words := _words(cells))]
+    are_pairs = all(len(words) == 2 and len(words[0]) == len(words[1]) for _, words in rows)
+    if rows and (are_pairs or _is_unknown_header([words for _, words in rows[:HEADER_SEARCH_ROWS]])):
+        raise error_at(listed.source, rows[0][0], f"{' '.join(rows[0][1])[:60]!r} {_WHICH_SIDE}")
+    return rows
+
+
+def _under_header(listed: UserList) -> Iterator[tuple[int, list[str]]]:
     """Each row's words, in the order right, wrong, weight."""
-    roles, index = find_header(rows, _NAMING)
-    header = [cell_text(cell).strip() for cell in rows[index][1]] if roles else []
-    places = {role: header.index(name) for role, name in _NAMING.roles(header).items()}
-    body = [(line, _words(cells)) for line, cells in islice(rows, HEADER_SEARCH_ROWS)]
-    if not places.keys() & {"right", "wrong"} or (len(places) == 1 and _sound_alike(_words(header))):
-        if rows and (has_header or _is_unknown_header([words for _, words in body])):
-            problem = f"{' '.join(body[0][1])[:60]!r} looks like a header, but does not tell which side is right."
-            raise error_at(path, rows[0][0], f"{problem} Put the header right,wrong or wrong,right above the entries.")
-        yield from ((line, _words(cells)) for line, cells in rows)
-        return
+    header, places, rows = listed.header, listed.columns, listed.rows
+    if not places.keys() & {"right", "wrong"}:
+        raise error_at(listed.source, listed.header_line, f"{' '.join(header)[:60]!r} {_WHICH_SIDE}")
     # A side that has no known name is the first other column that holds Chinese.
-    first = rows[index + 1][1] if rows[index + 1 :] else ()
+    first = rows[0][1] if rows else ()
     others = [at for at, cell in enumerate(first) if at not in places.values() and HAN_RUN.search(cell_text(cell))]
     right = places.get("right", others[0] if others else len(header))
     wrong = places.get("wrong")
-    for line, cells in rows[index + 1 :]:
-        if list(cells) == list(rows[index][1]) or (line == rows[-1][0] and is_total(cells)):
-            continue  # the header again, in files joined end to end, or a total
+    for line, cells in rows[:-1] if rows and is_total(rows[-1][1]) else rows:
         by_place = dict(enumerate(cells))
-        stated = cell_text(by_place.get(places.get("weight", -1))).strip()
+        stated = cell_text(listed.cell((line, cells), "weight")).strip()
         if stated and not (_NUMBER.fullmatch(stated) or is_han(stated)):
-            raise error_at(path, line, f"the weight is {stated[:20]!r}. Write a plain number, such as 1500 or 2.5.")
+            problem = f"the weight is {stated[:20]!r}. Write a plain number, such as 1500 or 2.5."
+            raise error_at(listed.source, line, problem)
         rest = [at for at in range(len(cells)) if at != right]
         if wrong is not None:
             weight = [at for at in rest if at > max(right, wrong) and _NUMBER.fullmatch(cell_text(cells[at]))][:1]
@@ -119,7 +133,7 @@ def _right_first(path: Path | str, rows: list[Cells], has_header: bool) -> Itera
 
 def _words(cells: Iterable[object]) -> list[str]:
     items = (item for cell in map(nested, cells) for item in (cell if isinstance(cell, list) else [cell]))
-    return [word for item in items for word in words_of(cell_text(item))]
+    return [word for item in items for word in re.findall(r'[^\s,;:|"，；：、]+', cell_text(item))]
 
 
 def _is_unknown_header(top: Sequence[list[str]]) -> bool:

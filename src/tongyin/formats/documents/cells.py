@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from tongyin.errors import TongyinError
 from tongyin.formats.documents.prose import Prose
@@ -44,6 +45,17 @@ def is_timed(header: Iterable[str]) -> bool:
     return {"start", "end"} <= {name.casefold() for name in header}
 
 
+def times_of(row: Mapping[str, object]) -> tuple[float, float] | None:
+    fields = {name.casefold(): value for name, value in row.items()}
+    offsets, stamp = fields.get("offsets"), fields.get("timestamp")  # of whisper.cpp, and of the transformers pipeline
+    times: Any = (offsets.get("from"), offsets.get("to")) if isinstance(offsets, dict) else stamp
+    try:
+        start, end = (fields["start"], fields["end"]) if "start" in fields and "end" in fields else times
+        return float(start), float(end)
+    except (TypeError, ValueError):
+        return None
+
+
 def is_aligned(row: Mapping[str, object]) -> bool:
     return any(_holds_offsets(name.casefold(), value) for name, value in row.items())
 
@@ -65,4 +77,4 @@ def table_prose(table: Table, naming: Columns) -> Iterator[Prose]:
     for row in table.rows:
         for cell in map(row.values.get, columns):
             if isinstance(cell, Cell) and cell.strip() and (prose := cell.prose()):
-                yield replace(prose, continues=continues, keeps_length=is_aligned(row.values))
+                yield replace(prose, continues=continues, times=times_of(row.values), keeps_length=is_aligned(row.values))

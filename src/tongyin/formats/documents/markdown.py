@@ -6,12 +6,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice, pairwise
 
 from markdown_it import MarkdownIt
+from markdown_it.rules_block import StateBlock
 from markdown_it.token import Token
 
 from tongyin.formats.documents.prose import Line, Place, Prose, Run, runs_between
 
 LINES_AT_ONCE = 2000
 LONGEST_CONTEXT = 20
+DEEPEST_NESTING = 200  # a level of a list takes two
+LONGEST_MATHS = 200  # lines
 
 _FRONT_MATTER_ENDS = {"---": ("---", "..."), "+++": ("+++",)}
 _BRACKETS = r"\[(?:\\.|[^\[\]\\]|\[[^\[\]]*+\])*+\]"
@@ -25,7 +28,8 @@ _MARKS = re.compile(
     | !?(?P<label>{_BRACKETS})(?:\((?:\\.|"[^"\n]*+"|[^()\\]|\([^()]*+\))*+\)|\[[^\[\]]*+\])?
     | <!--.*?(?:-->|\Z)
     | <(?P<element>code|kbd|samp|var|tt|a|rt|script|style)\b.*?(?:</(?P=element)>|\Z)
-    | </?[A-Za-z](?:"[^"<]*+"|[^<>])*+>
+    | </?[A-Za-z][A-Za-z0-9:-]*+(?:\s++[A-Za-z_:@][A-Za-z0-9_.:-]*+(?:\s*+=\s*+(?:"[^"<]*+"|'[^'<]*+'|[^\s<>]++))?)*+\s*+/?>
+    | <[A-Za-z][A-Za-z0-9+._-]*+[:@][^\s<>]*+>
     | \$\$.*?(?:\$\$|\Z) | (?P<maths>\$(?!\s)[^$\n]++(?<!\s)\$(?!\d))
     | \{{[{{%\#:.][^{{}}]*+\}}++
     | (?P<entity>&\#?\w{{1,32}};)
@@ -37,20 +41,38 @@ _SYNTAX = re.compile(r"[\\`*_\[\]<>|&#~$]")
 
 
 def markdown_prose(lines: Iterable[Line]) -> Iterator[Prose]:
-    parser = MarkdownIt("commonmark").enable("table").disable(["inline", "reference"])
+    parser = MarkdownIt("commonmark", {"maxNesting": DEEPEST_NESTING}).enable("table").disable(["inline", "reference"])
+    parser.block.ruler.before("fence", "maths", _maths_block, {"alt": ["paragraph", "blockquote", "list"]})
     rest, held = _body(iter(lines)), list[Line]()
     while True:
         more = list(islice(rest, max(LINES_AT_ONCE, len(held))))
         held += more
         tokens = parser.parse("".join(f"{line.text}\n" for line in held))
         # The last block may go on in lines that are yet to be read, so it waits for them.
-        complete = _last_block_start(tokens) if more else len(held)
+        complete = _last_block_start(tokens, len(held) - LONGEST_MATHS) if more else len(held)
         for before, token in pairwise(tokens):
             if token.map and token.map[0] < complete and before.type not in ("th_open", "td_open"):
                 yield from _block_prose(token, held[token.map[0] : token.map[1]])
         if not more:
             return
         held = held[complete:]
+
+
+def _maths_block(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """From a line that opens with $$ to the line that closes it, over blank lines too."""
+
+    def text(line: int) -> str:
+        return state.src[state.bMarks[line] + state.tShift[line] : state.eMarks[line]]
+
+    if not text(start).startswith("$$") or text(start).count("$$") > 1:
+        return False
+    last = next((line for line in range(start + 1, min(end, start + LONGEST_MATHS)) if "$$" in text(line)), None)
+    if last is None or not text(last).rstrip().endswith("$$"):
+        return False
+    if not silent:
+        state.line = last + 1
+        state.push("maths", "", 0).map = [start, state.line]
+    return True
 
 
 def _body(lines: Iterator[Line]) -> Iterator[Line]:
@@ -62,9 +84,9 @@ def _body(lines: Iterator[Line]) -> Iterator[Line]:
     return chain(top[end + 1 :], lines)
 
 
-def _last_block_start(tokens: Sequence[Token]) -> int:
+def _last_block_start(tokens: Sequence[Token], latest: int) -> int:
     starts = (t.map[0] for t in reversed(tokens) if t.map and t.level == (t.type == "list_item_open"))
-    return next(starts, 0)
+    return next((start for start in starts if start <= latest), 0)
 
 
 def _block_prose(token: Token, lines: Sequence[Line]) -> Iterator[Prose]:

@@ -44,6 +44,7 @@ class Prose:
     runs: list[Run]
     where: str
     continues: bool = False  # the prose before it is its context
+    times: tuple[float, float] | None = None  # when it starts and ends, in any unit
     revisits: bool = False  # it may have places that come before those of earlier prose
     keeps_length: bool = False  # other fields point into it by offset
     needs_text: bool = False  # an empty line would end its cue

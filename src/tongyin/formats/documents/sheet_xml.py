@@ -71,11 +71,12 @@ def _type(cell: re.Match[str]) -> str:
 
 def _shown(xml: str, cell: re.Match[str], where: str) -> str:
     content = cell["content"] or ""
-    if _type(cell) != "inlineStr" or not content or _FORMULA.search(content):
+    # SheetJS writes typed text as Excel writes the result of a formula.
+    if _type(cell) not in ("inlineStr", "str") or not content or _FORMULA.search(content):
         return html.unescape(value["content"] or "") if (value := _VALUE.search(content)) else ""
     start, end = cell.span("content")
     end = ruby.start() if (ruby := _RUBY.search(xml, start, end)) else end
-    texts = (text for text in _TEXT.finditer(xml, start, end) if text["content"])
+    texts = (text for text in (_VALUE if _type(cell) == "str" else _TEXT).finditer(xml, start, end) if text["content"])
     runs = [run for text in texts for run in runs_between(_ESCAPE, text["content"], text.start("content"), _xml, _read)]
     return Cell.of("".join(run.text for run in runs), partial(Prose, runs, where))
 

@@ -11,8 +11,9 @@ from tongyin.errors import error_at
 from tongyin.formats.documents.prose import Line, Prose, Run, Spelling, runs_between
 
 _TIME = r"(?:\d{1,4}:)?\d{1,2}:\d{1,2}(?:[,.:]\d{1,6})?"
-_TIMING = re.compile(rf"\s*+(-?{_TIME})\s*+-->\s*+-?{_TIME}(?:\s|$)")
-_LIKE_TIMING = re.compile(rf"\s*+(?:{_TIME}\s*+(?:[-–—=]++\s*+>|→|-->)|\d++[:：]\d++[:：]\d++[,.，]\d)")
+_LOOSE_TIME = r"\d++[:：]\d++[:：]\d++[,.，]\d++"
+_TIMING = re.compile(rf"\s*+(-?{_TIME})\s*+-->\s*+(-?{_TIME})(?:\s|$)")
+_LIKE_TIMING = re.compile(rf"\s*+(?:{_TIME}\s*+(?:[-–—=]++\s*+>|→|-->)|{_LOOSE_TIME}(?:\W*+$|\W++{_LOOSE_TIME}))")
 _NOT_A_CUE = re.compile(r"(?:NOTE|STYLE|REGION)(?:\s|$)")
 # Ruby readings, tags, the overrides that SRT borrows from ASS, and entities.
 _MARKS = re.compile(r"<rt\b[^<]*+|</?[A-Za-z\d][^<>]*+>|\{(?:\\|[A-Za-z]:)[^{}]*+\}|\\[Nnh]|&#?\w{1,8};")
@@ -28,7 +29,7 @@ def srt_prose(path: Path, lines: Iterable[Line]) -> Iterator[Prose]:
         is_number = line.text.strip().isdecimal()
         opens_cue = time is None or after_gap
         if timing := _TIMING.match(line.text):
-            time, has_text = timing[1], False
+            time, has_text = timing, False
         elif _LIKE_TIMING.match(line.text):
             raise error_at(path, line.number, _EXPECTED.format(","))
         elif _TIMING.match(following.text) and (is_number or (opens_cue and following.number == line.number + 1)):
@@ -54,7 +55,7 @@ def vtt_prose(path: Path, lines: Iterable[Line]) -> Iterator[Prose]:
                 raise error_at(path, line.number, "a WebVTT file starts with the word WEBVTT.")
             started = skipping = True
         elif timing := _TIMING.match(line.text):
-            time, skipping = timing[1], False
+            time, skipping = timing, False
         elif skipping:
             continue
         elif _LIKE_TIMING.match(line.text):
@@ -67,9 +68,15 @@ def vtt_prose(path: Path, lines: Iterable[Line]) -> Iterator[Prose]:
             yield _spoken(line, time, partial(html.escape, quote=False))
 
 
-def _spoken(line: Line, time: str, spell: Spelling) -> Prose:
+def _spoken(line: Line, timing: re.Match[str], spell: Spelling) -> Prose:
     runs = runs_between(_MARKS, line.text, line.start, spell, _read_mark)
-    return Prose(runs, f"line {line.number}, {time}", continues=True, needs_text=True)
+    times = _seconds(timing[1]), _seconds(timing[2])
+    return Prose(runs, f"line {line.number}, {timing[1]}", continues=True, times=times, needs_text=True)
+
+
+def _seconds(time: str) -> float:
+    parts = re.split("[,.]", time.removeprefix("-"))[0].split(":")[:3]
+    return sum(int(part) * 60**at for at, part in enumerate(reversed(parts)))
 
 
 def _read_mark(mark: re.Match[str], _: int) -> Run:

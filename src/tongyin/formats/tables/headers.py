@@ -153,11 +153,15 @@ def _repeats(header: Sequence[str], cells: Sequence[Any]) -> bool:
 
 
 def _less_total(rows: Iterable[Cells], columns: int, warn: Callable[[int, str], None]) -> Iterator[Cells]:
+    """`总计,2` is an example in a table whose labels are numbers, unless no other row has that label."""
+    figures: set[tuple[int, str]] = set()
     for row, following in pairwise(chain(rows, [None])):
         line, cells = row or (0, [])
-        if following is None and columns > 1 and is_total(cells):
+        own = {(at, cell) for at, cell in enumerate(_names(cells)) if len(cell) < 4 and cell.isdecimal()}
+        if following is None and columns > 1 and is_total(cells) and not (own and own <= figures):
             warn(line, "the last row is a total, and was skipped.")
         else:
+            figures |= own
             yield line, cells
 
 

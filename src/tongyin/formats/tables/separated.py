@@ -16,7 +16,7 @@ from tongyin.formats.tables.table import Table
 SEPARATORS = ",\t;|，"
 MAX_CELL_CHARACTERS = 131_072  # that of Python's csv module
 # Spreadsheets run a cell that starts like this, unless it is a plain number or an apostrophe comes first.
-FORMULA = re.compile(r"'*(?:[=@]|[+-](?![\d.]*$))")
+FORMULA = re.compile(r"'*[\t\r\n ]*(?:[=@]|[+-](?![\d.]*$))")
 # The five-star OpenRice set has no header: each line is a rating, two tabs and a review.
 _STAR_RATING = re.compile(r"[1-5]\t\t[^\t]")
 _EXCEL_HINT = re.compile("sep=.")
@@ -37,6 +37,12 @@ def read_separated(path: Path, written: Iterable[str], naming: Columns) -> Table
         return from_cells(path, rows, Columns(("label", "text")), Format.SEPARATED)
     dialect = find_dialect(path, written, naming)
     return from_cells(path, Reread(lambda: _split(path, lines, dialect)), naming, Format.SEPARATED)
+
+
+def separated_cells(path: Path, lines: Sequence[str], separator: str) -> Iterator[Cells]:
+    """The rows of a list whose separator is known. A space after it is no part of a cell."""
+    dialect = Dialect(separator, spaced=True)
+    return _split(path, lines, dialect._replace(quoted=separator != "\t" or _quotes_enclose_cells(path, lines, dialect)))
 
 
 def _less_hint(lines: Iterable[str]) -> Iterable[str]:
@@ -74,7 +80,9 @@ def has_header(top: Sequence[str], naming: Columns) -> bool:
             fitting = [len(cells) == len(header) for _, cells in rows[index + 1 :]]
             # A sentence may start with 内容 and a comma, but hardly with `text` and one.
             is_certain = roles > 1 and all(str(name).isascii() for name in header)
-            if is_certain or ((roles > 1 or separator != "，") and 2 * sum(fitting) > len(fitting)):
+            # Lines of prose above such a row are texts, where a table would have a title.
+            is_under_prose = index > 0 and len(fitting) < 2 * index + 1
+            if is_certain or (not is_under_prose and (roles > 1 or separator != "，") and 2 * sum(fitting) > len(fitting)):
                 return True
     return False
 
