@@ -46,8 +46,13 @@ def has_offsets(entity: Any) -> bool:
     return isinstance(entity, Mapping) and "start" in _keys_of(entity)
 
 
-def span_of(entity: Any, text: str) -> Span:
-    """Checked against the text, and against what the entity quotes of it."""
+def quote_of(entity: Any) -> str | None:
+    key = _keys_of(entity).get("text") if isinstance(entity, Mapping) else None
+    return None if key is None else cell_text(entity[key])
+
+
+def offsets_of(entity: Any) -> Span:
+    """As written."""
     if isinstance(entity, list | tuple):
         entity = dict(zip(Span._fields, entity, strict=False))
     if not isinstance(entity, Mapping):
@@ -60,7 +65,12 @@ def span_of(entity: Any, text: str) -> Span:
     first, last, label = (cell_text(fields.get(name)).strip() for name in Span._fields)
     if not label or not all(offset.removeprefix("-").isdecimal() and len(offset) < 20 for offset in (first, last)):
         raise ValueError(_FORM)
-    start, end, quoted = int(first), int(last), cell_text(fields["text"]) if "text" in fields else None
+    return Span(int(first), int(last), label)
+
+
+def span_of(entity: Any, text: str) -> Span:
+    """Checked against the text, and against what the entity quotes of it."""
+    (start, end, label), quoted = offsets_of(entity), quote_of(entity)
     if quoted and not _quotes(text[start:end], quoted):
         # A tool in a browser counts an emoji or a rare character as two. The quotation shows whether it did.
         units = text.encode("utf-16-le")

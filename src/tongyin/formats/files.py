@@ -27,6 +27,11 @@ SURROGATE = re.compile("[\ud800-\udfff]")
 HALF_A_PAIR = "a text holds half of a surrogate pair, so it was cut or decoded wrongly."
 STANDARD_INPUT = Path("-")
 _NOTE = re.compile(r"(?i:readme|licen[sc]e|sources)(?:[._-](?i:en|zh|cn|zh[_-]\w+))?|(?:README|LICEN[SC]E|SOURCES).*")
+_CHINESE = re.compile("[一-鿿]{2}")
+_CUT_CHARACTER = (
+    "the text above is UTF-8, but a character here is cut short or in another encoding. whisper.cpp cuts characters "
+    "between tokens in its full JSON, so use its --output-json or --output-srt."
+)
 _NOT_TEXT = (".zip", ".7z", ".rar", ".tar", ".tgz", ".xlsx", ".xls", ".doc", ".docx", ".pdf", ".parquet")
 # Each takes an open file and a mode. gzip would record the time and the scratch file's name.
 COMPRESSIONS: dict[str, Callable[..., Any]] = {
@@ -111,6 +116,7 @@ def read_pieces(path: Path, encoding: str) -> Iterator[str]:
         if suffix_of(path) not in _NOT_TEXT
         else f"It is a {suffix_of(path)} file: unpack it, or save its content as text."
     )
+    number, has_chinese = 1, False
     try:
         with open_bytes(require_file(path)) as data:
             file = io.TextIOWrapper(data, encoding, newline="")
@@ -119,9 +125,14 @@ def read_pieces(path: Path, encoding: str) -> Iterator[str]:
                     if "\0" in piece:
                         raise UnicodeError
                     yield piece
+                    number, has_chinese = number + 1, has_chinese or bool(_CHINESE.search(piece))
             finally:
                 file.detach()  # or it would close standard input
-    except UnicodeError:
+    except UnicodeError as error:
+        before = error.object[: error.start] if isinstance(error, UnicodeDecodeError) else b""
+        has_chinese = has_chinese or bool(_CHINESE.search(before.decode(errors="replace")))
+        if has_chinese and getattr(error, "encoding", "") == "utf-8":
+            raise error_at(path, number + before.count(b"\n"), _CUT_CHARACTER) from None
         raise TongyinError(f"{path} is not {encoding} text. {advice}") from None
     except LookupError:
         raise TongyinError(f"--encoding {encoding} is not a known encoding.") from None

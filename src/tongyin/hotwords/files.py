@@ -57,7 +57,9 @@ def read_terms(source: StrPath | Iterable[str] | None, encoding: str = "utf-8") 
     if is_path(source):
         rows = (row for _, row in _rows(read_list(source, encoding, _TERMS)))
         terms = [row if isinstance(row, str) else cell_text(row.get("name")).strip() for row in rows]
-    elif not all(isinstance(term, str) for term in (terms := list(source or ()))):  # type: ignore[arg-type]
+    else:
+        terms = list(source or ())  # type: ignore[arg-type]
+    if not all(isinstance(term, str) for term in terms):
         raise TongyinError("Each term must be a string.")
     return list(dict.fromkeys(filter(None, terms)))
 

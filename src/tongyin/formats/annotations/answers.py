@@ -7,6 +7,7 @@ from typing import Any
 
 from tongyin.errors import TongyinError, error_at, place
 from tongyin.formats.annotations.label_studio import ANNOTATION_ID, BOOKKEEPING, is_label_studio
+from tongyin.formats.annotations.offsets import with_code_point_offsets
 from tongyin.formats.tables.cells import SPREADSHEET_ERRORS, cell_text, is_blank, nested
 from tongyin.formats.tables.columns import plain_name
 from tongyin.formats.tables.table import Row, Table
@@ -36,7 +37,7 @@ def with_answer_roles(table: Table) -> Table:
     cells = (row.values.get(roles["label"]) for row in table.rows)
     if "label" in roles and "labels" not in roles and any(len(_classes(table, cell)) > 1 for cell in cells):
         roles["labels"] = roles.pop("label")
-    return replace(table, roles=roles)
+    return with_code_point_offsets(replace(table, roles=roles))
 
 
 def _holds_spans(table: Table, column: str) -> bool:

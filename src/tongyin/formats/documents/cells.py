@@ -2,16 +2,19 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
+from math import inf
 from pathlib import Path
 from typing import Any
 
 from tongyin.errors import TongyinError
-from tongyin.formats.documents.prose import Prose
+from tongyin.formats.documents.json_strings import JsonString
+from tongyin.formats.documents.prose import Prose, Run, characters_of
+from tongyin.formats.tables.cells import nested
 from tongyin.formats.tables.columns import Columns
 from tongyin.formats.tables.table import Table
 
 # Fields that point into the text by offset, or hold a time for each of its characters.
-_ALIGNED = {"entities", "spans", "实体", "實體", "ner_tags", "timestamp", "timestamps", "offsets"}
+_ALIGNED = {"entities", "spans", "实体", "實體", "ner_tags", "timestamp", "timestamps", "offsets", "stamp_sents"}
 
 
 class Cell(str):
@@ -61,13 +64,33 @@ def is_aligned(row: Mapping[str, object]) -> bool:
 
 
 def _holds_offsets(name: str, value: object) -> bool:
+    if isinstance(value, JsonString):  # FunASR's server sends its timestamps as a string
+        value = value.written
     if isinstance(value, str):
-        return name in _ALIGNED and value.lstrip().startswith(("[[", "[{"))
+        return name in {*_ALIGNED, "label", "labels"} and value.lstrip().startswith(("[[", "[{"))
     if not isinstance(value, list) or not value:
         return False
     if name in ("label", "labels"):  # as doccano and Label Studio name their spans
         return isinstance(value[0], list | dict)
     return name in _ALIGNED
+
+
+def with_quotes(characters: list[Run], row: Mapping[str, object]) -> list[Run]:
+    """An entity that quotes the text changes with it. Where the quotation cannot be edited, the text stays too."""
+    text, characters = "".join(character.text for character in characters), list(characters)
+    lists = (nested(value) for name, value in row.items() if _holds_offsets(name.casefold(), value))
+    for entity in (each for found in lists if isinstance(found, list) for each in found if isinstance(each, dict)):
+        fields = {name.casefold(): value for name, value in entity.items()}
+        offset = fields.get("start", fields.get("start_offset"))
+        for quote in (fields[name] for name in ("text", "value") if isinstance(fields.get(name), str | JsonString)):
+            twins = quote.characters() if isinstance(quote, JsonString) else list(map(Run, quote))
+            # A browser's offsets run ahead after an emoji, so the quotation is sought from there backwards.
+            end = int(offset) + len(twins) if isinstance(offset, int | float) and 0 <= offset < inf else len(text)
+            if (start := text.rfind("".join(twin.text for twin in twins), 0, end)) >= 0:
+                for at, twin in enumerate(twins, start):
+                    places = characters[at].places
+                    characters[at] = Run(twin.text, places + twin.places if places and twin.places else ())
+    return characters
 
 
 def table_prose(table: Table, naming: Columns) -> Iterator[Prose]:
@@ -77,4 +100,6 @@ def table_prose(table: Table, naming: Columns) -> Iterator[Prose]:
     for row in table.rows:
         for cell in map(row.values.get, columns):
             if isinstance(cell, Cell) and cell.strip() and (prose := cell.prose()):
-                yield replace(prose, continues=continues, times=times_of(row.values), keeps_length=is_aligned(row.values))
+                aligned = is_aligned(row.values)
+                runs = with_quotes(characters_of(prose.runs), row.values) if aligned else prose.runs
+                yield replace(prose, runs=runs, continues=continues, times=times_of(row.values), keeps_length=aligned)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from tongyin.errors import error_at
-from tongyin.formats.documents.prose import Line, Place, Run, runs_between
+from tongyin.formats.documents.prose import Line, Place, Run, characters_of, runs_between
 
 _DECODER = json.JSONDecoder(parse_int=float)  # Python refuses an integer of thousands of digits
 _NOT_SPACE = re.compile(r"\S")
@@ -35,6 +35,9 @@ class JsonString:
             return Run(character, (Place(start, spell if escape[0][1] == "u" else _literal, len(escape[0])),))
 
         return runs_between(_ESCAPE, self.written, self.start, _literal, read)
+
+    def characters(self) -> list[Run]:
+        return characters_of(self.runs())
 
 
 def json_values(path: Path, source: Line) -> Iterator[tuple[int, Any]]:

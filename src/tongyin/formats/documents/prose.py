@@ -99,6 +99,11 @@ def runs_between(
     return [run for run in runs if run.text]
 
 
+def characters_of(runs: Iterable[Run]) -> list[Run]:
+    """A run for each."""
+    return [Run(character, run.places_of(at)) for run in runs for at, character in enumerate(run.text)]
+
+
 def plain_prose(lines: Iterable[Line]) -> Iterator[Prose]:
     """Each line is a text of its own."""
     for line in lines:

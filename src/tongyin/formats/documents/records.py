@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from tongyin.errors import error_at
-from tongyin.formats.documents.cells import is_aligned, is_timed, no_prose_column, prose_columns
+from tongyin.formats.documents.cells import is_aligned, is_timed, no_prose_column, prose_columns, times_of, with_quotes
 from tongyin.formats.documents.json_strings import JsonString, json_values
 from tongyin.formats.documents.prose import Line, Prose
 from tongyin.formats.documents.transcripts import as_transcript, transcript_prose
@@ -56,4 +56,5 @@ def _record_prose(path: Path, line: int, record: dict[str, Any], columns: list[s
             raise error_at(path, line, f"{name} holds several values, where one is needed.")
     strings = [record[name] for name in columns if isinstance(record[name], JsonString)]
     for string in sorted(strings, key=lambda string: string.start):
-        yield Prose(string.runs(), f"line {string.line}", continues=is_timed(record), keeps_length=is_aligned(record))
+        runs = with_quotes(string.characters(), record) if is_aligned(record) else string.runs()
+        yield Prose(runs, f"line {string.line}", is_timed(record), times_of(record), keeps_length=is_aligned(record))

@@ -6,13 +6,15 @@ from typing import Any
 
 from rapidfuzz.distance import Levenshtein
 
+from tongyin.formats.documents.cells import times_of, with_quotes
 from tongyin.formats.documents.json_strings import JsonString
 from tongyin.formats.documents.prose import Prose, Run
 
-# The names in Whisper, whisper.cpp, the transformers pipeline, FunASR and WhisperX.
+# The names in Whisper, whisper.cpp, the transformers pipeline, FunASR, WhisperX, sherpa-onnx and Vosk.
 _SEGMENTS = ("segments", "transcription", "chunks", "sentence_info")
-_WORDS = ("words", "tokens", "chars", "word_segments")
-_TEXTS = ("text", "word", "char")
+_WORDS = ("words", "tokens", "chars", "word_segments", "result", "stamp_sents")
+_TEXTS = ("text", "word", "char", "sentence", "text_seg")
+_COPIES = ("sentence", "raw_text", "text_seg")
 _SHORTEST_STRETCH = 4
 
 
@@ -28,6 +30,7 @@ def transcript_prose(transcript: dict[str, Any], keeps_length: bool, continues: 
     segments = _segments(transcript)
     spoken = [_characters([segment]) for segment in segments]
     for segment, characters in zip(segments, spoken, strict=True):
+        characters[:] = with_quotes(characters, segment)
         _join_words(characters, segment)
     whole = [character for characters in spoken for character in characters]
     unsegmented: list[list[Run]] = []
@@ -37,7 +40,7 @@ def transcript_prose(transcript: dict[str, Any], keeps_length: bool, continues: 
     rest = iter(whole)
     for at, (segment, characters) in enumerate(zip(segments, spoken, strict=True)):
         runs = list(islice(rest, len(characters)))
-        yield Prose(runs, _where(segment), continues=continues or at > 0, revisits=at > 0, keeps_length=keeps_length)
+        yield Prose(runs, _where(segment), continues or at > 0, times_of(segment), at > 0, keeps_length)
     for runs in unsegmented:
         yield Prose(runs, _where(transcript), revisits=True, keeps_length=keeps_length)
 
@@ -47,12 +50,14 @@ def _segments(transcript: dict[str, Any]) -> list[dict[str, Any]]:
     for key in _SEGMENTS:
         if segments := _pieces(transcript, key):
             return segments
-    return [transcript] if _string(transcript) and any(_pieces(transcript, key) for key in _WORDS) else []
+    has_copy = any(_pieces(transcript, key) for key in _WORDS) or {"key", "raw_text"} <= transcript.keys()
+    return [transcript] if _string(transcript) and has_copy and "text_pair" not in transcript else []
 
 
 def _pieces(holder: dict[str, Any], key: str) -> list[dict[str, Any]]:
-    pieces = holder.get(key)
-    return [piece for piece in pieces if isinstance(piece, dict) and _string(piece)] if isinstance(pieces, list) else []
+    listed = found if isinstance(found := holder.get(key), list) else []
+    pieces = ({"text": piece} if isinstance(piece, JsonString) else piece for piece in listed)
+    return [piece for piece in pieces if isinstance(piece, dict) and _string(piece)]
 
 
 def _string(piece: dict[str, Any]) -> JsonString | None:
@@ -60,13 +65,15 @@ def _string(piece: dict[str, Any]) -> JsonString | None:
 
 
 def _characters(pieces: Sequence[dict[str, Any]]) -> list[Run]:
-    runs = (run for string in filter(None, map(_string, pieces)) for run in string.runs())
-    return [Run(character, run.places_of(at)) for run in runs for at, character in enumerate(run.text)]
+    return [character for string in filter(None, map(_string, pieces)) for character in string.characters()]
 
 
 def _join_words(characters: list[Run], holder: dict[str, Any]) -> None:
     for key in _WORDS:
         _join(characters, _characters(_pieces(holder, key)))
+    for copy in map(holder.get, _COPIES):
+        if isinstance(copy, JsonString) and copy is not _string(holder):
+            _join(characters, copy.characters())
 
 
 def _join(characters: list[Run], copy: list[Run]) -> list[list[Run]]:

@@ -81,8 +81,9 @@ def has_header(top: Sequence[str], naming: Columns) -> bool:
             # A sentence may start with 内容 and a comma, but hardly with `text` and one.
             is_certain = roles > 1 and all(str(name).isascii() for name in header)
             # Lines of prose above such a row are texts, where a table would have a title.
-            is_under_prose = index > 0 and len(fitting) < 2 * index + 1
-            if is_certain or (not is_under_prose and (roles > 1 or separator != "，") and 2 * sum(fitting) > len(fitting)):
+            is_under_prose = index > 0 and roles == 1 and not any(str(cell).isascii() for cell in rows[-1][1])
+            may_be_prose = (roles == 1 and separator == "，") or (is_under_prose and separator != "\t")
+            if is_certain or (not may_be_prose and 2 * sum(fitting) > len(fitting)):
                 return True
     return False
 
