@@ -17,6 +17,7 @@ from tongyin.training.train import train
 
 require_extra("train", "sklearn")
 
+from scipy.sparse import issparse  # noqa: E402
 from sklearn.base import BaseEstimator, ClassifierMixin  # noqa: E402
 from sklearn.utils import Tags  # noqa: E402
 from sklearn.utils.multiclass import type_of_target  # noqa: E402
@@ -57,11 +58,12 @@ class Classifier(ClassifierMixin, BaseEstimator):
         return tags
 
     def fit(self, X: Any, y: Any) -> Self:
-        inputs, answers = _inputs(X), self._answers(y)
+        inputs, answers = _inputs(X), self._answers(y.toarray() if issparse(y) else y)
         if len(inputs) != len(answers):
             raise TongyinError(f"X has {len(inputs)} texts, but y has {len(answers)} labels.")
         rows = [_row(example) | answer for example, answer in zip(inputs, answers, strict=True)]
-        options = self.get_params(deep=False)
+        # A grid from np.arange holds NumPy's numbers.
+        options = {k: v.item() if isinstance(v, np.generic) else v for k, v in self.get_params(deep=False).items()}
         with TemporaryDirectory() as scratch:
             self.model_ = train(rows, options.pop("out") or Path(scratch, "model"), **options)
         return self

@@ -76,7 +76,7 @@ def test_other_sources(tmp_path):
         ("a.csv", "name,weight\n张倩,1\n李雷,heavy\n", r"a\.csv, line 3.*weight"),
         ("a.csv", "name,weight\n张倩,-1\n", r"a\.csv, line 2.*weight"),
         ("a.csv", "name,id\n,4\n", r"a\.csv, line 2.*name is missing"),
-        ("a.jsonl", '{"title": "张倩"}', "no name column"),
+        ("a.jsonl", '{"title": "张倩"}\n{"title": "李雷"}', "no name column"),
     ],
 )
 def test_a_bad_row_names_its_file_and_line(tmp_path, name, text, message):

@@ -92,7 +92,8 @@ class BertGraph(GraphWriter):
         hidden = self.normalised(hidden, "cls.predictions.transform.LayerNorm")
         untied = "cls.predictions.decoder.weight"
         decoder = self.weights[untied if untied in self.weights else "bert.embeddings.word_embeddings.weight"]
-        return self.decoder(hidden, decoder[answers], self.weights["cls.predictions.bias"][answers])
+        bias = next(name for name in ("cls.predictions.decoder.bias", "cls.predictions.bias") if name in self.weights)
+        return self.decoder(hidden, decoder[answers], self.weights[bias][answers])
 
     def probed(self, probe: Probe) -> str:
         """[rows that are read, outputs], once `states` has laid the layers."""

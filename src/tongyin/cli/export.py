@@ -19,6 +19,7 @@ def export(
     steps: Annotated[
         int | None, Option(metavar="N", help="Steps of learning to do without the restorer, for transformers.")
     ] = None,
+    language: options.Language = None,
     encoding: options.Encoding = "utf-8",
     columns: options.Columns = None,
 ) -> None:
@@ -31,6 +32,7 @@ def export(
         data=data,
         hotwords=hotwords,
         steps=steps,
+        language=language,
         encoding=encoding,
         columns=columns,
     )

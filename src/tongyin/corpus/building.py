@@ -17,7 +17,7 @@ from tongyin.defaults import LANGUAGES
 from tongyin.errors import TongyinError, require_choice, require_seed
 from tongyin.formats.data import Data, as_sources, is_path
 from tongyin.formats.files import StrPath
-from tongyin.formats.outputs import check_output_file
+from tongyin.formats.outputs import DATA, Output
 from tongyin.formats.tables.reading import read_table
 from tongyin.formats.tables.writing import writing_texts
 from tongyin.progress import progress
@@ -51,10 +51,10 @@ def build_corpus(
     opened = [_open(data, options) for data in as_sources(sources)]
     found = [source for source, _ in opened]
     files = [file for _, parts in opened for file, _ in parts if file]
-    path = check_output_file(out, *files)
+    target = Output.checked(out, DATA, *files)
     total, done = sum(file.stat().st_size for file in files), 0
     # A nameless database lives in a temporary file, so that the lines seen need not fit in memory.
-    with writing_texts(path) as write, closing(sqlite3.connect("")) as seen, progress("Reading") as update:
+    with writing_texts(target) as write, closing(sqlite3.connect("")) as seen, progress("Reading") as update:
         seen.execute("CREATE TABLE lines (digest INTEGER PRIMARY KEY)")
         for source, file, texts in ((source, *part) for source, parts in opened for part in parts):
             for line in (line for text in texts for line in _new_lines(convert(text), seen, source)):

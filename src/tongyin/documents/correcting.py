@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
@@ -10,13 +11,13 @@ from typing import Any
 from tongyin.defaults import DEFAULT_BASE
 from tongyin.documents.passes import DocumentPass
 from tongyin.documents.proposals import Proposer
-from tongyin.documents.review import Review, require_reviewable, saved_name
+from tongyin.documents.review import REVIEW_PAGE, Review, keep_earlier_page, require_reviewable, saved_name
 from tongyin.documents.rule_files import RuleSource, read_rules
 from tongyin.documents.rules import Rules
 from tongyin.errors import TongyinError
 from tongyin.formats.documents.opening import STANDARD_STREAM, open_document, open_output
-from tongyin.formats.files import StrPath
-from tongyin.formats.outputs import check_output_file
+from tongyin.formats.files import StrPath, checked_path
+from tongyin.formats.outputs import FileKind, Original, Output, is_users_text
 from tongyin.hotwords.files import read_terms
 from tongyin.hotwords.index import HotwordSource
 from tongyin.inference.correcting import Terms, open_corrector
@@ -61,7 +62,7 @@ def correct_file(
     prose. `-` is standard input or output, and the other options are those of `correct`.
     """
     lists = [each for each in (rules, keep, hotwords) if isinstance(each, str | PathLike)]
-    _check_outputs(path, out, review, lists)
+    target, page_target = _outputs(path, out, review, lists)
     kept = read_terms(keep, encoding)
     forced = Rules(read_rules(rules, encoding, keep_length), kept)
     with open_document(path, format, encoding, columns, out) as document, ExitStack() as outputs:
@@ -69,7 +70,11 @@ def correct_file(
         total = sum(len(prose.text) for part in document.parts for prose in part.prose())
         if review is not None:
             require_reviewable(document)
-        file, page = (None if name is None else outputs.enter_context(open_output(name)) for name in (out, review))
+        # The page is put in place first, since it may be about to hold the only copy of the original.
+        file = target and outputs.enter_context(open_output(target))
+        page = page_target and outputs.enter_context(
+            open_output(page_target, partial(keep_earlier_page, page_target.path, document))
+        )
         corrector = open_corrector(
             model, language, source, kept, hotwords, threshold, encoding, keep_length=keep_length, backend=backend
         )
@@ -79,7 +84,7 @@ def correct_file(
             run = DocumentPass(proposer, reviewed, on_correction, lambda done, note: update(done / max(total, 1), note))
             run.write(document, file)
         if page and reviewed:
-            page.write(reviewed.page())
+            page.write(reviewed.page(in_place=bool(target and target.is_in_place)))
     return CorrectedFile(str(document.format), total, run.edits, proposer.left_out)
 
 
@@ -94,11 +99,18 @@ def correct_texts(
     return Rules(replacements, kept).stream((example.text for example in examples), corrector.stream)
 
 
-def _check_outputs(path: StrPath, out: StrPath | None, review: StrPath | None, lists: list[StrPath]) -> None:
+def _outputs(
+    path: StrPath, out: StrPath | None, review: StrPath | None, lists: list[StrPath]
+) -> tuple[Output | None, Output | None]:
     if out is None and review is None:
         raise TongyinError("Name the file to write with --out, or a page with --review.")
-    if out is not None and review is not None and Path(out).resolve() == Path(review).resolve():
+    if out is not None and review is not None and checked_path(out).resolve() == checked_path(review).resolve():
         raise TongyinError(f"--out and --review both name {out}. Give the page a name of its own.")
-    for name, inputs in ((out, lists), (review, [path, *lists])):
-        if name is not None and fspath(name) != STANDARD_STREAM:
-            check_output_file(name, *inputs)
+    original = Original(path)
+
+    def checked(name: StrPath | None, kind: FileKind, *inputs: StrPath) -> Output | None:
+        if name is not None and fspath(name) == STANDARD_STREAM:
+            return Output(Path(name), original=original)
+        return None if name is None else Output.checked(name, kind, *inputs, original=original)
+
+    return checked(out, FileKind("document", is_users_text), *lists), checked(review, REVIEW_PAGE, path, *lists)

@@ -11,6 +11,7 @@ from tongyin.documents.readings import Reading, readings
 from tongyin.documents.rules import Corrector, Rules
 from tongyin.formats.documents.prose import Prose, Splice
 from tongyin.tasks.correct import Correction, Edit
+from tongyin.text.addresses import ADDRESS
 from tongyin.text.script import HAN
 
 log = logging.getLogger(__name__)
@@ -57,10 +58,12 @@ class Proposer:
         return self.corrector(_FOREIGN_LINE.sub(lambda line: " " * len(line[0]), text) for text in texts)
 
     def _placed(self, reading: Reading, edits: list[Edit]) -> Iterator[Proposal]:
+        # The corrector leaves addresses alone, but a rule does not know them.
+        addresses = {at for found in ADDRESS.finditer(reading.text) for at in range(*found.span())} if edits else set()
         removed: Counter[Prose] = Counter()
         for edit in edits:
             splices = reading.splices(edit.start, edit.end, edit.replacement)
-            if not splices:
+            if not splices or not addresses.isdisjoint(range(edit.start, edit.end)):
                 continue
             piece = reading.piece_at(edit.start)
             if why := self.obstacle(reading, edit, splices, removed[piece]):

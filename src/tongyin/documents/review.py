@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import logging
 import re
 from base64 import b64encode
 from collections.abc import Sequence
@@ -19,11 +20,15 @@ from tongyin.formats.documents.parts import Document, Part
 from tongyin.formats.documents.prose import Splice
 from tongyin.formats.files import StrPath
 from tongyin.formats.names import SUFFIXES
+from tongyin.formats.outputs import old_name, page_kind
 from tongyin.hotwords.term_lines import term_line
 from tongyin.tasks.correct import Edit
 from tongyin.text.script import HAN
 from tongyin.text.segmenters import segment
 
+log = logging.getLogger(__name__)
+
+REVIEW_PAGE = page_kind("review page", "Review · tongyin")
 MAX_REVIEWED_BYTES = 20_000_000
 CONTEXT_CHARACTERS = 18
 MOST_ALTERNATIVES = 3
@@ -62,11 +67,12 @@ class Review:
             }
         )
 
-    def page(self) -> bytes:
+    def page(self, in_place: bool) -> bytes:
         # UTF-16 and UTF-32 need their byte-order mark. The list is in the document's encoding, as --keep reads it.
         mark = "\ufeff" * self.document.codec.startswith(("utf-16", "utf-32"))
         content = {
             "name": self.name,
+            "inPlace": in_place,
             "zipped": self.document.zipped,
             "parts": [{"name": part.name, "data": b64encode(part.content()).decode()} for part in self.document.parts],
             "kept": self._encoded(mark + "".join(f"{term_line(term)}\n" for term in self.keep)),
@@ -95,6 +101,16 @@ class Review:
 
     def _encoded(self, text: str) -> str:
         return b64encode(text.encode(self.document.codec, errors="replace")).decode()
+
+
+def keep_earlier_page(path: Path, document: Document) -> None:
+    """After a run in place, its page holds the only copy of the original. So a later page does not replace it."""
+    earlier = path.read_bytes() if path.is_file() else b""
+    if b'"parts": [' not in earlier or b'"inPlace": false' in earlier:
+        return
+    if not all(b'"%s"' % b64encode(part.content()) in earlier for part in document.parts):
+        kept = path.resolve().rename(old_name(path.resolve()))
+        log.warning("The earlier page holds the document as it was before, and is now %s.", kept)
 
 
 def require_reviewable(document: Document) -> None:

@@ -14,14 +14,14 @@ from matplotlib.figure import Figure
 
 from tongyin.evaluation.flips import TYPICAL_RATE, Listing
 from tongyin.evaluation.results import METRIC_NAMES, Evaluation, conditions
-from tongyin.formats.outputs import write_text
+from tongyin.formats.outputs import Output
 from tongyin.tasks.registry import TASKS
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 COLOURS = ("#d55e00", "#0072b2", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
 
 
-def write_report(path: Path, evaluation: Evaluation, listings: list[Listing]) -> None:
+def write_report(out: Output, evaluation: Evaluation, listings: list[Listing]) -> None:
     colours, scored = dict(zip(evaluation.models, cycle(COLOURS))), conditions(evaluation)
     templates = Environment(loader=PackageLoader("tongyin.evaluation", "."), autoescape=True, undefined=StrictUndefined)
     templates.filters["points"] = lambda share, sign="": f"{100 * share:{sign}.1f}"
@@ -38,7 +38,7 @@ def write_report(path: Path, evaluation: Evaluation, listings: list[Listing]) ->
         metrics={metric: METRIC_NAMES[metric] for metric in evaluation.scores[0].metrics},
         chart=Markup(_chart(evaluation, colours)) if others else None,
     )
-    write_text(path, page)
+    out.write_text(page)
 
 
 def _short_names(models: list[str]) -> dict[str, str]:

@@ -19,7 +19,7 @@ from tongyin.evaluation.scope import scope_tradeoff
 from tongyin.evaluation.trials import Trial, as_said, run_trials, with_noise
 from tongyin.formats.data import Data, is_path
 from tongyin.formats.files import StrPath, require_file
-from tongyin.formats.outputs import check_output_file
+from tongyin.formats.outputs import Output, page_kind
 from tongyin.hotwords.index import Hotwords, HotwordSource, as_hotwords
 from tongyin.inference.loading import load_any
 from tongyin.inference.predictor import Model
@@ -32,6 +32,8 @@ from tongyin.tasks.examples import Example
 from tongyin.tasks.registry import TASKS
 
 log = logging.getLogger(__name__)
+
+_REPORT = page_kind("report of tongyin's", "(?!Review · tongyin)[^<]*(?:tongyin|TITLE)")
 USUAL_RATES = (0, 0.1, 0.2, 0.5)
 
 Models = StrPath | Model | Sequence[StrPath | Model] | Mapping[str, StrPath | Model]
@@ -70,7 +72,7 @@ def evaluate(
         require_file(data)
     if report is not None:
         require_extra("report", "jinja2", "matplotlib")
-    page = None if report is None else check_output_file(report, data, confusions, hotwords)
+    page = None if report is None else Output.checked(report, _REPORT, data, confusions, hotwords)
     listed = None if confusions is None else read_confusions(confusions, encoding)
     named = _load_all(models, partial(load_any, language=language, source=source, threshold=threshold, backend=backend))
     first = next(iter(named.values()))

@@ -17,7 +17,7 @@ from tongyin.evaluation.sweep import evaluate
 from tongyin.exporting.agreement import NOISE, Agreement, compare
 from tongyin.exporting.transformers_format import usage, what_is_lost, write_transformers
 from tongyin.formats.data import Data
-from tongyin.formats.files import StrPath
+from tongyin.formats.files import StrPath, checked_path
 from tongyin.hotwords.index import Hotwords, HotwordSource, as_hotwords
 from tongyin.inference.corrector_loading import language_head
 from tongyin.inference.labeller import Labeller
@@ -58,6 +58,7 @@ def export(
     data: Data | None = None,
     hotwords: HotwordSource | None = None,
     steps: int | None = None,
+    language: str | None = None,
     encoding: str = "utf-8",
     columns: str | None = None,
 ) -> Export:
@@ -70,7 +71,9 @@ def export(
     config = read_config(folder)
     require_known(config, "An export")
     require_torch()
-    trained, engine = load_parts(folder, backend="torch")
+    trained, engine = load_parts(folder, backend="torch", language=language)
+    if language not in (None, trained.language):
+        raise TongyinError(f"{model} was trained with --language {trained.language}, which an export cannot change.")
     original, task, tokenizer = Model(trained, engine), TASKS[str(trained.task)], Tokenizer.load(folder)
     if format == "transformers" and task.transformers_head is None:
         raise TongyinError(f"transformers has no class for {model}, whose task is {task.name}. Use --format onnx.")
@@ -78,7 +81,7 @@ def export(
     examples = None if data is None else read_dataset(data, task.name, encoding, columns).examples
     check_shape(original, examples or ())
     names = as_hotwords(hotwords, trained.language, encoding)
-    with workspace(target, {}, resume=False) as space:
+    with workspace(target, {}, False, model, hotwords) as space:
         tokenizer.save(space.model)
         if format == "onnx":
             manifest = trained
@@ -126,7 +129,7 @@ def _check_options(format: str, int8: bool, hotwords: object, steps: int | None)
 
 
 def _checked_out(out: StrPath, model: StrPath, *inputs: object) -> Path:
-    there = Manifest.load(Path(out))
+    there = Manifest.load(checked_path(out))
     if there and not there.export:
         raise TongyinError(f"{out} holds a trained model, which an export would replace. Name another folder.")
     return check_out(out, *inputs, base=model)

@@ -12,7 +12,7 @@ from tongyin.encoding.tokens import Tokenizer
 from tongyin.encoding.vocabulary_files import SETTINGS, write_json
 from tongyin.evaluation.results import METRIC_NAMES, Evaluation
 from tongyin.exporting.agreement import NOISE, Agreement
-from tongyin.formats.outputs import write_text
+from tongyin.formats.outputs import Output
 from tongyin.storage.layout import CONFIG_FILE, WEIGHTS_FILE
 from tongyin.storage.manifest import Manifest
 from tongyin.tasks.registry import LABEL_TASKS, TASKS
@@ -47,7 +47,7 @@ def write_transformers(
         config["tie_word_embeddings"] = False
         arrays.setdefault("cls.predictions.decoder.weight", stored[WORDS])
         arrays["cls.predictions.decoder.bias"] = stored["cls.predictions.bias"]
-    write_text(folder / CONFIG_FILE, json.dumps(config, ensure_ascii=False, indent=2))
+    Output(folder / CONFIG_FILE).write_text(json.dumps(config, ensure_ascii=False, indent=2))
     settings = json.loads((folder / SETTINGS).read_text(encoding="utf-8")) | {"model_max_length": weights.positions}
     if config["model_type"] not in ("bert", "electra"):  # the others have no row for the second text of a pair
         settings["model_input_names"] = ["input_ids", "attention_mask"]

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from tongyin.errors import TongyinError, error_at
 from tongyin.formats.files import MAX_TEXT_CHARACTERS, check_text
 from tongyin.formats.names import Format
-from tongyin.formats.outputs import write_text
+from tongyin.formats.outputs import Output
 from tongyin.formats.tables.table import Row, Table
 from tongyin.formats.tagged import TAG, are_words, join_tokens, usual_tag
 from tongyin.formats.text_file import TextFile

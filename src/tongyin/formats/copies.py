@@ -15,7 +15,7 @@ from tongyin.formats.entities import has_offsets, listed_entities, moved, span_o
 from tongyin.formats.files import require_file, require_holdable, suffix_of
 from tongyin.formats.labelled import held
 from tongyin.formats.names import PROSE_FORMATS, SUFFIXES, TABLE_FORMATS, Format, format_of_name
-from tongyin.formats.outputs import write_text
+from tongyin.formats.outputs import Output
 from tongyin.formats.plain import mostly_hold, read_plain
 from tongyin.formats.tables.cells import nested
 from tongyin.formats.tables.columns import Columns

@@ -9,7 +9,7 @@ import re
 import sys
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from functools import cache
 from importlib.metadata import distribution
 from pathlib import Path
@@ -51,8 +51,19 @@ def package_folder(package: str) -> Path:
     return Path(str(distribution(package).locate_file(package)))
 
 
+def checked_path(name: StrPath) -> Path:
+    """Refuse what no file can be called, such as a text that was given in place of a path."""
+    try:
+        with suppress(FileNotFoundError, NotADirectoryError):
+            Path(name).stat()
+    except (OSError, ValueError) as error:
+        cause = error.strerror if isinstance(error, OSError) else error
+        raise TongyinError(f"{os.fspath(name)!r:.100} cannot be used as a path: {cause}.") from None
+    return Path(name)
+
+
 def require_file(path: StrPath) -> Path:
-    path = Path(path)
+    path = checked_path(path)
     if path.is_dir():
         raise TongyinError(f"{path} is a folder; a file is needed here.")
     if not path.exists() and path != STANDARD_INPUT:

@@ -1,6 +1,7 @@
 """A list of names that can be searched by sound."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from threading import Lock
@@ -9,14 +10,14 @@ from typing import Any, overload
 from tongyin.errors import TongyinError, require_positive
 from tongyin.formats.data import Data
 from tongyin.formats.files import StrPath, check_text, require_file
-from tongyin.formats.outputs import check_output_file
+from tongyin.formats.outputs import Output
 from tongyin.formats.tables.table import cell_text
 from tongyin.hotwords.channel import SoundChannel, get_channel
 from tongyin.hotwords.entries import Entry, Row, entry_of, require_within_limit
 from tongyin.hotwords.files import read_entries
 from tongyin.hotwords.matcher import Matcher, apart, lookup_of
 from tongyin.hotwords.matches import DEFAULT_THRESHOLD, DEFAULT_TOP, Lookup, Mention
-from tongyin.hotwords.segments import INDEX_SUFFIX, Segment
+from tongyin.hotwords.segments import INDEX, INDEX_SUFFIX, Segment
 from tongyin.sound.languages import get_language
 
 
@@ -30,7 +31,7 @@ class Hotwords:
     def __init__(
         self, entries: Data | Iterable[Row] = (), *, language: str | None = None, encoding: str = "utf-8"
     ) -> None:
-        self._lock = Lock()
+        self._lock, self._file = Lock(), Path(entries).absolute() if isinstance(entries, str | PathLike) else None
         if isinstance(entries, str | PathLike) and Path(entries).suffix.lower() == INDEX_SUFFIX:
             segment = Segment.load(require_file(entries))
             segment = segment if language in (None, segment.language) else Segment.build(list(segment), str(language))
@@ -60,7 +61,7 @@ class Hotwords:
         return {"language": self.language, "_segments": self._segments}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update(state, _lock=Lock(), _translation=None)
+        self.__dict__.update(state, _lock=Lock(), _translation=None, _file=None)
 
     def names(self) -> list[str]:
         return [entry.name for entry in _entries(self._segments)]
@@ -138,7 +139,7 @@ class Hotwords:
         segments = self._segments
         is_compact = len(segments) == 1 and segments[0].listed.all()
         segment = segments[0] if is_compact else Segment.build(list(_entries(segments)), self.language)
-        segment.save(check_output_file(path))
+        segment.save(replace(Output.checked(path, INDEX), sources=(self._file,) if self._file else ()))
 
     def matcher(self, channel: SoundChannel | None = None) -> Matcher:
         return Matcher([segment for segment in self._segments if len(segment)], channel or get_channel(self.language))

@@ -10,10 +10,10 @@ from zlib import crc32
 
 import numpy as np
 from safetensors import SafetensorError, safe_open
-from safetensors.numpy import save_file
+from safetensors.numpy import save
 
 from tongyin.errors import TongyinError
-from tongyin.formats.outputs import replacing
+from tongyin.formats.outputs import FileKind, Output, start_of
 from tongyin.hotwords.entries import Entry
 from tongyin.hotwords.retrieval import SoundIndex
 from tongyin.hotwords.spoken import NUMBER, without_digits
@@ -22,6 +22,7 @@ from tongyin.text.script import code_points
 
 INDEX_SUFFIX = ".safetensors"
 INDEX_FORMAT = "tongyin hot words 1"
+INDEX = FileKind("index of hot words", lambda path: INDEX_FORMAT.encode() in start_of(path))
 
 
 @dataclass(frozen=True)
@@ -95,16 +96,14 @@ class Segment:
         size = len(self.label_names)
         return np.array([np.bincount(self.labels, each, size) for each in (self.listed, self.listed * self.weights)])
 
-    def save(self, path: Path) -> None:
+    def save(self, out: Output) -> None:
         texts = [self.language, self.names, self.ids, list(self.aliases.items()), self.label_names]
         arrays = {name: getattr(self, name) for name in ("labels", "weights", "entry_of_form", "listed")}
         arrays |= {name: getattr(self.index, name) for name in ("points", "offsets", "keys")}
         arrays["texts"] = np.frombuffer(json.dumps(texts, ensure_ascii=False).encode(), np.uint8)
-        with replacing(path) as scratch:
-            scratch.touch()
-            mode = scratch.stat().st_mode  # safetensors writes a file that only its owner may read
-            save_file(arrays, scratch, {"format": INDEX_FORMAT, "checksum": _checksum(arrays)})
-            scratch.chmod(mode)
+        content = save(arrays, {"format": INDEX_FORMAT, "checksum": _checksum(arrays)})
+        with out.writing() as file:
+            file.write(content)
 
     @classmethod
     def load(cls, path: Path) -> "Segment":

@@ -18,6 +18,7 @@ from tongyin.hotwords.matches import DEFAULT_THRESHOLD, DEFAULT_TOP
 from tongyin.restoration.restorer import Restoration
 from tongyin.sound.spelling_habits import is_ordinary_word, log_probability_as_person
 from tongyin.sound.words import word_counts
+from tongyin.storage.checksums import is_saved
 from tongyin.storage.layout import NAMES_FILE, SLOT_VALUES_FILE
 from tongyin.storage.manifest import Manifest
 from tongyin.tasks.examples import Slot
@@ -89,7 +90,7 @@ class Resolver:
     @classmethod
     def load(cls, folder: Path, manifest: Manifest) -> "Resolver":
         path, language = folder / NAMES_FILE, manifest.language
-        saved = json.loads(path.read_bytes()) if path.exists() else {"seen": {}, "hotwords": []}
+        saved = json.loads(path.read_bytes()) if is_saved(folder, NAMES_FILE) else {"seen": {}, "hotwords": []}
         return cls(
             _channel(language, saved.get("confusions", {})),
             Hotwords(saved["hotwords"], language=language) if saved["hotwords"] else None,

@@ -1,6 +1,5 @@
 """Networks from and to folders of weights."""
 
-import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,12 +16,13 @@ from transformers.models.auto.modeling_auto import MODEL_FOR_MASKED_LM_MAPPING_N
 from transformers.utils import logging as transformers_logging
 
 from tongyin.errors import TongyinError
-from tongyin.formats.outputs import replacing
+from tongyin.formats.outputs import Output
 from tongyin.model.architectures import read_config, require_bert
 from tongyin.model.networks import CorrectionNetwork, LanguageNetwork, Network, TaskNetwork
 from tongyin.model.probe import Probe
 from tongyin.model.sound_embedding import SoundEmbedding
 from tongyin.model.token_head import require_token_head
+from tongyin.storage.checksums import seal
 from tongyin.storage.layout import CONFIG_FILE, WEIGHTS_FILE
 
 # A larger table of word embeddings is frozen unless it grows. To train XLM-R's would take 2 GB and most of each step.
@@ -160,7 +160,7 @@ def save_network(network: Network, folder: Path) -> None:
     sound, config = network.sound, network.bert.config
     config.sound = None if sound is None else {"representation": sound.representation, "parallel": sound.parallel}
     config.to_json_file(folder / CONFIG_FILE)
-    with replacing(folder / WEIGHTS_FILE) as scratch:
+    with Output(folder / WEIGHTS_FILE).replacing() as scratch:
         weights = {network.stored_name(name): tensor for name, tensor in distinct_weights(network).items()}
         save_tensors(weights, scratch, {"format": "pt"})
-        shutil.copymode(folder / CONFIG_FILE, scratch)  # safetensors makes its file private to its owner
+        seal(folder / WEIGHTS_FILE, scratch)

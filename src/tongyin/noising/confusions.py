@@ -5,6 +5,7 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from rapidfuzz.distance import Levenshtein
 
 from tongyin.errors import TongyinError, error_at
 from tongyin.formats.data import Data
+from tongyin.formats.outputs import FileKind, Output
 from tongyin.formats.tables.cells import cell_text, nested
 from tongyin.formats.tables.columns import Columns
 from tongyin.formats.tables.headers import HEADER_SEARCH_ROWS, is_total
@@ -57,9 +59,9 @@ class Confusions:
     def digest(self) -> str:
         return hashlib.sha256(repr(self.entries()).encode()).hexdigest()[:16]
 
-    def save(self, path: Path) -> None:
+    def save(self, out: Output) -> None:
         rows = [(right, wrong, int(w) if w == int(w) else w) for right, wrong, w in self.entries()]
-        write_table(path, list(COLUMN_NAMES), [dict(zip(COLUMN_NAMES, row, strict=True)) for row in rows])
+        write_table(out, list(COLUMN_NAMES), [dict(zip(COLUMN_NAMES, row, strict=True)) for row in rows])
 
 
 def read_confusions(data: Data, encoding: str = "utf-8") -> Confusions:
@@ -85,6 +87,15 @@ def read_confusions(data: Data, encoding: str = "utf-8") -> Confusions:
     if not weights:
         raise TongyinError(f"{path} lists no confusions. A row looks like: 在 再 12")
     return Confusions({right: dict(wrongs) for right, wrongs in weights.items()})
+
+
+def _reads_as_confusions(path: Path) -> bool:
+    with suppress(TongyinError):
+        return bool(read_confusions(path))
+    return False
+
+
+CONFUSION_LIST = FileKind("list of confusions", _reads_as_confusions)
 
 
 def names_sides(cells: Sequence[str]) -> bool:

@@ -8,7 +8,7 @@ from tongyin.errors import require_seed
 from tongyin.formats.copies import write_copy
 from tongyin.formats.data import Data
 from tongyin.formats.files import StrPath
-from tongyin.formats.outputs import check_output_file
+from tongyin.formats.outputs import DATA, Original, Output
 from tongyin.noising.confusions import read_confusions
 from tongyin.noising.generation import Noise, check_rate
 from tongyin.text.script import HAN_RUN
@@ -49,7 +49,7 @@ def noise(
     """
     check_rate(rate)
     require_seed(seed)
-    target = check_output_file(out, file, confusions)
+    target = Output.checked(out, DATA, file, confusions, original=Original(file))
     listed = None if confusions is None else read_confusions(confusions, encoding)
     corrupt = _Corrupter(Noise(language, errors, listed), rate, seed)
     write_copy(file, target, corrupt, encoding, columns)

@@ -9,7 +9,7 @@ from rapidfuzz.distance import Levenshtein
 from tongyin.errors import TongyinError, error_at, require_positive
 from tongyin.formats.data import Data, as_sources
 from tongyin.formats.files import StrPath
-from tongyin.formats.outputs import check_output_file
+from tongyin.formats.outputs import Output
 from tongyin.formats.tables.reading import read_table
 from tongyin.formats.tables.table import Table
 from tongyin.noising.confusions import LONGEST_ENTRY, Confusions
@@ -36,7 +36,7 @@ def confusions(
     """
     require_positive(min_count=min_count)
     sources = as_sources(pairs)
-    target = check_output_file(out, *sources)
+    target = Output.checked(out, CONFUSION_LIST, *sources)
     tables = [read_table(source, encoding, columns) for source in sources]
     counts = count_substitutions(pair for table in tables for pair in _pairs(table))
     if (mined := confusions_of(counts, min_count)) is None:

@@ -1,5 +1,6 @@
 """The hot words for requests that bring none."""
 
+import logging
 import time
 from collections.abc import Collection
 from threading import Lock
@@ -7,6 +8,8 @@ from threading import Lock
 from tongyin.errors import TongyinError
 from tongyin.formats.files import StrPath
 from tongyin.hotwords.index import Hotwords
+
+log = logging.getLogger(__name__)
 
 
 class DefaultList:
@@ -32,7 +35,8 @@ class DefaultList:
                 try:
                     self._by_language, self._read_at = self._read(self._path), started
                 except (TongyinError, OSError) as error:
-                    raise TongyinError(f"{str(error).rstrip('.')}. The old list is still in use.") from None
+                    log.error("The hot words were not reloaded: %s", error)  # it quotes the file, so no client gets it
+                    raise TongyinError("The list cannot be read: see the log. The old list is still in use.") from None
             return max(map(len, self._by_language.values()))
 
     def _read(self, path: StrPath) -> dict[str, Hotwords]:

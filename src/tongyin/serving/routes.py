@@ -1,6 +1,6 @@
 """The routes for programs."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from importlib.metadata import version
 from typing import Any
 
@@ -11,18 +11,25 @@ from fastapi.responses import JSONResponse
 from tongyin.formats.files import StrPath
 from tongyin.inference.predictor import Model
 from tongyin.serving.default_list import DefaultList
-from tongyin.serving.middleware import WhileClientStays
+from tongyin.serving.middleware import OwnSiteOnly, WhileClientStays
 from tongyin.serving.page.routes import add_page
 from tongyin.serving.refusals import explain_refusals
 from tongyin.serving.schemas import Lookups, Names, Reloaded, Results, Texts
 from tongyin.serving.service import Service
 
 
-def create_app(models: Mapping[str, Model], hotwords: StrPath | None = None, encoding: str = "utf-8") -> FastAPI:
+def create_app(
+    models: Mapping[str, Model],
+    hotwords: StrPath | None = None,
+    encoding: str = "utf-8",
+    own_hosts: Collection[str] | None = None,
+    allowed_hosts: Collection[str] = (),
+) -> FastAPI:
     service = Service(models, DefaultList(hotwords, {model.language for model in models.values()}, encoding))
     # The interactive documentation is off because it loads its scripts from elsewhere.
     app = FastAPI(title="tongyin", version=version("tongyin"), docs_url=None, redoc_url=None)
     app.add_middleware(WhileClientStays)
+    app.add_middleware(OwnSiteOnly, own=own_hosts, allowed=allowed_hosts)
     explain_refusals(app)
     _add_model_routes(app, service)
     _add_hotword_routes(app, service)
@@ -67,9 +74,10 @@ def _add_hotword_routes(app: FastAPI, service: Service) -> None:
     async def lookup(request: Names) -> JSONResponse:
         """The hot word that each text names, as `tongyin lookup --json` prints it."""
         names = list(service.models)
-        language = service.models[_choose(request.model or names[0], names, "model")].language
+        listing = [name for name, model in service.models.items() if model.hotwords]
+        name = _choose(request.model or (listing or names)[0], names, "model")
         options = request.model_dump(include={"label", "top", "threshold"})
-        return JSONResponse({"results": await service.look_up(language, request.texts, request.hotwords, **options)})
+        return JSONResponse({"results": await service.look_up(name, request.texts, request.hotwords, **options)})
 
     @app.post("/hotwords/reload")
     async def reload_hotwords() -> Reloaded:

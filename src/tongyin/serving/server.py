@@ -4,11 +4,14 @@ import logging
 import socket
 import sys
 from collections.abc import Sequence
+from functools import partial
+from ipaddress import ip_address
 from os import PathLike
 from pathlib import Path
 
 from tongyin.errors import TongyinError, require_extra
 from tongyin.formats.files import StrPath
+from tongyin.hotwords.matcher import log as matcher_log
 from tongyin.inference.loading import load_any
 
 log = logging.getLogger(__name__)
@@ -23,6 +26,8 @@ def serve(
     *,
     host: str = "127.0.0.1",
     port: int = 8000,
+    allow_hosts: str | Sequence[str] = (),
+    language: str | None = None,
     source: str = "typed",
     hotwords: StrPath | None = None,
     encoding: str = "utf-8",
@@ -30,7 +35,8 @@ def serve(
 ) -> None:
     """Answer requests until interrupted, then finish those in flight. A pretrained BERT is served as a corrector.
 
-    `hotwords` is a file, in `encoding`, for the requests that bring no list of their own.
+    `hotwords` is a file, in `encoding`, for the requests that bring no list of their own. `allow_hosts` are the
+    names under which a proxy offers the server, and `language` is for a pretrained BERT.
     """
     require_extra("serve", "fastapi", "uvicorn", "httptools")
     from tongyin.serving.connections import http_server
@@ -42,18 +48,29 @@ def serve(
     with _listener(host, port) as listener:
         short = [Path(model).resolve().name for model in given]
         names = short if len(set(short)) == len(short) else list(map(str, given))
-        loaded = {name: load_any(path, source=source, backend=backend) for name, path in zip(names, given, strict=True)}
-        server = http_server(create_app(loaded, hotwords, encoding))
+        load = partial(load_any, language=language, source=source, backend=backend)
+        loaded = {name: load(path) for name, path in zip(names, given, strict=True)}
+        allowed, bound = [allow_hosts] if isinstance(allow_hosts, str) else allow_hosts, listener.getsockname()[0]
+        own = {host.lower(), bound, "localhost", "127.0.0.1", "::1"} if ip_address(bound).is_loopback else None
+        server = http_server(create_app(loaded, hotwords, encoding, own, allowed))
         for model in loaded.values():  # the first answer builds tables, which no request should wait for
             model.predict([("你好", "你好") if model.pairs else "你好"], hotwords=["你好"])
         address = f"[{host}]" if ":" in host else host
         log.info("Serving %s at http://%s:%d", ", ".join(loaded), address, listener.getsockname()[1])
         usual = sys.getswitchinterval()
         sys.setswitchinterval(THREAD_SWITCH_SECONDS)
+        matcher_log.addFilter(_without_labels)
         try:
             server.run([listener])
         finally:
             sys.setswitchinterval(usual)
+            matcher_log.removeFilter(_without_labels)
+
+
+def _without_labels(record: logging.LogRecord) -> bool:
+    """They may come from a request."""
+    record.msg, record.args = "A request could match no hot word, because no entry has the label of its slots.", ()
+    return True
 
 
 def _listener(host: str, port: int) -> socket.socket:

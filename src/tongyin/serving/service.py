@@ -40,10 +40,11 @@ class Service:
         return await self._run(self._restoring[name], self.models[name], texts, entries)
 
     async def look_up(
-        self, language: str, texts: Sequence[str], entries: Entries | None, **options: Any
+        self, name: str, texts: Sequence[str], entries: Entries | None, **options: Any
     ) -> list[dict[str, Any]]:
         def lookups() -> list[Callable[[], Any]]:
-            if (hotwords := self._hotwords(entries, language)) is None:
+            hotwords = self._hotwords(entries, self.models[name].language)
+            if (hotwords := self.models[name].hotwords if hotwords is None else hotwords) is None:
                 raise TongyinError("There is no list to look in. Send hotwords, or start the server with --hotwords.")
             return [partial(hotwords.lookup, text, **options) for text in texts]
 
@@ -78,7 +79,7 @@ def _work(texts: Sequence[Any], entries: Entries | None) -> int:
 
 def _spellings(entry: str | dict[str, Any]) -> int:
     aliases = entry.get("aliases") if isinstance(entry, dict) else None
-    return 1 + (len(aliases) if isinstance(aliases, list) else str(aliases).count("|") + bool(aliases))
+    return 1 + (len(aliases) if isinstance(aliases, list) else aliases.count("|") + 1 if isinstance(aliases, str) else 0)
 
 
 def _lengths(item: Any) -> list[int]:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from tongyin.errors import require_cantonese
 from tongyin.formats.files import package_folder
-from tongyin.formats.outputs import write_text
+from tongyin.formats.outputs import Output
 from tongyin.text.script import HAN_RUN, simplified
 
 # A copy, because jieba is 42 MB and has no wheel. Saved models depend on these counts.
@@ -37,7 +37,7 @@ def _cantonese_words() -> Counter[str]:
     counts = _count_cantonese_words()
     with suppress(OSError):
         kept.parent.mkdir(parents=True, exist_ok=True)
-        write_text(kept, json.dumps(counts, ensure_ascii=False))
+        Output(kept).write_text(json.dumps(counts, ensure_ascii=False))
     return counts
 
 

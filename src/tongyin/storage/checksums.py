@@ -3,12 +3,14 @@
 import json
 import time
 import zlib
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
 
 from tongyin.errors import TongyinError
-from tongyin.storage.layout import CARD_FILE, CURVES, MANIFEST
+from tongyin.formats.outputs import sync
+from tongyin.storage.layout import CARD_FILE, CURVES, MANIFEST, RUN_FILE, SEALS_FILE
 from tongyin.storage.manifest import reading
 
 CHECKSUMS_FILE = "checksums.json"
@@ -32,6 +34,32 @@ def saved_checksums(folder: Path) -> dict[str, str]:
         return {}
     with reading(folder):
         return dict(json.loads((folder / CHECKSUMS_FILE).read_text(encoding="utf-8")))
+
+
+def is_saved(folder: Path, name: str) -> bool:
+    """As against a file of that name that the user put there."""
+    listed = saved_checksums(folder)
+    return (folder / name).exists() and (not listed or name in listed)
+
+
+def seal(path: Path, content: Path | None = None) -> None:
+    """Note the checksum of a file in a run's working folder, before `content` takes its name.
+
+    Earlier notes stay, so that the file fits one of them wherever the run is killed.
+    """
+    if folder := next((each for each in path.parents[:2] if (each / RUN_FILE).exists()), None):
+        with (folder / SEALS_FILE).open("a", encoding="utf-8") as seals:
+            seals.write(f"{path.relative_to(folder).as_posix()}\t{checksum(content or path)}\n")
+        sync(folder / SEALS_FILE)
+
+
+def broken_seals(folder: Path) -> list[str]:
+    """The files of a working folder that are not as the run wrote them."""
+    sealed: dict[str, set[str]] = defaultdict(set)
+    lines = (folder / SEALS_FILE).read_text("utf-8", "replace").splitlines() if (folder / SEALS_FILE).exists() else []
+    for name, _, saved in (line.partition("\t") for line in lines if "\0" not in line):
+        sealed[name].add(saved)
+    return [name for name, own in sealed.items() if (folder / name).is_file() and checksum(folder / name) not in own]
 
 
 def verify_checksums(folder: Path) -> None:

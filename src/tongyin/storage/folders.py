@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tongyin.defaults import LANGUAGES
 from tongyin.errors import TongyinError, require_choice
-from tongyin.formats.files import StrPath
+from tongyin.formats.files import StrPath, checked_path
 from tongyin.storage.checksums import verify_checksums
 from tongyin.storage.layout import CONFIG_FILE
 from tongyin.storage.manifest import Manifest, reading
@@ -40,7 +40,7 @@ def marker_kind(model: Path, asked: bool | None) -> str:
 
 def find_model(model: StrPath) -> Path:
     """The folder itself, or the downloaded copy of a hub model. Its files are as they were saved."""
-    folder = Path(model)
+    folder = checked_path(model)
     if folder.is_file():
         raise TongyinError(f"{model} is a file. A model is a folder or a hub name.")
     if not folder.is_dir():

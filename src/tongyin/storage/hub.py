@@ -12,16 +12,12 @@ from huggingface_hub import constants
 from huggingface_hub.errors import GatedRepoError, RemoteEntryNotFoundError, RepositoryNotFoundError
 
 from tongyin.defaults import DEFAULT_BASE
-from tongyin.errors import TongyinError
+from tongyin.errors import TongyinError, require_torch
 from tongyin.storage.checksums import saved_checksums
 from tongyin.storage.layout import (
     CARD_FILE,
     CONFIG_FILE,
-    CORRECTOR_FILE,
-    GRAPH_FILE,
     MANIFEST,
-    RESTORER_FILE,
-    SYLLABLES_FILE,
     WEIGHTS_FILE,
 )
 from tongyin.storage.manifest import Manifest, reading
@@ -32,6 +28,7 @@ log = logging.getLogger(__name__)
 DESCRIPTIONS = ["*.json", "vocab.txt", "merges.txt", "*.model"]
 TOKENIZERS = ("vocab.txt", "tokenizer.json", "vocab.json", "*.model")
 OLDER_WEIGHTS_FILE = "pytorch_model.bin"
+HUB = "https://huggingface.co"
 SECONDS_TO_ANSWER = 15.0
 SECONDS_TO_ANSWER_IF_CACHED = 3.0
 
@@ -72,6 +69,8 @@ def _is_ours(folder: Path) -> bool:
 
 def _download(repository: str, seconds: float) -> Path:
     """File by file: `snapshot_download` has no time limit, hides why it failed, and needs a route that mirrors lack."""
+    if constants.ENDPOINT != HUB:  # a mirror may pass on the hub's pointers to Xet servers, which it does not mirror
+        constants.HF_HUB_DISABLE_XET = True
     hub = huggingface_hub.HfApi()
     listed = hub.model_info(repository, revision="main", timeout=seconds).siblings
     offered = [file.rfilename for file in listed] if listed else hub.list_repo_files(repository)
@@ -91,7 +90,9 @@ def _download(repository: str, seconds: float) -> Path:
     folder = descriptions[0].parent
     fetch(_lacking(folder))
     if _lacking(folder) and not (folder / MANIFEST).exists():
-        fetch(matching("pytorch_model*.bin"))
+        if pickled := matching("pytorch_model*.bin"):
+            require_torch()  # which alone reads them
+        fetch(pickled)
     return folder
 
 
@@ -99,17 +100,10 @@ def _lacking(folder: Path) -> list[str]:
     """The files that loading needs and that the folder does not have."""
     if not (needed := [name for name in saved_checksums(folder) if name != CARD_FILE]):
         manifest = Manifest.load(folder)
-        needed = _files_of(manifest) if manifest else [CONFIG_FILE, *_weights_of_base(folder)]
+        needed = manifest.files() if manifest else [CONFIG_FILE, *_weights_of_base(folder)]
         if not any(any(folder.glob(pattern)) for pattern in TOKENIZERS):
             needed.append(TOKENIZERS[0])
     return [name for name in needed if not (folder / name).exists()]
-
-
-def _files_of(manifest: Manifest) -> list[str]:
-    """For a folder from before checksums, which does not list its files."""
-    network = [GRAPH_FILE] if manifest.export.get("format") == "onnx" else [CONFIG_FILE, WEIGHTS_FILE]
-    parts = {RESTORER_FILE: manifest.restores, SYLLABLES_FILE: manifest.syllables, CORRECTOR_FILE: manifest.fitted}
-    return network + [name for name, is_used in parts.items() if is_used]
 
 
 def _weights_of_base(folder: Path) -> list[str]:

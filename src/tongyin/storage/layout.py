@@ -14,5 +14,9 @@ CARD_FILE = "README.md"
 CURVES = "tensorboard"
 KEPT_STEP = "step-"
 
+# In the working folder of a run.
+RUN_FILE = "run.json"
+SEALS_FILE = "checksums.tsv"
+
 # What a model may have beside its network and its vocabulary.
 PARTS = (RESTORER_FILE, NAMES_FILE, SYLLABLES_FILE, CORRECTOR_FILE, SCOPE_FILE, SLOT_VALUES_FILE)

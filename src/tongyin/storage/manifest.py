@@ -12,7 +12,7 @@ from safetensors import SafetensorError
 
 from tongyin.defaults import LANGUAGES
 from tongyin.errors import TongyinError
-from tongyin.storage.layout import MANIFEST
+from tongyin.storage.layout import CONFIG_FILE, CORRECTOR_FILE, GRAPH_FILE, MANIFEST, RESTORER_FILE, SCOPE_FILE, SLOT_VALUES_FILE, SYLLABLES_FILE, WEIGHTS_FILE
 from tongyin.text.normalising import Normaliser
 
 FORMAT_VERSION = 2
@@ -52,6 +52,15 @@ class Manifest:
         """For the network alone, with nothing before or after it."""
         off = dict.fromkeys(("restores", "fitted", "syllables", "scope", "slot_values", "spell_out"), False)
         return replace(self, **off, normaliser=None, markers="none")  # type: ignore[arg-type]
+
+    def files(self) -> list[str]:
+        """What loading needs beside the tokenizer, for a folder from before checksums, which does not list them."""
+        network = [GRAPH_FILE] if self.export.get("format") == "onnx" else [CONFIG_FILE, WEIGHTS_FILE]
+        parts = {
+            RESTORER_FILE: self.restores, SYLLABLES_FILE: self.syllables, CORRECTOR_FILE: self.fitted,
+            SCOPE_FILE: self.scope, SLOT_VALUES_FILE: self.slot_values,
+        }  # fmt: skip
+        return network + [name for name, is_used in parts.items() if is_used]
 
     def save(self, folder: Path) -> None:
         content = {"format_version": FORMAT_VERSION, "tongyin_version": version("tongyin"), **asdict(self)}

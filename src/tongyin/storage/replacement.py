@@ -3,22 +3,19 @@
 import logging
 import os
 from contextlib import suppress
-from itertools import count
 from pathlib import Path
 
 from tongyin.errors import TongyinError
 from tongyin.formats.files import StrPath
+from tongyin.formats.outputs import copy_access, old_name
 from tongyin.storage.checksums import CHECKSUMS_FILE, checksum, saved_checksums
-from tongyin.storage.layout import CARD_FILE, CONFIG_FILE, CURVES, GRAPH_FILE, KEPT_STEP, MANIFEST, PARTS, WEIGHTS_FILE
+from tongyin.storage.layout import CARD_FILE, CURVES, KEPT_STEP, MANIFEST, NAMES_FILE, PARTS
 from tongyin.storage.manifest import Manifest
 
 log = logging.getLogger(__name__)
 
-# Loading would take these for the new model's own, whoever wrote them.
-_READ_BY_LOADING = (
-    *PARTS, MANIFEST, CHECKSUMS_FILE, CONFIG_FILE, GRAPH_FILE, WEIGHTS_FILE, "vocab.txt", "tokenizer_config.json",
-    "tokenizer.json", "added_tokens.json",
-)  # fmt: skip
+# A tokenizer would take these for its own, whoever wrote them.
+_TOKENIZER_FILES = ("vocab.txt", "tokenizer_config.json", "tokenizer.json", "added_tokens.json")
 
 
 def require_replaceable(out: StrPath) -> None:
@@ -42,30 +39,45 @@ def holds(folder: Path, source: object) -> bool:
     return any(each.exists() and each.samefile(folder) for each in (path, *path.parents))
 
 
+def inherit_access(old: Path, new: Path) -> None:
+    """The new model belongs to whoever the old one did, and is open to the same people."""
+    for path in [*new.rglob("*"), new]:
+        twin = old / path.relative_to(new)
+        like = old if path.is_dir() else twin if twin.is_file() else old / MANIFEST
+        if like.exists():
+            copy_access(like, path)
+
+
 def move_users_files(old: Path, new: Path) -> None:
     """What the user put beside the old model, such as a report, stays. It may be cut short and run again."""
     saved = _saved_files(old)
     for path in sorted(old.glob("*")):
-        if path.name in saved or (path.name.startswith(KEPT_STEP) and (path / MANIFEST).exists()):
+        if path.name in saved:
             continue
         target = new / path.name
         # An edited card still describes the old model.
-        if target.exists() or (path.name == CARD_FILE and CARD_FILE in _listed(old)):
-            names = (f"{path.stem}.old{number or ''}{path.suffix}" for number in count())
-            target = next(new / name for name in names if not ((new / name).exists() or (old / name).exists()))
+        if target.exists() or path.name in _TOKENIZER_FILES or (path.name == CARD_FILE and CARD_FILE in _listed(old)):
+            target = old_name(target, old)
             log.warning("Your %s from the replaced model is now %s.", path.name, target)
         path.rename(target)
 
 
 def _saved_files(folder: Path) -> set[str]:
     """The names of what tongyin wrote there, less a card that has been edited since."""
-    listed, card = _listed(folder), folder / CARD_FILE
-    names = {*_READ_BY_LOADING, CURVES, *(name.partition("/")[0] for name in listed)}
+    listed, card, manifest = _listed(folder), folder / CARD_FILE, None
+    names = {MANIFEST, CHECKSUMS_FILE, *(name.partition("/")[0] for name in listed)}
     if CARD_FILE in listed and card.is_file() and checksum(card) != listed[CARD_FILE]:
         names.remove(CARD_FILE)
-    with suppress(TongyinError):  # before there were checksums, only this export had a card
-        if not listed and (manifest := Manifest.load(folder)) and manifest.export.get("format") == "transformers":
-            names.add(CARD_FILE)
+    with suppress(TongyinError):
+        manifest = Manifest.load(folder)
+    if manifest and "recipe" in manifest.training and not manifest.export:
+        names |= {path.parent.name for path in folder.glob(f"{KEPT_STEP}*/{MANIFEST}")}
+        if all(path.name.startswith("events.out.") for path in folder.glob(f"{CURVES}/*")):
+            names.add(CURVES)
+    if not listed:  # from before checksums, when only this export had a card
+        names |= {*_TOKENIZER_FILES, *(manifest.files() if manifest else PARTS)}
+        names |= {NAMES_FILE} if manifest and manifest.restores else set()
+        names |= {CARD_FILE} if manifest and manifest.export.get("format") == "transformers" else set()
     return names
 
 

@@ -14,14 +14,18 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from tongyin.errors import TongyinError
-from tongyin.formats.files import StrPath
-from tongyin.storage.checksums import verify_checksums, write_checksums
+from tongyin.formats.data import paths_among
+from tongyin.formats.files import StrPath, checked_path
+from tongyin.formats.outputs import denied_by, sync
+from tongyin.storage.checksums import broken_seals, is_saved, verify_checksums, write_checksums
 from tongyin.storage.identity import Identity, differences, digest
-from tongyin.storage.layout import PARTS
+from tongyin.storage.layout import MANIFEST, PARTS, RUN_FILE
 from tongyin.storage.manifest import FORMAT_VERSION, Manifest, reading
-from tongyin.storage.replacement import holds, move_users_files, require_replaceable
+from tongyin.storage.replacement import holds, inherit_access, move_users_files, require_replaceable
 
 log = logging.getLogger(__name__)
+
+CORPUS_KEY = "key.txt"  # written last: what the corpus was made from
 
 
 @dataclass(frozen=True)
@@ -43,7 +47,12 @@ class Workspace:
 
     @property
     def record(self) -> Path:
-        return self.folder / "run.json"
+        return self.folder / RUN_FILE
+
+    @property
+    def corpus(self) -> Path:
+        """Tokenised text, which outlives a run that failed."""
+        return self.folder / "corpus"
 
     @property
     def finished(self) -> Path:
@@ -57,7 +66,7 @@ class Workspace:
 
 def copy_parts(model: Path, to: Path) -> None:
     for name in PARTS:
-        if (model / name).exists():
+        if is_saved(model, name):
             shutil.copyfile(model / name, to / name)
 
 
@@ -66,7 +75,7 @@ def check_out(out: StrPath, *inputs: object, base: StrPath | None = None) -> Pat
 
     `base` is the model that the run starts from. An input that is no path, such as None or a table, is passed over.
     """
-    path = Path(out).resolve()
+    path = checked_path(out).resolve()
     sources = [("the base", base), *(("the input", source) for source in inputs)]
     for folder in (path, Workspace.beside(path).folder) if path.name else ():
         for role, source in sources:
@@ -80,8 +89,11 @@ def check_out(out: StrPath, *inputs: object, base: StrPath | None = None) -> Pat
 
 
 @contextmanager
-def workspace(out: Path, run: Identity, resume: bool) -> Iterator[Workspace]:
-    """A resumed run must share `run` with the one that stopped. The body writes a model, unless the space `is_done`."""
+def workspace(out: Path, run: Identity, resume: bool, *sources: object) -> Iterator[Workspace]:
+    """A resumed run must share `run` with the one that stopped. The body writes a model, unless the space `is_done`.
+
+    A new model is as private as its `sources`.
+    """
     space = Workspace.beside(out)
     out.parent.mkdir(parents=True, exist_ok=True)
     with _lock(out):
@@ -92,15 +104,24 @@ def workspace(out: Path, run: Identity, resume: bool) -> Iterator[Workspace]:
             log.info("This run has finished already.")
             yield replace(space, is_done=True)
             return
-        _prepare(space, run, resume)
+        if resume and not space.folder.exists() and _made_by_other(out, run):
+            raise TongyinError(
+                f"There is no stopped run to resume, and {out} is the finished model of a run with other settings or "
+                f"data. To train it further, pass --base {out} and another --out. To replace it, leave out --resume."
+            )
+        _prepare(space, run, resume, denied_by([out] if (out / MANIFEST).exists() else paths_among(sources)))
         try:
             yield space
             _sign(space.model, run)
             write_checksums(space.model)
+            for path in [*space.model.rglob("*"), space.model]:
+                sync(path)
             space.finished.touch()
         except BaseException:
             if space.checkpoint.exists():
                 log.warning("The last checkpoint is in %s. Add --resume to go on from it.", space.folder)
+            elif (space.corpus / CORPUS_KEY).exists():
+                log.warning("The tokenised corpus stays in %s, and the next run will use it.", space.folder)
             else:
                 _discard(space)
             raise
@@ -131,13 +152,20 @@ def _made_by(model: Path, run: Identity) -> bool:
     return False
 
 
+def _made_by_other(model: Path, run: Identity) -> bool:
+    with suppress(TongyinError):
+        manifest = Manifest.load(model)
+        return manifest is not None and manifest.training.get("run") != digest([run])
+    return False
+
+
 def _sign(model: Path, run: Identity) -> None:
     manifest = Manifest.load(model)
     assert manifest is not None
     replace(manifest, training=manifest.training | {"run": digest([run])}).save(model)
 
 
-def _prepare(space: Workspace, run: Identity, resume: bool) -> None:
+def _prepare(space: Workspace, run: Identity, resume: bool, denied: int) -> None:
     if space.checkpoint.exists():
         _check_resumable(space, run, resume)
         for half_written in list(space.folder.rglob(".*")):
@@ -145,12 +173,16 @@ def _prepare(space: Workspace, run: Identity, resume: bool) -> None:
         return
     if resume:
         log.warning("There is no checkpoint in %s, so the run starts from the beginning.", space.folder)
-    if space.folder.exists():
-        if not space.record.exists() and any(space.folder.iterdir()):
-            raise TongyinError(f"{space.folder} is needed as a working folder but holds other files. Move it away.")
-        _discard(space)
+    if space.folder.exists() and not space.record.exists() and any(space.folder.iterdir()):
+        raise TongyinError(f"{space.folder} is needed as a working folder but holds other files. Move it away.")
     new = Workspace(space.scrap)
-    new.model.mkdir(parents=True)
+    for folder in (new.folder, new.model):
+        folder.mkdir(0o777 & ~denied)
+    if space.folder.exists():
+        if space.corpus.exists() and not any(name.startswith(space.corpus.name) for name in broken_seals(space.folder)):
+            space.corpus.rename(new.corpus)
+        space.folder.rename(new.folder / "stopped")
+        shutil.rmtree(new.folder / "stopped")
     new.record.write_text(json.dumps({"format_version": FORMAT_VERSION, "run": run}, indent=2) + "\n", encoding="utf-8")
     new.folder.rename(space.folder)
 
@@ -168,6 +200,8 @@ def _check_resumable(space: Workspace, run: Identity, resume: bool) -> None:
             f"The run in {space.folder} had {'; '.join(changed[:4])}. "
             "Resume it as it was started, or delete it to start again."
         )
+    if broken := broken_seals(space.folder):
+        raise TongyinError(f"{space.folder} is damaged: {broken[0]} fails its checksum. Delete it to start again.")
     space.model.mkdir(exist_ok=True)  # copying may lose an empty folder
 
 
@@ -176,8 +210,10 @@ def _publish(space: Workspace, out: Path) -> None:
     replaced = space.folder / "replaced"
     if space.model.exists():
         if out.exists():
+            inherit_access(out, space.model)
             out.rename(replaced)
         space.model.rename(out)
+        sync(out.parent)
     move_users_files(replaced, out)
     _discard(space)
 

@@ -100,7 +100,7 @@ def train(
         base_name=None if Path(base).is_dir() else str(base),
     )  # fmt: skip
     warn_of_data_problems(dataset, dev_examples if dev is not None else [], job.tokenizer, language)
-    with workspace(folder, _identity(job, texts), resume) as space:
+    with workspace(folder, _identity(job, texts), resume, data, dev, hotwords, *texts) as space:
         if not space.is_done:
             _run(job, space)
     log.info("The model is in %s.", out)

@@ -22,7 +22,7 @@ from tongyin.formats.documents.subtitles import srt_prose, vtt_prose
 from tongyin.formats.documents.workbooks import open_workbook
 from tongyin.formats.files import Reread, StrPath, open_bytes, require_file, suffix_of
 from tongyin.formats.names import Format, format_of_name
-from tongyin.formats.outputs import writing
+from tongyin.formats.outputs import Output
 from tongyin.formats.tables.columns import Columns
 from tongyin.formats.text_file import TextFile
 
@@ -57,12 +57,14 @@ def open_document(
 
 
 @contextmanager
-def open_output(name: StrPath) -> Iterator[BinaryIO]:
-    if fspath(name) == STANDARD_STREAM:
+def open_output(out: Output, before_rename: Callable[[], object] = tuple) -> Iterator[BinaryIO]:
+    if fspath(out.path) == STANDARD_STREAM:
         yield sys.stdout.buffer
         sys.stdout.buffer.flush()
+        if out.original:
+            out.original.require_unchanged()
     else:
-        with writing(Path(name)) as file:
+        with out.writing(before_rename) as file:
             yield file
 
 

@@ -10,7 +10,7 @@ from tongyin.formats.annotations.tokens import with_joined_tokens
 from tongyin.formats.conll import conll_table
 from tongyin.formats.data import Data, is_path
 from tongyin.formats.detection import detect_file
-from tongyin.formats.files import Reread, require_file
+from tongyin.formats.files import Reread, checked_path, require_file
 from tongyin.formats.names import PROSE_FORMATS, Format
 from tongyin.formats.plain import read_class_folder, read_plain
 from tongyin.formats.tables.arrow import read_parquet
@@ -31,14 +31,14 @@ def read_table(
     naming = Columns.parse(columns, known)
     if not is_path(data):
         return _completed(read_memory(data, naming), naming)
-    if Path(data).is_dir() and known is KNOWN_NAMES:
+    if checked_path(data).is_dir() and known is KNOWN_NAMES:
         return read_class_folder(Path(data), encoding)
     return table_of(TextFile(require_file(data), encoding), naming)
 
 
 def read_rows(data: Data, encoding: str = "utf-8", columns: str | None = None) -> Table:
     """As `read_table`, but plain text is a table too, with a row for each line."""
-    if not is_path(data) or Path(data).is_dir():
+    if not is_path(data) or checked_path(data).is_dir():
         return read_table(data, encoding, columns)
     file, naming = TextFile(require_file(data), encoding), Columns.parse(columns)
     found = detect_file(file, naming)

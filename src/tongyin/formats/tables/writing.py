@@ -11,7 +11,7 @@ from typing import Any
 from tongyin.errors import TongyinError, require_extra
 from tongyin.formats.files import HALF_A_PAIR, SURROGATE, suffix_of
 from tongyin.formats.names import TABLE_FORMATS, Format, format_of_name
-from tongyin.formats.outputs import write_text, writing
+from tongyin.formats.outputs import Output
 from tongyin.formats.tables.cells import Unreadable, cell_text
 from tongyin.formats.tables.separated import FORMULA, MAX_CELL_CHARACTERS
 from tongyin.formats.tables.sheet_values import escaped
@@ -23,40 +23,41 @@ MAX_SHEET_ROWS = 1_048_576
 
 
 def write_table(
-    path: Path,
+    out: Output,
     header: list[str],
     records: Sequence[Record],
     written_names: Mapping[str, str] | None = None,
     default: Format = Format.SEPARATED,
 ) -> None:
     """`written_names` replace those of `header` where a format lets names be empty or alike."""
+    path = out.path
     found = format_of_name(path) or default
     names = [(written_names or {}).get(name, name) for name in header]
     if found is Format.JSON:
         lines = [json.dumps(record, ensure_ascii=False, default=cell_text) + "\n" for record in records]
         if row := next((row for row, line in enumerate(lines, 1) if SURROGATE.search(line)), None):
             raise TongyinError(f"{path} was not written: in row {row}, {HALF_A_PAIR}")
-        write_text(path, "".join(lines))
+        out.write_text("".join(lines))
     elif found is Format.PARQUET:
-        _write_parquet(path, header, records)
+        _write_parquet(out, header, records)
     elif found is Format.XLSX:
-        _write_sheet(path, [names, *_cells(path, header, records, MAX_SHEET_CELL_CHARACTERS)])
+        _write_sheet(out, [names, *_cells(path, header, records, MAX_SHEET_CELL_CHARACTERS)])
     else:
-        _write_separated(path, [names, *_cells(path, header, records, MAX_CELL_CHARACTERS - 1)])
+        _write_separated(out, [names, *_cells(path, header, records, MAX_CELL_CHARACTERS - 1)])
 
 
 @contextmanager
-def writing_texts(path: Path) -> Iterator[Callable[[str], object]]:
+def writing_texts(out: Output) -> Iterator[Callable[[str], object]]:
     """Yield a function that writes a text as a line, or as a row if the name asks for a table."""
-    found = format_of_name(path)
+    found = format_of_name(out.path)
     if found is Format.JSON or found not in TABLE_FORMATS:
         spelt = (lambda text: json.dumps({"text": text}, ensure_ascii=False)) if found is Format.JSON else str
-        with writing(path) as file:
+        with out.writing() as file:
             yield lambda text: file.write(f"{spelt(text)}\n".encode())
     else:
         records: list[Record] = []
         yield lambda text: records.append({"text": text})
-        write_table(path, ["text"], records)
+        write_table(out, ["text"], records)
 
 
 def _cells(path: Path, header: list[str], records: Sequence[Record], longest: int) -> Iterator[list[str]]:
@@ -71,7 +72,7 @@ def _cells(path: Path, header: list[str], records: Sequence[Record], longest: in
         yield cells
 
 
-def _write_separated(path: Path, rows: list[list[str]]) -> None:
+def _write_separated(out: Output, rows: list[list[str]]) -> None:
     is_csv = suffix_of(path) == ".csv"
     separator = "," if is_csv else "\t"
     needs_quotes = re.compile(f'[{separator}"\r\n]|^[ \ufeff]')  # the csv module leaves a lone CR bare
@@ -83,10 +84,10 @@ def _write_separated(path: Path, rows: list[list[str]]) -> None:
         return '"{}"'.format(cell.replace('"', '""')) if quotes_all or needs_quotes.search(cell) else cell
 
     # Without a byte-order mark, Excel reads a CSV file in the system's legacy encoding.
-    write_text(path, "\ufeff" * is_csv + "".join(separator.join(map(written, row)) + "\n" for row in rows))
+    out.write_text("\ufeff" * is_csv + "".join(separator.join(map(written, row)) + "\n" for row in rows))
 
 
-def _write_parquet(path: Path, header: list[str], records: Sequence[Record]) -> None:
+def _write_parquet(out: Output, header: list[str], records: Sequence[Record]) -> None:
     require_extra("tables", "pyarrow")
     import pyarrow
     import pyarrow.parquet
@@ -105,11 +106,11 @@ def _write_parquet(path: Path, header: list[str], records: Sequence[Record]) -> 
             f"Parquet cannot hold {name}: a column has one type, and integers of at most 64 bits ({error}). "
             "Write .jsonl instead."
         ) from None
-    with writing(path) as file:
+    with out.writing() as file:
         file.write(content.getbuffer())
 
 
-def _write_sheet(path: Path, rows: list[list[str]]) -> None:
+def _write_sheet(out: Output, rows: list[list[str]]) -> None:
     require_extra("tables", "openpyxl")
     import openpyxl
 
@@ -122,5 +123,5 @@ def _write_sheet(path: Path, rows: list[list[str]]) -> None:
                 raise TongyinError(f"{path} was not written: row {row - 1} is too long for xlsx. Write .jsonl instead.")
             book.active.cell(row, column, text).data_type = "s"  # never a formula
     book.save(content)
-    with writing(path) as file:
+    with out.writing() as file:
         file.write(content.getbuffer())

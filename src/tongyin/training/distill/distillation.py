@@ -68,7 +68,7 @@ def distill(
     inputs = {"data": digest_of_examples(examples), "base weights": digest_of_model(folder)}
     size: Identity = {"layers": layers, "neurons": neurons or "all"}
     run: Identity = {"command": "distill", **inputs, **size, "seed": seed, **asdict(settings)}
-    with workspace(target, run, resume) as space:
+    with workspace(target, run, resume, model, *sources) as space:
         if not space.is_done:
             log.info("Distilling on %d texts for %d epochs, on %s.", len(examples), settings.epochs, student.hardware)
             student.learn(space.checkpoint)

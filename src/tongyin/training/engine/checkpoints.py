@@ -9,8 +9,9 @@ import torch
 from safetensors import safe_open
 from torch import nn
 
-from tongyin.formats.outputs import replacing
+from tongyin.formats.outputs import Output
 from tongyin.model.weights import distinct_weights, save_tensors
+from tongyin.storage.checksums import seal
 from tongyin.storage.manifest import reading
 
 
@@ -26,8 +27,9 @@ def save_checkpoint(path: Path, network: nn.Module, optimiser: torch.optim.Optim
     tensors = {f"network/{name}": tensor for name, tensor in distinct_weights(network).items()}
     for name, parameter in network.named_parameters():
         tensors |= {f"{kind}/{name}": tensor for kind, tensor in optimiser.state.get(parameter, {}).items()}
-    with replacing(path) as scratch:
+    with Output(path).replacing() as scratch:
         save_tensors(tensors, scratch, {"state": json.dumps(asdict(state))})
+        seal(path, scratch)
 
 
 def load_checkpoint(path: Path, network: nn.Module, optimiser: torch.optim.Optimizer) -> RunState:

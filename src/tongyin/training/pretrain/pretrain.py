@@ -80,10 +80,11 @@ def pretrain(
     job = RecipeRun(
         recipe=plan, base=base_folder, language=language, corpus=sources, encoding=encoding, synonyms=similar,
         steps=steps, minutes=minutes, epochs=epochs, seed=seed, processes=processes,
+        corpus_digest=_digest_of_corpus(sources) if processes.is_first else "",
         hub_name=None if Path(base).is_dir() else str(base),
     )  # fmt: skip
     # The first process alone checks, and writes.
-    guard = workspace(folder, _identity(job, synonyms), resume) if processes.is_first else None
+    guard = workspace(folder, _identity(job, synonyms), resume, *sources) if processes.is_first else None
     with guard or nullcontext(Workspace.beside(folder)) as space:
         if not processes.from_first(space.is_done):
             job.run(space)
@@ -95,7 +96,7 @@ def pretrain(
 
 def _identity(job: "RecipeRun", synonyms: StrPath | None) -> Identity:
     inputs = {
-        "corpus": _digest_of_corpus(job.corpus),
+        "corpus": job.corpus_digest,
         "synonyms": digest_of_files(as_paths(synonyms or ())),
         "base weights": digest_of_model(job.base),
     }

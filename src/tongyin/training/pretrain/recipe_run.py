@@ -1,6 +1,7 @@
 """Run a checked recipe on a corpus, and measure what it learnt on held-out text."""
 
 import logging
+import shutil
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
@@ -24,9 +25,12 @@ from tongyin.model.hardware import Hardware
 from tongyin.model.networks import LanguageNetwork
 from tongyin.model.weights import load_base, save_network
 from tongyin.sound.languages import get_language
+from tongyin.formats.outputs import Output, sync
+from tongyin.storage.checksums import seal
+from tongyin.storage.identity import digest
 from tongyin.storage.layout import CURVES, KEPT_STEP
 from tongyin.storage.manifest import Manifest, reading
-from tongyin.storage.workspace import Workspace
+from tongyin.storage.workspace import CORPUS_KEY, Workspace
 from tongyin.training.engine.loop import Loop, Schedule
 from tongyin.training.engine.prefetch import default_workers, prefetched
 from tongyin.training.engine.processes import Processes
@@ -51,6 +55,7 @@ class RecipeRun:
     epochs: int | None
     seed: int
     processes: Processes
+    corpus_digest: str = ""
     hub_name: str | None = None  # of the base, for the model card
 
     def run(self, space: Workspace) -> None:
@@ -110,7 +115,7 @@ class RecipeRun:
     def _load(self, space: Workspace) -> tuple[LanguageNetwork, Tokenizer, Sequences]:
         with reading(self.base):
             original = Tokenizer.load(self.base)
-        network, corpus = load_base(self.base, need_token_head=True), space.folder / "corpus"
+        network, corpus = load_base(self.base, need_token_head=True), space.corpus
         if self.processes.is_first and not space.checkpoint.exists():
             self._write_corpus(original, network.bert.config.max_position_embeddings, corpus)
         self.processes.wait()
@@ -127,6 +132,21 @@ class RecipeRun:
         return network, tokenizer, sequences
 
     def _write_corpus(self, original: Tokenizer, positions: int, folder: Path) -> None:
+        # Markers come on top of the length, so that recipes with and without them read the same text in a step.
+        length = min(self.recipe.sequence_length - 2, (positions - 2) // (1 + self.recipe.has_markers))
+        settings = self.encoding, length, self.seed, self.recipe.markers.kind, self.recipe.grow_vocabulary
+        key = digest([self.corpus_digest, list(original.vocabulary), *settings])
+        if (folder / CORPUS_KEY).exists() and (folder / CORPUS_KEY).read_bytes() == key.encode():
+            log.info("Using the corpus that an earlier run tokenised.")
+        else:
+            shutil.rmtree(folder, ignore_errors=True)
+            self._tokenise(original, length, folder)
+            Output(folder / CORPUS_KEY).write_text(key)
+        for path in folder.iterdir():
+            sync(path)
+            seal(path)
+
+    def _tokenise(self, original: Tokenizer, length: int, folder: Path) -> None:
         log.info("Reading the corpus.")
         added = [token for token in MARKER_TOKENS[self.recipe.markers.kind] if token not in original.ids]
         if self.recipe.grow_vocabulary:
@@ -134,8 +154,6 @@ class RecipeRun:
             log.info("Adding %d characters to the vocabulary.", len(missing))
             added += tokens_to_add(missing, original)
         tokenizer = original.extended(added)
-        # Markers come on top of the length, so that recipes with and without them read the same text in a step.
-        length = min(self.recipe.sequence_length - 2, (positions - 2) // (1 + self.recipe.has_markers))
         write_sequences(read_documents(self.corpus, self.encoding), tokenizer, length, folder, self.seed)
         tokenizer.save(folder)
 
