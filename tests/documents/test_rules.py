@@ -21,10 +21,13 @@ def apply(rules, text, keep=()):
 @pytest.mark.parametrize(
     "content",
     [
-        *(f"帐号{mark}账号\n登陆{mark}登录" for mark in ["\t", ",", ";", " ", "，", "=", " -> ", "=>", "→"]),
+        *(f"帐号{mark}账号\n登陆{mark}登录" for mark in ["\t", ",", ";", " ", "，", "=", " -> ", "=>", "→", " --> ", ": ", "："]),
         "\ufeff# 备注\r\n\r\nWrong,Right\r\n帐号,账号\r\n,\r\n登陆,登录\r\n",
         '术语表\n正确,错误,备注\n账号,帐号,"见手册, 第一章"\n登录,登陆,',
-        "帐号 账号 100\n登陆 登录 5",
+        "帐号,账号 # 常见\n登陆,登录",
+        "wrong,right\n帐号,账号 # 常见\n# 旧,新\n登陆,登录",
+        "wrong -> right\n帐号 -> 账号\n登陆 -> 登录",
+        "标准写法,常见误写\n账号,帐号\n登录,登陆",
         '{"帐号": "账号",\n "登陆": "登录"}',
         '{"right": "账号", "wrong": "帐号"}\n{"wrong": "登陆", "right": "登录"}',
     ],
@@ -50,7 +53,16 @@ def test_rules_in_a_workbook(tmp_path):
         ("正确,听成\n账号,帐号", "line 1: this may be a header"),
         (",账号", "line 1: a rule has nothing to replace"),
         ("帐号,账号\nfrom,to", "line 1: this looks like a rule"),
-        ("帐号,账号\n嗯,", "line 2: 嗯 →  changes the length"),
+        ("帐号,账号\n嗯,<delete>", "line 2: 嗯 →  changes the length"),
+        ("帐号,账号\n不能,", "line 2: 不能 has no replacement"),
+        ("一千,1,000", "line 1: this has more than two sides"),
+        ("苹果十五 iPhone 15", "line 1: this has more than two sides"),
+        ("一千 1,000", "line 1: it is unclear"),
+        ("两点十五 2:15", "line 1: it is unclear"),
+        ("帐号<=账号", "line 1: it is unclear"),
+        ("帐号,账号#常见", "line 1: it is unclear"),
+        ("规范词,误写\n账号,帐号", "line 1: this may be a header"),
+        (r"(\d+)赫兹 = \1Hz", "line 1: .* regular expression"),
     ],
 )
 def test_a_doubtful_rule_is_refused_by_its_line(tmp_path, content, message):
@@ -58,9 +70,20 @@ def test_a_doubtful_rule_is_refused_by_its_line(tmp_path, content, message):
         read_rules(write(tmp_path / "rules.txt", content), keep_length=True)
 
 
-def test_a_rule_with_no_replacement_deletes_and_is_pointed_out(tmp_path, caplog):
-    assert read_rules(write(tmp_path / "rules.txt", "嗯,\n帐号,账号")) == {"嗯": "", "帐号": "账号"}
-    assert "no replacement for 嗯" in caplog.text
+def test_quotes_and_the_word_delete_settle_a_rule(tmp_path):
+    path = write(tmp_path / "rules.txt", '嗯,<delete>\n一千,"1,000"\n井号,"a #b"\nC sharp,C#')
+    assert read_rules(path) == {"嗯": "", "一千": "1,000", "井号": "a #b", "C sharp": "C#"}
+
+
+@pytest.mark.parametrize("text", ["3.5", "0.3", "3:10", "3,000", "13", "登\t陆", "登\n\n陆"])
+def test_a_rule_does_not_fire_within_a_number_or_across_fields(text):
+    assert apply({"3": "三", **RULES}, f"3个，{text}").corrected == f"三个，{text}"
+
+
+@pytest.mark.parametrize(("start", "expected"), [("00:00:02", "录"), ("00:10:02", "陆")])
+def test_a_rule_does_not_fire_across_a_long_silence(corrected, start, expected):
+    cues = f"1\n00:00:01,000 --> 00:00:02,000\n请先登\n\n2\n{start},000 --> {start},900\n陆地上\n"
+    assert corrected("a.srt", cues, rules=RULES) == cues.replace("陆", expected)
 
 
 def test_the_corrector_leaves_what_a_rule_wrote():

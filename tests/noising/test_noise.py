@@ -124,10 +124,15 @@ def test_an_unknown_header_of_confusions_is_refused(tmp_path, header):
         read_confusions(write(tmp_path / "list.csv", f"{header}\n在,再\n权力,权利\n"))
 
 
+def test_bare_pairs_need_a_header_since_rules_are_written_the_other_way_round(tmp_path):
+    with pytest.raises(tongyin.TongyinError, match=r"line 1: .* right,wrong"):
+        read_confusions(write(tmp_path / "list.csv", "帐号,账号\n在,再\n"))
+
+
 @pytest.mark.parametrize("entry", ["权利 权力", "正确 政确", "十四 事实"])
 def test_a_first_entry_is_not_taken_for_a_header(tmp_path, entry):
     right, wrong = entry.split()
-    assert read_confusions(write(tmp_path / "list", f"{entry}\n再 在\n")).weights == {
+    assert read_confusions(write(tmp_path / "list", f"{entry}\n再 在 1\n")).weights == {
         right: {wrong: 1},
         "再": {"在": 1},
     }

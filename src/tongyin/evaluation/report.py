@@ -3,7 +3,6 @@
 import re
 from io import StringIO
 from itertools import cycle
-from pathlib import Path
 
 import matplotlib
 import numpy as np

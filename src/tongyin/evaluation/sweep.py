@@ -33,7 +33,7 @@ from tongyin.tasks.registry import TASKS
 
 log = logging.getLogger(__name__)
 
-_REPORT = page_kind("report of tongyin's", "(?!Review · tongyin)[^<]*(?:tongyin|TITLE)")
+_REPORT = page_kind("report of tongyin's", "Robustness report: ")
 USUAL_RATES = (0, 0.1, 0.2, 0.5)
 
 Models = StrPath | Model | Sequence[StrPath | Model] | Mapping[str, StrPath | Model]

@@ -21,9 +21,9 @@ from tongyin.formats.files import StrPath, checked_path
 from tongyin.hotwords.index import Hotwords, HotwordSource, as_hotwords
 from tongyin.inference.corrector_loading import language_head
 from tongyin.inference.labeller import Labeller
-from tongyin.inference.resolver import Resolver
 from tongyin.inference.loading import load_any, load_parts
 from tongyin.inference.predictor import Model, check_shape
+from tongyin.inference.resolver import Resolver
 from tongyin.model.architectures import read_config, require_known
 from tongyin.storage.folders import find_model
 from tongyin.storage.layout import GRAPH_FILE

@@ -4,7 +4,6 @@ import logging
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
-from pathlib import Path
 from typing import NamedTuple
 
 from tongyin.errors import TongyinError, error_at
@@ -146,15 +145,15 @@ def _blocks(file: TextFile, column: int) -> Iterator[list[_Token]]:
         yield block
 
 
-def write_conll(path: Path, sentences: Iterable[Sentence], scheme: str) -> None:
+def write_conll(out: Output, sentences: Iterable[Sentence], scheme: str) -> None:
     blocks = []
     for _, text, spans, _ in sentences:
         tags = tags_from_spans(spans, len(text), scheme)
         blocks.append("".join(f"{character}\t{tag}\n" for character, tag in zip(text, tags, strict=True)) + "\n")
-    write_text(path, "".join(blocks))
+    out.write_text("".join(blocks))
 
 
-def write_respelt(path: Path, file: TextFile, conll: Conll, texts: Iterable[str]) -> None:
+def write_respelt(out: Output, file: TextFile, conll: Conll, texts: Iterable[str]) -> None:
     """A copy of `file` with all of its columns, and with `texts`, each as long as its sentence, for the tokens."""
     lines = list(file.lines())
     for sentence, text in zip(conll.sentences, texts, strict=True):
@@ -162,4 +161,4 @@ def write_respelt(path: Path, file: TextFile, conll: Conll, texts: Iterable[str]
             if text[start:end] != sentence.text[start:end]:
                 at = list(_FIELD.finditer(lines[line - 1]))[conll.token_column].start()
                 lines[line - 1] = lines[line - 1][:at] + text[start:end] + lines[line - 1][at + end - start :]
-    write_text(path, "".join(line + "\n" for line in lines))
+    out.write_text("".join(line + "\n" for line in lines))

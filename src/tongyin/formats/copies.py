@@ -31,16 +31,16 @@ log = logging.getLogger(__name__)
 Rewrite = Callable[[str, Sequence[Span]], tuple[str, Sequence[Span]]]
 
 
-def write_copy(data: Data, out: Path, rewrite: Rewrite, encoding: str, columns: str | None) -> None:
+def write_copy(data: Data, out: Output, rewrite: Rewrite, encoding: str, columns: str | None) -> None:
     """In the format that `out` names, or else in that of `data`."""
-    naming, wanted = Columns.parse(columns), format_of_name(out)
+    naming, wanted = Columns.parse(columns), format_of_name(out.path)
     if not is_path(data) or Path(data).is_dir():
         table = read_table(data, encoding, columns)
     else:
         file = TextFile(require_file(data), encoding)
         require_holdable(file.path)
         found = detect_file(file, naming)
-        if found is Format.CONLL and (wanted not in TABLE_FORMATS or suffix_of(out) == suffix_of(file.path)):
+        if found is Format.CONLL and (wanted not in TABLE_FORMATS or suffix_of(out.path) == suffix_of(file.path)):
             return _copy_conll(file, out, rewrite)
         if found in PROSE_FORMATS and len(file.top) > 1 and mostly_hold("\t", file.top):
             raise TongyinError(
@@ -51,7 +51,7 @@ def write_copy(data: Data, out: Path, rewrite: Rewrite, encoding: str, columns: 
     _copy_table(with_answer_roles(held(table)), out, rewrite)
 
 
-def _copy_conll(file: TextFile, out: Path, rewrite: Rewrite) -> None:
+def _copy_conll(file: TextFile, out: Output, rewrite: Rewrite) -> None:
     conll = read_conll(file)
     copies = [rewrite(sentence.text, sentence.spans) for sentence in conll.sentences]
     pairs = zip(copies, conll.sentences, strict=True)
@@ -62,8 +62,8 @@ def _copy_conll(file: TextFile, out: Path, rewrite: Rewrite) -> None:
     write_conll(out, (Sentence(0, text, list(spans)) for text, spans in copies), conll.scheme)
 
 
-def _copy_table(table: Table, out: Path, rewrite: Rewrite) -> None:
-    wanted, is_plain = format_of_name(out), table.format is Format.TEXT
+def _copy_table(table: Table, out: Output, rewrite: Rewrite) -> None:
+    wanted, is_plain = format_of_name(out.path), table.format is Format.TEXT
     if wanted not in (None, *TABLE_FORMATS) and not is_plain:
         endings = ", ".join(suffix for found in TABLE_FORMATS for suffix in SUFFIXES[found])
         raise TongyinError(f"{table.path} is copied as a table, so --out needs one of the endings {endings}.")
@@ -72,14 +72,14 @@ def _copy_table(table: Table, out: Path, rewrite: Rewrite) -> None:
     if is_plain and not any((record["text"] or "").strip() for record in records):
         raise TongyinError(f"{table.path} is empty.")
     if not is_plain or wanted in TABLE_FORMATS:
-        stays_json = table.format is Format.JSON and suffix_of(out) == suffix_of(Path(table.path))
+        stays_json = table.format is Format.JSON and suffix_of(out.path) == suffix_of(Path(table.path))
         return write_table(
             out, table.header, records, table.written_names, Format.JSON if stays_json else Format.SEPARATED
         )
     for row in table.rows:
         if {"\n", "\r"} & set(table.text(row, "text")):
             raise error_at(table.path, row.line, "a text of several lines needs a table as --out, such as .jsonl.")
-    write_text(out, "".join(f"{record['text'] or ''}\n" for record in records))
+    out.write_text("".join(f"{record['text'] or ''}\n" for record in records))
 
 
 def _rewritten(table: Table, row: Row, rewrite: Rewrite, wanted: Format | None) -> dict[str, Any]:

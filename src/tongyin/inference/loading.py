@@ -64,9 +64,7 @@ def load_labeller(
         scope = ScopeDetector.load(folder) if manifest.scope else None
     marking = markers_for(tokenizer, manifest.language, marker_kind(folder, markers))
     encoder = ExampleEncoder(tokenizer, network.positions, task, restorer, marking, manifest.normaliser)
-    return Labeller(
-        task, Labels.of(manifest), manifest.language, encoder, network, syllables, resolver, scope
-    )
+    return Labeller(task, Labels.of(manifest), manifest.language, encoder, network, syllables, resolver, scope)
 
 
 def task_of(model: StrPath) -> str | None:

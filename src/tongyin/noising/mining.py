@@ -12,7 +12,7 @@ from tongyin.formats.files import StrPath
 from tongyin.formats.outputs import Output
 from tongyin.formats.tables.reading import read_table
 from tongyin.formats.tables.table import Table
-from tongyin.noising.confusions import LONGEST_ENTRY, Confusions
+from tongyin.noising.confusions import CONFUSION_LIST, LONGEST_ENTRY, Confusions
 from tongyin.text.script import HAN_RUN, simplified
 
 log = logging.getLogger(__name__)

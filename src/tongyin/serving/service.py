@@ -79,7 +79,9 @@ def _work(texts: Sequence[Any], entries: Entries | None) -> int:
 
 def _spellings(entry: str | dict[str, Any]) -> int:
     aliases = entry.get("aliases") if isinstance(entry, dict) else None
-    return 1 + (len(aliases) if isinstance(aliases, list) else aliases.count("|") + 1 if isinstance(aliases, str) else 0)
+    return 1 + (
+        len(aliases) if isinstance(aliases, list) else aliases.count("|") + 1 if isinstance(aliases, str) else 0
+    )
 
 
 def _lengths(item: Any) -> list[int]:

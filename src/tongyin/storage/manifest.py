@@ -12,7 +12,17 @@ from safetensors import SafetensorError
 
 from tongyin.defaults import LANGUAGES
 from tongyin.errors import TongyinError
-from tongyin.storage.layout import CONFIG_FILE, CORRECTOR_FILE, GRAPH_FILE, MANIFEST, RESTORER_FILE, SCOPE_FILE, SLOT_VALUES_FILE, SYLLABLES_FILE, WEIGHTS_FILE
+from tongyin.storage.layout import (
+    CONFIG_FILE,
+    CORRECTOR_FILE,
+    GRAPH_FILE,
+    MANIFEST,
+    RESTORER_FILE,
+    SCOPE_FILE,
+    SLOT_VALUES_FILE,
+    SYLLABLES_FILE,
+    WEIGHTS_FILE,
+)
 from tongyin.text.normalising import Normaliser
 
 FORMAT_VERSION = 2

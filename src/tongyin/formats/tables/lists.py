@@ -163,9 +163,7 @@ def _header_index(path: Path, top: Sequence[tuple[int, list[str]]], kind: ListKi
     return None
 
 
-def _under_header(
-    path: Path, top: Sequence[tuple[int, list[str]]], rows: Iterable[Cells], naming: Columns
-) -> UserList:
+def _under_header(path: Path, top: Sequence[tuple[int, list[str]]], rows: Iterable[Cells], naming: Columns) -> UserList:
     *titles, (line, header) = top
     if repeated := naming.repeated(header):
         raise error_at(path, line, f"two columns are called {repeated}.")

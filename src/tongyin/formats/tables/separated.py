@@ -42,7 +42,9 @@ def read_separated(path: Path, written: Iterable[str], naming: Columns) -> Table
 def separated_cells(path: Path, lines: Sequence[str], separator: str) -> Iterator[Cells]:
     """The rows of a list whose separator is known. A space after it is no part of a cell."""
     dialect = Dialect(separator, spaced=True)
-    return _split(path, lines, dialect._replace(quoted=separator != "\t" or _quotes_enclose_cells(path, lines, dialect)))
+    return _split(
+        path, lines, dialect._replace(quoted=separator != "\t" or _quotes_enclose_cells(path, lines, dialect))
+    )
 
 
 def _less_hint(lines: Iterable[str]) -> Iterable[str]:

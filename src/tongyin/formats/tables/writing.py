@@ -73,7 +73,7 @@ def _cells(path: Path, header: list[str], records: Sequence[Record], longest: in
 
 
 def _write_separated(out: Output, rows: list[list[str]]) -> None:
-    is_csv = suffix_of(path) == ".csv"
+    is_csv = suffix_of(out.path) == ".csv"
     separator = "," if is_csv else "\t"
     needs_quotes = re.compile(f'[{separator}"\r\n]|^[ \ufeff]')  # the csv module leaves a lone CR bare
     # Quotes in the header tell a reader that those in a TSV file are not part of its text.
@@ -100,7 +100,7 @@ def _write_parquet(out: Output, header: list[str], records: Sequence[Record]) ->
         name = "a column"
         pyarrow.parquet.write_table(pyarrow.table(columns), content)
     except UnicodeEncodeError:
-        raise TongyinError(f"{path} was not written: in {name}, {HALF_A_PAIR}") from None
+        raise TongyinError(f"{out} was not written: in {name}, {HALF_A_PAIR}") from None
     except (pyarrow.ArrowException, OverflowError, TypeError) as error:
         raise TongyinError(
             f"Parquet cannot hold {name}: a column has one type, and integers of at most 64 bits ({error}). "
@@ -115,12 +115,12 @@ def _write_sheet(out: Output, rows: list[list[str]]) -> None:
     import openpyxl
 
     if len(rows) > MAX_SHEET_ROWS:
-        raise TongyinError(f"{path} was not written: a sheet holds {MAX_SHEET_ROWS:,} rows. Write .csv instead.")
+        raise TongyinError(f"{out} was not written: a sheet holds {MAX_SHEET_ROWS:,} rows. Write .csv instead.")
     book, content = openpyxl.Workbook(), BytesIO()
     for row, cells in enumerate(rows, 1):
         for column, text in enumerate(map(escaped, cells), 1):
             if len(text) > MAX_SHEET_CELL_CHARACTERS:
-                raise TongyinError(f"{path} was not written: row {row - 1} is too long for xlsx. Write .jsonl instead.")
+                raise TongyinError(f"{out} was not written: row {row - 1} is too long for xlsx. Write .jsonl instead.")
             book.active.cell(row, column, text).data_type = "s"  # never a formula
     book.save(content)
     with out.writing() as file:

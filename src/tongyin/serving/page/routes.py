@@ -37,7 +37,7 @@ def add_page(app: FastAPI, service: Service) -> None:
         answers = [await _answer(service, name, typed, noisy, entries) for name in service.models]
         has_list = entries or service.default_list.get(language)
         looks_up = has_list and len(request.text) <= limits.LOOKUP_CHARACTERS
-        lookup = (await service.look_up(language, [noisy[0]], entries))[0] if looks_up else None
+        lookup = (await service.look_up(next(iter(service.models)), [noisy[0]], entries))[0] if looks_up else None
         return JSONResponse({"noisy": noisy, "answers": answers, "lookup": lookup, "pairs": pairs})
 
 

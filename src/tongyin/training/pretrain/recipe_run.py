@@ -19,13 +19,13 @@ from tongyin.encoding.tokens import Tokenizer
 from tongyin.encoding.vocabulary import missing_characters, tokens_to_add
 from tongyin.evaluation.model_card import write_card
 from tongyin.formats.data import Data
+from tongyin.formats.outputs import Output, sync
 from tongyin.formats.synonyms import Synonyms
 from tongyin.model.growth import grow
 from tongyin.model.hardware import Hardware
 from tongyin.model.networks import LanguageNetwork
 from tongyin.model.weights import load_base, save_network
 from tongyin.sound.languages import get_language
-from tongyin.formats.outputs import Output, sync
 from tongyin.storage.checksums import seal
 from tongyin.storage.identity import digest
 from tongyin.storage.layout import CURVES, KEPT_STEP
