@@ -7,7 +7,7 @@ from random import Random
 from typing import Any
 
 from benchmarks.robustness.injected import trained
-from tongyin.formats.outputs import write_text
+from tongyin.formats.outputs import Output
 from tongyin.noising.generation import Noise
 from tongyin.tasks.alignment import with_placed_slots
 from tongyin.tasks.datasets import read_dataset
@@ -19,7 +19,7 @@ Row = dict[str, Any]
 
 
 def write_rows(path: Path, rows: Iterable[Row]) -> Path:
-    write_text(path, "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows))
+    Output(path).write_text("".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows))
     return path
 
 

@@ -9,6 +9,7 @@ from random import Random
 from benchmarks.assistant.baselines import Row, write_rows
 from benchmarks.assistant.spoken import heard_again
 from tongyin.defaults import DEMO_DATA
+from tongyin.formats.outputs import Output
 from tongyin.formats.tables.writing import write_table
 
 REQUESTS = {
@@ -64,7 +65,7 @@ def main() -> None:
         for slot in ("contact", "destination")
         for number, name in enumerate(dict.fromkeys(" ".join(VALUES[slot]).split()), 1)
     ]
-    write_table(DEMO_DATA / "names.csv", ["name", "id", "label"], names)
+    write_table(Output(DEMO_DATA / "names.csv"), ["name", "id", "label"], names)
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ import tongyin
 from benchmarks.harness import parser, print_header, print_row, run_tongyin
 from tongyin.defaults import DEFAULT_BASE
 from tongyin.encoding.tokens import Tokenizer
-from tongyin.formats.outputs import write_text
+from tongyin.formats.outputs import Output
 from tongyin.storage.folders import find_model
 from tongyin.tasks.datasets import read_dataset
 from tongyin.text.script import HAN_RUN
@@ -32,8 +32,7 @@ def main() -> None:
     for copy, path in product(range(10), sources[0].iterdir()):
         text, swap = path.read_text(encoding="utf-8"), str.maketrans(common, common[copy:] + common[:copy])
         pages = (json.loads(line) for line in text.split("\n") if line)
-        write_text(
-            large / f"{copy}-{path.name}",
+        Output(large / f"{copy}-{path.name}").write_text(
             "".join(json.dumps(p | {"text": p["text"].translate(swap)}) + "\n" for p in pages),
         )
     cost = run_tongyin("corpus", large, "--out", options.out / "cantonese-tenfold.txt", "--language", "yue")

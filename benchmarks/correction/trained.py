@@ -8,6 +8,7 @@ from benchmarks.datasets import error_sets
 from benchmarks.harness import parser
 from benchmarks.robustness.injected import PAIR, trained
 from tongyin.defaults import DEFAULT_BASE
+from tongyin.formats.outputs import Output
 from tongyin.formats.tables.writing import write_table
 from tongyin.inference.correcting import open_corrector
 
@@ -30,7 +31,7 @@ def main() -> None:
             report("No training", open_corrector(options.base), test)
             continue
         rows = [{"text": p.label} if name == "clean-text" else {"source": p.text, "target": p.label} for p in pairs]
-        write_table(table := folder / f"{name}.jsonl", list(rows[0]), rows)
+        write_table(Output(table := folder / f"{name}.jsonl"), list(rows[0]), rows)
         flags = [*PAIR.get(name, []), "--task", "correct", "--base", options.base, "--seed", options.seed]
         cost = trained(folder, name, table, *flags, *(["--epochs", options.epochs] if options.epochs else []))
         title = f"{name}: {len(pairs)} rows, {cost.minutes:.1f} min, {cost.gigabytes:.1f} GB"

@@ -8,6 +8,7 @@ import tongyin
 from benchmarks.datasets.suites import NOISY_TESTS, PYCORRECTOR, homophone_list, msra
 from benchmarks.harness import parser, print_header, print_row
 from tongyin.formats.conll import Sentence, write_conll
+from tongyin.formats.outputs import Output
 from tongyin.formats.tables.writing import write_table
 from tongyin.noising.confusions import Confusions, read_confusions
 from tongyin.sound.words import character_counts
@@ -24,7 +25,7 @@ def write_smp2017(data: Path, folder: Path) -> Path:
             for path in sorted((data / "smp2017" / split).glob("*.txt"))
             for line in filter(str.strip, path.read_text(encoding="utf-8-sig").splitlines())
         ]
-        write_table(folder / f"{name}.csv", ["text", "label"], rows)
+        write_table(Output(folder / f"{name}.csv"), ["text", "label"], rows)
     return folder / "test.csv"
 
 
@@ -36,13 +37,13 @@ def write_msra(data: Path, folder: Path, scratch: Path) -> Path:
     suite = msra(data, scratch)
     seen, test = sample(suite.train, MSRA_TRAIN + MSRA_DEV), sample(suite.tests["Clean"], MSRA_TEST)
     for name, sentences in (("train", seen[:MSRA_TRAIN]), ("dev", seen[MSRA_TRAIN:]), ("test", test)):
-        write_conll(folder / f"{name}.conll", sentences, "BIO")
+        write_conll(Output(folder / f"{name}.conll"), sentences, "BIO")
     return folder / "test.conll"
 
 
 def by_frequency(listed: Path, path: Path) -> Path:
     counts, evenly = character_counts("cmn"), read_confusions(listed).weights
-    Confusions({right: {wrong: counts[wrong] + 1 for wrong in evenly[right]} for right in evenly}).save(path)
+    Confusions({right: {wrong: counts[wrong] + 1 for wrong in evenly[right]} for right in evenly}).save(Output(path))
     return path
 
 

@@ -9,7 +9,7 @@ from zipfile import ZipFile
 import pycantonese
 
 import tongyin
-from tongyin.formats.outputs import write_text
+from tongyin.formats.outputs import Output
 from tongyin.text.script import HAN_RUN, simplified
 
 # Neither list is used in training or tuning: they only make test noise.
@@ -50,7 +50,7 @@ def homophone_list(path: Path, columns: int, scratch: Path) -> Path:
     cells = ([simplified("".join(HAN_RUN.findall(cell))) for cell in line.split("\t")[:columns]] for line in lines)
     rows = [f"{right} {''.join(wrong)}" for right, *wrong in cells if len(right) == 1 and any(wrong)]
     listed = scratch / f"{path.stem}-{columns}.txt"
-    write_text(listed, "\n".join(rows))
+    Output(listed).write_text("\n".join(rows))
     return listed
 
 
@@ -82,7 +82,7 @@ def weibo(data: Path, scratch: Path) -> Suite:
 
 def msra(data: Path, scratch: Path) -> Suite:
     with ZipFile(data / "msra-ner/dh_msra.zip") as archive:
-        write_text(scratch / "msra.conll", archive.read("dh_msra.txt")[:MSRA_TRAINING_BYTES].decode())
+        Output(scratch / "msra.conll").write_text(archive.read("dh_msra.txt")[:MSRA_TRAINING_BYTES].decode())
     return Suite(scratch / "msra.conll", None, {"Clean": data / "msra-ner/msra_test_bio.txt"})
 
 
@@ -94,7 +94,7 @@ def jyutping_list(data: Path, scratch: Path) -> Path:
         if reading := pycantonese.characters_to_jyutping(character)[0][1]:
             by_sound[reading[:-1]].append(character)
     rows = (f"{right} {''.join(group)}" for group in by_sound.values() for right in group if len(group) > 1)
-    write_text(listed := scratch / "jyutping.txt", "\n".join(rows))
+    Output(listed := scratch / "jyutping.txt").write_text("\n".join(rows))
     return listed
 
 

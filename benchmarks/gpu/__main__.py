@@ -23,7 +23,7 @@ from benchmarks.speed import peers
 from benchmarks.speed.peak import seconds
 from tongyin.defaults import DEFAULT_BASE
 from tongyin.formats.files import read_lines
-from tongyin.formats.outputs import write_text
+from tongyin.formats.outputs import Output
 from tongyin.formats.tables.writing import write_table
 from tongyin.model.hardware import Hardware
 from tongyin.storage.folders import find_model
@@ -47,7 +47,9 @@ def fine_tuning(data: Path, base: Path, size: int, folder: Path) -> None:
     examples = [dataset.examples[index * 7 % len(dataset.examples)] for index in range(size)]
     train, dev, labels = folder / "train.csv", folder / "dev.csv", dataset.labels()
     for path, part in ((train, examples), (dev, examples[:1])):  # with a dev file, nothing is held out of the epoch
-        write_table(path, ["text", "label"], [{"text": example.text, "label": example.label} for example in part])
+        write_table(
+            Output(path), ["text", "label"], [{"text": example.text, "label": example.label} for example in part]
+        )
     texts, answers = [example.text for example in examples], [labels.index(example.label) for example in examples]
     ours = partial(tongyin.train, train, folder / "tuned", dev=dev, base=base, epochs=1, batch_size=peers.BATCH_SIZE)
     race("Fine-tuning with --plain", partial(ours, plain=True), partial(peers.fine_tune, base, texts, answers, folder))
@@ -76,7 +78,7 @@ def interrupted_at(step: int) -> Iterator[None]:
 
 def resuming(corpus: Path, base: Path, folder: Path, deterministic: bool) -> None:
     recipe, whole, broken = (folder / f"{name}-{deterministic}" for name in ("recipe.toml", "whole", "broken"))
-    write_text(recipe, 'extends = "markbert+pmbert"\nworkers = 2\ngradient_checkpointing = true')
+    Output(recipe).write_text('extends = "markbert+pmbert"\nworkers = 2\ngradient_checkpointing = true')
     run = partial(tongyin.pretrain, corpus, base=base, recipe=recipe, steps=RESUMED_STEPS, batch_size=peers.BATCH_SIZE)
     torch.use_deterministic_algorithms(deterministic)
     run(whole)
@@ -115,7 +117,9 @@ def main() -> None:
     texts, base = [line[: options.characters] for line in islice(lines, options.texts)], find_model(options.base)
     with TemporaryDirectory() as name:
         folder = Path(name)
-        write_text(corpus := folder / "corpus.txt", "\n\n".join(texts))  # each a document, so that none are joined
+        Output(corpus := folder / "corpus.txt").write_text(
+            "\n\n".join(texts)
+        )  # each a document, so that none are joined
         fine_tuning(options.data, base, options.texts, folder)
         pretraining(texts, corpus, base, folder)
         for deterministic in (False, True):

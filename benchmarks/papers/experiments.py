@@ -21,7 +21,7 @@ from benchmarks.harness import parser, print_header, print_row, score
 from benchmarks.papers.baselines import TUNINGS
 from benchmarks.papers.tables import ROBUST, TABLES, Row, Table
 from tongyin.defaults import DEFAULT_BASE
-from tongyin.formats.outputs import write_text
+from tongyin.formats.outputs import Output
 from tongyin.noising.confusions import read_confusions
 from tongyin.noising.generation import Noise
 from tongyin.storage.folders import find_model, marker_kind
@@ -45,7 +45,7 @@ def digest(content: object) -> str:
 def pretrained(row: Row, options: Namespace) -> Path:
     if row.recipe is None:
         return find_model(options.base)
-    write_text(recipe := options.out / f"{digest(row.recipe)}.toml", row.recipe)
+    Output(recipe := options.out / f"{digest(row.recipe)}.toml").write_text(row.recipe)
     plan, corpus = read_recipe(recipe), options.corpus or options.data / "mandarin-text"
     folder = options.out / f"base-{digest((plan, options.base, corpus.resolve(), options.steps, options.seed))}"
     if not folder.exists():
@@ -155,7 +155,7 @@ def main() -> None:
             cell = base, row.tuning, row.markers, name, replace(table, rows={}, suites=())
             record = options.out / f"scores-{digest((cell, options.epochs, options.examples, options.seed))}.json"
             if not record.exists():
-                write_text(record, json.dumps(run_cell(table, row, suite, base, options)))
+                Output(record).write_text(json.dumps(run_cell(table, row, suite, base, options)))
             scores[title, name] = json.loads(record.read_text())
         print_row(title, *(value for name in suites for value in scores[title, name]))
     plot(table, list(suites), scores, options.out / f"{options.table}.png")

@@ -15,7 +15,7 @@ from benchmarks.harness import parser, print_header, print_row
 from benchmarks.pretraining.recipes import set_up
 from tongyin.defaults import DEFAULT_BASE
 from tongyin.formats.files import read_lines
-from tongyin.formats.outputs import write_text
+from tongyin.formats.outputs import Output
 from tongyin.storage.folders import find_model
 from tongyin.training.engine.prefetch import MOST_WORKERS, prefetched
 from tongyin.training.pretrain.recipe_files import read_recipe
@@ -34,7 +34,7 @@ def measure(name: str, data: Path, workers: int, steps: int, folder: Path) -> No
     """Batches have a GPU's size. Tokens are those of the text, without markers or special tokens."""
     recipe = read_recipe(name).model_copy(update={"tokens_per_pass": GPU_TOKENS_PER_PASS})
     lines = read_lines(data / "mandarin-text/CLUECorpusSmall_bert_sampled.txt")
-    write_text(corpus := folder / "corpus.txt", "\n".join(islice(lines, LINES)))
+    Output(corpus := folder / "corpus.txt").write_text("\n".join(islice(lines, LINES)))
     run, objective, sequences = set_up(recipe, find_model(DEFAULT_BASE), corpus, data, folder)
     prepare, size = partial(run.batch, objective, sequences, recipe.batch_size), recipe.batch_size
     prepare(steps)  # loads the word lists, which a long run does once

@@ -15,7 +15,7 @@ from benchmarks.pretraining import probes
 from benchmarks.pretraining.recipes import THESAURUS, THESAURUS_ENCODING
 from benchmarks.pretraining.small_base import write_small_base
 from tongyin.formats.files import read_lines
-from tongyin.formats.outputs import write_text
+from tongyin.formats.outputs import Output
 from tongyin.storage.layout import KEPT_STEP
 
 CONTROL = "bert"
@@ -47,14 +47,14 @@ def write_corpora(data: Path, out: Path) -> dict[str, Path]:
         seen = set(texts[language])
         texts[f"{language}-test"] = [line for line in lines if len(line) > 8 and line not in seen]
     for name, lines in texts.items():
-        write_text(out / f"{name}.txt", "\n".join(lines))
+        Output(out / f"{name}.txt").write_text("\n".join(lines))
     return {name: out / f"{name}.txt" for name in texts}
 
 
 def pretrained(name: str, corpus: Path, base: Path, steps: int, data: Path, out: Path) -> list[Path]:
     """The base, and each kept step."""
     interval = steps // POINTS
-    write_text(recipe := out / f"{name}.toml", SMALL_RUN.format(name=name, interval=interval))
+    Output(recipe := out / f"{name}.toml").write_text(SMALL_RUN.format(name=name, interval=interval))
     synonyms = data / THESAURUS if name == "markbert" else None
     folder = tongyin.pretrain(
         corpus, out / name, recipe=recipe, base=base, steps=steps, resume=True, synonyms=synonyms,

@@ -18,6 +18,7 @@ from zipfile import ZipFile
 
 import tongyin
 from tongyin.corpus.documents import read_documents
+from tongyin.formats.outputs import Output
 from tongyin.formats.synonyms import read_synonyms
 from tongyin.formats.tables.writing import write_table
 from tongyin.hotwords.files import read_entries
@@ -195,7 +196,7 @@ def findings(files: int, seed: int, folder: Path) -> Iterator[str]:
     for name, (text, parsers) in SAMPLES.items():
         path = folder / name
         if not text:
-            write_table(path, ["text", "label"], [{"text": "你好", "label": "a"}])
+            write_table(Output(path), ["text", "label"], [{"text": "你好", "label": "a"}])
         sample = text.encode() or path.read_bytes()
         for _ in range(files):
             path.write_bytes(damaged(sample, random))

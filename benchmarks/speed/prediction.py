@@ -14,7 +14,7 @@ from benchmarks.robustness.injected import prepared, trained
 from benchmarks.speed import peers, runtime_peer
 from benchmarks.speed.fine_tuning import FEWER_LAYERS, RUNS
 from benchmarks.speed.peak import BASE_OPERATIONS, matrix_peak, operations_of, tokens_of
-from tongyin.formats.outputs import write_text
+from tongyin.formats.outputs import Output
 from tongyin.formats.tables.writing import write_table
 from tongyin.model.hardware import Hardware
 from tongyin.tasks.datasets import read_dataset
@@ -71,8 +71,8 @@ def prediction(data: Path, out: Path, rounds: int) -> None:
     source = exported(data, out, "--plain, transformers")
     if not (quantised := source.with_name("runtime-int8")).exists():
         runtime_peer.quantise(source, quantised)
-    write_text(file := out / "sentences.txt", "\n".join(texts))
-    write_text(by_length := out / "sentences-by-length.txt", "\n".join(sorted(texts, key=len)))
+    Output(file := out / "sentences.txt").write_text("\n".join(texts))
+    Output(by_length := out / "sentences-by-length.txt").write_text("\n".join(sorted(texts, key=len)))
 
     def one_round() -> Iterator[tuple[str, Cost, float]]:
         latency = _latency(peers.classifier(source), texts)
@@ -107,7 +107,7 @@ def memory(data: Path, out: Path) -> None:
     folder, texts = exported(data, out, "ONNX int8"), Random(0).sample(sentences(data), 1000)
     print_header(["Sentences in a CSV file", "Peak GB of the int8 export"])
     for times in (1, 10):
-        write_table(file := out / "sentences.csv", ["text"], [{"text": text} for text in texts * times])
+        write_table(Output(file := out / "sentences.csv"), ["text"], [{"text": text} for text in texts * times])
         print_row(times * len(texts), f"{run_tongyin('predict', folder, '--input', file).gigabytes:.2f}")
 
 

@@ -11,7 +11,7 @@ from benchmarks.speed import peers
 from benchmarks.speed.peak import BASE_OPERATIONS, matrix_peak, seconds, tokens_of
 from tongyin.defaults import DEFAULT_BASE
 from tongyin.formats.files import read_lines
-from tongyin.formats.outputs import write_text
+from tongyin.formats.outputs import Output
 from tongyin.model.hardware import Hardware
 from tongyin.storage.folders import find_model
 
@@ -21,7 +21,7 @@ LENGTH = 126
 def pretraining(data: Path, folder: Path, scale: int) -> None:
     lines = filter(None, read_lines(data / "mandarin-text/CLUECorpusSmall_bert_sampled.txt"))
     texts, base = [line[:LENGTH] for line in islice(lines, 256 * scale)], find_model(DEFAULT_BASE)
-    write_text(corpus := folder / "corpus.txt", "\n\n".join(texts))  # each a document, so that none are joined
+    Output(corpus := folder / "corpus.txt").write_text("\n\n".join(texts))  # each a document, so that none are joined
     hardware = Hardware.detect()
     runs: dict[str, Callable[[], object]] = {
         title: partial(peers.pretrain, base, texts, folder, **options)

@@ -21,7 +21,7 @@ def apply(rules, text, keep=()):
 @pytest.mark.parametrize(
     "content",
     [
-        *(f"帐号{mark}账号\n登陆{mark}登录" for mark in ["\t", ",", ";", " ", "，", "=", " -> ", "=>", "→", " --> ", ": ", "："]),
+        *(f"帐号{mark}账号\n登陆{mark}登录" for mark in [*"\t,; ，=→：", " -> ", "=>", " --> ", ": "]),
         "\ufeff# 备注\r\n\r\nWrong,Right\r\n帐号,账号\r\n,\r\n登陆,登录\r\n",
         '术语表\n正确,错误,备注\n账号,帐号,"见手册, 第一章"\n登录,登陆,',
         "帐号,账号 # 常见\n登陆,登录",

@@ -10,6 +10,7 @@ from samples import write
 from tongyin import TongyinError
 from tongyin.corpus.documents import read_documents
 from tongyin.formats import files
+from tongyin.formats.outputs import Output
 from tongyin.formats.tables.writing import write_table
 from tongyin.tasks.datasets import read_dataset, read_inputs
 from tongyin.text.spans import Span
@@ -47,13 +48,13 @@ def test_files_as_people_save_them_read_alike(tmp_path, content):
 @pytest.mark.parametrize("suffix", [".csv", ".tsv", ".jsonl", ".parquet", ".xlsx"])
 def test_every_format_round_trips(tmp_path, suffix):
     path = tmp_path / f"data{suffix}"
-    write_table(path, ["text", "label"], [{"text": text, "label": label} for text, label in ROWS])
+    write_table(Output(path), ["text", "label"], [{"text": text, "label": label} for text, label in ROWS])
     assert rows_of(path) == ROWS
 
 
 def test_a_formula_is_written_as_text(tmp_path):
     for name in ("data.csv", "data.xlsx"):
-        write_table(tmp_path / name, ["text"], [{"text": "=1+1"}])
+        write_table(Output(tmp_path / name), ["text"], [{"text": "=1+1"}])
     assert (tmp_path / "data.csv").read_text() == "\ufefftext\n'=1+1\n"
     assert openpyxl.load_workbook(tmp_path / "data.xlsx").active["A2"].data_type == "s"
 
@@ -192,7 +193,9 @@ def test_a_pipe_loses_no_rows(tmp_path):
 
 @pytest.mark.parametrize("suffix", [".csv", ".tsv", ".jsonl"])
 def test_a_table_of_inputs_is_never_held_whole(tmp_path, suffix):
-    write_table(path := tmp_path / f"a{suffix}", ["text"], [{"text": f"{'明天' * 100}{row}"} for row in range(2000)])
+    write_table(
+        Output(path := tmp_path / f"a{suffix}"), ["text"], [{"text": f"{'明天' * 100}{row}"} for row in range(2000)]
+    )
     tracemalloc.start()
     rows = sum(1 for _ in read_inputs(path))
     peak = tracemalloc.get_traced_memory()[1]
@@ -217,7 +220,7 @@ def test_a_cell_past_the_limit_is_named(tmp_path, name):
 def test_the_limits_count_what_is_unpacked(tmp_path, monkeypatch):
     monkeypatch.setattr(files, "MAX_HELD_BYTES", 20_000)
     for name in ("a.csv.gz", "a.parquet"):
-        write_table(tmp_path / name, ["text", "label"], [{"text": "好" * 100, "label": "a"}] * 100)
+        write_table(Output(tmp_path / name), ["text", "label"], [{"text": "好" * 100, "label": "a"}] * 100)
         assert (tmp_path / name).stat().st_size < 20_000
         with pytest.raises(TongyinError, match="the limit for a file that is read whole"):
             read_dataset(tmp_path / name)

@@ -12,7 +12,7 @@ from samples import write
 
 import tongyin
 from tongyin import TongyinError
-from tongyin.formats.outputs import write_text
+from tongyin.formats.outputs import Output
 from tongyin.formats.tables.cells import cell_text, nested
 from tongyin.formats.tables.reading import read_table
 from tongyin.formats.tables.writing import write_table
@@ -42,7 +42,7 @@ def test_any_cells_read_back_equal(tmp_path, suffix):
         header = random.sample(["text", "label", "note"], 3) if random.random() < 0.8 else ["text"]
         rows = [{name: cell(random) for name in header} for _ in range(random.randint(1, 8))]
         rows = [row for row in rows if "".join(row.values()).strip()] or [dict.fromkeys(header, "好")]
-        write_table(path, header, rows)
+        write_table(Output(path), header, rows)
         table = read_table(path)
         assert [{name: cell_text(row.values.get(name)) for name in table.header} for row in table.rows] == rows
 
@@ -51,7 +51,7 @@ def test_any_cells_read_back_equal(tmp_path, suffix):
 def test_no_noise_keeps_every_cell_and_entity(tmp_path, suffix):
     random, source, copy = Random(1), tmp_path / f"a{suffix}", tmp_path / f"b{suffix}"
     rows = [tagged_row(random) for _ in range(60)]
-    write_table(source, list(rows[0]), rows)
+    write_table(Output(source), list(rows[0]), rows)
     tongyin.noise(source, copy, rate=0)
     copied = [row.values for row in read_table(copy).rows]
     assert [{**row, "note": row["note"] or "", "entities": nested(row["entities"])} for row in copied] == rows
@@ -138,7 +138,7 @@ def test_binary_text_in_parquet_is_text_or_is_refused(tmp_path):
 def test_an_output_keeps_its_link_and_its_mode_and_never_replaces_a_linked_input(tmp_path):
     (target := write(tmp_path / "target.txt", "old")).chmod(0o600)
     (link := tmp_path / "link.txt").symlink_to(target)
-    write_text(link, "新")
+    Output(link).write_text("新")
     assert link.is_symlink() and target.read_text(encoding="utf-8") == "新" and target.stat().st_mode & 0o777 == 0o600
     os.link(target, tmp_path / "same.txt")
     with pytest.raises(TongyinError, match="also an input"):

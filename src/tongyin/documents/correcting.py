@@ -71,7 +71,7 @@ def correct_file(
         if review is not None:
             require_reviewable(document)
         # The page is put in place first, since it may be about to hold the only copy of the original.
-        file = target and outputs.enter_context(open_output(target))
+        file = outputs.enter_context(open_output(target)) if target else None
         page = page_target and outputs.enter_context(
             open_output(page_target, partial(keep_earlier_page, page_target.path, document))
         )

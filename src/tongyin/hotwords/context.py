@@ -31,7 +31,10 @@ _FRAMES = [  # what stands before the name, and what after
     (re.compile(""), re.compile("先生|女士|小姐|同学|的(?:电话|手机|号码|微信|邮箱|生日)")),
 ]
 # The last characters of words for people and offices, which can be rung up as well as any name: 经理, 同事, 公司.
-_ENDS_A_ROLE = "师生员长理家友事户司队人民者士官妈爸哥姐弟妹叔姨爷奶婆公总板导学校院局部所店行方们己位客服宝亲子儿女察卫业东管记书任"
+_ENDS_A_ROLE = (
+    "师生员长理家友事户司队人民者士官总板导学校院局部所店行方们己位客服察卫业东管记书任"
+    "妈爸哥姐弟妹叔姨爷奶婆公宝亲子儿女"
+)
 
 
 def reads_as_words(hypothesis: Hypothesis) -> bool:

@@ -49,7 +49,7 @@ def is_timed(header: Iterable[str]) -> bool:
 
 
 def times_of(row: Mapping[str, object]) -> tuple[float, float] | None:
-    fields = {name.casefold(): value for name, value in row.items()}
+    fields: dict[str, Any] = {name.casefold(): value for name, value in row.items()}
     offsets, stamp = fields.get("offsets"), fields.get("timestamp")  # of whisper.cpp, and of the transformers pipeline
     times: Any = (offsets.get("from"), offsets.get("to")) if isinstance(offsets, dict) else stamp
     try:
