@@ -117,9 +117,7 @@ def main() -> None:
     texts, base = [line[: options.characters] for line in islice(lines, options.texts)], find_model(options.base)
     with TemporaryDirectory() as name:
         folder = Path(name)
-        Output(corpus := folder / "corpus.txt").write_text(
-            "\n\n".join(texts)
-        )  # each a document, so that none are joined
+        Output(corpus := folder / "corpus.txt").write_text("\n\n".join(texts))  # each its own document
         fine_tuning(options.data, base, options.texts, folder)
         pretraining(texts, corpus, base, folder)
         for deterministic in (False, True):

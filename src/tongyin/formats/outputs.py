@@ -76,7 +76,7 @@ def _state(path: Path) -> int:
     """By content, since a file's time moves in ticks, and moves too when nothing has changed."""
     total = 0
     with path.open("rb") as file:
-        while block := file.read(1 << 20):
+        while block := file.read(1 << 16):
             total = zlib.crc32(block, total)
     return total
 
