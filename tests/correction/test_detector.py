@@ -11,6 +11,7 @@ from tongyin.backends.weight_arrays import WeightArrays
 from tongyin.correction import detector
 from tongyin.correction.ranking import Ranker
 from tongyin.correction.search import QUICK_SEARCH, WIDE_SEARCH
+from tongyin.inference import corrector_loading
 from tongyin.inference.corrector_loading import corrector_parts
 
 TEXTS = ["明天下午开会讨伦。", "我去图馆。"]
@@ -21,6 +22,7 @@ TERMS = [[0, 3, 2.0], [1, 5, -2.0], [1, 9, 1.5]]
 def ship(base, tmp_path, monkeypatch):
     """A detector for the tiny base, in place of the real one."""
     monkeypatch.setattr(detector, "DETECTOR", tmp_path / "detector.toml")
+    monkeypatch.setattr(corrector_loading, "_LOADED", {})
 
     def write(bias=0.0, drift=0.0):
         known_by = [[1, 5, float(WeightArrays(base)[detector.biases_of(1)][5]) + drift]]

@@ -53,7 +53,7 @@ def test_lookup_answers_as_the_library_does(client, places):
     assert "200 characters" in client.post("/lookup", json={"texts": ["好" * 201]}).text
 
 
-def test_a_reload_brings_the_new_list_and_a_failed_one_keeps_the_old(client, places):
+def test_a_reload_brings_the_new_list_and_a_failed_one_keeps_the_old(client, places, caplog):
     write(places, "name,id\n深圳,new\n")
     assert candidate_ids(client) == ["default"]
     assert client.post("/hotwords/reload").json() == {"entries": 1}
@@ -64,7 +64,8 @@ def test_a_reload_brings_the_new_list_and_a_failed_one_keeps_the_old(client, pla
         spoil()
         refused = client.post("/hotwords/reload")
         assert refused.status_code == 422
-        assert cause in refused.json()["detail"]
+        assert cause in caplog.text
+        assert cause not in refused.text
         assert candidate_ids(client) == ["new"]
 
 

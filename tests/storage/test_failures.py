@@ -17,7 +17,7 @@ from samples import INTENTS, write, write_intents
 import tongyin
 from tongyin import TongyinError
 from tongyin.storage.manifest import Manifest
-from tongyin.storage.workspace import workspace
+from tongyin.storage.workspace import Workspace, workspace
 from tongyin.training.engine import checkpoints, loop
 
 
@@ -57,7 +57,7 @@ def test_a_kill_before_any_rename_or_removal_loses_nothing(tmp_path):
             write_model(out, "new")
             break
         assert list(out.parent.rglob("model.safetensors"))
-        write_model(out, "new", resume=True)
+        write_model(out, "new", resume=out.with_name("model.partial").exists())
         assert (out / "model.safetensors").read_text() == "new"
         assert (out / "notes.txt").read_text() == "mine"
         assert [path.name for path in out.parent.iterdir()] == ["model"]
@@ -95,14 +95,45 @@ def test_resuming_with_other_inputs_is_refused_by_name(train_tiny, intents, plai
             train_tiny(data, out, plain=True, resume=True, **options)
 
 
-def test_resuming_a_finished_run_trains_nothing(base, corpus, tmp_path):
+def test_resuming_a_finished_run_neither_trains_nor_replaces_it(base, corpus, tmp_path):
     options = {"base": base, "recipe": "bert", "steps": 2}
     first = tongyin.pretrain(corpus, tmp_path / "out", **options)
     with steps_taken() as steps:
         assert tongyin.pretrain(corpus, tmp_path / "out", resume=True, **options) == first
-        assert not steps
-        tongyin.pretrain(corpus, tmp_path / "out", resume=True, seed=1, **options)
-        assert steps == [1, 2]
+        before = weights_of(tmp_path / "out")
+        with pytest.raises(TongyinError, match="no stopped run to resume"):
+            tongyin.pretrain(corpus, tmp_path / "out", resume=True, **options | {"steps": 4})
+    assert not steps
+    assert weights_of(tmp_path / "out") == before
+
+
+def weights_of(folder):
+    return (folder / "model.safetensors").read_bytes()
+
+
+def test_a_damaged_checkpoint_is_refused(train_tiny, intents, tmp_path):
+    with stop_at(2):
+        train_tiny(intents, tmp_path / "out", plain=True)
+    checkpoint = Workspace.beside(tmp_path / "out").checkpoint
+    whole = checkpoint.read_bytes()
+    checkpoint.write_bytes(whole[:-5000] + bytes(4000) + whole[-1000:])
+    with pytest.raises(TongyinError, match="fails its checksum"):
+        train_tiny(intents, tmp_path / "out", plain=True, resume=True)
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_corpus_is_tokenised_once_though_the_first_step_fails(base, corpus, tmp_path, caplog):
+    def run_out_of_memory(step):
+        raise MemoryError
+
+    options = {"base": base, "recipe": "bert", "steps": 2}
+    with pytest.raises(MemoryError), steps_taken(run_out_of_memory):
+        tongyin.pretrain(corpus, tmp_path / "out", **options)
+    with caplog.at_level("INFO", logger="tongyin"):
+        tongyin.pretrain(corpus, tmp_path / "out", batch_size=4, **options)
+    assert "an earlier run tokenised" in caplog.text
+    tongyin.pretrain(corpus, tmp_path / "unbroken", batch_size=4, **options)
+    assert weights_of(tmp_path / "out") == weights_of(tmp_path / "unbroken")
 
 
 def test_a_full_disk_keeps_the_last_checkpoint(command, base, intents, tmp_path, monkeypatch):
