@@ -1,3 +1,4 @@
+from contextlib import suppress
 from itertools import pairwise
 
 import openpyxl
@@ -10,6 +11,7 @@ from samples import write
 from tongyin import TongyinError
 from tongyin.documents.rule_files import read_rules
 from tongyin.documents.rules import Rules
+from tongyin.noising.confusions import read_confusions
 
 RULES = {"帐号": "账号", "登陆": "登录"}
 
@@ -34,6 +36,15 @@ def apply(rules, text, keep=()):
 )  # fmt: skip
 def test_rules_as_people_write_them(tmp_path, content):
     assert read_rules(write(tmp_path / "rules.txt", content)) == RULES
+
+
+@pytest.mark.parametrize("content", ["帐号,账号", "帐号\t账号\n登陆\t登录", "帐,账", "帐 账\n在 再", "帐号 账号 3"])
+def test_no_file_is_both_rules_and_confusions(tmp_path, content):
+    path, read = write(tmp_path / "list.txt", content), []
+    for reader in (read_rules, read_confusions):
+        with suppress(TongyinError):
+            read.append(reader(path))
+    assert len(read) == 1
 
 
 def test_rules_in_a_workbook(tmp_path):

@@ -19,7 +19,7 @@ def test_models_read_the_same_noise_and_gains_are_paired(plain_classifier, inten
 
 def test_noise_that_a_model_trained_on_is_pointed_out(classifier, intents, tmp_path):
     assert "also used to train" in tongyin.evaluate(classifier, intents, noise=0.2).notes[0]
-    listed = tongyin.evaluate(classifier, intents, noise=1, confusions=write(tmp_path / "list", "雨 鱼 1\n"))
+    listed = tongyin.evaluate(classifier, intents, noise=1, confusions=write(tmp_path / "list", "雨 鱼\n"))
     assert listed.notes == []
     assert listed.scores[0].changed == 5 / sum(len(text) for text, _ in INTENTS)
 

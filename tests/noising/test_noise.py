@@ -51,7 +51,7 @@ def test_a_noisy_file_is_seeded_and_keeps_its_labels(intents, tmp_path):
 
 def test_other_columns_are_kept(tmp_path):
     source = write(tmp_path / "a.jsonl", '{"id": 7, "sentence1": "是是", "sentence2": "在在", "note": "是"}\n')
-    tongyin.noise(source, tmp_path / "b.jsonl", rate=1, confusions=write(tmp_path / "list", "是 市 1\n在 再 1\n"))
+    tongyin.noise(source, tmp_path / "b.jsonl", rate=1, confusions=write(tmp_path / "list", "是 市\n在 再\n"))
     assert json.loads((tmp_path / "b.jsonl").read_text()) == {
         "id": 7,
         "sentence1": "市市",

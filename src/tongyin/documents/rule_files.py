@@ -10,7 +10,7 @@ from tongyin.formats.tables.cells import cell_text
 from tongyin.formats.tables.columns import Columns
 from tongyin.formats.tables.headers import Cells, width
 from tongyin.formats.tables.lists import PARTINGS, Form, ListKind, UserList, parted, read_list
-from tongyin.noising.confusions import COLUMN_NAMES, names_sides
+from tongyin.noising.confusions import COLUMN_NAMES, names_sides, pairs_characters
 from tongyin.text.script import HAN
 
 RuleSource = StrPath | Mapping[str, str]
@@ -89,6 +89,9 @@ def _sides(listed: UserList) -> tuple[int, int]:
     if listed.form is Form.ARRAY:
         advice = 'one object such as {"帐号": "账号"}, or records with wrong and right'
         raise TongyinError(f"{listed.source} must hold {advice}.")
+    if pairs_characters(listed):
+        problem = "a list of confusions looks the same, with its right side first. Put wrong right on top."
+        raise error_at(listed.source, listed.rows[0][0], problem)
     if not listed.header:
         return 0, 1
     if len(listed.columns) < 2:

@@ -17,7 +17,7 @@ from tongyin.formats.outputs import FileKind, Output
 from tongyin.formats.tables.cells import cell_text, nested
 from tongyin.formats.tables.columns import Columns
 from tongyin.formats.tables.headers import HEADER_SEARCH_ROWS, is_total
-from tongyin.formats.tables.lists import ListKind, UserList, read_list
+from tongyin.formats.tables.lists import Form, ListKind, UserList, read_list
 from tongyin.formats.tables.table import Origin
 from tongyin.formats.tables.writing import write_table
 from tongyin.sound.languages import get_language
@@ -103,6 +103,13 @@ def names_sides(cells: Sequence[str]) -> bool:
     return len(cells) > 1 and all(map(_ABOUT_SIDES.search, cells[:2])) and not _sound_alike(cells)
 
 
+def pairs_characters(listed: UserList) -> bool:
+    """Whether every line is as bare as `在 再`. Published confusion sets are, so such a list is never read as rules."""
+    lines = (cells[0].split() for _, cells in listed.rows)
+    is_text = listed.form is Form.LINES and bool(listed.rows)
+    return is_text and all(list(map(len, words)) == [1, 1] and is_han("".join(words)) for words in lines)
+
+
 def _is_header(cells: Sequence[str]) -> bool:
     return len(cells) > 1 and ((bool(_NAMING.roles(cells)) and not _sound_alike(cells)) or names_sides(cells))
 
@@ -111,7 +118,8 @@ def _without_header(listed: UserList) -> list[tuple[int, list[str]]]:
     """Bare pairs are also how rules are written, with the wrong side first, so they do not tell which is right."""
     rows = [(line, words) for line, cells in listed.rows if (words := _words(cells))]
     are_pairs = all(len(words) == 2 and len(words[0]) == len(words[1]) for _, words in rows)
-    if rows and (are_pairs or _is_unknown_header([words for _, words in rows[:HEADER_SEARCH_ROWS]])):
+    top = [words for _, words in rows[:HEADER_SEARCH_ROWS]]
+    if rows and ((are_pairs and not pairs_characters(listed)) or _is_unknown_header(top)):
         raise error_at(listed.source, rows[0][0], f"{' '.join(rows[0][1])[:60]!r} {_WHICH_SIDE}")
     return rows
 
