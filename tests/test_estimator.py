@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from samples import INTENTS
+from scipy.sparse import csr_matrix
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV, StratifiedKFold
@@ -49,3 +50,10 @@ def test_several_labels_as_a_matrix(estimator):
 def test_bad_labels_are_refused(estimator, labels, message):
     with pytest.raises(tongyin.TongyinError, match=message):
         estimator.fit(TEXTS, labels)
+
+
+def test_numpys_numbers_and_a_sparse_matrix_of_labels(estimator):
+    matrix = csr_matrix([[label == "music", label != "alarm"] for label in LABELS], dtype=int)
+    grid = {"epochs": np.arange(1, 2), "learning_rate": np.logspace(-3, -3, 1)}
+    search = GridSearchCV(estimator, grid, cv=2, error_score="raise").fit(TEXTS, matrix)
+    assert search.predict(TEXTS[:3]).shape == (3, 2)

@@ -7,7 +7,7 @@ import tongyin
 from tongyin.correction.edits import EditedText
 from tongyin.correction.particles import particle_fits
 from tongyin.correction.passages import passages_of
-from tongyin.correction.ranking import Ranker
+from tongyin.correction.ranking import Ranker, has_grounds
 from tongyin.correction.stand_ins import stand_in_edits
 from tongyin.inference.correcting import open_corrector
 from tongyin.inference.corrector_loading import corrector_parts
@@ -152,3 +152,41 @@ def test_groups_that_are_corrected_side_by_side_keep_their_order(model, monkeypa
     monkeypatch.setattr("tongyin.correction.corrector.TOKENS_AT_ONCE", 1)
     monkeypatch.setenv("OMP_NUM_THREADS", "2")
     assert model.restore(["开会讨伦", "我去图馆", "今天天汽很好"]) == ["开会讨论", "我去图书馆", "今天天气很好"]
+
+
+def weighed(corrector, text):
+    """The replacements that the last step may act on, with no limit on their scores."""
+    (passages,) = corrector.passages([text])
+    candidates = Ranker(list(passages), corrector.generator, corrector.config.weights).as_written()
+    return {(each.written, each.meant) for each in candidates if has_grounds(each)}
+
+
+@pytest.mark.parametrize(
+    ("text", "swap", "is_allowed"),
+    [
+        ("她是第一个站出来反对国王的人。", ("她", "他"), False),
+        ("他是第一个来的。", ("他", "她"), False),
+        ("我妈妈很忙，他没有来。", ("他", "她"), True),
+        ("我妈妈和爸爸很忙，他没有来。", ("他", "她"), False),
+    ],
+)
+def test_a_pronoun_is_swapped_only_on_evidence(untrained, text, swap, is_allowed):
+    assert swap in {each[1:] for each in proposed(untrained, text, "wrong")}
+    assert (swap in weighed(untrained, text)) == is_allowed
+
+
+@pytest.mark.parametrize("address", ["https://x.cn/{}", "www.x.cn/?q={}", "/home/me/{}.txt"])
+def test_an_address_is_left_alone(model, address):
+    text = f"{address.format('今天天汽很好')} 今天天汽很好"
+    assert model.predict(text)[0].corrected.startswith(address.format("今天天汽很好"))
+    assert (
+        tongyin.correct(text.replace("今天天汽", "红桥机场"), model=model.path, hotwords=["虹桥机场"])[
+            0
+        ].corrected.count("红")
+        == 1
+    )
+
+
+def test_one_loaded_network_serves_every_call(base):
+    calls = [{}, {"source": "speech"}, {"language": "yue"}, {"threshold": 0.9}]
+    assert len({id(corrector_parts(name, **options)[1].model) for options in calls for name in (base, str(base))}) == 1

@@ -195,3 +195,62 @@ def test_a_broken_file_is_named_and_the_old_output_stays(corrected, tmp_path, na
     assert name in str(error.value)
     assert (tmp_path / f"out-{name}").read_text() == "old"
     assert len(list(tmp_path.iterdir())) == 2
+
+
+@pytest.mark.parametrize(
+    "transcript",
+    [
+        {"key": "a", "text": "天汽好。", "raw_text": "天 汽 好", "words": ["天", "汽", "好", "。"]},
+        {"key": "a", "text": "天汽好。", "sentence_info": [{"sentence": "天汽好。", "start": 0, "end": 900}]},
+        {"text": "天汽好。", "stamp_sents": [{"text_seg": "天 汽 好", "punc": "。", "start": 0, "end": 900}]},
+        {"text": "天汽好", "tokens": ["天", "汽", "好"], "timestamps": [0.1, 0.3, 0.5]},
+        {"result": [{"word": "天汽", "start": 0, "end": 1}, {"word": "好", "start": 1, "end": 2}], "text": "天汽 好"},
+        {"text": "天汽好", "entities": [{"start": 0, "end": 2, "label": "A", "text": "天汽"}]},
+    ],
+)
+@pytest.mark.parametrize(("name", "frame"), [("a.json", "{}"), ("a.json", "[{}]"), ("a.jsonl", "{0}\n{0}\n")])
+def test_every_copy_of_a_word_agrees(corrected, transcript, name, frame):
+    document = frame.format(json.dumps(transcript, ensure_ascii=False))
+    assert corrected(name, document) == document.replace("汽", "气")
+
+
+def test_words_that_a_cell_quotes_stay_as_quoted(corrected):
+    table = 'text,entities\n天汽和天汽,"[{""start"": 0, ""end"": 2, ""label"": ""A"", ""text"": ""天汽""}]"\n'
+    assert corrected("a.csv", table) == table.replace("和天汽", "和天气")
+
+
+@pytest.mark.parametrize(
+    "document",
+    [
+        "".join(f"{'  ' * depth}- 天汽\n" for depth in range(14)) + "\n天汽\n",
+        "天汽\n\n$$\n伦 = 1\n\n伦 = 2\n$$\n\n天汽\n",
+        "若a<b则天汽好，若c>d则天汽差\n",
+    ],
+)
+def test_all_of_markdowns_prose_is_corrected_and_none_of_its_maths(corrected, document):
+    assert corrected("a.md", document) == document.replace("汽", "气")
+
+
+def test_a_cue_may_start_with_a_time(corrected):
+    document = "1\n00:00:01,000 --> 00:00:02,000\n2:01:09.5是天汽好\n"
+    assert corrected("a.srt", document) == document.replace("汽", "气")
+
+
+def test_a_character_that_is_cut_between_tokens_is_named_by_its_line(corrected):
+    halves = b'{"text": "\xe6\xb1"},\n{"text": "\xbd"}'
+    with pytest.raises(TongyinError, match=r"line 2.*token") as refusal:
+        corrected(
+            "a.json", '{"transcription": [{"text": "天汽", "tokens": [{"text": "天"},\n'.encode() + halves + b"]}]}"
+        )
+    assert "gb18030" not in str(refusal.value)
+
+
+def test_a_workbook_of_plain_strings_is_corrected(corrected):
+    book, plain = openpyxl.Workbook(), io.BytesIO()
+    book.active.append(["text"])
+    book.save(saved := io.BytesIO())
+    row = '<row r="2"><c r="A2" t="str"><v>天汽</v></c></row></sheetData>'.encode()
+    with zipfile.ZipFile(saved) as source, zipfile.ZipFile(plain, "w") as target:
+        for name in source.namelist():
+            target.writestr(name, source.read(name).replace(b"</sheetData>", row))
+    assert openpyxl.load_workbook(io.BytesIO(corrected("a.xlsx", plain.getvalue()))).active["A2"].value == "天气"

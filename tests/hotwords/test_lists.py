@@ -1,8 +1,10 @@
 """Reading, changing and saving a list."""
 
+import errno
 import gzip
 import json
 import pickle
+import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
 import pyarrow
@@ -146,3 +148,49 @@ def test_threads_read_while_others_write():
     with ThreadPoolExecutor(4) as pool:
         assert set(pool.map(work, range(40))) == {"007"}
     assert len(hotwords) == 42
+
+
+@pytest.mark.parametrize(
+    ("text", "line"),
+    [("小米 14\n小米 13", 2), ("张伟\n阿莫西林 100 drug", 2), ("Word\nExcel", 1), ("张伟\nhello world 40", 2)],
+)
+def test_a_line_with_two_meanings_is_refused(tmp_path, text, line):
+    with pytest.raises(TongyinError, match=f"line {line}: .*Put "):
+        Hotwords(write(tmp_path / "names.txt", text))
+
+
+@pytest.mark.parametrize(
+    ("text", "rows"),
+    [
+        ('"小米 14"\n小米 :13', [{"name": "小米 14"}, {"name": "小米", "weight": 13}]),
+        ("name\nWord", [{"name": "Word"}]),
+        ("阿里巴巴 20\nhello world 40", [{"name": "阿里巴巴", "weight": 20}, {"name": "hello world", "weight": 40}]),
+        ('{"阿里巴巴":20}', [{"name": "阿里巴巴", "weight": 20}]),
+        ("name,aliases\n张伟,老张、小张", [{"name": "张伟", "aliases": ["老张", "小张"]}]),
+    ],
+)
+def test_a_settled_line_is_read_as_meant(tmp_path, text, rows):
+    assert Hotwords(write(tmp_path / "names.txt", text)).rows() == Hotwords(rows).rows()
+
+
+def test_too_long_a_file_is_refused_before_it_is_held(tmp_path, monkeypatch):
+    monkeypatch.setattr("tongyin.formats.tables.lists.MAX_ENTRIES", 100)
+    path = write(tmp_path / "names.txt", "虹桥机场\n" * 500_000)
+    tracemalloc.start()
+    with pytest.raises(TongyinError, match="at most 100 entries"):
+        Hotwords(path)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < path.stat().st_size / 2
+
+
+def test_an_index_is_saved_through_a_link_and_a_full_disk_keeps_the_old_one(command, tmp_path, monkeypatch):
+    def fail(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    (link := tmp_path / "link.safetensors").symlink_to(index := tmp_path / "index.safetensors")
+    Hotwords(["旺角"]).save(link)
+    monkeypatch.setattr("os.fsync", fail)
+    assert "Free some space" in command("lookup", "--hotwords", write(tmp_path / "a.txt", "北京"), "--save", link)[0]
+    assert link.is_symlink()
+    assert Hotwords(index).lookup("旺角").match

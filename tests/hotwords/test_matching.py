@@ -3,21 +3,20 @@
 import json
 from itertools import pairwise
 
-import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from samples import write
+from tagging import tagged
 
 import tongyin
-from tongyin import Entity, Hotwords, TongyinError
+from tongyin import Hotwords, TongyinError
 from tongyin.correction.hotwords import hotword_edits
-from tongyin.inference.resolver import Resolver, TaggedText
+from tongyin.inference.resolver import Resolver
 from tongyin.storage.manifest import Manifest
 from tongyin.tasks.correct import correction_of
-from tongyin.text.spans import Span, Tokens, tags_from_spans
+from tongyin.text.spans import Span
 
-TAGS = ["O", *(f"{prefix}-{label}" for label in ("LOC", "PER") for prefix in "BIES")]
 NAMES = [
     "北京南站",
     "四号航站楼",
@@ -30,14 +29,6 @@ NAMES = [
     "虹桥机场",
     "瑞景豪庭小区",
 ]
-
-
-def tagged(text, *spans):
-    """By a tagger that is sure of its spans."""
-    places = np.arange(len(text))
-    chosen = np.array(tags_from_spans(spans, len(text), "BIOES"))[:, None] == TAGS
-    entities = [Entity(start, end, text[start:end], label, 1.0, text[start:end]) for start, end, label in spans]
-    return TaggedText(text, Tokens(places, places, places + 1), TAGS, np.where(chosen, 0.0, -9.0), None, entities)
 
 
 def linked(hotwords, text, *spans):

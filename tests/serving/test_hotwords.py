@@ -82,3 +82,14 @@ def test_a_server_with_no_list_says_how_to_give_one(models):
         for response in (client.post("/hotwords/reload"), client.post("/lookup", json={"texts": ["深镇"]})):
             assert response.status_code == 422
             assert "--hotwords" in response.json()["detail"]
+
+
+def test_a_lookup_falls_back_on_a_models_saved_list(models, plain_classifier, places, tmp_path):
+    listing = tongyin.load(tongyin.export(plain_classifier, tmp_path / "export", hotwords=places).path)
+    with TestClient(create_app({"names": models["names"], "listing": listing})) as client:
+        assert client.post("/lookup", json={"texts": ["深镇"]}).json()["results"][0]["match"]["id"] == "default"
+
+
+def test_deeply_nested_aliases_are_refused(client):
+    body = '{"texts": ["深镇"], "hotwords": [{"name": "深圳", "aliases": ' + "[" * 900 + "]" * 900 + "}]}"
+    assert client.post("/lookup", content=body, headers={"Content-Type": "application/json"}).status_code == 422

@@ -95,3 +95,52 @@ def test_a_loaded_model_answers_as_before_when_its_files_are_overwritten(request
         with path.open("r+b") as file:
             file.write(bytes(path.stat().st_size))
     assert model.predict(TEXTS) == tongyin.load(saved).predict(TEXTS)
+
+
+@pytest.mark.parametrize(
+    ("name", "own"),
+    [
+        ("plain_classifier", "names.json"),
+        ("plain_classifier", "tensorboard/notes.txt"),
+        ("int8_classifier", "config.json"),
+    ],
+)
+def test_a_users_file_stays_though_another_model_has_one_of_its_name(request, tmp_path, name, own):
+    out = shutil.copytree(request.getfixturevalue(name), tmp_path / "out")
+    (out / own).parent.mkdir(exist_ok=True)
+    write(out / own, "mine")
+    assert tongyin.load(out).predict(TEXTS)
+    write_model(out, weights="new")
+    assert (out / own).read_text() == "mine"
+
+
+def test_a_model_is_as_private_as_its_data_and_as_the_model_before(train_tiny, intents, tmp_path):
+    (private := shutil.copyfile(intents, tmp_path / "private.csv")).chmod(0o600)
+    out = train_tiny(private, tmp_path / "out", plain=True, epochs=1)
+    assert out.stat().st_mode & 0o777 == 0o700
+    out.chmod(0o750)
+    write_model(out, weights="new")
+    assert out.stat().st_mode & 0o777 == 0o750
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "evaluate model --data test.csv --report model/model.safetensors",
+        "evaluate model --data test.csv --report train.csv",
+        "lookup --hotwords names.txt --save model/model.safetensors",
+        "noise test.csv --out model/config.json",
+        "confusions pairs.csv --out train.csv",
+    ],
+)
+def test_an_output_replaces_no_file_of_another_kind(
+    command, plain_classifier, intents, pairs, tmp_path, monkeypatch, arguments
+):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(plain_classifier, "model")
+    for source, name in ((intents, "train.csv"), (intents, "test.csv"), (pairs, "pairs.csv")):
+        shutil.copyfile(source, name)
+    write(tmp_path / "names.txt", "旺角\n")
+    before = contents(tmp_path)
+    assert "Name another file" in command(*arguments.split())[0]
+    assert contents(tmp_path) == before

@@ -68,7 +68,7 @@ class Ranker:
         self._try(unmaskable := [candidate for candidate in chosen if candidate.kind != WRONG])
         if self._search.all_kinds:
             self._read_edited(unmaskable)
-        return self._weights.scored([each for each in chosen if _has_grounds(each)], "weighed")
+        return self._weights.scored([each for each in chosen if has_grounds(each)], "weighed")
 
     def _windows(self, candidates: list[Candidate]) -> list[list[Place]]:
         """For each window over one passage, the places that it masks, from left to right."""
@@ -149,7 +149,7 @@ class Ranker:
                 yield (masked, read), [model.column_of_id[index] for index in whole[read]]
 
 
-def _has_grounds(candidate: Candidate) -> bool:
+def has_grounds(candidate: Candidate) -> bool:
     """BERT prefers 他 to 她 and 网络 to 网格 because they are commoner, which is no sign of an error."""
     features, text = candidate.features, candidate.passage.plain
     if features.get("pronoun"):

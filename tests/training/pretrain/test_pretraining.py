@@ -5,7 +5,7 @@ import struct
 import numpy as np
 import pytest
 import torch
-from accidents import steps_taken, stop_at
+from accidents import stop_at
 from samples import INTENTS, weights, write
 from tensorboardX.proto.event_pb2 import Event
 from transformers import BertForMaskedLM, BertTokenizer
@@ -158,9 +158,8 @@ def test_a_table_in_memory_is_a_corpus_like_its_file(base, tmp_path):
     assert (one / "model.safetensors").read_bytes() == (other / "model.safetensors").read_bytes()
     assert "Token loss" in (one / "README.md").read_text(encoding="utf-8")
     assert tongyin.vocab(rows, base=base) == {"嚿": len(rows)}
-    with steps_taken() as steps:
+    with pytest.raises(tongyin.TongyinError, match="other settings or data"):
         tongyin.pretrain(rows[1:], one, resume=True, **options)
-    assert steps == [1, 2]
 
 
 def test_growth_keeps_old_ids_and_starts_new_rows_from_their_relatives(base, tmp_path):
