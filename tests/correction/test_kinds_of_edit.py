@@ -177,14 +177,8 @@ def test_a_pronoun_is_swapped_only_on_evidence(untrained, text, swap, is_allowed
 
 @pytest.mark.parametrize("address", ["https://x.cn/{}", "www.x.cn/?q={}", "/home/me/{}.txt"])
 def test_an_address_is_left_alone(model, address):
-    text = f"{address.format('今天天汽很好')} 今天天汽很好"
-    assert model.predict(text)[0].corrected.startswith(address.format("今天天汽很好"))
-    assert (
-        tongyin.correct(text.replace("今天天汽", "红桥机场"), model=model.path, hotwords=["虹桥机场"])[
-            0
-        ].corrected.count("红")
-        == 1
-    )
+    (result,) = model.predict(f"{address.format('红桥机场')} 我在红桥机场", hotwords=["虹桥机场"])
+    assert result.corrected == f"{address.format('红桥机场')} 我在虹桥机场"
 
 
 def test_one_loaded_network_serves_every_call(base):

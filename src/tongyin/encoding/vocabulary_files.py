@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from tongyin.errors import TongyinError
+from tongyin.storage.checksums import is_saved
 from tongyin.storage.layout import CONFIG_FILE
 
 WORD_LIST, PIPELINE, SETTINGS, ADDED = "vocab.txt", "tokenizer.json", "tokenizer_config.json", "added_tokens.json"
@@ -39,7 +40,8 @@ def read_vocabulary(folder: Path) -> SavedVocabulary:
     entries = [{"content": token, "id": index} for token, index in _read_json(folder / ADDED).items()]
     entries += [entry | {"id": int(index)} for index, entry in settings.get("added_tokens_decoder", {}).items()]
     entries += pipeline.get("added_tokens", [])
-    rows = _read_json(folder / CONFIG_FILE).get("vocab_size", float("inf"))  # a token may have been given no row
+    config = _read_json(folder / CONFIG_FILE) if is_saved(folder, CONFIG_FILE) else {}
+    rows = config.get("vocab_size", float("inf"))  # a token may have been given no row
     added = {e["id"]: e for e in entries if e["id"] < rows and tokens.setdefault(e["id"], e["content"]) == e["content"]}
     return SavedVocabulary(
         [tokens.get(index, f"[gap{index}]") for index in range(max(tokens) + 1)],

@@ -131,7 +131,7 @@ class Resolver:
         homophones = (name for name in (self._by_sound.get(self._sound(entity.text)), mended) if name)
         for meant in filter(None, (logged, *filter(self._outweighs_homophones, homophones))):
             # The training data may hold other users' names, and a list says which names this user has.
-            if not alters_number(entity.text, meant) and (not has_list or is_ordinary_word(simplified(meant))):
+            if not alters_number(entity.text, meant) and (not has_list or _is_common_word(meant)):
                 return traditional(meant) if is_traditional(entity.text) else meant
         return None
 
@@ -174,6 +174,10 @@ def _habitual_mishearings(heard_slots: Iterable[tuple[str, Slot]]) -> dict[str, 
     return habits
 
 
+def _is_common_word(text: str) -> bool:
+    return is_ordinary_word(plain := simplified(text)) and word_counts("cmn").get(plain, 0) >= FAMOUS
+
+
 def _is_valid(heard: str) -> bool:
     """Whether somebody may well have said just this: a word, a person's name, or a number with its units."""
     plain = simplified(heard)
@@ -200,10 +204,13 @@ def _with_listed_names(tagged: TaggedText, matcher: Matcher) -> list[Entity]:
     def put(entity: Entity, content: Entity | None) -> None:
         at_place[entity.start : entity.end] = [content] * (entity.end - entity.start)
 
+    def is_doubtful(entity: Entity) -> bool:
+        return joins_two_nouns(tagged.text, entity.start, entity.end, language)
+
     for entity in tagged.entities:
-        is_doubtful = joins_two_nouns(tagged.text, entity.start, entity.end, language)
-        put(entity, _matched(entity, matcher, DOUBTFUL_SPAN if is_doubtful else 1.0))
-    recoverable = [_recovered(tagged, name, within(name.start, name.end)) for name in _names_in(tagged, matcher)]
+        put(entity, _matched(entity, matcher, DOUBTFUL_SPAN if is_doubtful(entity) else 1.0))
+    names = (name for name in _names_in(tagged, matcher) if not is_doubtful(name))
+    recoverable = [_recovered(tagged, name, within(name.start, name.end)) for name in names]
     for found in sorted(filter(None, recoverable), key=lambda entity: (entity.start - entity.end, -entity.score)):
         displaced = within(found.start, found.end)
         if any(_is_listed(entity) and len(entity.text) >= len(found.text) for entity in displaced):

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from tongyin.errors import TongyinError
+from tongyin.storage.checksums import is_saved
 from tongyin.storage.layout import CONFIG_FILE, GRAPH_FILE
 from tongyin.storage.manifest import reading
 
@@ -80,7 +81,7 @@ ARCHITECTURES = {
 
 
 def read_config(folder: Path) -> dict[str, Any]:
-    if (folder / GRAPH_FILE).exists() and not (folder / CONFIG_FILE).exists():
+    if (folder / GRAPH_FILE).exists() and not is_saved(folder, CONFIG_FILE):
         raise TongyinError(f"{folder} is an ONNX export, which can only predict. Name the model that it was made from.")
     with reading(folder):
         return {"model_type": "bert", **json.loads((folder / CONFIG_FILE).read_text(encoding="utf-8"))}

@@ -1,6 +1,8 @@
 """The routes for programs."""
 
-from collections.abc import Collection, Mapping
+import logging
+from collections.abc import AsyncIterator, Collection, Mapping
+from contextlib import asynccontextmanager
 from importlib.metadata import version
 from typing import Any
 
@@ -9,6 +11,7 @@ from fastapi import FastAPI, HTTPException
 from fastapi.responses import JSONResponse
 
 from tongyin.formats.files import StrPath
+from tongyin.hotwords.matcher import log as matcher_log
 from tongyin.inference.predictor import Model
 from tongyin.serving.default_list import DefaultList
 from tongyin.serving.middleware import OwnSiteOnly, WhileClientStays
@@ -27,7 +30,7 @@ def create_app(
 ) -> FastAPI:
     service = Service(models, DefaultList(hotwords, {model.language for model in models.values()}, encoding))
     # The interactive documentation is off because it loads its scripts from elsewhere.
-    app = FastAPI(title="tongyin", version=version("tongyin"), docs_url=None, redoc_url=None)
+    app = FastAPI(title="tongyin", version=version("tongyin"), docs_url=None, redoc_url=None, lifespan=_private_log)
     app.add_middleware(WhileClientStays)
     app.add_middleware(OwnSiteOnly, own=own_hosts, allowed=allowed_hosts)
     explain_refusals(app)
@@ -35,6 +38,21 @@ def create_app(
     _add_hotword_routes(app, service)
     add_page(app, service)
     return app
+
+
+@asynccontextmanager
+async def _private_log(_: FastAPI) -> AsyncIterator[None]:
+    """The matcher's warning quotes a list's labels, and a list may come from a request."""
+
+    def without_labels(record: logging.LogRecord) -> bool:
+        record.msg, record.args = "A request could match no hot word, since no entry has the label of its slots.", ()
+        return True
+
+    matcher_log.addFilter(without_labels)
+    try:
+        yield
+    finally:
+        matcher_log.removeFilter(without_labels)
 
 
 def _add_model_routes(app: FastAPI, service: Service) -> None:

@@ -11,7 +11,6 @@ from pathlib import Path
 
 from tongyin.errors import TongyinError, require_extra
 from tongyin.formats.files import StrPath
-from tongyin.hotwords.matcher import log as matcher_log
 from tongyin.inference.loading import load_any
 
 log = logging.getLogger(__name__)
@@ -59,18 +58,10 @@ def serve(
         log.info("Serving %s at http://%s:%d", ", ".join(loaded), address, listener.getsockname()[1])
         usual = sys.getswitchinterval()
         sys.setswitchinterval(THREAD_SWITCH_SECONDS)
-        matcher_log.addFilter(_without_labels)
         try:
             server.run([listener])
         finally:
             sys.setswitchinterval(usual)
-            matcher_log.removeFilter(_without_labels)
-
-
-def _without_labels(record: logging.LogRecord) -> bool:
-    """They may come from a request."""
-    record.msg, record.args = "A request could match no hot word, because no entry has the label of its slots.", ()
-    return True
 
 
 def _listener(host: str, port: int) -> socket.socket:

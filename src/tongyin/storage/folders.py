@@ -7,7 +7,7 @@ from pathlib import Path
 from tongyin.defaults import LANGUAGES
 from tongyin.errors import TongyinError, require_choice
 from tongyin.formats.files import StrPath, checked_path
-from tongyin.storage.checksums import verify_checksums
+from tongyin.storage.checksums import is_saved, verify_checksums
 from tongyin.storage.layout import CONFIG_FILE
 from tongyin.storage.manifest import Manifest, reading
 
@@ -23,7 +23,7 @@ def language_of(base: Path, asked: str | None) -> str:
 
 
 def _has_sounds(folder: Path) -> bool:
-    if not (folder / CONFIG_FILE).exists():  # an ONNX export
+    if not is_saved(folder, CONFIG_FILE):  # an ONNX export
         return False
     with reading(folder):
         return bool(json.loads((folder / CONFIG_FILE).read_text(encoding="utf-8")).get("sound"))
