@@ -8,7 +8,7 @@ import numpy as np
 import onnx
 import pytest
 import torch
-from transformers import BertForMaskedLM
+from transformers import BertConfig, BertForMaskedLM
 
 import tongyin
 from tongyin import TongyinError
@@ -137,3 +137,13 @@ def test_threads_follow_the_quota_and_the_affinity(files, allowed, threads, tmp_
     monkeypatch.setattr(os, "cpu_count", lambda: 64)
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(allowed), raising=False)
     assert cpus.thread_limit() == threads
+
+
+def test_an_untied_output_layer_has_its_own_bias_in_both(base, tmp_path, fp32):
+    model = BertForMaskedLM(BertConfig.from_pretrained(base, tie_word_embeddings=False))
+    with torch.no_grad():
+        model.cls.predictions.decoder.bias[20] = model.cls.predictions.bias[30] = 9.0
+    model.save_pretrained(tmp_path)
+    shutil.copy(base / "vocab.txt", tmp_path)
+    for backend in ("onnx", "torch"):
+        assert set(language_model(tmp_path, backend).logits(WINDOWS).argmax(axis=1)) == {20 - 10}

@@ -173,3 +173,17 @@ def test_rasa_gives_intents_and_entities(tmp_path, caplog):
 def test_a_broken_rasa_example_is_named(tmp_path, broken):
     with pytest.raises(TongyinError, match=r"nlu\.yml, line 11"):
         read_dataset(write(tmp_path / "nlu.yml", RASA.replace("- 去[北京](city)", broken)))
+
+
+@pytest.mark.parametrize("span", [[4, 6], [3, 5]])
+def test_offsets_after_an_emoji_are_read_as_the_file_counts_them(tmp_path, span):
+    path = saved(tmp_path / "a.jsonl", [{"text": "😀我在北京上班", "label": [[*span, "LOC"]]}])
+    assert answers(path, "spans")[1] == [("😀我在北京上班", ((3, 5, "LOC"),))]
+
+
+def test_offsets_that_fit_either_way_are_settled_by_a_quotation(tmp_path):
+    rows = [{"text": "😀1，2，3", "label": [[3, 5, "A"]]}]
+    with pytest.raises(TongyinError, match=r"line 1.*emoji.*Quote one"):
+        answers(saved(tmp_path / "a.jsonl", rows), "spans")
+    rows.append({"text": "😀去北京", "label": [{"start": 3, "end": 5, "label": "A", "text": "北京"}]})
+    assert [spans for _, spans in answers(saved(tmp_path / "a.jsonl", rows), "spans")[1]] == [((2, 4, "A"),)] * 2

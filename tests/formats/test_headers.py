@@ -101,3 +101,19 @@ def test_quotes_in_a_tsv_that_never_quotes_swallow_no_rows(tmp_path):
 def test_a_spreadsheets_error_is_no_label_in_a_csv_either(tmp_path):
     with pytest.raises(TongyinError, match="line 3: label is #N/A"):
         read_dataset(write(tmp_path / "a.csv", "text,label\n你好,a\n再见,#N/A\n"))
+
+
+def test_texts_above_a_line_that_looks_like_a_header_are_kept(tmp_path):
+    texts = ["打电话给张伟", "明天天气", "标题,内容", "放首歌,快点"]
+    assert [example.text for example in read_inputs(write(tmp_path / "a.txt", "\n".join(texts)))] == texts
+
+
+def test_a_last_example_that_looks_like_a_total_is_kept(tmp_path):
+    rows = [("你好", "1"), ("合起来", "2"), ("总计", "2")]
+    assert rows_of(write(tmp_path / "a.csv", lines([("text", "label"), *rows]))) == rows
+
+
+def test_a_class_may_be_named_like_a_note(tmp_path):
+    for name in ("license_plate", "sources", "weather", "README", "LICENSE"):
+        write(tmp_path / f"{name}.txt", "你好\n")
+    assert sorted(label for _, label in rows_of(tmp_path)) == ["license_plate", "sources", "weather"]

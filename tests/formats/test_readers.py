@@ -1,3 +1,4 @@
+import csv
 import io
 import json
 import os
@@ -261,3 +262,10 @@ def test_like_labels_are_pointed_out_in_every_task(caplog, answer, slip):
     read_dataset([{"text": "好", **answer(label)} for label in ("play music", slip)])
     (warning,) = caplog.messages
     assert f"row 1: {slip!r} and 'play music' (row 0)" in warning
+
+
+@pytest.mark.parametrize("text", ["\t=1+1", "\r=1+1", " \t@SUM(1)"])
+def test_a_formula_after_blank_space_is_written_as_text(tmp_path, text):
+    write_table(Output(path := tmp_path / "a.csv"), ["text"], [{"text": text}])
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        assert list(csv.reader(file))[1] == [f"'{text}"]

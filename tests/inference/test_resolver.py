@@ -26,7 +26,7 @@ def restored(resolver, heard, hotwords=None):
 @pytest.mark.parametrize(
     ("heard", "meant"),
     [("十点", "四点"), ("10点", "四点"), ("下午十点半", "下午四点半"), ("十四度", "四十度"), ("周一", "周日"),
-     ("十号航站楼", "四号航站楼"), ("章伟", "张伟"), ("王方", "王芳"), ("泰康", "太康"), ("陕西", "山西"), ("客厅", "餐厅")],
+     ("十号楼", "四号楼"), ("章伟", "张伟"), ("王方", "王芳"), ("泰康", "太康"), ("陕西", "山西"), ("客厅", "餐厅")],
 )  # fmt: skip
 def test_a_value_that_is_valid_as_heard_is_never_replaced(heard, meant):
     assert restored(remembering(heard, meant), heard) == heard

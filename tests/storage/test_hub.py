@@ -1,6 +1,7 @@
 """Models by hub name, against a hub that the tests run."""
 
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -118,3 +119,18 @@ def test_other_failures_are_told_apart(hub, tmp_path, monkeypatch):
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
     with pytest.raises(TongyinError, match="HF_HUB_OFFLINE"):
         find_model("some/name")
+
+
+def test_weights_that_need_torch_are_not_fetched_without_it(hub, monkeypatch):
+    hub.repositories["some/base"] = dict.fromkeys(["config.json", "vocab.txt", "pytorch_model.bin"], b"{}")
+    monkeypatch.setitem(sys.modules, "torch", None)
+    with pytest.raises(TongyinError, match="extra"):
+        find_model("some/base")
+    assert "pytorch_model.bin" not in hub.downloads
+
+
+def test_a_mirror_serves_the_large_files_too(hub, base, monkeypatch):
+    monkeypatch.setattr(constants, "HF_HUB_DISABLE_XET", False)
+    hub.put("some/base", base)
+    find_model("some/base")
+    assert constants.HF_HUB_DISABLE_XET
