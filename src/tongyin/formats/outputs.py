@@ -172,7 +172,7 @@ class Output:
 
 def denied_by(sources: Iterable[Path]) -> int:
     """The permission bits of those who may not read one of the sources."""
-    denied = 0
+    denied = 0  # and so it stays on Windows, which reports every file as readable by all
     for status in (source.stat() for source in sources if source.is_file() or source.is_dir()):
         if not status.st_mode & stat.S_IROTH:
             is_our_group = status.st_mode & stat.S_IRGRP and status.st_gid == os.getegid()
