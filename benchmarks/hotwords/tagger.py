@@ -55,7 +55,7 @@ def report(model: Any, utterances: Sequence[Utterance], answers: list[str], othe
     heard = [each.heard for each in utterances]
     clean = value_f1(utterances, model.predict([each.said for each in utterances]))
     lists = {
-        "no list": [],
+        "no list": None,
         f"the {len(answers):,} names": answers,
         f"{len(answers):,} other names": padded([], others, len(answers)),
         f"the names among {LIST_SIZE:,}": padded(answers, others, LIST_SIZE),

@@ -1,4 +1,5 @@
 import pickle
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -173,6 +174,13 @@ def weighed(corrector, text):
 def test_a_pronoun_is_swapped_only_on_evidence(untrained, text, swap, is_allowed):
     assert swap in {each[1:] for each in proposed(untrained, text, "wrong")}
     assert (swap in weighed(untrained, text)) == is_allowed
+
+
+@pytest.mark.parametrize(("gain", "score", "is_allowed"), [(4.4, 0.99, False), (6, 0.8, False), (6, 0.9, True)])
+def test_a_word_gives_way_to_one_that_sounds_unlike_it_only_on_strong_evidence(gain, score, is_allowed):
+    features = {"shape": 0.9, "word_for_word": True, "known_slip": False, "word_gain": gain}
+    candidate = SimpleNamespace(features=features, score=score, passage=SimpleNamespace(plain="网格搜索"))
+    assert has_grounds(candidate) == is_allowed
 
 
 @pytest.mark.parametrize("address", ["https://x.cn/{}", "www.x.cn/?q={}", "/home/me/{}.txt"])

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from math import log
 
 import numpy as np
 
@@ -17,6 +18,9 @@ from tongyin.text.script import simplified
 MASK_SPACING = 4  # places that are masked in one window have at least this many tokens between them
 SHARED_WINDOWS = 3  # for each passage
 EDITED_CONTEXT = 10  # tokens on each side of an edit that is read as made
+# The word list holds common slips too, such as 自已 and 租凭. One gives way to a word that sounds unlike it only if the
+# edit has this score, and the other word is this much likelier in logs.
+SURE, FAR_COMMONER = 0.85, log(100)
 
 Place = list[Candidate]  # with the same start and end, the likeliest first
 
@@ -68,7 +72,7 @@ class Ranker:
         self._try(unmaskable := [candidate for candidate in chosen if candidate.kind != WRONG])
         if self._search.all_kinds:
             self._read_edited(unmaskable)
-        return self._weights.scored([each for each in chosen if has_grounds(each)], "weighed")
+        return list(filter(has_grounds, self._weights.scored(chosen, "weighed")))
 
     def _windows(self, candidates: list[Candidate]) -> list[list[Place]]:
         """For each window over one passage, the places that it masks, from left to right."""
@@ -158,7 +162,9 @@ def has_grounds(candidate: Candidate) -> bool:
         people = [pronoun for pronoun, nouns in _ANTECEDENTS.items() if nouns.search(text, 0, candidate.start)]
         return candidate.written in _ANTECEDENTS and people == [candidate.meant]
     sounds_unlike = "shape" in features and "shape_and_sound" not in features
-    return not (sounds_unlike and features["word_for_word"]) or bool(features["known_slip"])
+    if not (sounds_unlike and features["word_for_word"]) or features["known_slip"]:
+        return True
+    return candidate.score >= SURE and features["word_gain"] >= FAR_COMMONER
 
 
 def _against_rivals(candidate: Candidate, group: list[Candidate]) -> dict[str, float]:
