@@ -48,6 +48,8 @@ def _problem(wrong: str, right: str, earlier: Mapping[str, str], keep_length: bo
         return "both sides of a rule must be text."
     if not wrong.strip():
         return f"a rule has nothing to replace. {_EXAMPLE}"
+    if wrong in DELETE:
+        return f"{wrong} stands on the wrong side. Put the header right,wrong on top if the right side comes first."
     if max(len(wrong), len(right)) > LONGEST_RULE:
         return f"each side of a rule has at most {LONGEST_RULE} characters."
     if _UNWRITABLE.search(f"{wrong} {right}"):

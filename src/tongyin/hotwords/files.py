@@ -10,7 +10,7 @@ from tongyin.formats.files import StrPath
 from tongyin.formats.names import Format, format_of_name
 from tongyin.formats.tables.cells import cell_text
 from tongyin.formats.tables.columns import Columns
-from tongyin.formats.tables.headers import width
+from tongyin.formats.tables.headers import is_total, width
 from tongyin.formats.tables.lists import Form, ListKind, UserList, read_list
 from tongyin.formats.tables.table import Origin
 from tongyin.hotwords.entries import FIELD_NAMES, Entry, Row, checked_entries, require_within_limit
@@ -71,7 +71,8 @@ def _rows(listed: UserList) -> Iterator[tuple[int, Row]]:
     if listed.header and "name" not in listed.columns:
         raise TongyinError(f"{listed.source} has no name column; its columns are {', '.join(listed.header):.200}.")
     is_sheet = isinstance(listed.source, str) or format_of_name(listed.source) is Format.XLSX
-    for row in listed.rows:
+    has_total = bool(listed.header and listed.rows) and is_total(listed.rows[-1][1])
+    for row in listed.rows[:-1] if has_total else listed.rows:
         line, cells = row
         if listed.form is Form.OBJECT:
             yield line, {"name": cells[0], "weight": cells[1]}
