@@ -1,3 +1,4 @@
+from .assistant.values import parse_value as parse_value
 from .corpus.building import build_corpus as build_corpus
 from .corpus.statistics import CorpusSource as CorpusSource
 from .documents.correcting import CorrectedFile as CorrectedFile

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag
+from pydantic import AliasChoices, BaseModel, ConfigDict, Discriminator, Field, Tag
 
 from tongyin.hotwords.matches import DEFAULT_TOP, Lookup
 from tongyin.inference.predictions import Prediction
@@ -34,8 +34,10 @@ _String = Annotated[Text, Tag("string")]
 
 
 class Hypothesis(_Strict):
-    text: Text
-    score: float | None = Field(None, description="The recogniser's log score.")
+    text: Text = Field(validation_alias=AliasChoices("text", "transcript"))
+    score: float | None = Field(
+        None, validation_alias=AliasChoices("score", "confidence"), description="A log probability, or a confidence."
+    )
 
 
 _Hypothesis = Annotated[

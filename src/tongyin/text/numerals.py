@@ -50,8 +50,8 @@ def numbers_in(text: str) -> list[str]:
         if found["hour"]:
             numbers.append(f"{int(found['hour'])}.{found['minute']}".removesuffix(".00"))
         elif found["whole"].strip("百千万亿"):  # 百度 and 万达 state no number
-            part = found["part"] and (_MINUTES.get(found["part"]) or _in_digits(found["part"]))
-            numbers.append(_in_digits(found["whole"]) + (f".{part}" if part else ".5" if found["half"] else ""))
+            part = found["part"] and (_MINUTES.get(found["part"]) or in_digits(found["part"]))
+            numbers.append(in_digits(found["whole"]) + (f".{part}" if part else ".5" if found["half"] else ""))
     return numbers
 
 
@@ -60,7 +60,8 @@ def alters_number(heard: str, meant: str) -> bool:
     return bool(numbers := numbers_in(heard)) and numbers != numbers_in(meant)
 
 
-def _in_digits(number: str) -> str:
+def in_digits(number: str) -> str:
+    """三百零一 and 三零一 are 301."""
     number = number.replace(",", "")
     if not set(number) & set(_UNIT_VALUES):
         return "".join(str(_DIGIT_VALUES.get(digit, digit)) for digit in number)

@@ -1,0 +1,1 @@
+"""From a request to the commands that a program can act on."""

@@ -1,0 +1,276 @@
+"""Numbers, dates, times and durations as they are said, in Mandarin and Cantonese.
+
+Each reader takes the whole text or gives None: a value that is only partly understood would be a wrong one.
+"""
+
+import re
+import unicodedata
+from collections.abc import Callable, Sequence
+from datetime import date, datetime, time, timedelta
+from typing import Any
+
+from tongyin.defaults import LANGUAGES
+from tongyin.errors import TongyinError, require_choice
+from tongyin.text.numerals import in_digits
+from tongyin.text.script import simplified
+
+KINDS = ("number", "percent", "digits", "duration", "date", "time", "datetime")
+LONGEST_VALUE = 40  # characters
+NEARLY_ALL = 0.9
+
+_DIGIT, _NONZERO = "[零一二两三四五六七八九]", "[一二两三四五六七八九]"
+_SECTION = f"(?:{_NONZERO}?千)?(?:零?{_NONZERO}?百)?(?:零?{_NONZERO}?十)?(?:零?{_NONZERO})?"
+_QUANTITY = re.compile(f"(?![零万亿])(?:{_SECTION}亿)?(?:{_SECTION}万)?{_SECTION}")
+_N = "[0-9零一二两三四五六七八九十百千万亿]+"
+_DECIMAL = re.compile(f"({_N})(?:[点.]([0-9]+|{_DIGIT}+)([百千万亿]?))?")
+_UNIT = "摄氏度|公里|公斤|[度个档级层楼页集首条位人米斤克升倍次遍号岁元块蚊格张份台杯瓶件只]"
+_NUMBER = re.compile(f"(负|零下|-)?(?:第|\\+)?(.+?)(?:({_UNIT})(半|(?<=[度块米])(?:[0-9]|{_NONZERO}))?)?")
+
+_SECONDS = {
+    "(?:周|星期|礼拜)": 604800, "[天日]": 86400, "(?:小时|钟头|(?<=[个半])钟|h)": 3600, "刻钟?": 900, "(?<=个)字": 300,
+    "(?:分钟?|min)": 60, "(?:秒钟?|s)": 1,
+}  # fmt: skip
+_DURATION = re.compile(
+    "".join(f"(?:[又零和]?(?:((?:{_N}(?:[点.]{_N})?)?(?:个半?|半个?)?){unit})(半钟?$)?)?" for unit in _SECONDS)
+)
+
+_DAYS = {
+    "今": 0, "明": 1, "听": 1, "后": 2, "大后": 3, "昨": -1, "琴": -1, "寻": -1, "前": -2, "大前": -3,
+}  # fmt: skip
+_SHIFTS = {"上上": -2, "上": -1, "这": 0, "本": 0, "今": 0, "呢": 0, "下": 1, "下下": 2}
+_YEARS = {"前": -2, "去": -1, "旧": -1, "今": 0, "明": 1, "出": 1, "后": 2}
+_HOLIDAYS = {
+    "元旦": "1月1日",
+    "情人节": "2月14日",
+    "劳动节": "5月1日",
+    "儿童节": "6月1日",
+    "国庆": "10月1日",
+    "圣诞": "12月25日",
+}
+_DAY, _SHIFT = "|".join(_DAYS), "|".join(_SHIFTS)
+# The first hour of each part of the day, and how many follow. Past 24 is the next day.
+_PERIODS = {
+    "凌晨": (0, 7), "清晨|早上|早晨|一早|朝早|早|朝": (1, 11), "上午|上昼": (1, 12), "中午|正午|晏昼": (10, 8),
+    "下午|午后|下昼": (12, 8), "傍晚|黄昏|挨晚": (16, 5), "晚上|晚间|夜晚|夜里|夜间|晚黑|晚|夜": (17, 12),
+    "半夜|午夜|深夜": (22, 8),
+}  # fmt: skip
+_CLOCK = re.compile(
+    f"(?P<period>{'|'.join(_PERIODS)})?的?(?:差(?P<to>{_N}分钟?|一刻钟?))?(?P<hour>{_N})"
+    f"(?::(?P<written>[0-5][0-9])(?::(?P<seconds>[0-5][0-9]))?分?|(?:点|时)钟?(?:[整正]|(?P<half>半)钟?"
+    f"|差(?P<less>{_N}分钟?|一刻钟?)|过?(?P<past>{_N}(?:分钟?(?:{_N}秒)?|刻钟?|个字))|[踏搭](?P<fives>{_N})|(?P<bare>{_N}))?)"
+)
+
+
+def parse_value(text: str, kind: str, *, now: datetime | str | None = None, language: str = "cmn") -> Any:
+    """Read `text` as a number, percent, digits, date, time, datetime or duration, or return None if that is not sure.
+
+    Words such as 明天 are read against `now`, which is the local time unless it is given.
+    """
+    require_choice("The kind", kind, KINDS)
+    require_choice("The language", language, LANGUAGES)
+    if not isinstance(text, str):
+        raise TongyinError(f"The text must be a string, not {text!r:.60}.")
+    moment = as_moment(now)
+    if len(text) > LONGEST_VALUE or not (plain := _plain(text, kind)):
+        return None
+    try:
+        if kind in _TIMELESS:
+            return _TIMELESS[kind](plain)
+        if kind == "date":
+            return _date(plain, (moment or datetime.now()).date())
+        return (_time if kind == "time" else _datetime)(plain, moment or datetime.now(), language)
+    except (ValueError, OverflowError):  # such as 二月三十号
+        return None
+
+
+def as_moment(now: object) -> datetime | None:
+    if now is None or isinstance(now, datetime):
+        return now
+    try:
+        return datetime.fromisoformat(str(now))
+    except ValueError:
+        raise TongyinError(f"now must be a time such as 2027-03-10T09:00, not {now!r:.40}.") from None
+
+
+def kind_of(values: Sequence[str], language: str) -> str | None:
+    """The kind of nearly all of a slot's values."""
+
+    def nearly_all(test: Callable[[str], object]) -> bool:
+        return sum(map(bool, map(test, values))) >= NEARLY_ALL * len(values)
+
+    def reads_as(kind: str) -> bool:
+        return nearly_all(lambda value: parse_value(value, kind, language=language) is not None)
+
+    if reads_as("digits") and nearly_all(lambda value: len(value.rstrip("0")) >= 4 or value[0] in "0零"):
+        return "digits"
+    if reads_as("percent") and any(re.search("[%％]|百分之", value) for value in values):
+        return "percent"
+    if reads_as("time") and not nearly_all(lambda value: re.search("[后後]$", value)):
+        return "time"
+    return next(filter(reads_as, ("number", "duration", "date", "datetime")), None)
+
+
+def _plain(text: str, kind: str) -> str:
+    text = simplified(unicodedata.normalize("NFKC", text)).lower().strip(" \t\r\n,。!?、").removesuffix(".")
+    text = re.sub(r"(?<![0-9,.])[1-9][0-9]{0,2}(?:,[0-9]{3})+(?![0-9])", lambda found: found[0].replace(",", ""), text)
+    if kind != "digits":
+        text = re.sub(r"(?<=[0-9])[\s,]+(?=[0-9])", "t", text)  # as between a date and a time
+    for spelling, usual in (("〇", "零"), ("廿", "二十"), ("卅", "三十"), ("俩", "两个"), ("°c", "度"), ("°", "度")):
+        text = text.replace(spelling, usual)
+    return re.sub(r"\s|,(?=[上中下早晚凌傍])", "", text)
+
+
+def whole_number(text: str) -> int:
+    """Raises ValueError for what is no one number, such as 三四 or 二十十."""
+    if text.isascii():
+        return int(text)
+    is_spelt = re.fullmatch(f"{_DIGIT}{{3,}}|零{_DIGIT}?|{_DIGIT}零", text)
+    is_mixed = re.fullmatch("(?:[0-9]{1,4}亿)?(?:[0-9]{1,4}万)?(?:[0-9]千)?(?:[0-9]百)?[0-9]{0,4}", text)
+    if not (is_spelt or is_mixed or _QUANTITY.fullmatch(text)) or text == "千万":
+        raise ValueError(text)
+    if is_mixed and re.search("[百千万亿][0-9]{2,}$", text):
+        head = text.rstrip("0123456789")
+        return int(in_digits(head)) + int(text[len(head) :])
+    return int(in_digits(text))
+
+
+def _decimal(text: str) -> float:
+    if not (found := _DECIMAL.fullmatch(text)):
+        raise ValueError(text)
+    if not found[2]:
+        return whole_number(found[1])
+    return round(float(f"{whole_number(found[1])}.{in_digits(found[2])}") * int(in_digits(f"一{found[3]}")), 9)
+
+
+def _tidy(value: float) -> float:
+    return int(value) if value == int(value) else value
+
+
+def _number(text: str) -> float | None:
+    if text == "一半" or not (found := _NUMBER.fullmatch(text)):
+        return 0.5 if text == "一半" else None
+    sign, body, _, rest = found.groups()
+    below, is_fraction, above = body.partition("分之")
+    if is_fraction:
+        value = _decimal(above) / divisor if below != "百" and (divisor := whole_number(below)) else None
+    else:
+        value = 0.5 if body == "半" else _decimal(body) + (0.5 if rest == "半" else whole_number(rest or "0") / 10)
+    return None if value is None else _tidy(-value if sign else value)
+
+
+def _percent(text: str) -> float | None:
+    if found := re.fullmatch(f"({_NONZERO}|[0-9十])成(半|{_NONZERO})?", text):
+        return 10 * whole_number(found[1]) + (5 if found[2] == "半" else whole_number(found[2] or "0"))
+    if text == "一半" or re.fullmatch(f"(?!百分之){_N}分之{_N}", text):
+        return None if (share := _number(text)) is None else _tidy(100 * share)
+    found = re.fullmatch("(负|-)?(?:百分之)?(.+?)(?:%|个百分点|个?percent|个?巴仙)?", text)
+    return _tidy((-1 if found[1] else 1) * _decimal(found[2])) if found else None
+
+
+def _digits(text: str) -> str | None:
+    digits = re.sub("(?<=.)[-,](?=.)", "", text).translate(str.maketrans("洞拐", "零七"))
+    return in_digits(digits) if re.fullmatch(f"(?:[0-9幺]|{_DIGIT})+", digits) else None
+
+
+def _duration(text: str) -> timedelta | None:
+    if not (found := _DURATION.fullmatch(text)):
+        return None
+    seconds = 0.0
+    for size, amount, and_a_half in zip(_SECONDS.values(), found.groups()[::2], found.groups()[1::2], strict=True):
+        if amount is not None:
+            count = "1" if amount == "个半" else amount.rstrip("个半") or ("0" if "半" in amount else "")
+            seconds += size * (_decimal(count) + 0.5 * ("半" in amount or bool(and_a_half)))
+    return timedelta(seconds=seconds)
+
+
+_TIMELESS: dict[str, Callable[[str], Any]] = {
+    "number": _number, "percent": _percent, "digits": _digits, "duration": _duration,
+}  # fmt: skip
+
+
+def _offset(text: str) -> timedelta | None:
+    """十分钟后, or 过十分钟."""
+    found = re.fullmatch("再?过(.+?)(?:[以之]?后)?|(.+?)[以之过]?([后前])", text)
+    length = _duration(found[1] or found[2]) if found else None
+    return -length if found and length and found[3] == "前" else length
+
+
+def _date(text: str, today: date) -> date | None:
+    """A date that leaves out its week, month or year is the next one that fits."""
+    for name, day in _HOLIDAYS.items():
+        text = re.sub(f"{name}节?", day, text)
+    if found := re.fullmatch(f"({_DAY})(?:天|日|儿个?)", text):
+        return today + timedelta(_DAYS[found[1]])
+    if found := re.fullmatch(f"(?:({_SHIFT})个?)?(?:周|星期|礼拜)([一二三四五六日天1-7])", text):
+        days = (7 if found[2] in "日天" else whole_number(found[2])) - today.isoweekday()
+        return today + timedelta(days + 7 * _SHIFTS[found[1]] if found[1] else days % 7)
+    if found := re.fullmatch(r"([0-9]{4})([-/.])([0-9]{1,2})\2([0-9]{1,2})", text):
+        return date(int(found[1]), int(found[3]), int(found[4]))
+    if found := re.fullmatch(f"(?:({_N}|[{''.join(_YEARS)}])年的?)?({_N})月({_N})[日号]?", text):
+        month, number = whole_number(found[2]), whole_number(found[3])
+        if not found[1]:
+            return date(today.year + ((month, number) < (today.month, today.day)), month, number)
+        year = today.year + _YEARS[found[1]] if found[1] in _YEARS else whole_number(found[1])
+        return date(year, month, number) if year >= 1000 else None
+    if found := re.fullmatch(f"(?:({_SHIFT})个?月的?)?({_N})[日号]", text):
+        number = whole_number(found[2])
+        years, month = divmod(today.month - 1 + (_SHIFTS[found[1]] if found[1] else number < today.day), 12)
+        return date(today.year + years, month + 1, number)
+    offset = _offset(text)
+    return today + offset if offset and not offset.seconds else None
+
+
+def _clock(text: str, language: str) -> tuple[timedelta, bool] | None:
+    """The time since the day began, and whether it may be twelve hours later too."""
+    if not (found := _CLOCK.fullmatch(f"{text}12点" if text in ("中午", "正午", "午夜") else text)):
+        return None
+    hour, minutes = whole_number(found["hour"]), 30 if found["half"] else int(found["written"] or 0)
+    if bare := found["bare"]:
+        is_short = len(bare) == 1 and bare != "十"  # 三点三 is a quarter past in Cantonese, and unclear in Mandarin
+        if is_short and language != "yue":
+            return None
+        minutes = whole_number(bare) * (5 if is_short else 1)
+    rest = timedelta(minutes=minutes + 5 * whole_number(found["fives"] or "0"), seconds=int(found["seconds"] or 0))
+    for name, sign in (("past", 1), ("to", -1), ("less", -1)):
+        rest += sign * (_duration(found[name]) or timedelta()) if found[name] else timedelta()
+    if hour > 24 or abs(rest) >= timedelta(hours=1):
+        return None
+    if period := found["period"]:
+        first, count = next(hours for names, hours in _PERIODS.items() if period in names.split("|"))
+        fitting = [each for each in range(first, first + count) if (each - hour) % (12 if hour <= 12 else 24) == 0]
+        return (timedelta(hours=fitting[0]) + rest, False) if fitting else None
+    return timedelta(hours=hour) + rest, 1 <= hour <= 12 and not found["hour"].startswith("0")
+
+
+def _time(text: str, now: datetime, language: str) -> time | None:
+    if clock := _clock(text, language):
+        return (datetime(2000, 1, 2) + clock[0]).time()
+    offset = _offset(text)
+    return (now + offset).time() if offset and not offset.days else None
+
+
+def _datetime(text: str, now: datetime, language: str) -> datetime | None:
+    """A time with no day is the next one that fits."""
+    if text in ("现在", "而家", "依家"):
+        return now
+    if (offset := _offset(text)) is not None:
+        return now + offset
+    midnight = now.replace(hour=0, minute=0, second=0, microsecond=0)
+    text = re.sub(f"^({_DAY})(?=[早晚朝夜])", r"\1天", text)
+    readings = set()
+    for cut in range(len(text)):
+        said, rest = text[:cut], re.sub("^[的t]", "", text[cut:])
+        if re.fullmatch(_N, text[max(cut - 1, 0) : cut + 1]) and cut and not re.search("[周期拜].$", said):
+            continue
+        try:
+            day, clock = _date(said, now.date()) if said else now.date(), _clock(rest, language)
+        except ValueError:
+            continue
+        if day and clock:
+            stated = midnight + (day - now.date()) + clock[0]
+            steps = (-24, -12, 0, 12, 24) if not said else (0, 12) if day == now.date() else (0,)
+            times = (stated + timedelta(hours=step) for step in steps if clock[1] or not step % 24)
+            moment = next((each for each in times if each >= now), stated)
+            is_weekday = re.fullmatch("(?:周|星期|礼拜).", said)
+            readings.add(moment + timedelta(weeks=bool(is_weekday and moment < now)))
+    return readings.pop() if len(readings) == 1 else None
