@@ -26,6 +26,7 @@ from .tasks.correct import Edit as Edit
 from .tasks.multilabel import Labelling as Labelling
 from .tasks.ner import Entity as Entity
 from .tasks.ner import Tagging as Tagging
+from .tasks.nlu import Command as Command
 from .tasks.nlu import Interpretation as Interpretation
 from .training.distill.distillation import distill as distill
 from .training.pretrain.pretrain import Pretraining as Pretraining

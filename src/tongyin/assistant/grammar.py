@@ -159,6 +159,9 @@ class Grammar:
             waiting += (new := set(children_of(node)) - seen)
             seen |= new
 
+    def has_slot(self, items: tuple[int, ...]) -> bool:
+        return any(isinstance(node, Slot) for node in self.below(items))
+
     def slots_by_intent(self) -> dict[str, set[str]]:
         slots: dict[str, set[str]] = {}
         for template in self.templates:

@@ -10,10 +10,12 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 import numpy as np
+from rapidfuzz.distance import Levenshtein
 
 from tongyin.sound.characters import CharacterSounds, get_character_sounds
 from tongyin.sound.word_paths import WordPaths, get_word_list
 from tongyin.text.normalising import SPOKEN
+from tongyin.text.numerals import alters_number
 from tongyin.text.script import code_points
 
 OPENERS = (
@@ -43,12 +45,13 @@ def _any_of(*lists: tuple[str, ...]) -> str:
 _FILLER = re.compile(_any_of(OPENERS, CLOSERS, ASIDES, _PARTICLES, CONNECTORS))
 _OPENING, _CLOSING = re.compile(f"(?:{_any_of(OPENERS)})*+"), re.compile(f"(?:{_any_of(CLOSERS)}){{1,4}}$")
 _ASIDE, _CONNECTOR = re.compile(_any_of(ASIDES, CONNECTORS)), re.compile(_any_of(CONNECTORS))
+_CONDITION = "除了|除咗|除外|以外|之外|如果|要是|假如|万一"
 # The first group is what only looks like a refusal.
 _REFUSAL = re.compile(
     "((?:别|不要|不能|唔好|咪)(?:忘|唔记得)[了记]?|(.)[不没唔]\\2|有[没冇]有?|要不|不如|不然|不错|不过|对不起|不好意思|差不多|不够"
     "|不太|不见|不清|不到|不了|不着|唔该|唔够|唔到|唔清|系咪|[特分区类级性告识个鉴离派]别|别[墅的人名处致]|[猫妈]咪|咪[咕表高]|没有?$|不$)"
     "|不需要|不要|不用|不必|不想|不准|不许|不能|不可以|无需|无须|禁止|唔好|唔使|唔洗|唔要|唔想|唔准|没有?[让叫要说]|冇叫|[别甭勿咪不唔]"
-    "|除了|除咗|除外|以外|之外|如果|要是|假如|万一|是?谁|边个|为什么|为啥|干嘛|点解|什么时候|怎么(?!样)|如何|刚才|刚刚|头先|已经"
+    f"|{_CONDITION}|谁|边个|为什么|为啥|干嘛|点解|什么时候|怎么(?!样)|如何|刚才|刚刚|头先|已经"
 )
 _MISHEARD_REFUSAL = re.compile(r"\b(?:bie|beng|bu (?:yao|yong|bi|xu|xiang|zhun)|m (?:hou|sai))\b")
 _SYMBOLS = {"°": "度", "℃": "度"}
@@ -83,6 +86,18 @@ class Utterance:
         return Utterance(
             self.text, self.language, self.said[first:last], self.starts[first:last], self.ends[first:last]
         )
+
+    def aligned_to(self, other: "Utterance") -> "Utterance | None":
+        """These units at the other's offsets, if they are another hearing of it that changes none of its numbers."""
+        if not len(self) or alters_number(other.said, self.said):
+            return None
+        places = [
+            min(step.dest_start + at * (step.tag != "delete"), len(other) - 1)
+            for step in Levenshtein.opcodes(self.syllables, other.syllables)
+            for at in range(step.src_end - step.src_start)
+        ]
+        starts, ends = (tuple(own[place] for place in places) for own in (other.starts, other.ends))
+        return Utterance(other.text, self.language, self.said, starts, ends)
 
     def offsets(self, first: int, last: int) -> tuple[int, int]:
         return self.starts[first], self.ends[last - 1]
@@ -133,6 +148,10 @@ class Utterance:
         """Fillers that are no part of free text beside them, as 了 may be."""
         closing = _CLOSING.search(self.said, max(len(self) - 16, 0))
         return self._marked(iter([_OPENING.match(self.said), closing, *_ASIDE.finditer(self.said)]))
+
+    @property
+    def is_conditional(self) -> bool:
+        return bool(re.search(_CONDITION, self.said))
 
     def refusals(self) -> list[range]:
         """The words that make a request negated, conditional, a report or a question about the past."""

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
 import tongyin
 from tongyin.cli import options
@@ -20,12 +20,17 @@ def predict(
     columns: options.Columns = None,
     hotwords: options.Hotwords = None,
     backend: options.Backend = None,
+    add_hotwords: Annotated[str | None, Option(metavar="FILE", help="One user's names, on top of the list.")] = None,
+    now: Annotated[str | None, Option(metavar="ISO-TIME", help="When the texts were said. Default: now.")] = None,
+    expect: Annotated[str | None, Option(metavar="SLOT", help="Read a bare answer as this slot.")] = None,
 ) -> None:
     """Label texts with a trained model."""
+    from tongyin.hotwords.index import as_hotwords
     from tongyin.inference.predictor import examples_of_arguments
 
     examples = read_arguments(text, file, encoding, columns)
     loaded = tongyin.load(model, markers=markers, backend=backend)
-    names = None if hotwords is None else tongyin.Hotwords(hotwords, language=loaded.language, encoding=encoding)
-    for prediction in loaded.stream(examples_of_arguments(loaded, text) if text else examples, hotwords=names):
+    names, added = (as_hotwords(each, loaded.language, encoding) for each in (hotwords, add_hotwords))
+    inputs = examples_of_arguments(loaded, text) if text else examples
+    for prediction in loaded.stream(inputs, hotwords=names, add_hotwords=added, now=now, expect=expect):
         print_prediction(prediction, as_json)

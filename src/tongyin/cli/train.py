@@ -10,7 +10,10 @@ from tongyin.defaults import DEFAULT_BASE
 
 
 def train(
-    data: Annotated[str, Argument(help="Logs; a table of labels, entities or pairs; CoNLL; or a folder of classes.")],
+    data: Annotated[
+        list[str],
+        Argument(help="Templates; logs; a table of labels, entities or pairs; CoNLL; or a folder of classes."),
+    ],
     out: options.OutFolder,
     task: Annotated[
         str | None, Option(metavar="classify|ner|nlu|correct", help="Default: as the file suggests.")
@@ -32,12 +35,16 @@ def train(
     encoding: options.Encoding = "utf-8",
     columns: options.Columns = None,
     source: options.Source = "typed",
+    slot_types: Annotated[
+        str | None, Option(metavar="SLOT=KIND,...", help="number, percent, digits, date, time, datetime or duration.")
+    ] = None,
 ) -> None:
     """Train an assistant model, a classifier, an entity tagger or a corrector."""
     tongyin.train(
-        data, out, task=task, dev=dev, base=base, language=language, text=text or (), hotwords=hotwords,
+        data if len(data) > 1 else data[0], out, task=task, dev=dev, base=base, language=language, text=text or (), hotwords=hotwords,
         confusions=confusions, plain=plain, markers=markers, layers=layers, epochs=epochs, batch_size=batch_size,
         learning_rate=learning_rate, seed=seed, resume=resume, encoding=encoding, columns=columns, source=source,
+        slot_types=slot_types,
     )  # fmt: skip
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from tongyin.assistant.commands import Schema
 from tongyin.backends.onnx_graph import build_graph
 from tongyin.backends.weight_arrays import BertWeights, WeightArrays
 from tongyin.correction.config import CorrectorConfig
@@ -18,6 +19,7 @@ from tongyin.exporting.agreement import NOISE, Agreement, compare
 from tongyin.exporting.transformers_format import usage, what_is_lost, write_transformers
 from tongyin.formats.data import Data
 from tongyin.formats.files import StrPath, checked_path
+from tongyin.hotwords.entries import rows_with_context
 from tongyin.hotwords.index import Hotwords, HotwordSource, as_hotwords
 from tongyin.inference.corrector_loading import language_head
 from tongyin.inference.labeller import Labeller
@@ -140,9 +142,11 @@ def _copy_with_hotwords(source: Path, manifest: Manifest, hotwords: Hotwords | N
     if hotwords is not None and TASKS[str(manifest.task)].edits_text:
         if not manifest.fitted:
             raise TongyinError("Only a trained corrector holds a list. Give --hotwords to `tongyin correct` instead.")
-        replace(CorrectorConfig.load(source), hotwords=hotwords.rows()).save(folder)
+        replace(CorrectorConfig.load(source), hotwords=rows_with_context(hotwords, ())).save(folder)
     elif hotwords is not None:
-        replace(Resolver.load(source, manifest), hotwords=hotwords).save(folder)
+        parser = Schema.load(source).parser if manifest.commands else None
+        keys = {*manifest.labels, *manifest.slot_labels, *(parser.grammar.context_keys if parser else ())}
+        replace(Resolver.load(source, manifest), hotwords=hotwords).save(folder, keys)
 
 
 def _metrics(agreement: Agreement, scores: Evaluation | None) -> dict[str, dict[str, float]]:

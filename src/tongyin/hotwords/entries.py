@@ -3,7 +3,7 @@
 import json
 import re
 import reprlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from math import inf
 from typing import Any, NamedTuple
 
@@ -23,6 +23,7 @@ FIELD_NAMES = {
     "weight": ("weight", "权重", "權重"),
 }
 _FIELDS = frozenset(FIELD_NAMES)
+_KNOWN = frozenset(name for names in FIELD_NAMES.values() for name in names)
 
 Row = str | Mapping[str, Any]
 
@@ -33,13 +34,15 @@ class Entry(NamedTuple):
     label: str | None = None
     aliases: tuple[str, ...] = ()
     weight: float = 1.0
+    context: tuple[tuple[str, str], ...] = ()  # its other columns, such as `area`
 
     def row(self) -> str | dict[str, Any]:
         """As a user would give it, and as JSON can hold it."""
         given = {key: getattr(self, key) for key, usual in self._field_defaults.items() if getattr(self, key) != usual}
         if self.aliases:
             given["aliases"] = list(self.aliases)
-        return {"name": self.name, **given} if given else self.name
+        given.pop("context", None)
+        return {"name": self.name, **given, **dict(self.context)} if given or self.context else self.name
 
 
 def entry_of(row: Row) -> Entry:
@@ -47,8 +50,10 @@ def entry_of(row: Row) -> Entry:
         return Entry(_spelling(row))
     if not isinstance(row, Mapping):
         raise TongyinError(f"an entry is a name, or a dict with a name, not {reprlib.repr(row)}.")
+    context: tuple[tuple[str, str], ...] = ()
     if not _FIELDS.issuperset(row):
         given = {str(key).strip().casefold(): value for key, value in row.items()}
+        context = _context(given)
         row = {field: next((given[n] for n in names if n in given), None) for field, names in FIELD_NAMES.items()}
     return Entry(
         _spelling(_one(row, "name")),
@@ -56,6 +61,42 @@ def entry_of(row: Row) -> Entry:
         _one(row, "label") or None,
         _aliases(row["aliases"]) if "aliases" in row else (),
         _weight(_one(row, "weight")) if "weight" in row else 1.0,
+        context,
+    )
+
+
+def fitting_context(entries: Sequence[Entry], slots: Mapping[str, Any]) -> list[Entry]:
+    """Among entries of one name, those whose context agrees best with a request's slots."""
+    said = {slot.casefold(): str(value).casefold() for slot, value in slots.items()}
+
+    def agreement(entry: Entry) -> int:
+        return sum(1 if said[key] == value.casefold() else -1 for key, value in entry.context if key in said)
+
+    best = {entry.name: agreement(entry) for entry in sorted(entries, key=agreement)}
+    return [entry for entry in entries if agreement(entry) == best[entry.name]]
+
+
+def rows_with_context(rows: Iterable[Row], keys: Collection[str]) -> list[Row]:
+    """Less every other column."""
+    kept = _FIELDS | {key.casefold() for key in keys}
+    slim = (row if isinstance(row, str) else {key: value for key, value in row.items() if key in kept} for row in rows)
+    return [row if isinstance(row, str) or len(row) > 1 else row["name"] for row in slim]
+
+
+def is_blank(row: object) -> bool:
+    """Whether it has a place for a name, with none in it, as a contact may."""
+    if not isinstance(row, Mapping):
+        return row is None
+    names = [value for key, value in row.items() if str(key).strip().casefold() in FIELD_NAMES["name"]]
+    return bool(names) and all(name is None or (isinstance(name, str) and not name.strip()) for name in names)
+
+
+def _context(given: dict[str, Any]) -> tuple[tuple[str, str], ...]:
+    nested = given.get("context")
+    given = given | ({str(key).casefold(): each for key, each in nested.items()} if isinstance(nested, Mapping) else {})
+    plain = ((key, cell_text(each).strip()) for key, each in given.items() if isinstance(each, str | int | float))
+    return tuple(
+        (key, check_text(text)) for key, text in plain if key and key not in _KNOWN and 0 < len(text) <= LONGEST_NAME
     )
 
 

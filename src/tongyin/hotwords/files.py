@@ -86,4 +86,8 @@ def _rows(listed: UserList) -> Iterator[tuple[int, Row]]:
             problem = f"{len(cells)} cells for {len(listed.header)} columns."
             raise error_at(listed.source, line, f"{problem} Put quotes around text that holds the separator.")
         elif width(list((fields := {role: listed.cell(row, role) for role in listed.columns}).values())):
-            yield line, fields
+            others = zip(listed.header, cells, strict=False)
+            yield (
+                line,
+                {name: cell for at, (name, cell) in enumerate(others) if at not in listed.columns.values()} | fields,
+            )

@@ -13,7 +13,7 @@ from tongyin.formats.files import StrPath, check_text, require_file
 from tongyin.formats.outputs import Output
 from tongyin.formats.tables.table import cell_text
 from tongyin.hotwords.channel import SoundChannel, get_channel
-from tongyin.hotwords.entries import Entry, Row, entry_of, require_within_limit
+from tongyin.hotwords.entries import Entry, Row, entry_of, is_blank, require_within_limit
 from tongyin.hotwords.files import read_entries
 from tongyin.hotwords.matcher import Matcher, apart, lookup_of
 from tongyin.hotwords.matches import DEFAULT_THRESHOLD, DEFAULT_TOP, Lookup, Mention
@@ -158,7 +158,18 @@ def as_hotwords(source: HotwordSource | None, language: str | None, encoding: st
     """A list that was indexed for the other language is indexed again, once."""
     if isinstance(source, Hotwords):
         return source if language in (None, source.language) else source._in_language(str(language))
+    if isinstance(source, list | tuple):
+        source = ["" if is_blank(row) else row for row in source]  # one nameless contact must not fail a request
     return None if source is None else Hotwords(source, language=language, encoding=encoding)
+
+
+def combined(shared: Hotwords | None, added: Hotwords) -> Hotwords:
+    """One user's entries on top of a shared list, which is neither changed nor indexed again."""
+    if not shared:
+        return added
+    both, ids = Hotwords(language=added.language), {entry.id for entry in _entries(added._segments) if entry.id}
+    both._segments = (*(each.without(each.rows_with(each.ids, ids)) for each in shared._segments), *added._segments)
+    return both
 
 
 def _entries(segments: Sequence[Segment]) -> Iterator[Entry]:

@@ -37,6 +37,7 @@ class Segment:
     index: SoundIndex
     entry_of_form: np.ndarray
     listed: np.ndarray = field(repr=False)  # False for an entry that was removed
+    contexts: dict[int, tuple[tuple[str, str], ...]] = field(default_factory=dict, repr=False)
 
     @classmethod
     def build(cls, entries: Sequence[Entry], language: str) -> "Segment":
@@ -61,6 +62,7 @@ class Segment:
             index=SoundIndex.build(points[spoken], offsets, sounds),
             entry_of_form=np.array(owners, np.int32),
             listed=np.ones(len(entries), bool),
+            contexts={row: entry.context for row, entry in enumerate(entries) if entry.context},
         )
 
     def __len__(self) -> int:
@@ -71,7 +73,8 @@ class Segment:
 
     def entry(self, row: int) -> Entry:
         label = self.label_names[self.labels[row]]
-        return Entry(self.names[row], self.ids[row], label, self.aliases.get(row, ()), float(self.weights[row]))
+        aliases, context = self.aliases.get(row, ()), self.contexts.get(row, ())
+        return Entry(self.names[row], self.ids[row], label, aliases, float(self.weights[row]), context)
 
     def rows_with(self, column: Sequence[str | None], values: set[str]) -> Iterator[int]:
         return compress(range(len(column)), map(values.__contains__, column)) if values else iter(())
@@ -97,7 +100,8 @@ class Segment:
         return np.array([np.bincount(self.labels, each, size) for each in (self.listed, self.listed * self.weights)])
 
     def save(self, out: Output) -> None:
-        texts = [self.language, self.names, self.ids, list(self.aliases.items()), self.label_names]
+        texts: list[object] = [self.language, self.names, self.ids, list(self.aliases.items()), self.label_names]
+        texts += self.contexts.items()
         arrays = {name: getattr(self, name) for name in ("labels", "weights", "entry_of_form", "listed")}
         arrays |= {name: getattr(self.index, name) for name in ("points", "offsets", "keys")}
         arrays["texts"] = np.frombuffer(json.dumps(texts, ensure_ascii=False).encode(), np.uint8)
@@ -117,9 +121,12 @@ class Segment:
             raise TongyinError(f"{path} is damaged or cut short: {error}") from None
         if about.get("checksum") != _checksum(arrays):
             raise TongyinError(f"{path} is damaged: its checksum is wrong. Save the list again.")
-        language, names, ids, aliases, label_names = json.loads(arrays.pop("texts").tobytes())
+        language, names, ids, aliases, label_names, *contexts = json.loads(arrays.pop("texts").tobytes())
         index = SoundIndex(arrays.pop("points"), arrays.pop("offsets"), arrays.pop("keys"))
-        return cls(language, names, ids, {row: tuple(own) for row, own in aliases}, label_names, index=index, **arrays)
+        segment = cls(
+            language, names, ids, {row: tuple(own) for row, own in aliases}, label_names, index=index, **arrays
+        )
+        return replace(segment, contexts={row: tuple(map(tuple, own)) for row, own in contexts})
 
 
 def _checksum(arrays: dict[str, np.ndarray]) -> str:

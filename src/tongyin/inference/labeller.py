@@ -7,12 +7,17 @@ from typing import Any
 
 import numpy as np
 
+from tongyin.assistant.answers import as_answer
+from tongyin.assistant.commands import CommandReader, Schema
+from tongyin.assistant.readings import Typing
 from tongyin.backends.protocol import Backend
 from tongyin.encoding.examples import Encoded, ExampleEncoder
+from tongyin.hotwords.channel import get_channel
 from tongyin.hotwords.index import Hotwords
+from tongyin.hotwords.matcher import Matcher
 from tongyin.inference.hypotheses import pooled, weighted_texts
 from tongyin.inference.resolver import Resolver, TaggedText
-from tongyin.inference.scope import ScopeDetector
+from tongyin.inference.scope import ScopeDetector, is_out_of_scope
 from tongyin.sound.syllable_classifier import SyllableClassifier
 from tongyin.tasks.examples import Example
 from tongyin.tasks.tags import tag_names
@@ -29,8 +34,30 @@ class Labeller:
     syllables: SyllableClassifier | None = None
     resolver: Resolver | None = None
     scope: ScopeDetector | None = None
+    schema: Schema | None = None  # of a model that gives commands
 
     def predict(self, examples: Sequence[Example]) -> Iterator[Any]:
+        for example, result in zip(examples, self.by_network(examples), strict=True):
+            if self.schema:
+                reader = self.command_reader(example)
+                result = reader.interpret(result, list(weighted_texts(example))[1:])
+                result = as_answer(reader, result, example.expect) if example.expect else result
+            elif self.task.per_token:
+                result = replace(result, entities=[replace(each, value=each.restored) for each in result.entities])
+            yield result
+
+    def command_reader(self, example: Example) -> CommandReader:
+        assert self.schema is not None
+        hotwords, channel = self._listed(example).hotwords, self.resolver.channel if self.resolver else None
+        names = hotwords.matcher(channel) if hotwords else Matcher([], channel or get_channel(self.language))
+
+        def network(texts: Sequence[str]) -> list[Any]:
+            return list(self._results([Example(text, hotwords=hotwords) for text in texts]))
+
+        typing = Typing(self.schema.kinds, self.language, example.now)
+        return CommandReader(self.schema, names, typing, network, is_out_of_scope)
+
+    def by_network(self, examples: Sequence[Example]) -> Iterator[Any]:
         lists = list(map(weighted_texts, examples))
         results = self._results(
             [replace(self._listed(e), text=text) for e, own in zip(examples, lists, strict=True) for text in own]
@@ -49,6 +76,10 @@ class Labeller:
     @property
     def hotwords(self) -> Hotwords | None:
         return self.resolver.hotwords if self.resolver else None
+
+    @property
+    def _slots(self) -> list[str]:
+        return self.labels.slots if self.task.per_text else self.labels.names
 
     def _listed(self, example: Example) -> Example:
         return replace(example, hotwords=self.hotwords) if example.hotwords is None else example
@@ -75,9 +106,10 @@ class Labeller:
         return Reading(item.tokens, text_logits, logits[~at_cls, classes:])
 
     def _resolved(self, result: Any, example: Example, item: Encoded, reading: Reading) -> Any:
-        if self.resolver is None:
+        # Templates find their own names.
+        if self.resolver is None or not self._slots or (self.schema and self.schema.templates and not self.schema.cues):
             return result
-        tags, scores = tag_names(self.labels.slots or self.labels.names), log_softmax(reading.token_logits)
+        tags, scores = tag_names(self._slots), log_softmax(reading.token_logits)
         tagged = TaggedText(example.text, item.tokens, tags, scores, item.restoration, result.entities)
         return replace(result, entities=self.resolver.resolve(tagged, example.hotwords))
 

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from tongyin.assistant.commands import Schema
 from tongyin.backends.opening import LabelHead, open_backend, open_tokenizer
 from tongyin.correction.corrector import Corrector
 from tongyin.encoding.examples import ExampleEncoder
@@ -62,9 +63,10 @@ def load_labeller(
         resolver = Resolver.load(folder, manifest)
         syllables = SyllableClassifier.load(folder, manifest.language) if manifest.syllables else None
         scope = ScopeDetector.load(folder) if manifest.scope else None
+        schema = Schema.load(folder) if manifest.commands else Schema() if task.gives_commands else None
     marking = markers_for(tokenizer, manifest.language, marker_kind(folder, markers))
     encoder = ExampleEncoder(tokenizer, network.positions, task, restorer, marking, manifest.normaliser)
-    return Labeller(task, Labels.of(manifest), manifest.language, encoder, network, syllables, resolver, scope)
+    return Labeller(task, Labels.of(manifest), manifest.language, encoder, network, syllables, resolver, scope, schema)
 
 
 def task_of(model: StrPath) -> str | None:

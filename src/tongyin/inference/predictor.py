@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from datetime import datetime
 from typing import Any, Protocol
 
+from tongyin.assistant.values import as_moment
 from tongyin.errors import TongyinError
 from tongyin.formats.data import is_table_in_memory
-from tongyin.hotwords.index import Hotwords, HotwordSource, as_hotwords
+from tongyin.hotwords.index import Hotwords, HotwordSource, as_hotwords, combined
 from tongyin.inference.predictions import Predictions
 from tongyin.storage.manifest import Manifest
 from tongyin.tasks.datasets import read_inputs
@@ -73,19 +75,37 @@ class Model:
         """A record of the training run, for people. Its keys may change."""
         return dict(self._manifest.training)
 
-    def predict(self, texts: str | Iterable[Any], *, hotwords: HotwordSource | None = None) -> Predictions:
-        """One result for each text, in order. `hotwords` stand in place of the list that was given to training.
+    def predict(
+        self,
+        texts: str | Iterable[Any],
+        *,
+        hotwords: HotwordSource | None = None,
+        add_hotwords: HotwordSource | None = None,
+        now: datetime | str | None = None,
+        expect: str | None = None,
+    ) -> Predictions:
+        """One result for each text, in order.
 
         An item is a string, a `(text, text_pair)` tuple, or a dict with `text` and the recogniser's `hypotheses`.
-        A whole table needs a text column.
+        A whole table needs a text column. `hotwords` stand in place of the list that was given to training, and
+        `add_hotwords` go on top of either. An assistant model reads dates and times against `now`, and a bare answer
+        as the slot `expect`.
         """
-        return Predictions(self.stream(as_examples(texts), hotwords=hotwords))
+        results = self.stream(as_examples(texts), hotwords=hotwords, add_hotwords=add_hotwords, now=now, expect=expect)
+        return Predictions(results)
 
-    def stream(self, texts: str | Iterable[Any], *, hotwords: HotwordSource | None = None) -> Iterator[Any]:
+    def stream(
+        self,
+        texts: str | Iterable[Any],
+        *,
+        hotwords: HotwordSource | None = None,
+        add_hotwords: HotwordSource | None = None,
+        now: datetime | str | None = None,
+        expect: str | None = None,
+    ) -> Iterator[Any]:
         """As `predict`, but results come as they are ready, so that a long input neither waits nor fills memory."""
-        examples: Iterable[Example] = _examples(texts)
-        if (names := as_hotwords(hotwords, self.language)) is not None:
-            examples = (replace(example, hotwords=names) for example in examples)
+        given = request_options(self, hotwords, add_hotwords, now, expect)
+        examples = (replace(example, **given) if given else example for example in _examples(texts))
         for group in in_groups(examples, TASKS[self.task].characters_at_once):
             check_shape(self, group)
             yield from self._engine.predict(group)
@@ -94,6 +114,20 @@ class Model:
         """The likeliest intended spelling of each text. A plain classifier or tagger returns the texts as they are."""
         groups = in_groups(as_examples(texts), TASKS[self.task].characters_at_once)
         return [text for group in groups for text in self._engine.restore(group)]
+
+
+def request_options(
+    model: Model, hotwords: HotwordSource | None, added: HotwordSource | None, now: object, expect: str | None
+) -> dict[str, Any]:
+    """Checked, as the fields of an `Example`. Those that were not given are left out."""
+    if expect is not None and not (TASKS[model.task].gives_commands and expect in model.slot_labels):
+        slots = ", ".join(model.slot_labels) or "none"
+        raise TongyinError(f"expect must name a slot of an assistant model, not {expect!r:.40}. This one has: {slots}.")
+    names = as_hotwords(hotwords, model.language)
+    if (own := as_hotwords(added, model.language)) is not None:
+        names = combined(model.hotwords if names is None else names, own)
+    given = {"hotwords": names, "now": as_moment(now), "expect": expect}
+    return {name: value for name, value in given.items() if value is not None}
 
 
 def check_shape(model: Model, examples: Iterable[Example]) -> None:

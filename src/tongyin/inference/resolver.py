@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import exp, log
@@ -12,11 +12,12 @@ import numpy as np
 
 from tongyin.hotwords.channel import SoundChannel, count_confusions, get_channel
 from tongyin.hotwords.context import joins_two_nouns
+from tongyin.hotwords.entries import fitting_context, rows_with_context
 from tongyin.hotwords.index import Hotwords
 from tongyin.hotwords.matcher import Matcher, Scored, lookup_of
 from tongyin.hotwords.matches import DEFAULT_THRESHOLD, DEFAULT_TOP
 from tongyin.restoration.restorer import Restoration
-from tongyin.sound.spelling_habits import is_ordinary_word, log_probability_as_person
+from tongyin.sound.spelling_habits import is_likely_person, is_ordinary_word
 from tongyin.sound.words import word_counts
 from tongyin.storage.checksums import is_saved
 from tongyin.storage.layout import NAMES_FILE, SLOT_VALUES_FILE
@@ -34,11 +35,10 @@ from tongyin.text.spans import OUTSIDE, Span, Tokens, tags_from_spans
 TAGGER_AGREES, DISLIKE_SHARE, MOST_DISLIKE = 3.0, 0.5, 8.0
 LEAST_TEXT_SCORE = 0.02
 DOUBTFUL_SPAN = 0.4  # the chance that 和医生 is one name after 妈妈, whatever the tagger says
+MOST_IN_CONTEXT = 20  # entities; among more, one does not speak of another
 LONGEST_TO_CUT = 100  # characters of an entity; weighing the rest of a longer one for each name would be quadratic
 
 COMMON_VALUE = 5  # a value that was meant this often is likelier than a new one, so one mishearing of it is enough
-# By length, the log probability from which a spelling may well be somebody's name: 章伟 has -13, and 深镇 has -22.
-PLAUSIBLE_PERSON = {2: -16.0, 3: -19.5}
 FAMOUS = 500  # the dictionary count at which a two-character name, such as 深圳, outweighs its unknown homophones
 DISTINCT_LENGTH = 4  # from here on, two names seldom sound alike by chance
 
@@ -98,8 +98,9 @@ class Resolver:
             json.loads((folder / SLOT_VALUES_FILE).read_bytes()) if manifest.slot_values else {},
         )
 
-    def save(self, folder: Path) -> None:
-        rows = self.hotwords.rows() if self.hotwords else []
+    def save(self, folder: Path, context_keys: Collection[str] = ()) -> None:
+        """Of the list's other columns, which may be private, only `context_keys` are kept."""
+        rows = rows_with_context(self.hotwords or (), context_keys)
         content = {"seen": self.values, "hotwords": rows, "confusions": self.channel.confusions}
         (folder / NAMES_FILE).write_text(json.dumps(content, ensure_ascii=False), encoding="utf-8")
         if self.mishearings:
@@ -115,7 +116,10 @@ class Resolver:
             if meant and matcher and (listed := _matched(replace(entity, text=meant), matcher)).restored == meant:
                 entity = replace(listed, text=entity.text) if listed.match else entity
             resolved.append(replace(entity, restored=meant) if meant else entity)
-        return resolved
+        if not matcher or len(resolved) > MOST_IN_CONTEXT:
+            return resolved
+        slots = {entity.label: entity.restored for entity in resolved}
+        return [_in_context(each, matcher, slots) if len(each.candidates) > 1 else each for each in resolved]
 
     def _respelt(self, entity: Entity, restoration: Restoration | None, has_list: bool) -> str | None:
         """What an entity that is on no list stands for, if there is better evidence than what was heard."""
@@ -181,7 +185,7 @@ def _is_common_word(text: str) -> bool:
 def _is_valid(heard: str) -> bool:
     """Whether somebody may well have said just this: a word, a person's name, or a number with its units."""
     plain = simplified(heard)
-    if plain in word_counts("cmn") or log_probability_as_person(plain) >= PLAUSIBLE_PERSON.get(len(plain), 0):
+    if plain in word_counts("cmn") or is_likely_person(plain):
         return True
     return bool(numbers_in(plain)) and all(c.isascii() or c in _IN_QUANTITIES for c in comparable(plain))
 
@@ -231,6 +235,19 @@ def _matched(entity: Entity, matcher: Matcher, chance_of_span: float = 1.0) -> E
     scored = (Scored(chance_of_span * score, each) for score, each in matcher.as_name(entity.text, entity.label))
     found = lookup_of(entity.text, scored, DEFAULT_TOP, DEFAULT_THRESHOLD)
     restored = found.match.name if found.match else entity.text
+    return replace(entity, restored=restored, match=found.match, candidates=found.candidates)
+
+
+def _in_context(entity: Entity, matcher: Matcher, slots: dict[str, str]) -> Entity:
+    """Of two 灯, the one whose `area` is the request's gets the other's share."""
+    scored = matcher.as_name(entity.text, entity.label)
+    fitting = fitting_context([each.hypothesis.entry for each in scored], slots)
+    if len(kept := [each for each in scored if each.hypothesis.entry in fitting]) == len(scored):
+        return entity
+    scale = sum(each.score for each in entity.candidates) / max(sum(each.score for each in kept), 1e-9)
+    scaled = (Scored(min(scale * score, 1), each) for score, each in kept)
+    found = lookup_of(entity.text, scaled, DEFAULT_TOP, DEFAULT_THRESHOLD)
+    restored = found.match.name if found.match else entity.restored
     return replace(entity, restored=restored, match=found.match, candidates=found.candidates)
 
 

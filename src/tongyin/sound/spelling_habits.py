@@ -8,6 +8,8 @@ from tongyin.sound.characters import get_character_sounds
 from tongyin.sound.words import character_counts, full_names, parts_of_speech
 
 NO_PERSON = -40.0
+# By length, the log probability from which a spelling may well be somebody's name: 章伟 has -13, and 深镇 has -22.
+LIKELY_PERSON = {2: -16.0, 3: -19.5}
 NAME_TAGS = ("nr", "nrt", "nrfg", "ns", "nt", "nz")  # jieba's
 
 
@@ -31,6 +33,10 @@ def log_probability_as_person(text: str) -> float:
         return NO_PERSON
     (surnames, given), people = _name_characters(), len(full_names())
     return log((surnames[text[0]] + 0.01) / people) + sum(log((given[c] + 0.3) / (2 * people)) for c in text[1:])
+
+
+def is_likely_person(text: str) -> bool:
+    return log_probability_as_person(text) >= LIKELY_PERSON.get(len(text), 0)
 
 
 def is_ordinary_word(text: str) -> bool:

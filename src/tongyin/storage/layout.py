@@ -10,6 +10,7 @@ SYLLABLES_FILE = "syllables.safetensors"
 CORRECTOR_FILE = "corrector.json"
 SCOPE_FILE = "scope.safetensors"
 SLOT_VALUES_FILE = "slot-values.json"
+COMMANDS_FILE = "commands.json"
 CARD_FILE = "README.md"
 CURVES = "tensorboard"
 KEPT_STEP = "step-"
@@ -19,4 +20,4 @@ RUN_FILE = "run.json"
 SEALS_FILE = "checksums.tsv"
 
 # What a model may have beside its network and its vocabulary.
-PARTS = (RESTORER_FILE, NAMES_FILE, SYLLABLES_FILE, CORRECTOR_FILE, SCOPE_FILE, SLOT_VALUES_FILE)
+PARTS = (RESTORER_FILE, NAMES_FILE, SYLLABLES_FILE, CORRECTOR_FILE, SCOPE_FILE, SLOT_VALUES_FILE, COMMANDS_FILE)

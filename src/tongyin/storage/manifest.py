@@ -13,6 +13,7 @@ from safetensors import SafetensorError
 from tongyin.defaults import LANGUAGES
 from tongyin.errors import TongyinError
 from tongyin.storage.layout import (
+    COMMANDS_FILE,
     CONFIG_FILE,
     CORRECTOR_FILE,
     GRAPH_FILE,
@@ -25,7 +26,7 @@ from tongyin.storage.layout import (
 )
 from tongyin.text.normalising import Normaliser
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,6 +43,7 @@ class Manifest:
     syllables: bool = False
     scope: bool = False
     slot_values: bool = False
+    commands: bool = False
     normaliser: Normaliser | None = None
     markers: str = "none"
     export: dict[str, Any] = field(default_factory=dict)  # its format, and how well it agreed with the original
@@ -60,7 +62,7 @@ class Manifest:
 
     def bare(self) -> "Manifest":
         """For the network alone, with nothing before or after it."""
-        off = dict.fromkeys(("restores", "fitted", "syllables", "scope", "slot_values", "spell_out"), False)
+        off = dict.fromkeys(("restores", "fitted", "syllables", "scope", "slot_values", "commands", "spell_out"), False)
         return replace(self, **off, normaliser=None, markers="none")  # type: ignore[arg-type]
 
     def files(self) -> list[str]:
@@ -68,7 +70,7 @@ class Manifest:
         network = [GRAPH_FILE] if self.export.get("format") == "onnx" else [CONFIG_FILE, WEIGHTS_FILE]
         parts = {
             RESTORER_FILE: self.restores, SYLLABLES_FILE: self.syllables, CORRECTOR_FILE: self.fitted,
-            SCOPE_FILE: self.scope, SLOT_VALUES_FILE: self.slot_values,
+            SCOPE_FILE: self.scope, SLOT_VALUES_FILE: self.slot_values, COMMANDS_FILE: self.commands,
         }  # fmt: skip
         return network + [name for name, is_used in parts.items() if is_used]
 

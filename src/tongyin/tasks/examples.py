@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from datetime import datetime
 from random import Random
 from typing import NamedTuple
 
@@ -38,6 +39,8 @@ class Example:
     hypotheses: tuple[Hypothesis, ...] = ()
     has_offsets: bool = True  # False where `spans` are not the user's, but empty or placed by sound
     is_partly_tagged: bool = False  # whether an entity may lie outside the spans
+    now: datetime | None = None  # when it was said
+    expect: str | None = None  # the slot that the assistant asked for
 
     @property
     def texts(self) -> tuple[str, ...]:

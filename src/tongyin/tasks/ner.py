@@ -23,6 +23,7 @@ class Entity:
     """`text` is the caller's own `text[start:end]`; `restored` is the spelling that was probably meant.
 
     `match` is the hot word that it names, if that is sure enough, and `candidates` are the likeliest hot words.
+    `value` is what a program should use: a typed value, a list's `out`, or else `restored`.
     """
 
     start: int
@@ -33,6 +34,7 @@ class Entity:
     restored: str
     match: Match | None = None
     candidates: list[Match] = field(default_factory=list, hash=False)
+    value: Any = field(default=None, hash=False)
 
 
 @dataclass(frozen=True)

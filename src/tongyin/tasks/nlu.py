@@ -1,7 +1,8 @@
 """An assistant's request: its intent and its slots, from one pass."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
+from datetime import date, time, timedelta
 from operator import and_
 from typing import Any
 
@@ -10,9 +11,9 @@ import numpy as np
 from tongyin.errors import TongyinError
 from tongyin.formats.tables.table import Table
 from tongyin.tasks.classify import Classify, label_role, read_label
-from tongyin.tasks.examples import Example
+from tongyin.tasks.examples import Example, Slot
 from tongyin.tasks.logs import read_heard, with_entities, with_implied_slots, without_textless
-from tongyin.tasks.ner import Entity, Ner
+from tongyin.tasks.ner import Entity, Ner, comparable_values
 from tongyin.tasks.scoring import Scores, Tally
 from tongyin.tasks.task import IGNORED, Labels, LabelTask, Reading
 from tongyin.text.spans import Span, Tokens
@@ -21,8 +22,21 @@ _INTENTS, _SLOTS = Classify(), Ner()
 
 
 @dataclass(frozen=True)
+class Command:
+    """One thing to do, which the request asks for at `text[start:end]`."""
+
+    label: str
+    slots: dict[str, Any] = field(hash=False)
+    start: int
+    end: int
+
+
+@dataclass(frozen=True)
 class Interpretation:
-    """The fields of a `Classification`, and the `entities` of a `Tagging`."""
+    """The fields of a `Classification`, the `entities` of a `Tagging`, and what to do.
+
+    `commands` is empty for a request that is negated or out of scope. `confidence` is the chance that it is wholly right.
+    """
 
     text: str
     label: str
@@ -30,9 +44,50 @@ class Interpretation:
     scores: dict[str, float] = field(repr=False)
     entities: list[Entity]
     in_scope: float | None = None
+    commands: list[Command] = field(default_factory=list)
+    confidence: float = 0.0
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
+        return asdict(self, dict_factory=lambda pairs: {name: _in_json(value) for name, value in pairs})
+
+
+def _in_json(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _in_json(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return list(map(_in_json, value))
+    if isinstance(value, timedelta):
+        return int(seconds) if (seconds := value.total_seconds()).is_integer() else seconds
+    return value.isoformat() if isinstance(value, date | time) else value
+
+
+def has_values(entities: Sequence[Entity], fixed: Mapping[str, Any], wanted: Sequence[Slot]) -> bool:
+    """A row may give a slot as words or as a value, and may leave out a template's fixed slots."""
+    return comparable_values(_spelt_as(entities, fixed, wanted)) == comparable_values(wanted)
+
+
+def _spelt_as(entities: Sequence[Entity], fixed: Mapping[str, Any], wanted: Sequence[Slot]) -> list[Slot]:
+    named = comparable_values(wanted)
+    values = (Slot(entity.label, str(_in_json(entity.value))) for entity in entities)
+    given = [
+        v if comparable_values([v]) <= named else Slot(e.label, e.restored)
+        for e, v in zip(entities, values, strict=True)
+    ]
+    return given + [
+        Slot(slot, str(value)) for slot, value in fixed.items() if any(each.label == slot for each in wanted)
+    ]
+
+
+def _fixed_slots(prediction: Interpretation) -> dict[str, Any]:
+    filled = {entity.label for entity in prediction.entities}
+    return {slot: value for each in prediction.commands for slot, value in each.slots.items() if slot not in filled}
+
+
+def _as_the_row_spells(example: Example, prediction: Interpretation) -> Interpretation:
+    slots = _spelt_as(prediction.entities, _fixed_slots(prediction) if not example.has_offsets else {}, example.values)
+    entities = [replace(entity, restored=slot.value) for entity, slot in zip(prediction.entities, slots, strict=False)]
+    entities += [Entity(0, 0, "", label, 1.0, value) for label, value in slots[len(entities) :]]
+    return replace(prediction, entities=entities)
 
 
 class Nlu(LabelTask):
@@ -43,6 +98,7 @@ class Nlu(LabelTask):
     columns = ("text", "label|labels", "entities|slots")
     transformers_head = None
     needs_every_metric = True
+    gives_commands = True
     per_text = True
     per_token = True
 
@@ -71,11 +127,18 @@ class Nlu(LabelTask):
         return _INTENTS.predicted(prediction) + _SLOTS.predicted(prediction)
 
     def score(self, examples: Sequence[Example], predictions: Sequence[Any]) -> Scores:
-        intents, slots = _INTENTS.score(examples, predictions), _SLOTS.score(examples, predictions)
+        spelt = list(map(_as_the_row_spells, examples, predictions))
+        intents, slots = _INTENTS.score(examples, predictions), _SLOTS.score(examples, spelt)
         are_right = list(map(and_, intents.are_right, slots.are_right))
         asked = [bool(example.label) or example.knows_entities for example in examples]
         whole = Tally.of_verdicts(are_right, asked)
         metrics = {"request_accuracy": (whole, "accuracy"), "accuracy": intents.metrics["accuracy"]}
+        if any(prediction.confidence for prediction in predictions):
+            acted = [
+                is_right and [command.label for command in prediction.commands] == [prediction.label]
+                for is_right, prediction in zip(are_right, predictions, strict=True)
+            ]
+            metrics["command_accuracy"] = (Tally.of_verdicts(acted, asked), "accuracy")
         metrics |= {name: counted for name, counted in slots.metrics.items() if name.endswith("f1")}
         return Scores(metrics, slots.by_label | intents.by_label, are_right)
 

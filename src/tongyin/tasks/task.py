@@ -43,6 +43,7 @@ class Task(ABC):
     columns: tuple[str, ...]  # the roles whose presence suggests this task; `a|b` is either
     transformers_head: str | None  # the transformers pipeline that can run its network
     edits_text = False  # whether it answers through the language-model head, with no head or labels of its own
+    gives_commands = False
     needs_every_metric = False  # whether the headline alone would mislead
     characters_at_once = 8000  # so that results appear every few seconds
 

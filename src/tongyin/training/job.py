@@ -13,6 +13,7 @@ from tongyin.tasks.datasets import Dataset
 from tongyin.tasks.examples import Example
 from tongyin.text.normalising import Normaliser
 from tongyin.training.settings import Settings
+from tongyin.training.template_data import TemplateData
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,10 +30,18 @@ class TrainingJob:
     corpus: NgramCounts = field(default_factory=NgramCounts)
     hotwords: Hotwords | None = None
     confusions: Confusions | None = None
+    templates: TemplateData | None = None  # its sentences come last in `data` and in `dev`
+    slot_types: dict[str, str] = field(default_factory=dict)
     markers: str = "none"
     layers: int | None = None  # of the base's, the most that are kept
     source: str = "typed"
     base_name: str | None = None  # on the hub; a local path would mean nothing on a model card
+
+    @property
+    def context_keys(self) -> set[str]:
+        """The columns of the hot words that a request can be held against."""
+        slots = {slot.label for example in self.data.examples for slot in example.values}
+        return slots | (self.templates.grammar.context_keys if self.templates else set())
 
     def record(self) -> dict[str, Any]:
         """For the manifest."""

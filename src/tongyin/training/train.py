@@ -1,10 +1,11 @@
 """`train`: check everything that the user gave, then fine-tune."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 
+from tongyin.assistant.templates import read_templates
 from tongyin.corpus.documents import corpus_files, read_documents
 from tongyin.correction.weights import SOURCES
 from tongyin.defaults import DEFAULT_BASE, LANGUAGES
@@ -12,6 +13,7 @@ from tongyin.errors import TongyinError, error_at, require_choice, require_posit
 from tongyin.evaluation.model_card import write_card
 from tongyin.formats.data import Data, as_sources, is_path
 from tongyin.formats.files import StrPath
+from tongyin.hotwords.entries import rows_with_context
 from tongyin.hotwords.index import HotwordSource, as_hotwords
 from tongyin.inference.loading import load
 from tongyin.inference.predictor import Model
@@ -21,20 +23,32 @@ from tongyin.restoration.lexicon import NgramCounts
 from tongyin.storage.folders import find_model, language_of, marker_kind
 from tongyin.storage.identity import Identity, digest, digest_of_files, digest_of_model
 from tongyin.storage.workspace import Workspace, check_out, workspace
+from tongyin.tasks.classify import Classify
 from tongyin.tasks.datasets import Dataset, read_dataset
 from tongyin.tasks.examples import Example, digest_of_examples
+from tongyin.tasks.ner import Ner
+from tongyin.tasks.nlu import Nlu
+from tongyin.tasks.registry import TASKS
 from tongyin.training.data_checks import warn_of_data_problems
 from tongyin.training.engine.launch import process_count
 from tongyin.training.job import TrainingJob
 from tongyin.training.preprocessing import normaliser_for, tokenizer_for
 from tongyin.training.settings import Settings
 from tongyin.training.splitting import hold_out
+from tongyin.training.template_data import (
+    TEMPLATE_BATCH,
+    TEMPLATE_EPOCHS,
+    TEMPLATE_LAYERS,
+    TEMPLATE_RATE,
+    read_slot_types,
+    template_data,
+)
 
 log = logging.getLogger(__name__)
 
 
 def train(
-    data: Data,
+    data: Data | Sequence[Data],
     out: StrPath,
     *,
     task: str | None = None,
@@ -55,9 +69,11 @@ def train(
     encoding: str = "utf-8",
     columns: str | None = None,
     source: str = "typed",
+    slot_types: str | Mapping[str, str] | None = None,
 ) -> Model:
     """Train a model on `data`, save it in the folder `out`, and return it. The task follows from the columns.
 
+    `data` may be several sources, among them templates in hassil's format.
     The arguments are those of `tongyin train`. A mistake in them or in a file raises `TongyinError` before training.
     """
     require_positive(layers=layers, epochs=epochs, batch_size=batch_size, learning_rate=learning_rate)
@@ -65,19 +81,33 @@ def train(
     require_choice("The source", source, SOURCES)
     if language is not None:
         require_choice("The language", language, LANGUAGES)
-    texts = as_sources(text)
+    texts, list_source = as_sources(text), hotwords
     if plain and (texts or hotwords is not None or confusions is not None):
         raise TongyinError("--plain is ordinary fine-tuning, which has no use for --text, --hotwords or --confusions.")
     if process_count() > 1:
         raise TongyinError("train runs in one process. Only pretrain can be started by torchrun.")
-    folder = check_out(out, data, dev, hotwords, confusions, *corpus_files(texts), base=base)
-    dataset = read_dataset(data, task, encoding, columns)
-    corrects = dataset.task.edits_text
-    _check_learnable(dataset, plain, markers, layers)
-    if dev is None:
+    sources, kinds = list(data) if _are_several(data) else [data], read_slot_types(slot_types)
+    folder = check_out(out, *sources, dev, hotwords, confusions, *corpus_files(texts), base=base)
+    templates, tables = read_templates(sources, encoding)
+    if templates and (plain or task not in (None, Nlu.name)):
+        raise TongyinError("Templates train an assistant model, with no --plain and no other --task.")
+    dataset = _joined([read_dataset(each, task, encoding, columns) for each in tables], bool(templates))
+    corrects, dev_examples, drawn = dataset.task.edits_text, [], None
+    if not templates:
+        _check_learnable(dataset, plain, markers, layers)
+    if dev is None and dataset.examples:
         dataset, dev_examples = hold_out(dataset, seed)
-    else:
+    if templates:
+        language = language or templates.language
+        hotwords = as_hotwords(hotwords, language, encoding)
+        drawn = template_data(templates, hotwords, kinds, language or "cmn", seed)
+        if not dataset.examples:
+            layers, epochs = layers or TEMPLATE_LAYERS, epochs or TEMPLATE_EPOCHS
+            batch_size, learning_rate = batch_size or TEMPLATE_BATCH, learning_rate or TEMPLATE_RATE
+    logged, dataset = dataset, replace(dataset, examples=dataset.examples + (drawn.examples if drawn else []))
+    if dev is not None:
         dev_examples = _checked_dev(read_dataset(dev, dataset.task.name, encoding, columns), dataset)
+    _check_slot_types(kinds, dataset)
     listed = None if confusions is None else read_confusions(confusions, encoding)
     lines = (line for document in read_documents(texts, encoding) for line in document)
     if corrects:  # a corrector trains on the text itself
@@ -92,15 +122,18 @@ def train(
     language = language_of(base_folder, language)
     normaliser = None if plain or corrects else normaliser_for(dataset.examples, language)
     job = TrainingJob(
-        data=dataset, dev=dev_examples, base=base_folder, language=language, seed=seed, plain=plain, corpus=corpus,
+        data=dataset, dev=dev_examples + (drawn.dev if drawn else []), templates=drawn, slot_types=kinds, base=base_folder, language=language, seed=seed, plain=plain, corpus=corpus,
         tokenizer=tokenizer_for(base_folder, dataset.examples, language == "yue" and not plain, normaliser),
         settings=Settings.choose(dataset.examples, epochs, batch_size, learning_rate, corrects),
         hotwords=as_hotwords(hotwords, language, encoding), confusions=listed, normaliser=normaliser,
         markers=marker_kind(base_folder, markers), layers=layers, source=source,
         base_name=None if Path(base).is_dir() else str(base),
     )  # fmt: skip
-    warn_of_data_problems(dataset, dev_examples if dev is not None else [], job.tokenizer, language)
-    with workspace(folder, _identity(job, texts), resume, data, dev, hotwords, *texts) as space:
+    if logged.examples:
+        warn_of_data_problems(
+            dataset if corrects else logged, dev_examples if dev is not None else [], job.tokenizer, language
+        )
+    with workspace(folder, _identity(job, texts), resume, *sources, dev, list_source, *texts) as space:
         if not space.is_done:
             _run(job, space)
     log.info("The model is in %s.", out)
@@ -120,13 +153,48 @@ def _identity(job: TrainingJob, texts: Sequence[Data]) -> Identity:
         "command": "train", "task": job.data.task.name, "data": digest_of_examples(job.data.examples),
         "dev data": digest_of_examples(job.dev), "text": digest_of_files(corpus_files(texts)),
         "text in memory": digest(read_documents([source for source in texts if not is_path(source)], "utf-8")),
-        "hot-word entries": digest(job.hotwords.rows() if job.hotwords else ()),
+        "hot-word entries": digest(rows_with_context(job.hotwords or (), ())),
         "hot words": digest(job.hotwords.names() if job.hotwords else ()),
         "confusions": digest(job.confusions.entries() if job.confusions else ()),
         "base weights": digest_of_model(job.base), "language": job.language, "plain": job.plain,
         "markers": job.markers, "layers": job.layers or "all", "source": job.source, "seed": job.seed,
-        **asdict(job.settings),
+        **asdict(job.settings), **({"templates": digest([job.templates.document])} if job.templates else {}),
+        **({"slot types": digest(sorted(job.slot_types.items()))} if job.slot_types else {}),
     }  # fmt: skip
+
+
+def _are_several(data: object) -> bool:
+    """A list of dicts is one table, while a list that starts with a path names files."""
+    return isinstance(data, list | tuple) and any(map(is_path, data[:2]))
+
+
+def _joined(datasets: list[Dataset], has_templates: bool) -> Dataset:
+    """Beside rows with intents and slots, rows with only one of the two say nothing about the other."""
+    tasks = {dataset.task.name for dataset in datasets} | ({Nlu.name} if has_templates else set())
+    if len(tasks) > 1 and (
+        not tasks <= {Nlu.name, Classify.name, Ner.name} or any(each.has_pairs for each in datasets)
+    ):
+        raise TongyinError(
+            f"The data is for different tasks: {', '.join(f'{d.path} for {d.task.name}' for d in datasets)}."
+        )
+    if len({each.has_pairs for each in datasets}) > 1:
+        raise TongyinError("Only some of the data has pairs of texts.")
+    is_mixed = len(tasks) > 1
+    examples = [
+        replace(example, has_offsets=False) if is_mixed and dataset.task.name == Classify.name else example
+        for dataset in datasets
+        for example in dataset.examples
+    ]
+    source = datasets[0].path if len(datasets) == 1 else " and ".join(str(each.path) for each in datasets)
+    return Dataset(source, TASKS[Nlu.name if is_mixed else tasks.pop()], examples)
+
+
+def _check_slot_types(kinds: Mapping[str, str], dataset: Dataset) -> None:
+    if kinds and not dataset.task.gives_commands:
+        raise TongyinError("--slot-types is for an assistant model, which has intents and slots.")
+    slots = sorted({slot.label for example in dataset.examples for slot in example.values}) if kinds else []
+    if unknown := [slot for slot in kinds if slot not in slots]:
+        raise TongyinError(f"--slot-types names {unknown[0]}, but the slots are: {', '.join(slots) or 'none'}.")
 
 
 def _check_learnable(dataset: Dataset, plain: bool, markers: bool | None, layers: int | None) -> None:

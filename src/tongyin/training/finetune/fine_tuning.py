@@ -32,6 +32,7 @@ from tongyin.training.finetune.dev_sets import DevSets
 from tongyin.training.finetune.held_out import HeldOutEncoder
 from tongyin.training.finetune.lessons import Lessons
 from tongyin.training.finetune.objective import TaskObjective
+from tongyin.training.finetune.requests import as_users_say, calibrate, schema_of
 from tongyin.training.job import TrainingJob
 from tongyin.training.scope_fitting import add_scope
 
@@ -42,12 +43,21 @@ class FineTuning:
     def __init__(self, job: TrainingJob) -> None:
         self.job, self.task = job, LABEL_TASKS[job.data.task.name]
         self.labels = self.task.labels_of(job.data.examples)
+        if job.templates:  # a draw may have missed a rare slot
+            slots = set(self.labels.slots).union(*job.templates.grammar.slots_by_intent().values())
+            self.labels = replace(self.labels, slots=sorted(slots))
 
     def run(self, space: Workspace) -> None:
         lessons = Lessons(self.job, self.task)
         dev = [with_placed_slots(example, self.job.language) for example in self.job.dev]
         self.fit(space, lessons, dev)
-        add_scope(space.model, lessons.spellings(), dev)
+        if not self.task.gives_commands:
+            add_scope(space.model, lessons.spellings(), dev)
+            return
+        job, drawn = self.job, self.job.templates
+        schema = schema_of(job, lessons.examples[: -len(drawn.examples)] if drawn else lessons.examples)
+        add_scope(space.model, lessons.spellings(), as_users_say(dev, schema.kinds, job.language, job.seed))
+        calibrate(space.model, schema, dev[: -len(drawn.dev)] if drawn else dev, job.seed)
 
     def fit(self, space: Workspace, lessons: Lessons, dev: list[Example]) -> None:
         job, task, hardware = self.job, self.task, Hardware.detect()
@@ -95,9 +105,10 @@ class FineTuning:
 
     def _save(self, labeller: Labeller, has_syllables: bool, outcome: dict[str, Any], folder: Path) -> None:
         self.job.tokenizer.save(folder)
-        for part in (labeller.encoder.restorer, labeller.resolver):
-            if part:
-                part.save(folder)
+        if labeller.encoder.restorer:
+            labeller.encoder.restorer.save(folder)
+        if labeller.resolver:
+            labeller.resolver.save(folder, self.job.context_keys)
         has_mishearings = bool(labeller.resolver and labeller.resolver.mishearings)
         replace(self.manifest(outcome), syllables=has_syllables, slot_values=has_mishearings).save(folder)
 

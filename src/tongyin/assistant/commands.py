@@ -1,0 +1,303 @@
+"""From a request to its commands: find the clauses, read each, and say how likely the whole answer is to be right."""
+
+import json
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
+from itertools import pairwise, product
+from math import prod
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tongyin.assistant.confidence import Weights, chance, default_weights
+from tongyin.assistant.grammar import Grammar
+from tongyin.assistant.parsing import MOST_UNITS, Chart, Parser
+from tongyin.assistant.readings import Reading, Typing, by_network, by_templates
+from tongyin.assistant.sound_costs import NEVER
+from tongyin.assistant.templates import Templates
+from tongyin.assistant.utterance import CONJUNCTIONS, Utterance
+from tongyin.hotwords.matcher import Matcher
+from tongyin.storage.layout import COMMANDS_FILE
+from tongyin.tasks.nlu import Command, Interpretation
+
+MOST_COMMANDS = 12
+CUT, CUT_AT_CLAUSE = 5.0, 2.0  # what a further command costs, on the scale of `sound_costs`
+LEAST_CHANCE = 0.2  # below this, a reading is no command
+IN_SCOPE = 0.5
+LONGEST_CONJUNCT = 5  # units
+MOST_TRIED_CUTS = 8
+# Timers are mostly written in whole units.
+_HALVES = {"个半(?:小时|钟头?)": "小时三十分钟", "半个?(?:小时|钟头?)": "三十分钟", "(?<=[分钟])半钟?$": "三十秒",
+           "半分钟": "三十秒", "一刻钟": "十五分钟", "一半": "百分之五十"}  # fmt: skip
+_CONJUNCTION = re.compile("|".join(CONJUNCTIONS))
+
+Network = Callable[[Sequence[str]], list[Interpretation]]
+
+
+@dataclass(frozen=True)
+class Schema:
+    """What training knows about requests, beside the network. A model of format 2 has an empty one."""
+
+    slots: dict[str, list[str]] = field(default_factory=dict)  # of each intent
+    kinds: dict[str, str] = field(default_factory=dict)  # of each slot that has one
+    cues: dict[str, list[str]] = field(default_factory=dict)  # of each intent that has logs
+    openings: list[str] = field(default_factory=list)  # the first two syllables of logged requests
+    endings: list[str] = field(default_factory=list)
+    templates: dict[str, Any] | None = None
+    weights: dict[str, Weights] = field(default_factory=default_weights)
+
+    def save(self, folder: Path) -> None:
+        (folder / COMMANDS_FILE).write_text(json.dumps(asdict(self), ensure_ascii=False), encoding="utf-8")
+
+    @classmethod
+    def load(cls, folder: Path) -> "Schema":
+        return cls(**json.loads((folder / COMMANDS_FILE).read_bytes()))
+
+    @cached_property
+    def parser(self) -> Parser | None:
+        return Parser(Grammar(Templates(self.templates), self.kinds)) if self.templates else None
+
+    @cached_property
+    def bounds(self) -> tuple[set[str], set[str]]:
+        return set(self.openings), set(self.endings)
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """`chance` is that of being right: with the reading as a command, or with none."""
+
+    reading: Reading | None
+    is_command: bool
+    chance: float
+
+
+@dataclass(frozen=True)
+class CommandReader:
+    """For one request. `network` reads further texts, such as its clauses."""
+
+    schema: Schema
+    names: Matcher
+    typing: Typing
+    network: Network
+    out_of_scope: Callable[[str], bool]
+
+    def interpret(self, result: Interpretation, hypotheses: Sequence[str] = ()) -> Interpretation:
+        verdicts = self.verdicts(result, hypotheses)
+        readings = [verdict.reading for verdict in verdicts if verdict.reading and verdict.is_command]
+        commands = [Command(each.intent, each.slots, *each.heard.offsets(0, len(each.heard))) for each in readings]
+        result = replace(result, commands=commands, confidence=prod(verdict.chance for verdict in verdicts))
+        if not any(each.by == "templates" for each in readings) and len(readings) < 2:
+            own = readings[0].entities if readings and len(verdicts) == 1 else map(self.typing.typed, result.entities)
+            return replace(result, entities=list(own))
+        total = sum(readings[0].scores.values())
+        scores = {name: score / total for name, score in sorted(readings[0].scores.items(), key=lambda each: -each[1])}
+        fit = max(verdict.chance for verdict in verdicts if verdict.is_command)
+        return replace(
+            result, label=readings[0].intent, score=scores[readings[0].intent], scores=scores,
+            entities=list(dict.fromkeys(entity for each in readings for entity in each.entities)),
+            in_scope=max(result.in_scope or 0, fit),
+        )  # fmt: skip
+
+    def verdicts(self, result: Interpretation, hypotheses: Sequence[str] = ()) -> list[Verdict]:
+        """One for each clause."""
+        heard = Utterance.of(result.text, self.typing.language)
+        if not len(heard):
+            return [Verdict(None, False, 1.0)]
+        if self.schema.parser is None:
+            return self._by_network(heard, result)
+        verdicts = self._by_templates(heard, result)
+        for text in hypotheses if len(verdicts) == 1 else ():
+            reading = verdicts[0].reading
+            if not (reading and (reading.is_refused or reading.is_listed)):
+                verdicts = [max(verdicts[0], self._as_hypothesis(heard, text, result), key=_chance_of_command)]
+        return verdicts
+
+    def _judged(self, reading: Reading | None) -> Verdict:
+        if reading is None:
+            return Verdict(None, False, chance(self.schema.weights["templates_none"], {"unexplained_share": 1}))
+        right = chance(self.schema.weights[reading.by], reading.features)
+        if reading.by == "templates":
+            is_meant = right >= LEAST_CHANCE or reading.features["listed"] > 0
+        else:
+            is_meant = reading.features["unfamiliar"] <= -np.log(IN_SCOPE) and not self.out_of_scope(reading.intent)
+        if is_meant and not reading.is_refused:
+            return Verdict(reading, True, right)
+        features = reading.features | {"refused": reading.is_refused or self.out_of_scope(reading.intent)}
+        return Verdict(reading, False, chance(self.schema.weights[f"{reading.by}_none"], features))
+
+    def _heard_by_network(self, parts: Sequence[Utterance]) -> list[Interpretation]:
+        """With offsets into the whole request."""
+        moved = []
+        for part, result in zip(parts, self.network([each.written(0, len(each)) for each in parts]), strict=True):
+            shift = part.starts[0]
+            entities = [replace(each, start=each.start + shift, end=each.end + shift) for each in result.entities]
+            moved.append(replace(result, entities=entities))
+        return moved
+
+    def _chart(self, heard: Utterance) -> Chart:
+        assert self.schema.parser is not None
+        chart = Chart(self.schema.parser, heard, self.names)
+        for pattern, whole in _HALVES.items():
+            if found := re.search(pattern, heard.said):
+                other = Chart(self.schema.parser, heard.replaced(*found.span(), whole), self.names)
+                return other if other.costs.min() < chart.costs.min() else chart
+        return chart
+
+    def _clause(self, chart: Chart, result: Interpretation) -> list[Verdict]:
+        verdict = self._judged(reading := by_templates(chart, result, self.typing))
+        if result.label in self.schema.cues and not (reading and reading.is_listed):  # the logs have this intent
+            logged = self._judged(self._network_reading(chart.heard, result))
+            if (logged.reading and logged.reading.is_refused) or _chance_of_command(logged) > _chance_of_command(
+                verdict
+            ):
+                return [verdict if verdict.is_command and verdict.chance > IN_SCOPE else logged]
+        return (reading and not reading.is_listed and self._coordinated(reading, result)) or [verdict]
+
+    def _by_templates(self, heard: Utterance, result: Interpretation) -> list[Verdict]:
+        chart = self._chart(heard)
+        whole = self._clause(chart, result)
+        if len(heard) > MOST_UNITS:
+            cuts = heard.clause_starts if not whole[0].is_command else []
+        else:
+            heard, costs = chart.heard, np.full(len(chart.heard), CUT, np.float32)
+            costs[[0, *(each.stop for each in heard.refusals() if each.stop < len(heard))]] = NEVER
+            costs[heard.clause_starts] = CUT_AT_CLAUSE
+            cuts = chart.cuts(costs, MOST_COMMANDS)
+            is_sure = all(each.is_command and each.chance > IN_SCOPE for each in whole)
+            cuts = cuts or ([] if is_sure else heard.clause_starts)
+        if not 0 < len(cuts) < MOST_COMMANDS:
+            return whole
+        parts = [heard.part(first, last) for first, last in pairwise([0, *cuts, len(heard)]) if first < last]
+        parts = [part for part in parts if not part.is_courtesy.all()]
+        if len(parts) < 2 or _is_free_text(whole[0].reading, parts):
+            return whole
+        results = self._heard_by_network(parts)
+        split = [
+            verdict
+            for part, own in zip(parts, results, strict=True)
+            for verdict in self._clause(self._chart(part), own)
+        ]
+        is_explained = all(each.is_command or (each.reading and each.reading.is_refused) for each in split)
+        is_marked = set(cuts) <= set(heard.clause_starts)
+        if _is_condition(split) or not (is_explained or (is_marked and not whole[0].is_command)):
+            return whole
+        return split
+
+    def _coordinated(self, reading: Reading, result: Interpretation) -> list[Verdict] | None:
+        """打开灯和空调 is 打开灯 and 打开空调, if the templates take both as they stand."""
+        heard = reading.heard
+        joints = [found.span() for found in _CONJUNCTION.finditer(heard.said) if found.start() and reading.skipped]
+        if not joints or len(heard) > MOST_UNITS:
+            return None
+        start, end = joints[0]
+        sizes = range(1, LONGEST_CONJUNCT + 1)
+        firsts = [self._chart(heard.replaced(start, end + size, "")) for size in sizes if end + size <= len(heard)]
+        seconds = [self._chart(heard.replaced(start - size, end, "")) for size in sizes if size <= start]
+        if not firsts or (pair := min(product(firsts, seconds), key=_cost_of_both, default=None)) is None:
+            return None
+        verdicts = [self._judged(by_templates(chart, result, self.typing)) for chart in pair]
+        readings = [each.reading for each in verdicts if each.reading and each.is_command and not each.reading.skipped]
+        is_pair = (
+            len(readings) == 2 and readings[0].intent == readings[1].intent and readings[0].slots != readings[1].slots
+        )
+        return verdicts if is_pair else None
+
+    def _as_hypothesis(self, heard: Utterance, text: str, result: Interpretation) -> Verdict:
+        """Another hypothesis, with each unit at the offsets of the one that it stands for."""
+        other = Utterance.of(text, heard.language).aligned_to(heard)
+        reading = other and by_templates(self._chart(other), result, self.typing)
+        if not reading or reading.is_refused:
+            return Verdict(None, False, 0.0)
+        return self._judged(replace(reading, features=reading.features | {"listed": False}, is_listed=False))
+
+    def _network_reading(self, heard: Utterance, result: Interpretation) -> Reading:
+        slots, cues = self.schema.slots.get(result.label), self.schema.cues.get(result.label, [])
+        return by_network(heard, result, self.typing, slots, cues)
+
+    def _by_network(self, heard: Utterance, result: Interpretation, most: int = MOST_COMMANDS) -> list[Verdict]:
+        """A request is cut where both sides stand alone, and together say more than it does as one."""
+        whole = self._judged(self._network_reading(heard, result))
+        cuts = (
+            list(self._likely_cuts(heard, result))[:MOST_TRIED_CUTS]
+            if most > 1 and len(heard) <= 4 * MOST_UNITS
+            else []
+        )
+        parts = [part for cut in cuts for part in (heard.part(0, cut), heard.part(cut, len(heard)))]
+        results = self._heard_by_network(parts) if parts else []
+        sides = [self._judged(self._network_reading(*each)) for each in zip(parts, results, strict=True)]
+        options = []
+        for at in range(0, len(parts), 2):
+            first, second = sides[at : at + 2]
+            has_more = any(cut > cuts[at // 2] for cut in cuts)
+            if _stands_alone(first) and (_stands_alone(second) or has_more):
+                options.append((_chance_of_clause(first) * max(_chance_of_clause(second), IN_SCOPE * has_more), -at))
+        if not options:
+            return [whole]
+        at = -max(options)[1]
+        split = [
+            verdict for each in (at, at + 1) for verdict in self._by_network(parts[each], results[each], most // 2)
+        ]
+        return split if all(map(_stands_alone, split)) and _says_more(split, whole) else [whole]
+
+    def _likely_cuts(self, heard: Utterance, result: Interpretation) -> Iterator[int]:
+        """At a pause or a connecting word, or where a request could end and another begin."""
+        spans = [heard.units_in(entity.start, entity.end) for entity in result.entities]
+        openings, endings = self.schema.bounds
+        inside, ends, marked = (
+            {at for span in spans for at in span[1:]},
+            {span.stop for span in spans},
+            heard.clause_starts,
+        )
+        for at in range(2, len(heard) - 1):
+            if at in marked:
+                is_likely = at not in inside or at in heard.pauses
+            else:
+                could_end = at in ends or " ".join(heard.syllables[at - 2 : at]) in endings
+                is_likely = could_end and " ".join(heard.syllables[at : at + 2]) in openings
+            if is_likely and not heard.is_filler[:at].all() and not heard.is_filler[at:].all():
+                yield at
+
+
+def _cost_of_both(charts: tuple[Chart, Chart]) -> tuple[float, int]:
+    """Of two that fit alike, the pair that keeps more words."""
+    return round(sum(float(chart.costs.min()) for chart in charts), 1), -sum(len(chart.heard) for chart in charts)
+
+
+def _chance_of_command(verdict: Verdict) -> float:
+    return verdict.chance * verdict.is_command
+
+
+def _chance_of_clause(verdict: Verdict) -> float:
+    return verdict.chance * _stands_alone(verdict)
+
+
+def _stands_alone(verdict: Verdict) -> bool:
+    reading = verdict.reading
+    return bool(reading and (reading.is_refused or (verdict.is_command and verdict.chance > LEAST_CHANCE)))
+
+
+def _is_free_text(whole: Reading | None, parts: Sequence[Utterance]) -> bool:
+    """Whether a template lists just this: a command as the free text of another, as in 关灯设置一小时计时器."""
+    if not whole or not whole.is_listed or any(part.is_courtesy[0] for part in parts[1:]) or whole.heard.pauses:
+        return False
+    return any((each.start, each.end) == part.offsets(0, len(part)) for each in whole.entities for part in parts)
+
+
+def _is_condition(verdicts: Sequence[Verdict]) -> bool:
+    """如果 and 除了 bind the clauses beside their own, as a negation does not."""
+    return any(each.reading and each.reading.is_refused and each.reading.heard.is_conditional for each in verdicts)
+
+
+def _says_more(split: Sequence[Verdict], whole: Verdict) -> bool:
+    """Two clauses of one intent that fill different slots are one request, as in 订一张票，明天去北京."""
+    readings = [each.reading for each in split if each.reading]
+    if _is_condition(split) or whole.reading is None:
+        return False
+    if any(each.is_refused for each in readings):
+        return True
+    slots: list[Mapping[str, Any]] = [each.slots for each in readings]
+    clashes = any(one[name] != other[name] for one, other in pairwise(slots) for name in one.keys() & other.keys())
+    return clashes or len({each.intent for each in readings}) > 1
