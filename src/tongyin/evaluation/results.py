@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 METRIC_NAMES = {
     "request_accuracy": "Wholly right requests",
     "accuracy": "Accuracy",
+    "command_accuracy": "Wholly right commands",
     "micro_f1": "Micro-F1",
     "exact_match": "All labels right",
     "value_f1": "Slot value F1",

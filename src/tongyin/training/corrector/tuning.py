@@ -15,6 +15,7 @@ from tongyin.correction.language_model import LanguageModel, answer_ids
 from tongyin.correction.search import WIDE_SEARCH
 from tongyin.correction.weights import STEPS, Weights
 from tongyin.encoding.tokens import Tokenizer
+from tongyin.hotwords.entries import rows_with_context
 from tongyin.model.growth import grow
 from tongyin.model.hardware import Hardware
 from tongyin.model.networks import CorrectionNetwork
@@ -63,7 +64,7 @@ class CorrectionTuning:
         log.info("Training took %s.", clock(loop.state.seconds))
         save_network(network, space.model)
         job.tokenizer.save(space.model)
-        config = CorrectorConfig(None, hotwords=job.hotwords.rows() if job.hotwords else [])
+        config = CorrectorConfig(None, hotwords=rows_with_context(job.hotwords or (), ()))
         if errors:
             config = replace(config, phrases=self._phrases(), slips=_slips(substitutions))
             config = replace(config, weights=self._fitted(model, config, self._held_out(errors)))
