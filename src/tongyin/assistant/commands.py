@@ -180,11 +180,12 @@ class CommandReader:
             for part, own in zip(parts, results, strict=True)
             for verdict in self._clause(self._chart(part), own)
         ]
-        is_explained = all(each.is_command or (each.reading and each.reading.is_refused) for each in split)
+        is_explained = all(each.chance > IN_SCOPE if each.is_command else _stands_alone(each) for each in split)
         is_marked = set(cuts) <= set(heard.clause_starts)
         if _is_condition(split) or not (is_explained or (is_marked and not whole[0].is_command)):
             return whole
-        return split
+        # A stray clause of a request for something else is no command.
+        return split if is_explained or _share_in_commands(split) > 1 / 2 else whole
 
     def _coordinated(self, reading: Reading, result: Interpretation) -> list[Verdict] | None:
         """打开灯和空调 is 打开灯 and 打开空调, if the templates take both as they stand."""
@@ -277,6 +278,11 @@ def _chance_of_clause(verdict: Verdict) -> float:
 def _stands_alone(verdict: Verdict) -> bool:
     reading = verdict.reading
     return bool(reading and (reading.is_refused or (verdict.is_command and verdict.chance > LEAST_CHANCE)))
+
+
+def _share_in_commands(verdicts: Sequence[Verdict]) -> float:
+    sizes = [(len(each.reading.heard), _chance_of_command(each)) for each in verdicts if each.reading]
+    return sum(size for size, right in sizes if right > IN_SCOPE) / max(sum(size for size, _ in sizes), 1)
 
 
 def _is_free_text(whole: Reading | None, parts: Sequence[Utterance]) -> bool:

@@ -50,6 +50,8 @@ from tongyin.sound.words import parts_of_speech
 MOST_UNITS = 72
 SHORT_LIST = 200  # every entry of such a list is aligned; in a longer one, its index picks them
 FREE_TEXT, FREE_TEXT_SHARE, COURTESY_IN_TEXT = 0.6, 0.75, 0.3  # to open it; of a unit's skip; on top of a skip
+CUT_WORD = 1.2  # for free text that starts or ends inside a word
+NAME_GAIN = 0.1  # for each unit, so that the name 客厅窗帘 wins over a room and a kind of cover
 UNLISTED_NAME, LONGEST_UNLISTED = 3.0, 4
 OTHER_UNIT = 1.5  # for 百分之 before a range that is not of percentages
 SKIPPED, EXACT, ALIKE, NEAR, FREE = range(5)  # what became of a unit
@@ -160,13 +162,16 @@ class Chart:
         if len(heard) > MOST_UNITS:
             heard = heard.replaced(MOST_UNITS // 2, len(heard) - MOST_UNITS // 2 + 1, ELISION)
         self.parser, self.heard, self._nodes, self._size = parser, heard, parser.grammar.nodes, len(heard) + 1
-        self.skips = skip_costs(heard, parser.grammar.skip_words)
+        self.is_aside = heard.is_courtesy | heard.places_of(parser.grammar.skip_words)
+        self.skips = skip_costs(heard, heard.is_filler | self.is_aside)
         self._alignment = Alignment(heard, parser.words, self.skips, names.channel)
         self._skipped = np.append(np.float32(0), self.skips.cumsum())
         spellings = [
             (entry, said_form(each)) for entry in self._entries(names) for each in (entry.name, *entry.aliases)
         ]
         self._spelt = [entry for entry, said in spellings if said]
+        self._kinds = [(entry.label, entry.context) for entry in self._spelt]
+        self._allowed_by: dict[Names, list[int]] = {}
         words = _name_words(tuple(said for _, said in spellings if said))
         self._names = Alignment(heard, words, self.skips, names.channel)
         self._tight: dict[int, np.ndarray] = {}
@@ -253,16 +258,19 @@ class Chart:
     def _leaf(self, at: int) -> np.ndarray:
         node, tight = self._nodes[at], np.full((self._size, self._size), NEVER)
         if isinstance(node, Wildcard) and node.kind is None:
-            units = np.where(self.heard.is_courtesy, COURTESY_IN_TEXT, (FREE_TEXT_SHARE - 1) * self.skips)
+            units = np.where(self.is_aside, COURTESY_IN_TEXT, (FREE_TEXT_SHARE - 1) * self.skips)
             units[self.skips > OMIT_VALUE] = -self.skips.max()
             total = np.append(0, units.cumsum())
-            tight = np.where(np.tri(self._size, dtype=bool), NEVER, FREE_TEXT + total - total[:, None])
+            words = self.heard.words
+            cuts = CUT_WORD * np.array([0, *(len(a) > 1 and a == b for a, b in pairwise(words)), 0])[: self._size]
+            costs = FREE_TEXT + (total + cuts) - (total - cuts)[:, None]
+            tight = np.where(np.tri(self._size, dtype=bool), NEVER, costs)
         else:
             for first, last, cost, _ in self._stretches(node):
                 tight[first, last] = min(tight[first, last], cost - self._skipped[last] + self._skipped[first])
         self._tight[at] = tight
         if isinstance(node, Names) and (allowed := self._allowed(node)):
-            return np.minimum(with_skips(tight), self._names.chart[:, :, allowed].min(axis=2))
+            return np.minimum(with_skips(tight), self._name_chart[:, :, allowed].min(axis=2))
         return with_skips(tight)
 
     def _stretches(self, node: Any) -> Iterator[tuple[int, int, float, Any]]:
@@ -277,6 +285,10 @@ class Chart:
             yield from self._typed(str(node.kind))
         elif not node.context.required:  # nothing would show that an unlisted name has the context
             yield from self._nouns
+
+    @cached_property
+    def _name_chart(self) -> np.ndarray:
+        return self._names.chart - NAME_GAIN * np.array(list(map(len, self._names.words.texts)), np.float32)
 
     @cached_property
     def _numbers(self) -> list[tuple[int, int, float, float, bool]]:
@@ -306,7 +318,10 @@ class Chart:
                     yield first, last, 0.0, None
 
     def _allowed(self, node: Names) -> list[int]:
-        return [at for at, entry in enumerate(self._spelt) if may_fill(entry, node)]
+        if node not in self._allowed_by:
+            verdicts = {kind: may_fill(Entry("", None, kind[0], context=kind[1]), node) for kind in set(self._kinds)}
+            self._allowed_by[node] = [at for at, kind in enumerate(self._kinds) if verdicts[kind]]
+        return self._allowed_by[node]
 
     def _trace(self, at: int, first: int, last: int, parse: Parse, fill: Fill | None) -> None:
         chart, column = self._chart, self.parser.column
@@ -339,7 +354,7 @@ class Chart:
         assert isinstance(node, Range | Wildcard | Names)
         fill.source = node
         if isinstance(node, Names) and (allowed := self._allowed(node)):
-            costs = self._names.chart[first, last, allowed]
+            costs = self._name_chart[first, last, allowed]
             if costs.min() <= within.min():
                 order = np.argsort(costs, kind="stable").tolist()
                 fill.entries = [(self._spelt[allowed[each]], float(costs[each] - costs.min())) for each in order[:20]]

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from tongyin.assistant.grammar import Names, Wildcard
-from tongyin.assistant.parsing import ALIKE, EXACT, FREE, SKIPPED, Chart, Parse
+from tongyin.assistant.parsing import ALIKE, EXACT, FREE, NEAR, SKIPPED, Chart, Parse
 from tongyin.assistant.sound_costs import NEVER, SKIP_FILLER
 from tongyin.assistant.utterance import DIRECTIONS, Utterance
 from tongyin.assistant.values import parse_value
@@ -25,7 +25,7 @@ TRACED, WITHIN = 10, 8.0  # the most templates whose slots are read, and how far
 MOST_DOUBT = 7.0  # the most that the network's dislike of an intent counts
 MOVED = 2.5  # is given back for a skipped unit that the template has in another place
 UNTAGGED = 1.5  # for each unit of free text in which the network sees no slot
-EACH_SLOT = 0.1  # so that the name 客厅窗帘 wins over a room and a kind of cover
+EACH_SLOT, SLOT_OF_FILLERS = 0.02, 3.0  # the second is for such as the floor 一 in 一下
 NAME_SHARPNESS = 2.5
 CHANGES = ("调高", "调低", "调大", "调小", "升高", "提高", "降低", "增加", "减少", "加大", "减小", "提前", "推迟")
 
@@ -79,7 +79,7 @@ def by_templates(chart: Chart, network: Interpretation, typing: Typing) -> Readi
     if not len(heard) or chart.costs.min() > NEVER / 2:
         return None
     doubts = {intent: min(-log(score + 1e-9), MOST_DOUBT) for intent, score in network.scores.items()}
-    trust = min(0.01 + float(chart.costs.min()) / 4, 1)
+    trust = min(0.002 + max(float(chart.costs.min()), 0) / 3, 1)
     totals = chart.costs + trust * np.array([doubts.get(each.intent, MOST_DOUBT) for each in templates])
     chosen = dict.fromkeys([*np.argsort(totals, kind="stable")[:TRACED].tolist(), int(chart.costs.argmin())])
     parses = [chart.parse(at) for at in chosen if totals[at] < totals.min() + WITHIN]
@@ -88,7 +88,8 @@ def by_templates(chart: Chart, network: Interpretation, typing: Typing) -> Readi
     for parse in filter(_is_sound, parses):
         moved, is_listed = _moved(parse, chart), _is_listed(parse, chart)
         untagged = sum(state == FREE and unit not in tagged for unit, state in enumerate(parse.states))
-        total = parse.cost + trust * doubts.get(parse.template.intent, MOST_DOUBT) + EACH_SLOT * len(parse.fills)
+        total = parse.cost + trust * doubts.get(parse.template.intent, MOST_DOUBT)
+        total += sum(SLOT_OF_FILLERS if heard.is_filler[f.first : f.last].all() else EACH_SLOT for f in parse.fills)
         ranked.append((total - MOVED * len(moved) + UNTAGGED * untagged * (not is_listed), is_listed, parse, moved))
     if not ranked:
         return None
@@ -163,10 +164,7 @@ def _is_sound(parse: Parse) -> bool:
 
 
 def _is_listed(parse: Parse, chart: Chart) -> bool:
-    is_said = (
-        state in (EXACT, FREE) or (not state and skip <= SKIP_FILLER)
-        for state, skip in zip(parse.states, chart.skips, strict=True)
-    )
+    is_said = (state in (EXACT, FREE) or chart.is_aside[at] for at, state in enumerate(parse.states))
     is_unlisted = any(isinstance(fill.source, Names) and not fill.entries for fill in parse.fills)
     return all(is_said) and not (parse.omitted or parse.reworded or is_unlisted or any(f.error for f in parse.fills))
 
@@ -207,6 +205,8 @@ def _evidence(parse: Parse, heard: Utterance, unexplained: list[int]) -> Feature
     free, size = parse.states.count(FREE), max(len(heard) - int(heard.is_filler.sum()), 1)
     return {
         "recognised": log(1 + recognised),
+        "exact_share": sum(state == EXACT and not heard.is_filler[at] for at, state in enumerate(parse.states)) / size,
+        "near_share": parse.states.count(NEAR) / size,
         "misheard": parse.misheard / (1 + recognised),
         "worst_value": max((fill.error / (fill.last - fill.first) for fill in parse.fills), default=0),
         "omitted": min(parse.omitted, 15) / 3,
@@ -217,6 +217,12 @@ def _evidence(parse: Parse, heard: Utterance, unexplained: list[int]) -> Feature
         "unexplained_numerals": any(said[at] in NUMERALS for at in unexplained),
         "unexplained_direction": any(said[at] in DIRECTIONS for at in unexplained),
         "free_share": min(free / size, 1),
+        "free_strays": sum(
+            state == FREE and len(heard.words[at]) == 1 and not heard.is_filler[at]
+            for at, state in enumerate(parse.states)
+        )
+        / max(free, 1),
+        "free_and_misheard": bool(free) * (parse.states.count(ALIKE) + parse.states.count(NEAR)) / size,
         "free_and_inexact": bool(free and (parse.omitted or unexplained)),
         "unlisted": any(isinstance(fill.source, Names) and not fill.entries for fill in parse.fills),
     }

@@ -123,11 +123,7 @@ def omission(character: str, is_value: bool) -> float:
     return OMIT_PARTICLE if character in _FUNCTION_WORDS else OMIT_VALUE if is_value else OMIT
 
 
-def skip_costs(heard: Utterance, skip_words: Sequence[str]) -> np.ndarray:
-    is_filler = heard.is_filler.copy()
-    for word in skip_words:
-        if (at := heard.said.find(word)) >= 0:
-            is_filler[at : at + len(word)] = True
+def skip_costs(heard: Utterance, is_filler: np.ndarray) -> np.ndarray:
     costs = [SKIP_NUMERAL if unit in NUMERALS else 50 * SKIP if unit == ELISION else SKIP for unit in heard.said]
     return np.where(is_filler, SKIP_FILLER, costs).astype(np.float32)
 

@@ -5,7 +5,7 @@ The word lists are model-labelled, in simplified script, for Mandarin and Canton
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
@@ -21,7 +21,7 @@ from tongyin.text.script import code_points
 OPENERS = (
     "你好", "请你", "请问", "请", "麻烦你", "麻烦", "能不能", "可不可以", "可以", "能否", "能", "你", "我想要", "我想知道", "我想",
     "我要", "我需要", "帮我", "帮忙", "给我", "替我", "那个", "那就", "那", "嗯", "呃", "哎", "喂", "嘿", "快点", "快", "赶紧",
-    "马上", "现在", "先", "别忘了", "不要忘了", "不要忘记", "别忘记", "记得", "要不", "不如", "还是", "告诉我", "查一下", "看一下",
+    "马上", "现在", "先", "再", "别忘了", "不要忘了", "不要忘记", "别忘记", "记得", "要不", "不如", "还是", "告诉我", "查一下", "看一下",
     "看看", "问一下", "唔该你", "唔该", "可唔可以", "同我", "帮手", "而家", "唔好唔记得", "话我知",
 )  # fmt: skip
 CLOSERS = (
@@ -49,7 +49,7 @@ _CONDITION = "除了|除咗|除外|以外|之外|如果|要是|假如|万一"
 # The first group is what only looks like a refusal.
 _REFUSAL = re.compile(
     "((?:别|不要|不能|唔好|咪)(?:忘|唔记得)[了记]?|(.)[不没唔]\\2|有[没冇]有?|要不|不如|不然|不错|不过|对不起|不好意思|差不多|不够"
-    "|不太|不见|不清|不到|不了|不着|唔该|唔够|唔到|唔清|系咪|[特分区类级性告识个鉴离派]别|别[墅的人名处致]|[猫妈]咪|咪[咕表高]|没有?$|不$)"
+    "|不太|[看听睇][不唔][见清到]|不了|不着|唔该|唔够|系咪|[特分区类级性告识个鉴离派]别|别[墅的人名处致]|[猫妈]咪|咪[咕表高]|没有?$|不$)"
     "|不需要|不要|不用|不必|不想|不准|不许|不能|不可以|无需|无须|禁止|唔好|唔使|唔洗|唔要|唔想|唔准|没有?[让叫要说]|冇叫|[别甭勿咪不唔]"
     f"|{_CONDITION}|谁|边个|为什么|为啥|干嘛|点解|什么时候|怎么(?!样)|如何|刚才|刚刚|头先|已经"
 )
@@ -148,6 +148,9 @@ class Utterance:
         """Fillers that are no part of free text beside them, as 了 may be."""
         closing = _CLOSING.search(self.said, max(len(self) - 16, 0))
         return self._marked(iter([_OPENING.match(self.said), closing, *_ASIDE.finditer(self.said)]))
+
+    def places_of(self, words: Sequence[str]) -> np.ndarray:
+        return self._marked(found for word in words for found in re.finditer(re.escape(word), self.said))
 
     @property
     def is_conditional(self) -> bool:
