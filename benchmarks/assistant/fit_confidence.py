@@ -17,7 +17,7 @@ from tongyin.assistant.utterance import Utterance
 from tongyin.inference.loading import load_parts
 from tongyin.tasks.examples import Example
 
-L2 = 1.0
+L2 = 4.0
 TIMES = {
     "Paraphrases": 4,
     "Heard": 2,

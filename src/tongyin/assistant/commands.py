@@ -72,6 +72,7 @@ class Verdict:
     reading: Reading | None
     is_command: bool
     chance: float
+    is_declined: bool = False  # whether it would be a command, had the speaker not refused it
 
 
 @dataclass(frozen=True)
@@ -120,13 +121,14 @@ class CommandReader:
             return Verdict(None, False, chance(self.schema.weights["templates_none"], {"unexplained_share": 1}))
         right = chance(self.schema.weights[reading.by], reading.features)
         if reading.by == "templates":
-            is_meant = right >= LEAST_CHANCE or reading.features["listed"] > 0
+            is_meant = right >= LEAST_CHANCE or reading.is_listed
         else:
             is_meant = reading.features["unfamiliar"] <= -np.log(IN_SCOPE) and not self.out_of_scope(reading.intent)
         if is_meant and not reading.is_refused:
             return Verdict(reading, True, right)
         features = reading.features | {"refused": reading.is_refused or self.out_of_scope(reading.intent)}
-        return Verdict(reading, False, chance(self.schema.weights[f"{reading.by}_none"], features))
+        is_declined = reading.is_refused and (right > IN_SCOPE or reading.by == "network")
+        return Verdict(reading, False, chance(self.schema.weights[f"{reading.by}_none"], features), is_declined)
 
     def _heard_by_network(self, parts: Sequence[Utterance]) -> list[Interpretation]:
         """With offsets into the whole request."""
@@ -156,36 +158,43 @@ class CommandReader:
                 return [verdict if verdict.is_command and verdict.chance > IN_SCOPE else logged]
         return (reading and not reading.is_listed and self._coordinated(reading, result)) or [verdict]
 
-    def _by_templates(self, heard: Utterance, result: Interpretation) -> list[Verdict]:
+    def _by_templates(self, heard: Utterance, result: Interpretation, is_clause: bool = False) -> list[Verdict]:
+        """A request is cut at its pauses and connecting words first, and each clause where the templates say."""
         chart = self._chart(heard)
         whole = self._clause(chart, result)
-        if len(heard) > MOST_UNITS:
-            cuts = heard.clause_starts if not whole[0].is_command else []
-        else:
-            heard, costs = chart.heard, np.full(len(chart.heard), CUT, np.float32)
-            costs[[0, *(each.stop for each in heard.refusals() if each.stop < len(heard))]] = NEVER
-            costs[heard.clause_starts] = CUT_AT_CLAUSE
-            cuts = chart.cuts(costs, MOST_COMMANDS)
-            is_sure = all(each.is_command and each.chance > IN_SCOPE for each in whole)
-            cuts = cuts or ([] if is_sure else heard.clause_starts)
-        if not 0 < len(cuts) < MOST_COMMANDS:
+        is_sure = all(each.is_command and each.chance > IN_SCOPE for each in whole)
+        heard, cuts = (
+            (heard, [])
+            if len(heard) > MOST_UNITS
+            else (chart.heard, chart.cuts(_cut_costs(chart.heard), MOST_COMMANDS))
+        )
+        marked = [cut for cut in cuts if cut in heard.clause_starts] or ([] if is_sure or cuts else heard.clause_starts)
+        if is_clause or not marked:
+            marked = []
+            if len(whole) > 1 or (cuts and self._holds_a_command(whole[0].reading)):
+                return whole
+        if not 0 < len(cuts := marked or cuts) < MOST_COMMANDS:
             return whole
-        parts = [heard.part(first, last) for first, last in pairwise([0, *cuts, len(heard)]) if first < last]
-        parts = [part for part in parts if not part.is_courtesy.all()]
-        if len(parts) < 2 or _is_free_text(whole[0].reading, parts):
+        parts = [heard.part(first, last) for first, last in pairwise([0, *cuts, len(heard)])]
+        if len(parts := [part.without_connector() for part in parts if not part.is_courtesy.all()]) < 2:
             return whole
-        results = self._heard_by_network(parts)
         split = [
             verdict
-            for part, own in zip(parts, results, strict=True)
-            for verdict in self._clause(self._chart(part), own)
+            for part, own in zip(parts, self._heard_by_network(parts), strict=True)
+            for verdict in (self._by_templates(part, own, True) if marked else self._clause(self._chart(part), own))
         ]
-        is_explained = all(each.chance > IN_SCOPE if each.is_command else _stands_alone(each) for each in split)
-        is_marked = set(cuts) <= set(heard.clause_starts)
-        if _is_condition(split) or not (is_explained or (is_marked and not whole[0].is_command)):
-            return whole
+        is_explained = all(each.chance > IN_SCOPE if each.is_command else each.is_declined for each in split)
         # A stray clause of a request for something else is no command.
-        return split if is_explained or _share_in_commands(split) > 1 / 2 else whole
+        is_mostly = marked and not whole[0].is_command and _share_in_commands(split) > 1 / 2
+        return split if (is_explained or is_mostly) and not _is_condition(split) else whole
+
+    def _holds_a_command(self, reading: Reading | None) -> bool:
+        """Whether a template has the second command as its free text, as 五分钟后打开空调 has."""
+        if reading is None or reading.skipped or reading.features.get("omitted", 1):
+            return False
+        spans = (reading.heard.units_in(each.start, each.end) for each in reading.entities if not each.candidates)
+        texts = (reading.heard.part(span.start, span.stop) for span in spans if len(span) > 1)
+        return any(self._chart(each).costs.min() < CUT_AT_CLAUSE + len(each) / 2 for each in texts)
 
     def _coordinated(self, reading: Reading, result: Interpretation) -> list[Verdict] | None:
         """打开灯和空调 is 打开灯 and 打开空调, if the templates take both as they stand."""
@@ -226,7 +235,7 @@ class CommandReader:
             if most > 1 and len(heard) <= 4 * MOST_UNITS
             else []
         )
-        parts = [part for cut in cuts for part in (heard.part(0, cut), heard.part(cut, len(heard)))]
+        parts = [part for cut in cuts for part in (heard.part(0, cut), heard.part(cut, len(heard)).without_connector())]
         results = self._heard_by_network(parts) if parts else []
         sides = [self._judged(self._network_reading(*each)) for each in zip(parts, results, strict=True)]
         options = []
@@ -276,8 +285,7 @@ def _chance_of_clause(verdict: Verdict) -> float:
 
 
 def _stands_alone(verdict: Verdict) -> bool:
-    reading = verdict.reading
-    return bool(reading and (reading.is_refused or (verdict.is_command and verdict.chance > LEAST_CHANCE)))
+    return verdict.is_declined or (verdict.is_command and verdict.chance > LEAST_CHANCE)
 
 
 def _share_in_commands(verdicts: Sequence[Verdict]) -> float:
@@ -285,11 +293,14 @@ def _share_in_commands(verdicts: Sequence[Verdict]) -> float:
     return sum(size for size, right in sizes if right > IN_SCOPE) / max(sum(size for size, _ in sizes), 1)
 
 
-def _is_free_text(whole: Reading | None, parts: Sequence[Utterance]) -> bool:
-    """Whether a template lists just this: a command as the free text of another, as in 关灯设置一小时计时器."""
-    if not whole or not whole.is_listed or any(part.is_courtesy[0] for part in parts[1:]) or whole.heard.pauses:
-        return False
-    return any((each.start, each.end) == part.offsets(0, len(part)) for each in whole.entities for part in parts)
+def _cut_costs(heard: Utterance) -> np.ndarray:
+    """A negation is never parted from the words that follow it, except by a pause."""
+    costs = np.full(len(heard), CUT, np.float32)
+    for refusal in heard.refusals():
+        end = next((at for at in range(refusal.stop, len(heard)) if not heard.is_filler[at]), len(heard))
+        costs[refusal.start + 1 : end + 1] = NEVER
+    costs[heard.clause_starts], costs[0] = CUT_AT_CLAUSE, NEVER
+    return costs
 
 
 def _is_condition(verdicts: Sequence[Verdict]) -> bool:

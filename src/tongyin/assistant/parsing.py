@@ -170,7 +170,9 @@ class Chart:
             (entry, said_form(each)) for entry in self._entries(names) for each in (entry.name, *entry.aliases)
         ]
         self._spelt = [entry for entry, said in spellings if said]
-        self._kinds = [(entry.label, entry.context) for entry in self._spelt]
+        self._by_kind: dict[tuple[str | None, tuple[tuple[str, str], ...]], list[int]] = defaultdict(list)
+        for at, entry in enumerate(self._spelt):
+            self._by_kind[entry.label, entry.context].append(at)
         self._allowed_by: dict[Names, list[int]] = {}
         words = _name_words(tuple(said for _, said in spellings if said))
         self._names = Alignment(heard, words, self.skips, names.channel)
@@ -319,8 +321,8 @@ class Chart:
 
     def _allowed(self, node: Names) -> list[int]:
         if node not in self._allowed_by:
-            verdicts = {kind: may_fill(Entry("", None, kind[0], context=kind[1]), node) for kind in set(self._kinds)}
-            self._allowed_by[node] = [at for at, kind in enumerate(self._kinds) if verdicts[kind]]
+            fitting = (places for kind, places in self._by_kind.items() if _may_fill(*kind, node))
+            self._allowed_by[node] = sorted(at for places in fitting for at in places)
         return self._allowed_by[node]
 
     def _trace(self, at: int, first: int, last: int, parse: Parse, fill: Fill | None) -> None:
@@ -384,8 +386,12 @@ class Chart:
 
 
 def may_fill(entry: Entry, names: Names) -> bool:
-    has_label = entry.label is None or entry.label.casefold() == names.label.casefold()
-    return has_label and names.context.allows(dict(entry.context))
+    return _may_fill(entry.label, entry.context, names)
+
+
+@lru_cache(maxsize=10_000)
+def _may_fill(label: str | None, context: tuple[tuple[str, str], ...], names: Names) -> bool:
+    return (label is None or label.casefold() == names.label.casefold()) and names.context.allows(dict(context))
 
 
 @lru_cache(maxsize=16)

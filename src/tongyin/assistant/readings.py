@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from tongyin.assistant.grammar import Names, Wildcard
-from tongyin.assistant.parsing import ALIKE, EXACT, FREE, NEAR, SKIPPED, Chart, Parse
+from tongyin.assistant.parsing import ALIKE, EXACT, FREE, NEAR, SKIPPED, Chart, Fill, Parse
 from tongyin.assistant.sound_costs import NEVER, SKIP_FILLER
 from tongyin.assistant.utterance import DIRECTIONS, Utterance
 from tongyin.assistant.values import parse_value
@@ -27,7 +27,8 @@ MOVED = 2.5  # is given back for a skipped unit that the template has in another
 UNTAGGED = 1.5  # for each unit of free text in which the network sees no slot
 EACH_SLOT, SLOT_OF_FILLERS = 0.02, 3.0  # the second is for such as the floor 一 in 一下
 NAME_SHARPNESS = 2.5
-CHANGES = ("调高", "调低", "调大", "调小", "升高", "提高", "降低", "增加", "减少", "加大", "减小", "提前", "推迟")
+OVERLOOKED_TURN = 4.0
+MOST_FREE = 4  # units of free text that count against a reading
 
 Features = dict[str, float]
 
@@ -90,6 +91,7 @@ def by_templates(chart: Chart, network: Interpretation, typing: Typing) -> Readi
         untagged = sum(state == FREE and unit not in tagged for unit, state in enumerate(parse.states))
         total = parse.cost + trust * doubts.get(parse.template.intent, MOST_DOUBT)
         total += sum(SLOT_OF_FILLERS if heard.is_filler[f.first : f.last].all() else EACH_SLOT for f in parse.fills)
+        total += OVERLOOKED_TURN * _overlooks_turn(parse, chart)
         ranked.append((total - MOVED * len(moved) + UNTAGGED * untagged * (not is_listed), is_listed, parse, moved))
     if not ranked:
         return None
@@ -99,21 +101,26 @@ def by_templates(chart: Chart, network: Interpretation, typing: Typing) -> Readi
     entities = _entities(parse, heard, typing)
     rivals = (each[0] for each in ranked if _answer(each[2]) != _answer(parse))
     skipped = [at for at, state in enumerate(parse.states) if state == SKIPPED and chart.skips[at] > SKIP_FILLER]
-    unexplained = [at for at in skipped if at not in moved]
+    refusals = [each for each in heard.refusals() if _stands(each, parse, heard)]
+    unexplained = [at for at in skipped if at not in moved and not any(at in each for each in refusals)]
     features = _evidence(parse, heard, unexplained) | {
         "listed": is_listed and FREE not in parse.states,
         "moved": len(moved),
+        "overlooked_turn": _overlooks_turn(parse, chart),
+        "nested_name": any(
+            _could_be_shorter(fill, chart.parser.characters(parse.template.items)) for fill in parse.fills
+        ),
         "rival": exp(min(total - min(rivals, default=total + WITHIN), 0)),
         "intent_doubt": doubts.get(parse.template.intent, MOST_DOUBT) * (not is_listed),
         "unfamiliar": _doubt(network.in_scope) * (not is_listed),
-        "untagged": sum(state == FREE and at not in tagged for at, state in enumerate(parse.states)),
+        "untagged": min(sum(state == FREE and at not in tagged for at, state in enumerate(parse.states)), MOST_FREE),
         "name_doubt": sum(_doubt(entity.candidates[0].score) for entity in entities if entity.candidates),
     }
     scores = {intent: 1e-3 * score for intent, score in network.scores.items()}
     for other, _, each, _ in ranked:
         scores[each.template.intent] = max(scores.get(each.template.intent, 0), exp(min(total - other, 0)) * (1 - 1e-6))
     scores[parse.template.intent] = 1.0
-    is_refused = any(_stands(refusal, parse, heard) for refusal in heard.refusals())
+    is_refused = bool(refusals)
     intent, fixed = parse.template.intent, parse.template.fixed
     return Reading(
         heard, "templates", intent, entities, fixed, features, is_refused, is_listed, frozenset(skipped), scores
@@ -141,7 +148,7 @@ def by_network(
         "name_doubt": sum(_doubt(e.candidates[0].score) for e in entities if e.match or len(e.candidates) > 1),
         "respelt": sum(entity.restored != entity.text for entity in entities),
         "untyped": sum(e.label in typing.kinds and not e.match and typing.value(e.label, e.restored) is None for e in entities),
-        "new_change": any(word in heard.said and word not in cues for word in CHANGES),
+        "overlooked_turn": any(heard.said[each.start : each.stop] not in cues for each in heard.turns()),
         "stray_numerals": bool(typing.kinds) and any(
             unit in NUMERALS and at not in inside and not heard.is_filler[at] for at, unit in enumerate(heard.said)
         ),
@@ -151,8 +158,7 @@ def by_network(
 
 def cues_in(heard: Utterance) -> set[str]:
     """The words that turn a request into another, unless its intent is usually put so."""
-    refusals = {heard.said[each.start : each.stop] for each in heard.refusals()}
-    return refusals | {word for word in CHANGES if word in heard.said}
+    return {heard.said[each.start : each.stop] for each in (*heard.refusals(), *heard.turns())}
 
 
 def _doubt(chance: float | None) -> float:
@@ -176,6 +182,30 @@ def _moved(parse: Parse, chart: Chart) -> set[int]:
     return {
         at for at, state in enumerate(parse.states) if not state and chart.skips[at] > SKIP_FILLER and said[at] in own
     }
+
+
+def _overlooks_turn(parse: Parse, chart: Chart) -> bool:
+    """As 调到 does in 调高两度, and 开灯 in 开灯了吗."""
+    own, said = chart.parser.characters(parse.template.items), chart.heard.said
+    for turn in chart.heard.turns():
+        is_question = turn.stop >= len(said) - 1 and not set(said[turn.start : turn.stop]) & set("调升提降增加减推")
+        is_before_number = said[turn.stop : turn.stop + 1] in set(NUMERALS) and said[turn.stop :][:2] not in (
+            "一点",
+            "一些",
+        )
+        if parse.states[turn[-1]] in (SKIPPED, NEAR) and (
+            own.isdisjoint("吗没否是多几哪什怎未系边点")
+            if is_question
+            else is_before_number and own.isdisjoint(DIRECTIONS)
+        ):
+            return True
+    return False
+
+
+def _could_be_shorter(fill: Fill, literals: set[str]) -> bool:
+    """As 一楼 could, in `{floor}[楼]` with 一 listed too."""
+    names = [entry.name for entry, _ in fill.entries]
+    return any(name != names[0] and name in names[0] and set(names[0]) - set(name) <= literals for name in names)
 
 
 def _answer(parse: Parse) -> object:
@@ -202,7 +232,9 @@ def _stands(refusal: range, parse: Parse, heard: Utterance) -> bool:
 def _evidence(parse: Parse, heard: Utterance, unexplained: list[int]) -> Features:
     tags, said = parts_of_speech(), heard.said
     recognised = sum(state not in (SKIPPED, FREE) and not heard.is_filler[at] for at, state in enumerate(parse.states))
-    free, size = parse.states.count(FREE), max(len(heard) - int(heard.is_filler.sum()), 1)
+    free = parse.states.count(FREE)
+    size = max(sum(state != FREE and not heard.is_filler[at] for at, state in enumerate(parse.states)), 1)
+    size += min(free, MOST_FREE)
     return {
         "recognised": log(1 + recognised),
         "exact_share": sum(state == EXACT and not heard.is_filler[at] for at, state in enumerate(parse.states)) / size,
@@ -210,13 +242,14 @@ def _evidence(parse: Parse, heard: Utterance, unexplained: list[int]) -> Feature
         "misheard": parse.misheard / (1 + recognised),
         "worst_value": max((fill.error / (fill.last - fill.first) for fill in parse.fills), default=0),
         "omitted": min(parse.omitted, 15) / 3,
+        "omitted_share": parse.omitted / (parse.omitted + 3 * recognised + 1),
         "reworded": parse.reworded / 3,
         "unexplained": log(1 + len(unexplained)),
         "unexplained_share": len(unexplained) / size,
         "unexplained_nouns": any(tags.get(heard.words[at], "").startswith(("n", "t", "s")) for at in unexplained),
         "unexplained_numerals": any(said[at] in NUMERALS for at in unexplained),
         "unexplained_direction": any(said[at] in DIRECTIONS for at in unexplained),
-        "free_share": min(free / size, 1),
+        "free_share": min(free, MOST_FREE) / size,
         "free_strays": sum(
             state == FREE and len(heard.words[at]) == 1 and not heard.is_filler[at]
             for at, state in enumerate(parse.states)

@@ -50,9 +50,11 @@ _CONDITION = "除了|除咗|除外|以外|之外|如果|要是|假如|万一"
 _REFUSAL = re.compile(
     "((?:别|不要|不能|唔好|咪)(?:忘|唔记得)[了记]?|(.)[不没唔]\\2|有[没冇]有?|要不|不如|不然|不错|不过|对不起|不好意思|差不多|不够"
     "|不太|[看听睇][不唔][见清到]|不了|不着|唔该|唔够|系咪|[特分区类级性告识个鉴离派]别|别[墅的人名处致]|[猫妈]咪|咪[咕表高]|没有?$|不$)"
-    "|不需要|不要|不用|不必|不想|不准|不许|不能|不可以|无需|无须|禁止|唔好|唔使|唔洗|唔要|唔想|唔准|没有?[让叫要说]|冇叫|[别甭勿咪不唔]"
+    "|不需要|不要|不用|不必|不想|不准|不许|不能|不可以|无需|无须|禁止|唔好|唔使|唔洗|唔要|唔想|唔准|^取消|^停止|没有?[让叫要说]|冇叫|[别甭勿咪不唔]"
     f"|{_CONDITION}|谁|边个|为什么|为啥|干嘛|点解|什么时候|怎么(?!样)|如何|刚才|刚刚|头先|已经"
 )
+_ASKS_STATE = re.compile("(?:[了着过][吗么没]有?|[咗左]未|[开关]着呢?)[啊呀]?$")
+_CHANGE = re.compile("[调升提降增加减](?:[高低大小加少]|(?=[一两二三四五六七八九十]))(?![到至为成])|提前|推迟")
 _MISHEARD_REFUSAL = re.compile(r"\b(?:bie|beng|bu (?:yao|yong|bi|xu|xiang|zhun)|m (?:hou|sai))\b")
 _SYMBOLS = {"°": "度", "℃": "度"}
 
@@ -155,6 +157,14 @@ class Utterance:
     @property
     def is_conditional(self) -> bool:
         return bool(re.search(_CONDITION, self.said))
+
+    def turns(self) -> list[range]:
+        """The words that make it a question about a state, or a change by some amount and not to it."""
+        return [range(*found.span()) for pattern in (_ASKS_STATE, _CHANGE) for found in pattern.finditer(self.said)]
+
+    def without_connector(self) -> "Utterance":
+        found = _CONNECTOR.match(self.said)
+        return self.part(found.end(), len(self)) if found and found.end() < len(self) else self
 
     def refusals(self) -> list[range]:
         """The words that make a request negated, conditional, a report or a question about the past."""
