@@ -25,7 +25,7 @@ from tongyin.tasks.nlu import Command, Interpretation
 
 MOST_COMMANDS = 12
 CUT, CUT_AT_CLAUSE = 5.0, 2.0  # what a further command costs, on the scale of `sound_costs`
-LEAST_CHANCE = 0.2  # below this, a reading is no command
+LEAST_CHANCE = 0.3  # below this, a reading is no command
 IN_SCOPE = 0.5
 LONGEST_CONJUNCT = 5  # units
 MOST_TRIED_CUTS = 8
@@ -194,7 +194,7 @@ class CommandReader:
             return False
         spans = (reading.heard.units_in(each.start, each.end) for each in reading.entities if not each.candidates)
         texts = (reading.heard.part(span.start, span.stop) for span in spans if len(span) > 1)
-        return any(self._chart(each).costs.min() < CUT_AT_CLAUSE + len(each) / 2 for each in texts)
+        return any(self._chart(each).costs.min() < CUT_AT_CLAUSE for each in texts)
 
     def _coordinated(self, reading: Reading, result: Interpretation) -> list[Verdict] | None:
         """打开灯和空调 is 打开灯 and 打开空调, if the templates take both as they stand."""
@@ -298,6 +298,7 @@ def _cut_costs(heard: Utterance) -> np.ndarray:
     costs = np.full(len(heard), CUT, np.float32)
     for refusal in heard.refusals():
         end = next((at for at in range(refusal.stop, len(heard)) if not heard.is_filler[at]), len(heard))
+        costs[refusal.start] = CUT_AT_CLAUSE if costs[refusal.start] < NEVER else NEVER
         costs[refusal.start + 1 : end + 1] = NEVER
     costs[heard.clause_starts], costs[0] = CUT_AT_CLAUSE, NEVER
     return costs

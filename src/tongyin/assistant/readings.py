@@ -27,6 +27,7 @@ MOVED = 2.5  # is given back for a skipped unit that the template has in another
 UNTAGGED = 1.5  # for each unit of free text in which the network sees no slot
 EACH_SLOT, SLOT_OF_FILLERS = 0.02, 3.0  # the second is for such as the floor 一 in 一下
 NAME_SHARPNESS = 2.5
+OTHER_TAG = 3.0  # for an unlisted name that the network does not see in that slot
 OVERLOOKED_TURN = 4.0
 MOST_FREE = 4  # units of free text that count against a reading
 
@@ -84,13 +85,15 @@ def by_templates(chart: Chart, network: Interpretation, typing: Typing) -> Readi
     totals = chart.costs + trust * np.array([doubts.get(each.intent, MOST_DOUBT) for each in templates])
     chosen = dict.fromkeys([*np.argsort(totals, kind="stable")[:TRACED].tolist(), int(chart.costs.argmin())])
     parses = [chart.parse(at) for at in chosen if totals[at] < totals.min() + WITHIN]
-    tagged = {unit for entity in network.entities for unit in heard.units_in(entity.start, entity.end)}
+    tagged = {unit: entity.label for entity in network.entities for unit in heard.units_in(entity.start, entity.end)}
     ranked = []
     for parse in filter(_is_sound, parses):
         moved, is_listed = _moved(parse, chart), _is_listed(parse, chart)
-        untagged = sum(state == FREE and unit not in tagged for unit, state in enumerate(parse.states))
+        untagged = _untagged(parse, tagged)
         total = parse.cost + trust * doubts.get(parse.template.intent, MOST_DOUBT)
         total += sum(SLOT_OF_FILLERS if heard.is_filler[f.first : f.last].all() else EACH_SLOT for f in parse.fills)
+        unlisted = (fill for fill in parse.fills if isinstance(fill.source, Names) and not fill.entries)
+        total += OTHER_TAG * sum(tagged.get(fill.first) != fill.slot for fill in unlisted)
         total += OVERLOOKED_TURN * _overlooks_turn(parse, chart)
         ranked.append((total - MOVED * len(moved) + UNTAGGED * untagged * (not is_listed), is_listed, parse, moved))
     if not ranked:
@@ -113,7 +116,8 @@ def by_templates(chart: Chart, network: Interpretation, typing: Typing) -> Readi
         "rival": exp(min(total - min(rivals, default=total + WITHIN), 0)),
         "intent_doubt": doubts.get(parse.template.intent, MOST_DOUBT) * (not is_listed),
         "unfamiliar": _doubt(network.in_scope) * (not is_listed),
-        "untagged": min(sum(state == FREE and at not in tagged for at, state in enumerate(parse.states)), MOST_FREE),
+        "untagged": min(_untagged(parse, tagged), MOST_FREE),
+        "listed_with_free_text": is_listed and FREE in parse.states,
         "name_doubt": sum(_doubt(entity.candidates[0].score) for entity in entities if entity.candidates),
     }
     scores = {intent: 1e-3 * score for intent, score in network.scores.items()}
@@ -184,6 +188,11 @@ def _moved(parse: Parse, chart: Chart) -> set[int]:
     }
 
 
+def _untagged(parse: Parse, tagged: Mapping[int, str]) -> int:
+    free = (fill for fill in parse.fills if fill.source == Wildcard())
+    return sum(at not in tagged for fill in free for at in range(fill.first, fill.last))
+
+
 def _overlooks_turn(parse: Parse, chart: Chart) -> bool:
     """As 调到 does in 调高两度, and 开灯 in 开灯了吗."""
     own, said = chart.parser.characters(parse.template.items), chart.heard.said
@@ -194,9 +203,9 @@ def _overlooks_turn(parse: Parse, chart: Chart) -> bool:
             "一些",
         )
         if parse.states[turn[-1]] in (SKIPPED, NEAR) and (
-            own.isdisjoint("吗没否是多几哪什怎未系边点")
+            own.isdisjoint("吗没否是多几哪什怎未系")
             if is_question
-            else is_before_number and own.isdisjoint(DIRECTIONS)
+            else is_before_number and own.isdisjoint("高低加减增降")
         ):
             return True
     return False

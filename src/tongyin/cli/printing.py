@@ -25,7 +25,15 @@ def print_prediction(prediction: "Prediction", as_json: bool, is_for_a_person: b
     elif isinstance(prediction, Correction):
         _print_correction(prediction)
     else:
-        print(*map(on_one_line, _cells(vars(prediction), is_for_a_person or sys.stdout.isatty())), sep="\t")
+        is_for_a_person = is_for_a_person or sys.stdout.isatty()
+        print(*map(on_one_line, _cells(vars(prediction), is_for_a_person)), sep="\t")
+        if is_for_a_person and "commands" in (result := prediction.to_dict()):
+            commands = ", then ".join(map(_command, result["commands"])) or "no command"
+            print(on_one_line(f"  → {commands} (confidence {result['confidence']:.2f})"))
+
+
+def _command(command: dict[str, Any]) -> str:
+    return f"{command['label']}({', '.join(f'{slot}={value}' for slot, value in command['slots'].items())})"
 
 
 def _cells(result: dict[str, Any], is_for_a_person: bool) -> Iterator[str]:

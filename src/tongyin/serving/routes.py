@@ -60,7 +60,10 @@ def _add_model_routes(app: FastAPI, service: Service) -> None:
 
     async def answer(name: str, request: Texts) -> JSONResponse:
         texts = request.model_dump(include={"texts"}, exclude_none=True)["texts"]
-        return JSONResponse({"model": name, "results": await service.predict(name, texts, request.hotwords)})
+        results = await service.predict(
+            name, texts, request.hotwords, request.add_hotwords, request.now, request.expect
+        )
+        return JSONResponse({"model": name, "results": results})
 
     @app.post("/predict", response_model=Results)
     async def predict(request: Texts) -> JSONResponse:

@@ -78,6 +78,11 @@ class _WithHotwords(_Strict):
 class Texts(_WithHotwords):
     texts: list[_Input] = Field(max_length=limits.TEXTS, examples=[["名天会下鱼吗"]])
     model: str | None = Field(None, description="A name from /models. Needed only if several could answer.")
+    add_hotwords: Entries | None = Field(
+        None, max_length=limits.HOTWORDS, description="For this request alone, on top of the list."
+    )
+    now: str | None = Field(None, max_length=40, description="When it was said, in ISO 8601. By default, now.")
+    expect: str | None = Field(None, max_length=200, description="The slot that a bare answer fills.")
 
 
 class Names(_WithHotwords):

@@ -8,8 +8,8 @@ from typing import Any
 from fastapi import HTTPException
 
 from tongyin.errors import TongyinError
-from tongyin.hotwords.index import Hotwords
-from tongyin.inference.predictor import Model, as_examples, check_shape
+from tongyin.hotwords.index import Hotwords, as_hotwords
+from tongyin.inference.predictor import Model, as_examples, check_shape, request_options
 from tongyin.serving import limits
 from tongyin.serving.batching import Batcher
 from tongyin.serving.default_list import DefaultList
@@ -33,8 +33,16 @@ class Service:
         self._restoring = {name: Batcher(model.restore, lane) for name, model in models.items()}
         self._looking_up = Batcher(lambda lookups: (lookup().to_dict() for lookup in lookups), lane)
 
-    async def predict(self, name: str, texts: Sequence[Any], entries: Entries | None) -> list[dict[str, Any]]:
-        return await self._run(self._predicting[name], self.models[name], texts, entries)
+    async def predict(
+        self,
+        name: str,
+        texts: Sequence[Any],
+        entries: Entries | None,
+        added: Entries | None = None,
+        now: str | None = None,
+        expect: str | None = None,
+    ) -> list[dict[str, Any]]:
+        return await self._run(self._predicting[name], self.models[name], texts, entries, added, now, expect)
 
     async def restore(self, name: str, texts: Sequence[Any], entries: Entries | None) -> list[str]:
         return await self._run(self._restoring[name], self.models[name], texts, entries)
@@ -50,19 +58,28 @@ class Service:
 
         return await self._looking_up.run(lookups, _work(texts, entries))
 
-    async def _run(self, batcher: Batcher, model: Model, texts: Sequence[Any], entries: Entries | None) -> list[Any]:
-        work, examples = _work(texts, entries), as_examples(texts)
+    async def _run(
+        self,
+        batcher: Batcher,
+        model: Model,
+        texts: Sequence[Any],
+        entries: Entries | None,
+        added: Entries | None = None,
+        now: str | None = None,
+        expect: str | None = None,
+    ) -> list[Any]:
+        work, examples = _work(texts, [*(entries or ()), *(added or ())]), as_examples(texts)
         check_shape(model, examples)
 
-        def with_hotwords() -> list[Example]:
+        def with_options() -> list[Example]:
             # The list goes with each example and never into the model, so that users can share a batch.
-            hotwords = self._hotwords(entries, model.language)
-            return [replace(example, hotwords=hotwords) for example in examples]
+            given = request_options(model, self._hotwords(entries, model.language), added, now, expect)
+            return [replace(example, **given) for example in examples]
 
-        return await batcher.run(with_hotwords, work)
+        return await batcher.run(with_options, work)
 
     def _hotwords(self, entries: Entries | None, language: str) -> Hotwords | None:
-        return self.default_list.get(language) if entries is None else Hotwords(entries, language=language)
+        return self.default_list.get(language) if entries is None else as_hotwords(entries, language)
 
 
 def _predictions(model: Model, examples: list[Example]) -> Iterator[dict[str, Any]]:
