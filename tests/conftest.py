@@ -8,6 +8,7 @@ from functools import cache
 import pytest
 import torch
 from filelock import FileLock
+from home import HOME, NAMES
 from hypothesis import settings
 from logged import LOGS, write_rows
 from samples import INTENTS, MISSPELT, SYNONYMS, TAGGED, write, write_intents, write_tagged
@@ -136,6 +137,11 @@ def logs(tmp_path_factory):
 @pytest.fixture(scope="session")
 def assistant(train_once, logs):
     return train_once("assistant", logs, dev=logs)
+
+
+@pytest.fixture(scope="session")
+def templated(train_once):
+    return train_once("templated", HOME, hotwords=NAMES, epochs=2, batch_size=32)
 
 
 @pytest.fixture(scope="session")

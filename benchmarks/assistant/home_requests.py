@@ -18,8 +18,8 @@ from tongyin.noising.generation import Noise
 PAIRS, NOISE = 200, 0.1
 # The templates have the weather and the time, and answer greetings and a few requests to play something.
 SHARED_DOMAINS = ("weather", "datetime", "chat")
-_JOINTS = ("", "", "", "，", "然后", "，然后", "再", "并且", "顺便")
-_NEGATIONS = ("别", "不要", "不用", "先别", "请不要", "我不想", "千万别", "不需要", "先不", "你别")
+JOINTS = ("", "", "", "，", "然后", "，然后", "再", "并且", "顺便")
+NEGATIONS = ("别", "不要", "不用", "先别", "请不要", "我不想", "千万别", "不需要", "先不", "你别")
 _NEGATED = (
     "HassTurnO",
     "HassLightSet",
@@ -76,9 +76,9 @@ def home_requests(data: Path, part: str) -> dict[str, list[Request]]:
             Request(row["text"], [(row["label"], dict(slot.split("=") for slot in row["slots"].split()))])
             for row in rows
         ],
-        "Two commands": [Request(a.text + random.choice(_JOINTS) + b.text, a.commands + b.commands) for a, b in pairs],
+        "Two commands": [Request(a.text + random.choice(JOINTS) + b.text, a.commands + b.commands) for a, b in pairs],
         "Negated": [
-            Request(random.choice(_NEGATIONS) + each.text, [])
+            Request(random.choice(NEGATIONS) + each.text, [])
             for each in clean
             if each.commands[0][0].startswith(_NEGATED)
         ],

@@ -15,12 +15,14 @@ from matplotlib.figure import Figure
 import tongyin
 from benchmarks.assistant.home_requests import Answer, answer_of, home_requests
 from benchmarks.harness import parser, print_header, print_row, run_tongyin
+from tongyin.formats.outputs import Output
 from tongyin.sound.languages import get_language
 from tongyin.sound.words import character_counts
 from tongyin.text.numerals import NUMERALS
 from tongyin.text.script import is_han, simplified
 
 SURE = 0.9
+JUDGED = "home-assistant-confidences.json"  # for the plot that `commands` draws
 BANDS = (0, 0.5, 0.7, 0.9, 0.97, 1.01)
 TEMPLATES, NAMES = "home-assistant/zh-CN-templates.json", "home-assistant/zh-CN-names.csv"
 
@@ -78,7 +80,7 @@ def plot_calibration(curves: dict[str, Sequence[tuple[float, bool]]], path: Path
     figure = Figure(figsize=(4.4, 4), layout="constrained")
     axes = figure.subplots()
     axes.plot([0, 1], [0, 1], "--", color="#999999", label="Perfect calibration")
-    for (title, judged), colour in zip(curves.items(), ("#0072b2", "#d55e00"), strict=False):
+    for (title, judged), colour in zip(curves.items(), ("#0072b2", "#d55e00", "#009e73"), strict=False):
         means, right, counts = np.array(calibration(judged)).T
         centre = (right * counts + 2) / (counts + 4)  # so that a band that is all right still has an interval
         axes.errorbar(means, right, np.sqrt(centre * (1 - centre) / (counts + 4)), fmt="o-", color=colour, label=title)
@@ -99,9 +101,7 @@ def calibration(judged: Sequence[tuple[float, bool]]) -> list[tuple[float, float
 
 def print_calibration(judged: Sequence[tuple[float, bool]]) -> None:
     sure = [is_right for confidence, is_right in judged if confidence >= SURE]
-    print(
-        f"Of {len(judged)} answers with a command, {len(sure)} had {SURE} or more, and {sure.count(False)} of those were wrong."
-    )
+    print(f"Of {len(judged)} with a command, {len(sure)} had {SURE} or more, of which {sure.count(False)} were wrong.")
     print(", ".join(f"{mean:.2f} is right in {right:.0%} of {count}" for mean, right, count in calibration(judged)))
 
 
@@ -109,7 +109,6 @@ def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--part", choices=("tune", "score"), default="score")
     arguments.add_argument("--mistakes", action="store_true", help="print each, and leave hassil out")
-    arguments.add_argument("--plot", type=Path, help="an SVG file for the calibration")
     options = arguments.parse_args()
     model, sets = tongyin.load(trained(options.data, options.out)), home_requests(options.data, options.part)
     peers = {"hassil": with_hassil(options.data, str), "hassil on syllables": with_hassil(options.data, by_syllables())}
@@ -131,8 +130,7 @@ def main() -> None:
     for request in sets["Clean"]:
         model.predict(request.text)
     print(f"One request takes {1000 * (time.perf_counter() - started) / len(sets['Clean']):.1f} ms.")
-    if options.plot:
-        plot_calibration({"Home Assistant": judged}, options.plot)
+    Output(options.out / JUDGED).write_text(json.dumps(judged))
 
 
 if __name__ == "__main__":

@@ -15,6 +15,7 @@ from transformers import BertConfig, BertForPreTraining
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from accidents import stop_at
+from home import HOME, NAMES
 from logged import HOTWORDS, LOGS
 from samples import INTENTS, MISSPELT, TAGGED, write, write_intents, write_tagged
 
@@ -52,6 +53,7 @@ def main():
     tongyin.train(
         [{"text": t, "labels": [label, "any"]} for t, label in INTENTS], "labels", base="stock", plain=True, **fitting
     )
+    tongyin.train(HOME, "templates", base="stock", hotwords=NAMES, batch_size=64, learning_rate=5e-3)
     tongyin.export("classifier", "export", int8=True)
     tongyin.confusions(pairs, "confusions.tsv")
     models = ("classifier", "tagger", "corrector", "export", "assistant", "labels")
@@ -60,6 +62,10 @@ def main():
         # The matcher's own weights are not saved with a model, so its scores may improve.
         del entity["candidates"]
         entity["match"] = entity["match"] and {"id": entity["match"]["id"]}
+    said = tongyin.load("templates").predict(["打开客厅的灯", "温度调到二十六度", "别开灯"])
+    expected["templates"] = [{key: result.to_dict()[key] for key in ("text", "commands")} for result in said]
+    for result in expected["assistant"]:  # nor is the way in which a request is cut and judged
+        del result["commands"], result["confidence"]
     expected["fill"] = tongyin.fill("pretrained", "明[MASK]")
 
     expected["train"] = {"base": "stock", "plain": True, **fitting}

@@ -24,10 +24,12 @@ EXACT_PERMUTATION = 6  # more items are matched in any order and any number, and
 SYNONYM_COST = 1.5
 # Model-labelled. A template that has one word of a group also takes the others, at a cost.
 SYNONYMS = (
-    "打开 开启 开开 启动 拉开 点亮 开返 开着", "关闭 关掉 关上 拉上 合上 停掉 灭掉 熄灭 熄掉 熄 闩", "调到 调成 调为 调至 改成 改到 改为 设成 设为 设到 弄到 开到 换成 变成 较到",
-    "调高 调大 提高 增大 加大 升高 开大 放大 大声", "调低 调小 降低 减小 关小 放小 小声 细声", "音量 声音 声量", "取消 撤销 删掉 去掉",
-    "增加 加上 多加 添加", "减少 减去 减掉", "所有 全部", "设置 设定 设 定 订", "怎么样 咋样 点样", "多少 几多", "播放 放", "暂停 停一下 停下",
-    "打电话给 打给 呼叫", "加到 加进 加入 添加到 放到 放进 记到", "灯光 电灯",
+    "打开 开启 开开 启动 拉开 点亮 开返 开着", "关闭 关掉 关上 拉上 合上 停掉 灭掉 熄灭 熄掉 熄 闩",
+    "调到 调成 调为 调至 改成 改到 改为 设成 设为 设到 弄到 开到 换成 变成 较到",
+    "调高 调大 提高 增大 加大 升高 开大 放大 大声", "调低 调小 降低 减小 关小 放小 小声 细声", "音量 声音 声量",
+    "取消 撤销 删掉 去掉", "增加 加上 多加 添加", "减少 减去 减掉", "所有 全部", "设置 设定 设 定 订",
+    "怎么样 咋样 点样", "多少 几多", "播放 放", "暂停 停一下 停下", "打电话给 打给 呼叫",
+    "加到 加进 加入 添加到 放到 放进 记到", "灯光 电灯",
 )  # fmt: skip
 _GROUP_OF = {word: group.split() for group in SYNONYMS for word in group.split() if len(word) > 1}
 _HAS_SYNONYMS = re.compile(f"({'|'.join(sorted(_GROUP_OF, key=len, reverse=True))})")

@@ -141,6 +141,7 @@ def by_network(
     named = {unit for e in entities if e.match or e.start > heard.starts[0] for unit in heard.units_in(e.start, e.end)}
     refusals = (heard.said[each.start : each.stop] for each in heard.refusals() if not named.issuperset(each))
     is_refused = any(word not in cues for word in refusals)
+    to_type = [entity for entity in entities if entity.label in typing.kinds and not entity.match]
     labels = [entity.label for entity in entities]
     features = {
         "intent_doubt": _doubt(network.score),
@@ -151,7 +152,7 @@ def by_network(
         "repeated_slots": len(labels) - len(set(labels)),
         "name_doubt": sum(_doubt(e.candidates[0].score) for e in entities if e.match or len(e.candidates) > 1),
         "respelt": sum(entity.restored != entity.text for entity in entities),
-        "untyped": sum(e.label in typing.kinds and not e.match and typing.value(e.label, e.restored) is None for e in entities),
+        "untyped": sum(typing.value(each.label, each.restored) is None for each in to_type),
         "overlooked_turn": any(heard.said[each.start : each.stop] not in cues for each in heard.turns()),
         "stray_numerals": bool(typing.kinds) and any(
             unit in NUMERALS and at not in inside and not heard.is_filler[at] for at, unit in enumerate(heard.said)

@@ -1,7 +1,7 @@
 """What it costs to take the units of a request for given words, for a number, or for nothing.
 
-Costs are like negative log probabilities. A chart holds, at [i, j], the cost of units i to j, less that of skipping them
-all. So skipping is free there, and whatever is recognised is a gain.
+Costs are like negative log probabilities. A chart holds, at [i, j], the cost of units i to j, less that of skipping
+them all. So skipping is free there, and whatever is recognised is a gain.
 """
 
 from collections.abc import Iterator, Sequence

@@ -41,7 +41,7 @@ def train(
 ) -> None:
     """Train an assistant model, a classifier, an entity tagger or a corrector."""
     tongyin.train(
-        data if len(data) > 1 else data[0], out, task=task, dev=dev, base=base, language=language, text=text or (), hotwords=hotwords,
+        data, out, task=task, dev=dev, base=base, language=language, text=text or (), hotwords=hotwords,
         confusions=confusions, plain=plain, markers=markers, layers=layers, epochs=epochs, batch_size=batch_size,
         learning_rate=learning_rate, seed=seed, resume=resume, encoding=encoding, columns=columns, source=source,
         slot_types=slot_types,

@@ -35,7 +35,8 @@ class Command:
 class Interpretation:
     """The fields of a `Classification`, the `entities` of a `Tagging`, and what to do.
 
-    `commands` is empty for a request that is negated or out of scope. `confidence` is the chance that it is wholly right.
+    `commands` is empty for a request that is negated or out of scope.
+    `confidence` is the chance that it is wholly right.
     """
 
     text: str

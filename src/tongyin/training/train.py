@@ -4,6 +4,7 @@ import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
+from typing import Any
 
 from tongyin.assistant.templates import read_templates
 from tongyin.corpus.documents import corpus_files, read_documents
@@ -86,13 +87,13 @@ def train(
         raise TongyinError("--plain is ordinary fine-tuning, which has no use for --text, --hotwords or --confusions.")
     if process_count() > 1:
         raise TongyinError("train runs in one process. Only pretrain can be started by torchrun.")
-    sources, kinds = list(data) if _are_several(data) else [data], read_slot_types(slot_types)
+    sources, kinds = _sources(data), read_slot_types(slot_types)
     folder = check_out(out, *sources, dev, hotwords, confusions, *corpus_files(texts), base=base)
     templates, tables = read_templates(sources, encoding)
     if templates and (plain or task not in (None, Nlu.name)):
         raise TongyinError("Templates train an assistant model, with no --plain and no other --task.")
     dataset = _joined([read_dataset(each, task, encoding, columns) for each in tables], bool(templates))
-    corrects, dev_examples, drawn = dataset.task.edits_text, [], None
+    corrects, dev_examples, drawn = dataset.task.edits_text, list[Example](), None
     if not templates:
         _check_learnable(dataset, plain, markers, layers)
     if dev is None and dataset.examples:
@@ -122,7 +123,8 @@ def train(
     language = language_of(base_folder, language)
     normaliser = None if plain or corrects else normaliser_for(dataset.examples, language)
     job = TrainingJob(
-        data=dataset, dev=dev_examples + (drawn.dev if drawn else []), templates=drawn, slot_types=kinds, base=base_folder, language=language, seed=seed, plain=plain, corpus=corpus,
+        data=dataset, dev=dev_examples + (drawn.dev if drawn else []), templates=drawn, slot_types=kinds,
+        base=base_folder, language=language, seed=seed, plain=plain, corpus=corpus,
         tokenizer=tokenizer_for(base_folder, dataset.examples, language == "yue" and not plain, normaliser),
         settings=Settings.choose(dataset.examples, epochs, batch_size, learning_rate, corrects),
         hotwords=as_hotwords(hotwords, language, encoding), confusions=listed, normaliser=normaliser,
@@ -163,9 +165,9 @@ def _identity(job: TrainingJob, texts: Sequence[Data]) -> Identity:
     }  # fmt: skip
 
 
-def _are_several(data: object) -> bool:
-    """A list of dicts is one table, while a list that starts with a path names files."""
-    return isinstance(data, list | tuple) and any(map(is_path, data[:2]))
+def _sources(data: Any) -> list[Data]:
+    """A list of dicts is one table, while a list with a path near its start names several sources."""
+    return list(data) if isinstance(data, list | tuple) and any(map(is_path, data[:2])) else [data]
 
 
 def _joined(datasets: list[Dataset], has_templates: bool) -> Dataset:

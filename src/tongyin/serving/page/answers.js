@@ -7,6 +7,20 @@ const chosenLabels = result => result.labels ?? [result.label];
 const scopeName = result => result.in_scope >= IN_SCOPE ? "In scope" : "Out of scope";
 const entryName = ({name, id}) => id == null ? [name] : [name, " ", note(`id ${id}`)];
 
+const valueText = value => typeof value === "string" ? value : JSON.stringify(value);
+const slotText = ([slot, value]) => `${slot} = ${valueText(value)}`;
+const commandText = ({label, slots}) => `${label}(${Object.entries(slots).map(slotText).join(", ")})`;
+
+function commandsView({commands, confidence}) {
+  const slotRow = ([slot, value]) => make("div", "", note(slot), " ", make("span", "", valueText(value)));
+  const rows = ({label, slots}) => [make("strong", "", label), ...Object.entries(slots).map(slotRow)];
+  return [
+    heading(["No command", "Command"][commands.length] ?? "Commands"),
+    ...commands.map(command => make("div", "command", ...rows(command))),
+    scoreRow(["Confidence"], confidence),
+  ];
+}
+
 function labelsView(result) {
   const chosen = chosenLabels(result), ranked = Object.entries(result.scores).sort((a, b) => b[1] - a[1]);
   const shown = ranked.filter(([label], rank) => rank < LABELS_SHOWN || chosen.includes(label));
@@ -56,6 +70,7 @@ function editsView({text, corrected, edits}) {
 
 // For each field: how it is shown, and its gist, which must stay the same under noise for the answer to have held.
 const FIELDS = {
+  commands: {view: commandsView, gist: result => result.commands.map(commandText).join(", then ") || "No command"},
   scores: {view: labelsView, gist: result => [...chosenLabels(result)].sort().join(", ") || "No label"},
   in_scope: {view: scopeView, gist: scopeName},
   entities: {
