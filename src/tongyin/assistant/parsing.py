@@ -330,6 +330,8 @@ class Chart:
         match node := self._nodes[at]:
             case Literal():
                 self._note(self._alignment.steps(self.parser.literals[at], first, last), parse, fill)
+            case Pair() if first == last and not self.parser.grammar.shortest[at]:
+                return  # optional parts within optional parts would be walked once for each path to them
             case Choice():
                 child, cost = min(node.options, key=lambda option: chart[first, last, column[option[0]]] + option[1])
                 parse.reworded += cost
