@@ -18,7 +18,7 @@ from tongyin.assistant.parsing import MOST_UNITS, Chart, Parser
 from tongyin.assistant.readings import Reading, Typing, by_network, by_templates
 from tongyin.assistant.sound_costs import NEVER
 from tongyin.assistant.templates import Templates
-from tongyin.assistant.utterance import CONJUNCTIONS, Utterance
+from tongyin.assistant.utterance import ASKING, CONJUNCTIONS, Utterance
 from tongyin.hotwords.matcher import Matcher
 from tongyin.storage.layout import COMMANDS_FILE
 from tongyin.tasks.nlu import Command, Interpretation
@@ -294,11 +294,12 @@ def _share_in_commands(verdicts: Sequence[Verdict]) -> float:
 
 
 def _cut_costs(heard: Utterance) -> np.ndarray:
-    """A negation is never parted from the words that follow it, except by a pause."""
+    """A negation may open a clause, and a question word may not. Neither is parted from what follows it."""
     costs = np.full(len(heard), CUT, np.float32)
     for refusal in heard.refusals():
         end = next((at for at in range(refusal.stop, len(heard)) if not heard.is_filler[at]), len(heard))
-        costs[refusal.start] = CUT_AT_CLAUSE if costs[refusal.start] < NEVER else NEVER
+        is_negation = heard.said[refusal.start] not in ASKING
+        costs[refusal.start] = CUT_AT_CLAUSE if is_negation and costs[refusal.start] < NEVER else NEVER
         costs[refusal.start + 1 : end + 1] = NEVER
     costs[heard.clause_starts], costs[0] = CUT_AT_CLAUSE, NEVER
     return costs

@@ -54,6 +54,7 @@ CUT_WORD = 1.2  # for free text that starts or ends inside a word
 NAME_GAIN = 0.1  # for each unit, so that the name 客厅窗帘 wins over a room and a kind of cover
 UNLISTED_NAME, LONGEST_UNLISTED = 3.0, 4
 OTHER_UNIT = 1.5  # for 百分之 before a range that is not of percentages
+OUT_OF_RANGE = 3.0  # so that such a request is refused, and not handed to a template that takes the number
 SKIPPED, EXACT, ALIKE, NEAR, FREE = range(5)  # what became of a unit
 
 
@@ -79,6 +80,7 @@ class Parse:
     misheard: float = 0.0  # the costs, outside slots, of sounds, of omissions and of synonyms
     omitted: float = 0.0
     reworded: float = 0.0
+    unheard: str = ""  # the characters that were omitted
     items: list[str] = field(default_factory=list)  # the marks of long permutations
 
 
@@ -283,6 +285,8 @@ class Chart:
                     value = round(number * node.multiplier, 9)
                     cost += OTHER_UNIT * (is_percent and not node.is_percent)
                     yield first, last, cost, int(value) if value == int(value) else value
+                elif not cost:
+                    yield first, last, OUT_OF_RANGE, None
         elif isinstance(node, Wildcard):
             yield from self._typed(str(node.kind))
         elif not node.context.required:  # nothing would show that an unlisted name has the context
@@ -299,12 +303,14 @@ class Chart:
     @cached_property
     def _nouns(self) -> list[tuple[int, int, float, None]]:
         said, tags, found = self.heard.said, parts_of_speech(), []
+        listed = set(self._names.words.texts)  # where such a name cannot stand, its label or its context says so
         for first in range(len(said)):
             for last in range(first + 2, min(first + LONGEST_UNLISTED, len(said)) + 1):
                 is_noun = (
                     tags.get(word := said[first:last], "").startswith(("n", "s")) and self.heard.words[first] in word
                 )
-                if (is_noun or is_likely_person(word)) and not self.heard.is_filler[first:last].any():
+                is_plain = word not in listed and not self.heard.is_filler[first:last].any()
+                if is_plain and (is_noun or is_likely_person(word)):
                     found.append((first, last, UNLISTED_NAME, None))
         return found
 
@@ -329,7 +335,8 @@ class Chart:
         chart, column = self._chart, self.parser.column
         match node := self._nodes[at]:
             case Literal():
-                self._note(self._alignment.steps(self.parser.literals[at], first, last), parse, fill)
+                self._note(steps := self._alignment.steps(self.parser.literals[at], first, last), parse, fill)
+                parse.unheard += "".join(own for own, (unit, _) in zip(node.said, steps, strict=True) if unit is None)
             case Pair() if first == last and not self.parser.grammar.shortest[at]:
                 return  # optional parts within optional parts would be walked once for each path to them
             case Choice():

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from tongyin.assistant.grammar import Names, Wildcard
+from tongyin.assistant.grammar import Names, Range, Wildcard
 from tongyin.assistant.parsing import ALIKE, EXACT, FREE, NEAR, SKIPPED, Chart, Fill, Parse
 from tongyin.assistant.sound_costs import NEVER, SKIP_FILLER
 from tongyin.assistant.utterance import DIRECTIONS, Utterance
@@ -110,6 +110,7 @@ def by_templates(chart: Chart, network: Interpretation, typing: Typing) -> Readi
         "listed": is_listed and FREE not in parse.states,
         "moved": len(moved),
         "overlooked_turn": _overlooks_turn(parse, chart),
+        "guessed_direction": not skipped and not set(DIRECTIONS).isdisjoint(parse.unheard),  # as 客厅的灯 would be
         "nested_name": any(
             _could_be_shorter(fill, chart.parser.characters(parse.template.items)) for fill in parse.fills
         ),
@@ -124,7 +125,7 @@ def by_templates(chart: Chart, network: Interpretation, typing: Typing) -> Readi
     for other, _, each, _ in ranked:
         scores[each.template.intent] = max(scores.get(each.template.intent, 0), exp(min(total - other, 0)) * (1 - 1e-6))
     scores[parse.template.intent] = 1.0
-    is_refused = bool(refusals)
+    is_refused = bool(refusals) or any(isinstance(each.source, Range) and each.value is None for each in parse.fills)
     intent, fixed = parse.template.intent, parse.template.fixed
     return Reading(
         heard, "templates", intent, entities, fixed, features, is_refused, is_listed, frozenset(skipped), scores
@@ -184,9 +185,9 @@ def _moved(parse: Parse, chart: Chart) -> set[int]:
     if not parse.omitted:
         return set()
     own, said = chart.parser.characters(parse.template.items), chart.heard.said
-    return {
-        at for at, state in enumerate(parse.states) if not state and chart.skips[at] > SKIP_FILLER and said[at] in own
-    }
+    unused = own - {unit for unit, state in zip(said, parse.states, strict=True) if state == EXACT}
+    skipped = (at for at, state in enumerate(parse.states) if not state and chart.skips[at] > SKIP_FILLER)
+    return set({said[at]: at for at in skipped if said[at] in unused}.values())
 
 
 def _untagged(parse: Parse, tagged: Mapping[int, str]) -> int:

@@ -36,6 +36,7 @@ _PARTICLES = (
 )  # fmt: skip
 CONNECTORS = ("然后", "并且", "接着", "顺便", "同时", "另外", "还有", "而且", "以及", "跟住", "同埋", "跟手", "并")
 CONJUNCTIONS = ("同埋", "还有", "以及", *"和跟与同及")
+ASKING = "谁边为干点什怎如刚头已"  # how the refusals start that ask or report
 DIRECTIONS = "高低大小加减升降开关增细闩"  # to overlook one of these is to do something else
 
 
