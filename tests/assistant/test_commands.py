@@ -48,8 +48,9 @@ def test_a_request_gives_its_command_with_values(model, text, label, slots):
 
 @pytest.mark.parametrize(
     "text",
-    ["别开灯", "憋开灯", "不要再给我开灯", "灯不要关", "不要开灯也不要开风扇", "客厅的灯是谁打开的", "除了卧室，把灯都关了",
-     "空调调高十度", "开灯了吗", "温度调到两百度", "温度调到四十度", "客厅的灯", "关闭大门", "明天的股票会涨吗", "", "。", "开" * 5000],
+    ["别开灯", "憋开灯", "不要再给我开灯", "灯不要关", "不要开灯也不要开风扇", "客厅的灯是谁打开的",
+     "除了卧室，把灯都关了", "空调调高十度", "开灯了吗", "温度调到两百度", "温度调到四十度", "客厅的灯",
+     "关闭大门", "明天的股票会涨吗", "", "。", "开" * 5000],
 )  # fmt: skip
 def test_nothing_is_done_that_was_not_asked_for(model, text):
     assert commands(model, text) == []
