@@ -23,8 +23,8 @@ TIMES = {
     "Heard": 2,
     "Two commands": 0,
 }  # how often each set counts
-CREDIT = """# Written by `python -m benchmarks.assistant.fit_confidence DATA`, from Home Assistant's templates and tests (by its
-# contributors, CC BY 4.0), SMP2017-ECDT's requests, and model-written paraphrases.
+CREDIT = """# Written by `python -m benchmarks.assistant.fit_confidence DATA`, from Home Assistant's templates and tests
+# (by its contributors, CC BY 4.0), SMP2017-ECDT's requests, and model-written paraphrases.
 """
 
 
