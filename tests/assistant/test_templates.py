@@ -40,6 +40,15 @@ def test_a_file_of_either_kind_and_a_folder_give_one_grammar(tmp_path):
     assert [grammar_of(each).templates for each in files] == [grammar_of(HOME).templates] * 2
 
 
+def test_words_and_times_in_yaml_stay_as_written(tmp_path):
+    block = "{sentences: [开灯], slots: {state: off, at: 8:30, room: 010, level: 10, dim: true}}"
+    templates, _ = read_templates(
+        [write(tmp_path / "a.yaml", f"intents:\n  on:\n    data:\n      - {block}\n")], "utf-8"
+    )
+    slots = {"state": "off", "at": "8:30", "room": "010", "level": 10, "dim": True}
+    assert templates.document["intents"]["on"]["data"][0]["slots"] == slots
+
+
 @pytest.mark.parametrize(
     ("more", "line", "message"),
     [

@@ -97,6 +97,17 @@ def test_a_long_paste_is_answered_whole_or_refused_with_the_limit(tab, page, off
     expect(tab.answers).to_have_class(STALE)
 
 
+@BOTH_SCREENS
+def test_commands_are_shown_with_their_values(page, templated, off_screen):
+    with LiveServer(create_app({"home": tongyin.load(templated)})) as server:
+        tab = Tab(page, server.url)
+        tab.enter(tab.box, "温度调到二十六度然后关闭风扇")
+        expect(page.locator(".command")).to_have_text(["heattemperature 26", "offname 风扇"])
+        assert not off_screen()
+        tab.enter(tab.box, "别开灯")
+        expect(tab.card("home")).to_contain_text("No command")
+
+
 def test_an_empty_box_has_no_answer(tab):
     tab.box.fill(" \n")
     expect(tab.answers).to_be_empty()

@@ -21,6 +21,8 @@ _SIGNS = {
     ".json": re.compile(r'\A\s*\{.*?"(?:intents|lists|expansion_rules)"\s*:\s*\{', re.DOTALL),
     **dict.fromkeys((".yaml", ".yml"), re.compile(r"""(?m)^\{?["']?(?:intents|lists|expansion_rules)["']?\s*:""")),
 }
+# YAML 1.1 reads the intent on as true, the time 8:30 as 510, and the room 010 as 8.
+_TEXT_THAT_YAML_CONVERTS = re.compile(r"(?i)on|off|yes|no|\d+(?::\d+)+|0\d+")
 _LANGUAGES = {"zh-hk": "yue", "yue": "yue", "zh-yue": "yue", "zh-cn": "cmn", "zh-tw": "cmn"}
 
 
@@ -109,6 +111,10 @@ def read_templates(sources: Sequence[Any], encoding: str) -> tuple[Templates | N
 
 class _Loader(yaml.SafeLoader):
     """YAML would keep only the last of two equal keys, and so lose an intent in silence."""
+
+    def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
+        is_text = isinstance(node, yaml.ScalarNode) and _TEXT_THAT_YAML_CONVERTS.fullmatch(node.value)
+        return node.value if is_text else super().construct_object(node, deep)
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         seen = set()
