@@ -25,7 +25,8 @@ from tongyin.tasks.nlu import Command, Interpretation
 
 MOST_COMMANDS = 12
 CUT, CUT_AT_CLAUSE = 5.0, 2.0  # what a further command costs, on the scale of `sound_costs`
-LEAST_CHANCE = 0.3  # below this, a reading is no command
+LEAST_CHANCE = 0.5  # below this, a reading that no template lists is no command
+LEAST_CHANCE_OF_CLAUSE = 0.3  # for a clause of logged requests to stand alone
 IN_SCOPE = 0.5
 LONGEST_CONJUNCT = 5  # units
 MOST_TRIED_CUTS = 8
@@ -285,7 +286,7 @@ def _chance_of_clause(verdict: Verdict) -> float:
 
 
 def _stands_alone(verdict: Verdict) -> bool:
-    return verdict.is_declined or (verdict.is_command and verdict.chance > LEAST_CHANCE)
+    return verdict.is_declined or (verdict.is_command and verdict.chance > LEAST_CHANCE_OF_CLAUSE)
 
 
 def _share_in_commands(verdicts: Sequence[Verdict]) -> float:
