@@ -64,7 +64,7 @@ def test_words_and_times_in_yaml_stay_as_written(tmp_path):
     ],
 )
 def test_a_fault_is_named_by_file_and_line_before_any_training(tmp_path, more, line, message):
-    with pytest.raises(TongyinError, match=rf"a\.yaml, line {line}: .*{message}"):
+    with pytest.raises(TongyinError, match=rf"^[^,]*a\.yaml, line {line}: (?!.*a\.yaml).*{message}"):
         tongyin.train(write(tmp_path / "a.yaml", f"{GOOD}{more}\n"), tmp_path / "out", base=tmp_path / "none")
     assert not (tmp_path / "out").exists()
 

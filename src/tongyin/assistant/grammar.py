@@ -17,6 +17,7 @@ from hassil.parser import ParseError
 
 from tongyin.assistant.templates import Templates
 from tongyin.assistant.utterance import said_form
+from tongyin.errors import TongyinError
 
 LONGEST_SENTENCE = 64  # units, in a template's shortest sentence
 DEEPEST = 60  # brackets and rules within one another
@@ -182,6 +183,8 @@ class Grammar:
         outer, self._text = self._text, text
         try:
             yield
+        except TongyinError:  # it names its own line
+            raise
         except (ParseError, RecursionError):
             raise self._source.error(text, f"{text:.80} is no valid template.") from None
         except ValueError as error:

@@ -18,8 +18,10 @@ from tongyin.formats.text_file import TextFile
 MOST_PARTS = 2_000_000  # YAML's aliases can make a short file stand for any number
 _SECTIONS = ("intents", "lists", "expansion_rules")
 _SIGNS = {
-    ".json": re.compile(r'\A\s*\{.*?"(?:intents|lists|expansion_rules)"\s*:\s*\{', re.DOTALL),
-    **dict.fromkeys((".yaml", ".yml"), re.compile(r"""(?m)^\{?["']?(?:intents|lists|expansion_rules)["']?\s*:""")),
+    ".json": re.compile(r'\A[^\[{]*\{.*?"(?:intents|lists|expansion_rules)"\s*:\s*\{', re.DOTALL),
+    **dict.fromkeys(
+        (".yaml", ".yml"), re.compile(r"""(?m)(?:^|\r)\{?["']?(?:intents|lists|expansion_rules)["']?\s*:""")
+    ),
 }
 # YAML 1.1 reads the intent on as true, the time 8:30 as 510, and the room 010 as 8.
 _TEXT_THAT_YAML_CONVERTS = re.compile(r"(?i)on|off|yes|no|\d+(?::\d+)+|0\d+")
