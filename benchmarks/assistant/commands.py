@@ -64,10 +64,10 @@ def main() -> None:
         model, random, rows = tongyin.load(folder), Random(0), test if options.part == "test" else dev
         sets = {"As logged": [(row["text"], wanted(row)) for row in rows if row["text"]]}
         if name == "CAIS":  # CATSLU's turns are mostly bare answers, which are neither joined nor negated
-            pairs = (random.sample(rows, 2) for _ in range(MADE_UP))
-            sets["Two commands"] = [
-                (a["text"] + random.choice(JOINTS) + b["text"], wanted(a) + wanted(b)) for a, b in pairs
-            ]
+            pairs = [random.sample(rows, 2) for _ in range(10 * MADE_UP)]
+            for title, is_same in (("Two commands of two intents", False), ("Two commands of one intent", True)):
+                own = [(a, b) for a, b in pairs if (a["label"] == b["label"]) == is_same][:MADE_UP]
+                sets[title] = [(a["text"] + random.choice(JOINTS) + b["text"], wanted(a) + wanted(b)) for a, b in own]
             sets["Negated"] = [(random.choice(NEGATIONS) + row["text"], []) for row in random.sample(rows, MADE_UP)]
         print_header([name, "Number", "Commands right", "Label and entities right"])
         for title, requests in sets.items():

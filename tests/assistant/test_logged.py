@@ -7,6 +7,8 @@ from tagging import tagged
 
 import tongyin
 from tongyin.assistant.confidence import chance, fit
+from tongyin.assistant.phrasing import Phrasing, count_trigrams, marks_of
+from tongyin.assistant.utterance import Utterance
 from tongyin.inference.resolver import Resolver
 from tongyin.text.spans import Span
 
@@ -48,6 +50,17 @@ def test_a_negation_is_no_command_unless_the_intent_is_put_so(model):
 @pytest.mark.parametrize("joint", ["", "，", "然后"])
 def test_two_commands_are_parted(model, joint):
     assert commands(model, f"打开空调{joint}关闭电视") == [("on", {"device": "空调"}), ("off", {"device": "电视"})]
+
+
+def test_a_request_is_not_cut_where_none_could_end_or_begin(model):
+    assert commands(model, "不要打开空调吧") == commands(model, "请不要打开电视") == []
+    assert commands(model, "别打开空调关闭电视") == [("off", {"device": "电视"})]
+    phrasing = Phrasing(count_trigrams(marks_of(Utterance.of(row["text"], "cmn"), ()) for row in ROWS))
+    whole, first, second = (
+        marks_of(Utterance.of(text, "cmn"), ()) for text in ("打开空调关闭电视", "打开空调", "关闭电视")
+    )
+    assert phrasing.cost(first) + phrasing.cost(second) < phrasing.cost(whole)
+    assert phrasing.cost(first[:2]) + phrasing.cost(first[2:]) > phrasing.cost(first)
 
 
 def test_a_change_by_some_amount_is_not_surely_a_setting(model):

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise, product
@@ -15,6 +15,7 @@ import numpy as np
 from tongyin.assistant.confidence import Weights, chance, default_weights
 from tongyin.assistant.grammar import Grammar
 from tongyin.assistant.parsing import MOST_UNITS, Chart, Parser
+from tongyin.assistant.phrasing import Phrasing
 from tongyin.assistant.readings import Reading, Typing, by_network, by_templates
 from tongyin.assistant.sound_costs import NEVER
 from tongyin.assistant.templates import Templates
@@ -29,7 +30,8 @@ LEAST_CHANCE = 0.5  # below this, a reading that no template lists is no command
 LEAST_CHANCE_OF_CLAUSE = 0.3  # for a clause of logged requests to stand alone
 IN_SCOPE = 0.5
 LONGEST_CONJUNCT = 5  # units
-MOST_TRIED_CUTS = 8
+MOST_TRIED_CUTS = 6
+UNMARKED_CUT = 4.0  # nats: how much likelier two logged requests must be than one, with no pause or word between them
 # Timers are mostly written in whole units.
 _HALVES = {"个半(?:小时|钟头?)": "小时三十分钟", "半个?(?:小时|钟头?)": "三十分钟", "(?<=[分钟])半钟?$": "三十秒",
            "半分钟": "三十秒", "一刻钟": "十五分钟", "一半": "百分之五十"}  # fmt: skip
@@ -45,8 +47,7 @@ class Schema:
     slots: dict[str, list[str]] = field(default_factory=dict)  # of each intent
     kinds: dict[str, str] = field(default_factory=dict)  # of each slot that has one
     cues: dict[str, list[str]] = field(default_factory=dict)  # of each intent that has logs
-    openings: list[str] = field(default_factory=list)  # the first two syllables of logged requests
-    endings: list[str] = field(default_factory=list)
+    trigrams: dict[str, int] = field(default_factory=dict)  # of logged requests, for `Phrasing`
     templates: dict[str, Any] | None = None
     weights: dict[str, Weights] = field(default_factory=default_weights)
 
@@ -62,8 +63,8 @@ class Schema:
         return Parser(Grammar(Templates(self.templates), self.kinds)) if self.templates else None
 
     @cached_property
-    def bounds(self) -> tuple[set[str], set[str]]:
-        return set(self.openings), set(self.endings)
+    def phrasing(self) -> Phrasing | None:
+        return Phrasing(self.trigrams) if self.trigrams else None
 
 
 @dataclass(frozen=True)
@@ -226,50 +227,49 @@ class CommandReader:
 
     def _network_reading(self, heard: Utterance, result: Interpretation) -> Reading:
         slots, cues = self.schema.slots.get(result.label), self.schema.cues.get(result.label, [])
-        return by_network(heard, result, self.typing, slots, cues)
+        return by_network(heard, result, self.typing, slots, cues, self.schema.phrasing)
 
     def _by_network(self, heard: Utterance, result: Interpretation, most: int = MOST_COMMANDS) -> list[Verdict]:
-        """A request is cut where both sides stand alone, and together say more than it does as one."""
-        whole = self._judged(self._network_reading(heard, result))
-        cuts = (
-            list(self._likely_cuts(heard, result))[:MOST_TRIED_CUTS]
-            if most > 1 and len(heard) <= 4 * MOST_UNITS
-            else []
-        )
+        """A request is cut where both sides stand alone, and are likelier as two requests than as one."""
+        whole = self._judged(reading := self._network_reading(heard, result))
+        cuts = self._likely_cuts(reading) if most > 1 and len(heard) <= 4 * MOST_UNITS else []
         parts = [part for cut in cuts for part in (heard.part(0, cut), heard.part(cut, len(heard)).without_connector())]
         results = self._heard_by_network(parts) if parts else []
-        sides = [self._judged(self._network_reading(*each)) for each in zip(parts, results, strict=True)]
+        sides = [self._network_reading(*each) for each in zip(parts, results, strict=True)]
         options = []
-        for at in range(0, len(parts), 2):
-            first, second = sides[at : at + 2]
-            has_more = any(cut > cuts[at // 2] for cut in cuts)
-            if _stands_alone(first) and (_stands_alone(second) or has_more):
-                options.append((_chance_of_clause(first) * max(_chance_of_clause(second), IN_SCOPE * has_more), -at))
+        for at, cut in enumerate(cuts):
+            first, second = pair = sides[2 * at : 2 * at + 2]
+            # A wrong cut after a negation would carry out what was refused.
+            margin = 0 if cut in heard.clause_starts else UNMARKED_CUT * (1 + first.is_refused)
+            gain = self._cost(reading) - sum(map(self._cost, pair)) - margin
+            has_more = any(other > cut for other in cuts)
+            if gain >= 0 and _stands_alone(self._judged(first)) and (has_more or _stands_alone(self._judged(second))):
+                options.append((gain, -2 * at))
         if not options:
             return [whole]
         at = -max(options)[1]
         split = [
             verdict for each in (at, at + 1) for verdict in self._by_network(parts[each], results[each], most // 2)
         ]
-        return split if all(map(_stands_alone, split)) and _says_more(split, whole) else [whole]
+        if all(map(_stands_alone, split)) and _says_more(split, whole):
+            return split
+        return [self._judged(replace(reading, features=reading.features | {"could_be_two": 1}))]
 
-    def _likely_cuts(self, heard: Utterance, result: Interpretation) -> Iterator[int]:
+    def _cost(self, reading: Reading) -> float:
+        return self.schema.phrasing.cost(reading.marks) if self.schema.phrasing else 0.0
+
+    def _likely_cuts(self, reading: Reading) -> list[int]:
         """At a pause or a connecting word, or where a request could end and another begin."""
-        spans = [heard.units_in(entity.start, entity.end) for entity in result.entities]
-        openings, endings = self.schema.bounds
-        inside, ends, marked = (
-            {at for span in spans for at in span[1:]},
-            {span.stop for span in spans},
-            heard.clause_starts,
-        )
-        for at in range(2, len(heard) - 1):
-            if at in marked:
-                is_likely = at not in inside or at in heard.pauses
-            else:
-                could_end = at in ends or " ".join(heard.syllables[at - 2 : at]) in endings
-                is_likely = could_end and " ".join(heard.syllables[at : at + 2]) in openings
-            if is_likely and not heard.is_filler[:at].all() and not heard.is_filler[at:].all():
-                yield at
+        heard, phrasing, marks = reading.heard, self.schema.phrasing, reading.marks
+        is_bare = heard.is_filler | np.array([mark is None for mark in marks])
+        gains = {
+            at: phrasing.gain_of_cut(marks, heard.syllables, at) if phrasing else 0.0
+            for at in range(2, len(heard) - 1)
+            if not (is_bare[:at].all() or is_bare[at:].all() or marks[at - 1] is None)
+        }
+        marked = [at for at in heard.clause_starts if at in gains]
+        unmarked = sorted((at for at, gain in gains.items() if gain > 0), key=lambda at: -gains[at])
+        return list(dict.fromkeys(marked + unmarked))[:MOST_TRIED_CUTS]
 
 
 def _cost_of_both(charts: tuple[Chart, Chart]) -> tuple[float, int]:
@@ -279,10 +279,6 @@ def _cost_of_both(charts: tuple[Chart, Chart]) -> tuple[float, int]:
 
 def _chance_of_command(verdict: Verdict) -> float:
     return verdict.chance * verdict.is_command
-
-
-def _chance_of_clause(verdict: Verdict) -> float:
-    return verdict.chance * _stands_alone(verdict)
 
 
 def _stands_alone(verdict: Verdict) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from functools import cached_property
 from math import exp, log
 from typing import Any
 
@@ -10,6 +11,7 @@ import numpy as np
 
 from tongyin.assistant.grammar import Names, Range, Wildcard
 from tongyin.assistant.parsing import ALIKE, EXACT, FREE, NEAR, SKIPPED, Chart, Fill, Parse
+from tongyin.assistant.phrasing import Marks, Phrasing, marks_of
 from tongyin.assistant.sound_costs import NEVER, SKIP_FILLER
 from tongyin.assistant.utterance import DIRECTIONS, Utterance
 from tongyin.assistant.values import parse_value
@@ -20,6 +22,7 @@ from tongyin.sound.words import parts_of_speech
 from tongyin.tasks.ner import Entity
 from tongyin.tasks.nlu import Interpretation
 from tongyin.text.numerals import NUMERALS
+from tongyin.text.spans import Span
 
 TRACED, WITHIN = 10, 8.0  # the most templates whose slots are read, and how far behind the best they may be
 MOST_DOUBT = 7.0  # the most that the network's dislike of an intent counts
@@ -48,6 +51,10 @@ class Reading:
     is_listed: bool = False  # whether it is a template's sentence, to the letter
     skipped: frozenset[int] = frozenset()
     scores: dict[str, float] = field(default_factory=dict)
+
+    @cached_property
+    def marks(self) -> Marks:
+        return _marks(self.heard, self.entities)
 
     @property
     def slots(self) -> dict[str, Any]:
@@ -133,13 +140,19 @@ def by_templates(chart: Chart, network: Interpretation, typing: Typing) -> Readi
 
 
 def by_network(
-    heard: Utterance, network: Interpretation, typing: Typing, slots: Sequence[str] | None, cues: Sequence[str]
+    heard: Utterance,
+    network: Interpretation,
+    typing: Typing,
+    slots: Sequence[str] | None,
+    cues: Sequence[str],
+    phrasing: Phrasing | None,
 ) -> Reading:
     """`slots` are the intent's own, if they are known, and `cues` are those of `cues_in` that its examples have."""
     entities = [typing.typed(entity) for entity in network.entities if slots is None or entity.label in slots]
     inside = {unit for entity in entities for unit in heard.units_in(entity.start, entity.end)}
     # A slot that was tagged with little certainty may have swallowed the 别 before it.
-    named = {unit for e in entities if e.match or e.start > heard.starts[0] for unit in heard.units_in(e.start, e.end)}
+    spans = ((entity, heard.units_in(entity.start, entity.end)) for entity in entities)
+    named = {unit for entity, span in spans if entity.match or not heard.is_filler[: span.start].all() for unit in span}
     refusals = (heard.said[each.start : each.stop] for each in heard.refusals() if not named.issuperset(each))
     is_refused = any(word not in cues for word in refusals)
     to_type = [entity for entity in entities if entity.label in typing.kinds and not entity.match]
@@ -149,6 +162,8 @@ def by_network(
         "unfamiliar": _doubt(network.in_scope),
         "slot_doubt": sum(_doubt(entity.score) for entity in entities),
         "slots": len(entities),
+        "sureness": _doubt(1 - min([network.score, *(entity.score for entity in entities)])),
+        "odd_wording": log(1 + phrasing.cost_of_wording(_marks(heard, entities))) if phrasing else 0,
         "foreign_slots": len(network.entities) - len(entities),
         "repeated_slots": len(labels) - len(set(labels)),
         "name_doubt": sum(_doubt(e.candidates[0].score) for e in entities if e.match or len(e.candidates) > 1),
@@ -165,6 +180,10 @@ def by_network(
 def cues_in(heard: Utterance) -> set[str]:
     """The words that turn a request into another, unless its intent is usually put so."""
     return {heard.said[each.start : each.stop] for each in (*heard.refusals(), *heard.turns())}
+
+
+def _marks(heard: Utterance, entities: Sequence[Entity]) -> Marks:
+    return marks_of(heard, (Span(entity.start, entity.end, entity.label) for entity in entities))
 
 
 def _doubt(chance: float | None) -> float:

@@ -9,6 +9,7 @@ from random import Random
 
 from tongyin.assistant.commands import Schema
 from tongyin.assistant.confidence import default_weights, fit
+from tongyin.assistant.phrasing import count_trigrams, marks_of
 from tongyin.assistant.readings import cues_in
 from tongyin.assistant.sampling import reworded, with_new_values
 from tongyin.assistant.utterance import Utterance
@@ -27,7 +28,6 @@ MOST_CALIBRATED = 400  # dev rows
 PRIOR_STRENGTH = 1.0
 NOISE, NOISE_KINDS = 0.1, ("homophone", "near", "drop", "insert")
 CUE_SHARE = 0.02  # of an intent's rows, which must hold a negation for it to be a way to ask
-OPENING_SHARE = 0.3  # of the times that two syllables are said, at the start of a request
 
 
 def schema_of(job: TrainingJob, logged: Sequence[Example]) -> Schema:
@@ -35,7 +35,7 @@ def schema_of(job: TrainingJob, logged: Sequence[Example]) -> Schema:
     slots = job.templates.grammar.slots_by_intent() if job.templates else {}
     values: dict[str, list[str]] = defaultdict(list)
     cues: dict[str, Counter[str]] = {example.label: Counter() for example in logged if example.label}
-    openings, endings, pairs = Counter[str](), set[str](), Counter[str]()
+    wordings = []
     for example in logged:
         for slot in example.values:
             values[slot.label].append(slot.value)
@@ -47,11 +47,7 @@ def schema_of(job: TrainingJob, logged: Sequence[Example]) -> Schema:
                 if units := heard.units_in(start, end):
                     outside = outside.replaced(units.start, units.stop, "x")
             cues[example.label].update(cues_in(outside))
-            own = [" ".join(heard.syllables[at : at + 2]) for at in range(len(heard) - 1)]
-            first = next((at for at in range(len(own)) if not heard.is_courtesy[at]), 0)
-            pairs.update(own)
-            openings.update({*own[:1], *own[first : first + 1]})
-            endings.update(own[-1:])
+            wordings.append(marks_of(heard, example.spans))
     rows = Counter(example.label for example in logged)
     found = {slot: kind_of(own[:: 1 + len(own) // 300], job.language) for slot, own in values.items()}
     templated = (
@@ -64,8 +60,7 @@ def schema_of(job: TrainingJob, logged: Sequence[Example]) -> Schema:
         slots={intent: sorted(own) for intent, own in slots.items()},
         kinds=kinds,
         cues={i: sorted(cue for cue, count in own.items() if count >= CUE_SHARE * rows[i]) for i, own in cues.items()},
-        openings=sorted(pair for pair, count in openings.items() if count >= OPENING_SHARE * pairs[pair]),
-        endings=sorted(endings),
+        trigrams=count_trigrams(wordings),
         templates=job.templates.document if job.templates else None,
     )
 
