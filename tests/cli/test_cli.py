@@ -31,7 +31,7 @@ def test_text_takes_several_files(command, monkeypatch):
     monkeypatch.setattr(tongyin, "train", lambda data, out, **options: calls.append((data, out, options["text"])))
     command("train", "data.csv", "--text", "a", "b", "c", "--out", "model")
     command("train", "--text", "a", "data.csv", "--out", "model")
-    assert calls == [("data.csv", "model", ["a", "b", "c"]), ("data.csv", "model", ["a"])]
+    assert calls == [(["data.csv"], "model", ["a", "b", "c"]), (["data.csv"], "model", ["a"])]
 
 
 def test_mined_confusions_feed_the_noise_command(command, tmp_path):

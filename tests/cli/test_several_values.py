@@ -19,4 +19,4 @@ def test_an_option_with_several_values_may_stand_anywhere(command, monkeypatch, 
     calls = []
     monkeypatch.setattr(tongyin, "train", lambda data, out, text, **_: calls.append((data, out, list(text))))
     command("train", *arguments.split())
-    assert calls == [("data.csv", "m", ["a", "b"])]
+    assert calls == [(["data.csv"], "m", ["a", "b"])]

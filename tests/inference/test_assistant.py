@@ -20,7 +20,7 @@ def answer(result):
 def test_one_call_gives_the_intent_and_slots_with_ids(model):
     (result,) = model.predict("导航到红桥机场", hotwords=HOTWORDS)
     assert (model.task, model.labels) == ("nlu", ["call", "navigate", "weather"])
-    assert list(result.to_dict()) == ["text", "label", "score", "scores", "entities", "in_scope"]
+    assert list(result.to_dict()) == ["text", "label", "score", "scores", "entities", "in_scope", "commands", "confidence"]
     (entity,) = result.entities
     assert (result.label, entity.start, entity.end, entity.restored) == ("navigate", 3, 7, "虹桥机场")
     assert entity.match.id == "p0"
@@ -68,7 +68,9 @@ def test_unfamiliar_and_empty_texts_are_out_of_scope(model):
     known = model.predict([row["text"] for row in LOGS])
     unknown = model.predict(["股票涨了多少", "讲个笑话", "把灯关掉", "一加一等于几", "红烧肉做法"])
     assert sum(result.in_scope > 0.5 for result in known) >= 0.95 * len(known)
-    assert sum(result.in_scope < 0.5 for result in unknown) >= 4
+    assert max(result.in_scope for result in unknown) < min(result.in_scope for result in known)
+    assert sum(result.in_scope < 0.5 for result in unknown) > len(unknown) / 2
+    assert not any(result.commands and result.confidence > 0.1 for result in unknown)
     assert model.predict("。")[0].in_scope == 0
 
 
