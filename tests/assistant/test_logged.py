@@ -52,6 +52,12 @@ def test_two_commands_are_parted(model, joint):
     assert commands(model, f"打开空调{joint}关闭电视") == [("on", {"device": "空调"}), ("off", {"device": "电视"})]
 
 
+@pytest.mark.parametrize("joint", ["然后", "顺便", "，再"])
+def test_a_connecting_word_parts_two_commands_that_fill_no_slot_differently(model, joint):
+    assert commands(model, f"打开空调{joint}开启空调") == [("on", {"device": "空调"})] * 2
+    assert len(commands(model, "打开空调，开启空调")) < 2
+
+
 def test_a_request_is_not_cut_where_none_could_end_or_begin(model):
     assert commands(model, "不要打开空调吧") == commands(model, "请不要打开电视") == []
     assert commands(model, "别打开空调关闭电视") == [("off", {"device": "电视"})]

@@ -20,7 +20,16 @@ def answer(result):
 def test_one_call_gives_the_intent_and_slots_with_ids(model):
     (result,) = model.predict("导航到红桥机场", hotwords=HOTWORDS)
     assert (model.task, model.labels) == ("nlu", ["call", "navigate", "weather"])
-    assert list(result.to_dict()) == ["text", "label", "score", "scores", "entities", "in_scope", "commands", "confidence"]
+    assert list(result.to_dict()) == [
+        "text",
+        "label",
+        "score",
+        "scores",
+        "entities",
+        "in_scope",
+        "commands",
+        "confidence",
+    ]
     (entity,) = result.entities
     assert (result.label, entity.start, entity.end, entity.restored) == ("navigate", 3, 7, "虹桥机场")
     assert entity.match.id == "p0"

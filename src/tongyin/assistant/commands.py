@@ -27,11 +27,12 @@ from tongyin.tasks.nlu import Command, Interpretation
 MOST_COMMANDS = 12
 CUT, CUT_AT_CLAUSE = 5.0, 2.0  # what a further command costs, on the scale of `sound_costs`
 LEAST_CHANCE = 0.5  # below this, a reading that no template lists is no command
-LEAST_CHANCE_OF_CLAUSE = 0.3  # for a clause of logged requests to stand alone
+LEAST_CHANCE_OF_CLAUSE = 0.3  # for a clause of logged requests to stand alone with no word such as 然后
 IN_SCOPE = 0.5
 LONGEST_CONJUNCT = 5  # units
 MOST_TRIED_CUTS = 6
 UNMARKED_CUT = 4.0  # nats: how much likelier two logged requests must be than one, with no pause or word between them
+JOINED_CUT = 10.0  # nats: how much less likely they may be, with a word such as 然后 between them
 # Timers are mostly written in whole units.
 _HALVES = {"个半(?:小时|钟头?)": "小时三十分钟", "半个?(?:小时|钟头?)": "三十分钟", "(?<=[分钟])半钟?$": "三十秒",
            "半分钟": "三十秒", "一刻钟": "十五分钟", "一半": "百分之五十"}  # fmt: skip
@@ -238,12 +239,12 @@ class CommandReader:
         sides = [self._network_reading(*each) for each in zip(parts, results, strict=True)]
         options = []
         for at, cut in enumerate(cuts):
-            first, second = pair = sides[2 * at : 2 * at + 2]
+            pair = sides[2 * at : 2 * at + 2]
             # A wrong cut after a negation would carry out what was refused.
-            margin = 0 if cut in heard.clause_starts else UNMARKED_CUT * (1 + first.is_refused)
-            gain = self._cost(reading) - sum(map(self._cost, pair)) - margin
-            has_more = any(other > cut for other in cuts)
-            if gain >= 0 and _stands_alone(self._judged(first)) and (has_more or _stands_alone(self._judged(second))):
+            margin = 0 if cut in heard.clause_starts else UNMARKED_CUT * (1 + pair[0].is_refused)
+            gain = self._cost(reading) - sum(map(self._cost, pair)) - margin + JOINED_CUT * (cut in heard.joints)
+            to_judge = pair[:1] if any(other > cut for other in cuts) else pair  # the rest may be cut again
+            if gain >= 0 and all(_stands_alone(self._judged(side), cut in heard.joints) for side in to_judge):
                 options.append((gain, -2 * at))
         if not options:
             return [whole]
@@ -251,7 +252,8 @@ class CommandReader:
         split = [
             verdict for each in (at, at + 1) for verdict in self._by_network(parts[each], results[each], most // 2)
         ]
-        if all(map(_stands_alone, split)) and _says_more(split, whole):
+        is_joined = cuts[at // 2] in heard.joints
+        if all(_stands_alone(each, is_joined) for each in split) and _says_more(split, whole, is_joined):
             return split
         return [self._judged(replace(reading, features=reading.features | {"could_be_two": 1}))]
 
@@ -281,8 +283,8 @@ def _chance_of_command(verdict: Verdict) -> float:
     return verdict.chance * verdict.is_command
 
 
-def _stands_alone(verdict: Verdict) -> bool:
-    return verdict.is_declined or (verdict.is_command and verdict.chance > LEAST_CHANCE_OF_CLAUSE)
+def _stands_alone(verdict: Verdict, is_joined: bool) -> bool:
+    return verdict.is_declined or (verdict.is_command and (is_joined or verdict.chance > LEAST_CHANCE_OF_CLAUSE))
 
 
 def _share_in_commands(verdicts: Sequence[Verdict]) -> float:
@@ -307,12 +309,12 @@ def _is_condition(verdicts: Sequence[Verdict]) -> bool:
     return any(each.reading and each.reading.is_refused and each.reading.heard.is_conditional for each in verdicts)
 
 
-def _says_more(split: Sequence[Verdict], whole: Verdict) -> bool:
+def _says_more(split: Sequence[Verdict], whole: Verdict, is_joined: bool) -> bool:
     """Two clauses of one intent that fill different slots are one request, as in 订一张票，明天去北京."""
     readings = [each.reading for each in split if each.reading]
     if _is_condition(split) or whole.reading is None:
         return False
-    if any(each.is_refused for each in readings):
+    if is_joined or any(each.is_refused for each in readings):
         return True
     slots: list[Mapping[str, Any]] = [each.slots for each in readings]
     clashes = any(one[name] != other[name] for one, other in pairwise(slots) for name in one.keys() & other.keys())

@@ -140,8 +140,13 @@ class Utterance:
     @cached_property
     def clause_starts(self) -> list[int]:
         """The units at which a pause or a word such as 然后 shows that another command may start."""
-        joints = (found.start() for found in _CONNECTOR.finditer(self.said))
-        return sorted({*self.pauses, *joints} - {0})
+        return sorted({*self.pauses, *(found.start() for found in _CONNECTOR.finditer(self.said))} - {0})
+
+    @cached_property
+    def joints(self) -> list[int]:
+        """The units at which a word such as 然后 starts. It says more than a pause, which may fall anywhere."""
+        words = [found.start() for found in _CONNECTOR.finditer(self.said) if len(found[0]) > 1]
+        return words + [at for at in self.pauses if self.said[at] == "再"]
 
     @cached_property
     def is_filler(self) -> np.ndarray:
