@@ -12,6 +12,8 @@ from samples import write
 
 import tongyin
 from tongyin import TongyinError
+from tongyin.exporting.agreement import template_sentences
+from tongyin.inference.loading import load_parts
 from tongyin.serving.routes import create_app
 
 LIGHT = {"domain": "light"}
@@ -135,6 +137,12 @@ def test_an_export_the_server_and_the_command_answer_alike(templated, model, com
         assert answer.json()["results"][0]["commands"] == wanted
         for bad in ({"expect": "colour"}, {"now": "soon"}):
             assert client.post("/predict", json={"texts": texts, **bad}).status_code == 422
+
+
+def test_an_export_is_compared_on_sentences_of_its_templates(templated, model):
+    sentences = template_sentences(load_parts(templated)[1], None)
+    results = model.predict([each.text for each in sentences])
+    assert sum(bool(result.commands) for result in results) > 0.8 * len(results) > 50
 
 
 def test_evaluation_takes_values_as_well_as_words(model):

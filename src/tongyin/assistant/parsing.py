@@ -157,6 +157,29 @@ class Parser:
         return {character for literal in literals for character in literal.said}
 
 
+class NameTable:
+    """Every spelling of some entries, and which of them may fill each list of the templates."""
+
+    def __init__(self, entries: Sequence[Entry]) -> None:
+        spellings = [(entry, said_form(each)) for entry in entries for each in (entry.name, *entry.aliases)]
+        self.entries, texts = [entry for entry, said in spellings if said], [said for _, said in spellings if said]
+        self.words = Words(texts, [True] * len(texts))
+        self.gains = NAME_GAIN * np.array(list(map(len, texts)), np.float32)
+        self._by_kind: dict[tuple[str | None, tuple[tuple[str, str], ...]], list[int]] = defaultdict(list)
+        for at, entry in enumerate(self.entries):
+            self._by_kind[entry.label, entry.context].append(at)
+        self._allowed: dict[Names, np.ndarray] = {}
+
+    def allowed(self, node: Names) -> np.ndarray:
+        if node not in self._allowed:
+            fitting = (places for kind, places in self._by_kind.items() if _may_fill(*kind, node))
+            self._allowed[node] = np.array(sorted(at for places in fitting for at in places), int)
+        return self._allowed[node]
+
+
+_name_table = lru_cache(maxsize=16)(NameTable)
+
+
 class Chart:
     """`names` holds the user's list, and the sounds that the model has learnt."""
 
@@ -168,16 +191,8 @@ class Chart:
         self.skips = skip_costs(heard, heard.is_filler | self.is_aside)
         self._alignment = Alignment(heard, parser.words, self.skips, names.channel)
         self._skipped = np.append(np.float32(0), self.skips.cumsum())
-        spellings = [
-            (entry, said_form(each)) for entry in self._entries(names) for each in (entry.name, *entry.aliases)
-        ]
-        self._spelt = [entry for entry, said in spellings if said]
-        self._by_kind: dict[tuple[str | None, tuple[tuple[str, str], ...]], list[int]] = defaultdict(list)
-        for at, entry in enumerate(self._spelt):
-            self._by_kind[entry.label, entry.context].append(at)
-        self._allowed_by: dict[Names, list[int]] = {}
-        words = _name_words(tuple(said for _, said in spellings if said))
-        self._names = Alignment(heard, words, self.skips, names.channel)
+        self._listed = _name_table(tuple(self._entries(names)))
+        self._names = Alignment(heard, self._listed.words, self.skips, names.channel)
         self._tight: dict[int, np.ndarray] = {}
         self._chart = self._filled()
 
@@ -273,8 +288,8 @@ class Chart:
             for first, last, cost, _ in self._stretches(node):
                 tight[first, last] = min(tight[first, last], cost - self._skipped[last] + self._skipped[first])
         self._tight[at] = tight
-        if isinstance(node, Names) and (allowed := self._allowed(node)):
-            return np.minimum(with_skips(tight), self._name_chart[:, :, allowed].min(axis=2))
+        if isinstance(node, Names) and len(allowed := self._listed.allowed(node)):
+            return np.minimum(with_skips(tight), self._name_chart[allowed].min(axis=0))
         return with_skips(tight)
 
     def _stretches(self, node: Any) -> Iterator[tuple[int, int, float, Any]]:
@@ -294,7 +309,8 @@ class Chart:
 
     @cached_property
     def _name_chart(self) -> np.ndarray:
-        return self._names.chart - NAME_GAIN * np.array(list(map(len, self._names.words.texts)), np.float32)
+        """[spelling, i, j]."""
+        return np.moveaxis(self._names.chart - self._listed.gains, 2, 0).copy()
 
     @cached_property
     def _numbers(self) -> list[tuple[int, int, float, float, bool]]:
@@ -324,12 +340,6 @@ class Chart:
                 is_whole = all(heard.starts[at] != heard.starts[at - 1] for at in (first, last) if 0 < at < len(heard))
                 if is_whole and parse_value(heard.written(first, last), kind, language=heard.language) is not None:
                     yield first, last, 0.0, None
-
-    def _allowed(self, node: Names) -> list[int]:
-        if node not in self._allowed_by:
-            fitting = (places for kind, places in self._by_kind.items() if _may_fill(*kind, node))
-            self._allowed_by[node] = sorted(at for places in fitting for at in places)
-        return self._allowed_by[node]
 
     def _trace(self, at: int, first: int, last: int, parse: Parse, fill: Fill | None) -> None:
         chart, column = self._chart, self.parser.column
@@ -364,11 +374,12 @@ class Chart:
         node, within = self._nodes[at], self._tight[at][first:, : last + 1]
         assert isinstance(node, Range | Wildcard | Names)
         fill.source = node
-        if isinstance(node, Names) and (allowed := self._allowed(node)):
-            costs = self._name_chart[first, last, allowed]
+        if isinstance(node, Names) and len(allowed := self._listed.allowed(node)):
+            costs = self._name_chart[allowed, first, last]
             if costs.min() <= within.min():
                 order = np.argsort(costs, kind="stable").tolist()
-                fill.entries = [(self._spelt[allowed[each]], float(costs[each] - costs.min())) for each in order[:20]]
+                entries, extra = self._listed.entries, (costs - costs.min()).tolist()
+                fill.entries = [(entries[allowed[each]], extra[each]) for each in order[:20]]
                 self._note(self._names.steps(allowed[order[0]], first, last), parse, fill)
                 return
         start, fill.last = map(int, np.unravel_index(within.argmin(), within.shape))
@@ -401,11 +412,6 @@ def may_fill(entry: Entry, names: Names) -> bool:
 @lru_cache(maxsize=10_000)
 def _may_fill(label: str | None, context: tuple[tuple[str, str], ...], names: Names) -> bool:
     return (label is None or label.casefold() == names.label.casefold()) and names.context.allows(dict(context))
-
-
-@lru_cache(maxsize=16)
-def _name_words(spellings: tuple[str, ...]) -> Words:
-    return Words(spellings, [True] * len(spellings))
 
 
 def _permutations(marks: list[str]) -> dict[tuple[Any, ...], Counter[int]]:

@@ -62,8 +62,8 @@ class Alignment:
             active = chart[:, :, : len(characters)]
             matched = active[:, :-1] + gains[:, characters]
             active += omissions
+            np.minimum(active[:, 1:], matched, out=active[:, 1:])
             for end in range(1, size):
-                np.minimum(active[:end, end], matched[:end, end - 1], out=active[:end, end])
                 np.minimum(active[:end, end], active[:end, end - 1], out=active[:end, end])
         return chart.take(np.argsort(self.words.order), axis=2)
 
@@ -147,10 +147,11 @@ def _substitutions(heard: Utterance, alphabet: str, channel: SoundChannel) -> np
     sounds, units = channel.sounds, heard.points
     sounds.learn(meant := code_points(alphabet))
     own, other = sounds.readings[units], sounds.readings[meant]
-    log_chances = channel.log_chance[own.ravel()][:, other.ravel()].reshape(*own.shape, *other.shape)
+    # The readings come first, since NumPy is slow to reduce a short last axis.
+    log_chances = channel.log_chance[own.T.ravel()][:, other.T.ravel()].reshape(*own.T.shape, *other.T.shape)
     costs = HOMOPHONE + CHANNEL_WEIGHT * np.maximum(np.log(SAME_SYLLABLE) - log_chances, 0)
-    costs += RARE_READING * (~sounds.usual[units][:, :, None, None] | ~sounds.usual[meant])
-    costs = costs.min(axis=(1, 3))
+    costs += RARE_READING * (~sounds.usual[units].T[:, :, None, None] | ~sounds.usual[meant].T)
+    costs = costs.min(axis=0).min(axis=1)
     is_other_sound, kinds = costs > HOMOPHONE + 0.01, sounds.kind[units][:, None]
     in_word = np.array([len(word) > 1 for word in heard.words])[:, None]
     costs += IN_A_WORD * (in_word & is_other_sound) + AS_NUMERAL * (kinds == NUMERAL)

@@ -15,7 +15,7 @@ from tongyin.errors import TongyinError, require_choice, require_torch
 from tongyin.evaluation.model_card import write_card
 from tongyin.evaluation.results import Evaluation
 from tongyin.evaluation.sweep import evaluate
-from tongyin.exporting.agreement import NOISE, Agreement, compare
+from tongyin.exporting.agreement import NOISE, Agreement, compare, template_sentences
 from tongyin.exporting.transformers_format import usage, what_is_lost, write_transformers
 from tongyin.formats.data import Data
 from tongyin.formats.files import StrPath, checked_path
@@ -104,6 +104,8 @@ def export(
         record: dict[str, Any] = {"format": format, "int8": int8}
         replace(manifest, export=record).save(space.model)
         exported = load_any(space.model, backend=None if format == "onnx" else "torch")
+        if examples is None and isinstance(engine, Labeller):
+            examples = template_sentences(engine, names)
         agreement, scores = compare(original, exported, examples, names), None
         if data is not None:
             both, noise = {"original": original, "export": exported}, RATES[format]
