@@ -24,7 +24,7 @@ TEST_SHARE = 0.05
 SMALL_RUN = """extends = "{name}"
 sequence_length = 18
 batch_size = 48
-learning_rate = 3e-3
+learning_rate = 1e-3
 new_weights_rate_factor = 1
 dropout = 0
 tokens_per_pass = 4096
@@ -84,9 +84,13 @@ def main() -> None:
     out.mkdir(parents=True, exist_ok=True)
     os.environ.setdefault("TONGYIN_PRECISION", "fp32")  # at this size bf16 is slower
     corpora = write_corpora(data, out)
-    base = write_small_base((line for name in ("cmn", "yue") for line in read_lines(corpora[name])), out / "base")
+    texts = [line for name in ("cmn", "yue") for line in read_lines(corpora[name])]
+    base, marked = write_small_base(texts, out / "base"), write_small_base(texts, out / "marked", has_markers=True)
     languages = {CONTROL: "cmn", "pmbert": "cmn", "markbert": "cmn", "cantonese": "yue"}
-    runs = {name: pretrained(name, corpora[code], base, options.steps, data, out) for name, code in languages.items()}
+    runs = {
+        name: pretrained(name, corpora[code], marked if name == "markbert" else base, options.steps, data, out)
+        for name, code in languages.items()
+    }
     measures = {
         "Loss on a masked syllable": ("pmbert", probes.syllable_loss(base, corpora["cmn-test"])),
         "Swapped words detected, AUC": ("markbert", probes.detection(base, corpora["cmn-test"], data, out)),
@@ -103,6 +107,7 @@ def main() -> None:
         print_row(title, recipe, *(f"{value:.2f}" for value in (own[0], own[-1], control[-1])))
     print()
     print_header(["SMP2017 accuracy with --plain", *probes.TESTS])
+    print_row("No pretraining", *probes.intent_accuracies(base, data, out / "base-smp2017"))
     for name in (CONTROL, "pmbert", "markbert"):
         print_row(name, *probes.intent_accuracies(runs[name][-1], data, out / f"{name}-smp2017"))
 

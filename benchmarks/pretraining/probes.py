@@ -111,7 +111,7 @@ def intent_accuracies(base: Path, data: Path, out: Path) -> list[float]:
     """Fine-tuned on clean text with --plain, so that any robustness is the pretraining's."""
     folder = data / "noisy/smp2017"
     model = tongyin.train(
-        folder / "train.csv", out, dev=folder / "dev.csv", base=base, plain=True, epochs=4, batch_size=32,
+        folder / "train.csv", out, dev=folder / "dev.csv", base=base, plain=True, epochs=12, batch_size=32,
         learning_rate=2e-3, resume=True,
     )  # fmt: skip
     results = (tongyin.evaluate(model, folder / name, noise=0) for name in TESTS.values())

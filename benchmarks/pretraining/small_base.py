@@ -20,10 +20,11 @@ POSITIONS = 80
 EMBEDDING_SCALE = 0.05
 FREQUENCIES = torch.pi * (torch.arange(1, 9) * 0.618 % 1)
 POSITION_WIDTH = 2 * len(FREQUENCIES)
+MARKERS_PER_TOKEN = 0.45  # 70% of the sequences have one after each word
 NEIGHBOURS = (-2, -1, 1, 2)
 
 
-def write_small_base(texts: Iterable[str], folder: Path) -> Path:
+def write_small_base(texts: Iterable[str], folder: Path, has_markers: bool = False) -> Path:
     """Its embeddings are the main directions of the default base's, and its layers are nearly random."""
     source = find_model(DEFAULT_BASE)
     tokenizer, embeddings = Tokenizer.load(source), load_base(source).bert.embeddings
@@ -35,6 +36,8 @@ def write_small_base(texts: Iterable[str], folder: Path) -> Path:
         tokenizer.ids[token] for token in ("[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *MARKER_TOKENS["plain"])
     ]
     kept = list(dict.fromkeys([*special, *(index for index, _ in counts.most_common())]))[:TOKENS]
+    # The output biases start at each token's frequency. A short run is otherwise spent on learning the marker's.
+    counts[special[-1]] = int(has_markers * MARKERS_PER_TOKEN * counts.total())
     torch.manual_seed(0)
     config = BertConfig(
         vocab_size=len(kept), hidden_size=WIDTH, num_hidden_layers=2, num_attention_heads=len(NEIGHBOURS),

@@ -131,6 +131,11 @@ def test_every_line_of_a_text_file_is_an_input(tmp_path):
     assert [example.text for example in read_inputs(path)] == ["下雨了", "", "  ", "甲\u2028乙"]
 
 
+@pytest.mark.parametrize("text", ["\n甲\n乙\n\n\n", "甲\n乙\n\n" + "丙\n" * 3000])
+def test_a_stray_blank_line_does_not_join_a_corpus_into_documents(tmp_path, text):
+    assert list(read_documents([write(tmp_path / "a.txt", text)])) == [[line] for line in text.split()]
+
+
 def test_a_corpus_folder_keeps_its_documents_apart(tmp_path):
     write(tmp_path / "a.txt", "一\n二\n\n三\n")
     write(tmp_path / "b", '{"title": "题", "text": "四\\n五"}\n')

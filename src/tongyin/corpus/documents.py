@@ -58,12 +58,19 @@ def _documents(file: TextFile) -> Iterator[list[str]]:
         yield from (text.splitlines() for text in _json_texts(file))
     elif found not in PROSE_FORMATS:
         yield from table_documents(table_of(file, Columns()))
-    elif all(line.strip() for line in islice(file.lines(), BLANK_LINE_SEARCH)):
+    elif not _is_parted_by_blank_lines(file):
         yield from ([line] for line in file.last_pass())
     else:
         for _, lines in groupby(file.last_pass(), key=lambda line: not line.strip()):
             while document := list(islice(lines, MOST_LINES_IN_A_DOCUMENT)):
                 yield document
+
+
+def _is_parted_by_blank_lines(file: TextFile) -> bool:
+    """Blank lines at either end part nothing, and a single one near the top of a long file is a stray."""
+    top = [bool(line.strip()) for line in islice(file.lines(), BLANK_LINE_SEARCH)]
+    blocks = sum(is_text for is_text, _ in groupby(top))
+    return blocks > (2 if len(top) == BLANK_LINE_SEARCH else 1)
 
 
 def table_documents(table: Table) -> Iterator[list[str]]:

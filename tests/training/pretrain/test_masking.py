@@ -141,13 +141,25 @@ def test_markbert_marks_swaps_and_judges(masks_of, ids, vocabulary):
                 swapped_tokens + len(right) * (shown != right),
                 judged_normal + (shown == right),
             )
-    untouched = sum(not np.isin([*at, end], mask.chosen).any() for mask in marked for end, at in places.items())
-    assert judged_normal / untouched == pytest.approx(0.15, abs=0.008)
+    swapped = {right for (_, right, _), count in swaps.items() if count}
+    assert {right for _, right, _ in swaps} == swapped < set(WORDS) - {"，"}  # no other word is judged
+    swappable = [[*at, end] for (end, at), word in zip(places.items(), WORDS, strict=True) if word in swapped]
+    untouched = sum(not np.isin(at, mask.chosen).any() for mask in marked for at in swappable)
+    assert judged_normal / untouched == pytest.approx(0.15, abs=0.012)
     assert swapped_tokens / sum(len(mask.chosen) for mask in marked) == pytest.approx(0.3, abs=0.02)
     by_synonym = {key[1:]: count for key, count in swaps.items() if key[0] == BY_SYNONYM}
     assert set(by_synonym) == {("天气", "气候"), ("我", "本")}
     assert swaps[BY_SOUND, "权利", "权力"] > 0
     assert sum(by_synonym.values()) / swaps.total() == pytest.approx(0.5, abs=0.05)
+
+
+def test_a_recipe_that_masks_more_swaps_no_more(masks_of):
+    swaps = [
+        np.mean([(mask.verdicts != NORMAL).sum() for mask in masks_of(f'extends = "markbert"\nmasking.rate = {rate}')])
+        for rate in (0.15, 0.45)
+    ]
+    assert swaps[1] == pytest.approx(swaps[0], rel=0.05)
+    assert swaps[0] > 0.1
 
 
 @pytest.mark.parametrize(

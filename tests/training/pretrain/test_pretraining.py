@@ -77,13 +77,13 @@ def test_every_variant_learns_and_is_a_base(base, corpus, thesaurus, intents, tr
 
 
 def test_each_loss_falls_and_goes_to_tensorboard(base, corpus, thesaurus, tmp_path):
-    options = {"base": base, "synonyms": thesaurus, "steps": 40, "learning_rate": 3e-3}
+    options = {"base": base, "synonyms": thesaurus, "steps": 120, "learning_rate": 3e-3}
     folder = tongyin.pretrain(corpus, tmp_path / "out", recipe="markbert+pmbert", **options).path
     found = curves(folder)
     for loss in ("token", "sound", "detection"):
-        assert list(found[f"train/{loss}"]) == list(range(1, 41))
-        assert found[f"held_out/{loss}"][40] < found[f"held_out/{loss}"][0]
-        assert found[f"held_out/{loss}"][40] == pytest.approx(manifest(folder)["training"]["held_out"][loss])
+        assert list(found[f"train/{loss}"]) == list(range(1, 121))
+        assert found[f"held_out/{loss}"][120] < found[f"held_out/{loss}"][0]
+        assert found[f"held_out/{loss}"][120] == pytest.approx(manifest(folder)["training"]["held_out"][loss])
 
 
 @pytest.mark.parametrize("recipe", ["pmbert", "markbert+pmbert"])

@@ -12,6 +12,8 @@ from tongyin.training.pretrain.recipe import Recipe
 from tongyin.training.pretrain.replacements import Replacements
 from tongyin.training.pretrain.word_swaps import NORMAL, WordSwapper
 
+BERTS_RATE = 0.15  # a recipe that masks more, as PmBERT does, swaps no more words for that
+
 
 @dataclass(frozen=True)
 class Masked:
@@ -52,11 +54,15 @@ class Masker:
         ids = original.copy()
         budget = recipe.masking.rate * len(text)  # markers can be masked, but add no masks
 
-        verdicts = np.full(len(ends), NORMAL)
+        verdicts, is_sampled = np.full(len(ends), NORMAL), np.zeros(len(ends), bool)
         if markers and self._swapper:
             spelt = np.split(text, words.lengths.cumsum()[:-1])
-            for word, kind, substitute in self._swapper.swaps(spelt, recipe.detection.swapped * budget, random):
+            to_swap = recipe.detection.swapped * min(budget, BERTS_RATE * len(text))
+            for word, kind, substitute in self._swapper.swaps(spelt, to_swap, random):
                 ids[ends[word] - len(substitute) : ends[word]], verdicts[word] = substitute, kind
+            # A word that is never swapped, such as a comma, would be judged right without being read.
+            for word in np.flatnonzero(random.random(len(ends)) < recipe.detection.normal_in_loss).tolist():
+                is_sampled[word] = self._swapper.can_swap(spelt[word])
         is_settled = verdicts[unit_of // 2] != NORMAL  # a swapped word and its marker are not masked as well
         swapped = np.flatnonzero(is_settled & (unit_of % 2 == 0))
         free = np.flatnonzero(~is_settled)
@@ -65,8 +71,7 @@ class Masker:
 
         # A word that is partly masked or replaced is neither normal nor swapped.
         is_normal = (verdicts == NORMAL) & ~np.isin(np.arange(len(ends)), unit_of[picked] // 2)
-        is_judged = (verdicts != NORMAL) | (is_normal & (random.random(len(ends)) < recipe.detection.normal_in_loss))
-        is_judged &= bool(markers and self._swapper)
+        is_judged = (verdicts != NORMAL) | (is_normal & is_sampled)
         return Masked(original, ids, sounds, np.union1d(picked, swapped), ends[is_judged], verdicts[is_judged])
 
     def _hide(self, ids: np.ndarray, picked: np.ndarray, random: np.random.Generator) -> np.ndarray:

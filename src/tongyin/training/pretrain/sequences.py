@@ -1,6 +1,7 @@
 """A corpus as sequences of token ids. They and their index stay on disk, so memory does not grow with the corpus."""
 
 import heapq
+import logging
 from collections.abc import Iterable, Iterator
 from hashlib import blake2b
 from math import ceil
@@ -14,6 +15,8 @@ from tongyin.encoding.tokens import Tokenizer
 from tongyin.encoding.windows import ranges
 from tongyin.errors import TongyinError
 
+log = logging.getLogger(__name__)
+
 HELD_OUT_SHARE = 0.05
 MOST_HELD_OUT = 64
 DOCUMENTS_SAMPLED = 512
@@ -24,11 +27,11 @@ def write_sequences(documents: Iterable[list[str]], tokenizer: Tokenizer, length
     folder.mkdir(exist_ok=True)
     counts, random = np.zeros(len(tokenizer.vocabulary), dtype=np.int64), Random(seed)
     sample: list[tuple[float, int, int]] = []
-    sequences = end = 0
+    sequences = end = line_count = document_count = 0
     with (folder / "tokens").open("wb") as tokens, (folder / "ends").open("wb") as ends:
         ends.write(np.int64(0).tobytes())
         for lines in documents:
-            first = sequences
+            first, line_count, document_count = sequences, line_count + len(lines), document_count + 1
             for ids in _cut((tokenizer.tokenize(line).ids.astype(np.int32) for line in lines), length):
                 sequences, end = sequences + 1, end + len(ids)
                 tokens.write(ids.tobytes())
@@ -39,6 +42,10 @@ def write_sequences(documents: Iterable[list[str]], tokenizer: Tokenizer, length
                 keep(sample, (random.random(), first, sequences))
     if not sequences:
         raise TongyinError("The corpus holds no text.")
+    log.info(
+        "The corpus has %s lines in %s documents, cut into %s sequences of %.0f tokens on average.",
+        f"{line_count:,}", f"{document_count:,}", f"{sequences:,}", end / sequences,
+    )  # fmt: skip
     held_out = _hold_out([range(start, stop) for _, start, stop in sorted(sample)], sequences)
     summary = {"counts": counts, "held_out": np.array(held_out, dtype=np.int64), "size": np.array([sequences])}
     (folder / "summary.safetensors").write_bytes(save(summary))

@@ -36,6 +36,9 @@ class WordSwapper:
                 break
         return swaps
 
+    def can_swap(self, word: np.ndarray) -> bool:
+        return any(self._substitutes(tuple(word.tolist()), kind)[0] for kind in self._kinds)
+
     def _find_substitutes(self, ids: tuple[int, ...], kind: int) -> tuple[list[np.ndarray], np.ndarray]:
         word, known = "".join(self._tokenizer.vocabulary[index] for index in ids), self._tokenizer.ids
         if len(word) != len(ids) or not is_han(word):
