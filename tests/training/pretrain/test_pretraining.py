@@ -76,7 +76,8 @@ def test_every_variant_learns_and_is_a_base(base, corpus, thesaurus, intents, tr
     assert not is_learnt or tongyin.load(folder).predict("会下雨吗")[0].label == "weather"
 
 
-def test_each_loss_falls_and_goes_to_tensorboard(base, corpus, thesaurus, tmp_path):
+def test_each_loss_falls_and_goes_to_tensorboard(base, corpus, thesaurus, tmp_path, monkeypatch):
+    monkeypatch.setattr("tongyin.training.pretrain.recipe_run.STEPS_BETWEEN_VALIDATIONS", 50)
     options = {"base": base, "synonyms": thesaurus, "steps": 120, "learning_rate": 3e-3}
     folder = tongyin.pretrain(corpus, tmp_path / "out", recipe="markbert+pmbert", **options).path
     found = curves(folder)
@@ -84,6 +85,12 @@ def test_each_loss_falls_and_goes_to_tensorboard(base, corpus, thesaurus, tmp_pa
         assert list(found[f"train/{loss}"]) == list(range(1, 121))
         assert found[f"held_out/{loss}"][120] < found[f"held_out/{loss}"][0]
         assert found[f"held_out/{loss}"][120] == pytest.approx(manifest(folder)["training"]["held_out"][loss])
+    assert list(found["held_out/token"]) == [0, 50, 100, 120]
+    rates = found["optimiser/learning_rate"]
+    assert max(rates.values()) == rates[13] == pytest.approx(3e-3, rel=0.01)
+    assert len(found["optimiser/gradient_norm"]) == 120
+    assert list(found["speed/tokens_a_second"]) == [50, 100]
+    assert min(*found["optimiser/gradient_norm"].values(), *found["speed/tokens_a_second"].values()) > 0
 
 
 @pytest.mark.parametrize("recipe", ["pmbert", "markbert+pmbert"])

@@ -15,6 +15,9 @@ from tongyin.encoding.tokens import Tokenizer
 from tongyin.training.engine.processes import Processes
 from tongyin.training.pretrain.sequences import Sequences, write_sequences
 
+TORCHRUN = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--rdzv-backend=c10d"]
+TORCHRUN += ["--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
+
 
 def sequences_of(documents, vocabulary, folder, length=8):
     write_sequences(documents, Tokenizer(vocabulary), length, folder, 0)
@@ -83,11 +86,34 @@ def test_two_processes_under_torchrun_agree_with_one(base, corpus, tmp_path, mon
     content = 'extends = "markbert+pmbert"\ndropout = 0\nbatch_size = 227\nlearning_rate = 1e-3'
     recipe = write(tmp_path / "a.toml", content)
     alone = tongyin.pretrain(corpus, tmp_path / "one", base=base, recipe=recipe, epochs=2)
-    torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--rdzv-backend=c10d"]
-    torchrun += ["--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1", "-m", "tongyin"]
     options = ["--base", base, "--recipe", recipe, "--epochs", "2", "--out", tmp_path / "two"]
-    printed = subprocess.check_output([*torchrun, "pretrain", corpus, *options], timeout=200)
+    printed = subprocess.check_output([*TORCHRUN, "-m", "tongyin", "pretrain", corpus, *options], timeout=200)
     assert json.loads(printed) == pytest.approx(
         {"steps": 4, "loss_before": alone.loss_before, "loss_after": alone.loss_after}
     )
     torch.testing.assert_close(weights(tmp_path / "two"), weights(alone.path), atol=5e-5, rtol=0)
+
+
+HANGING = """
+import accelerate, time
+from datetime import timedelta
+from tongyin.training.engine import processes
+
+processes.LONGEST_WAIT = timedelta(seconds=3)
+processes.distributed.init_process_group("gloo")  # joined already, however slowly each one started
+own = processes.join_processes()
+time.sleep(4 * own.is_first)
+own.wait_for_preparation()
+print("prepared", flush=True)
+time.sleep(100 * own.is_first)
+own.totals([{"loss": 1}])
+"""
+
+
+def test_a_slow_preparation_is_waited_for_and_a_hung_process_is_not(tmp_path, monkeypatch):
+    monkeypatch.setenv("TONGYIN_DEVICE", "cpu")
+    command = [*TORCHRUN, write(tmp_path / "hanging.py", HANGING)]
+    ended = subprocess.run(command, capture_output=True, text=True, timeout=90)
+    assert ended.stdout.count("prepared") == 2
+    assert ended.returncode
+    assert "Another process has stopped or hung" in ended.stderr

@@ -27,8 +27,8 @@ SEED_STRIDE = 0x9E3779B1
 
 # For a step, the named losses of each pass. A pass is propagated back before the next is run, which bounds memory.
 Losses = Callable[[int], Iterator[dict[str, torch.Tensor]]]
-# Is told the number of each step, and its losses.
-Recorder = Callable[[int, dict[str, float]], object]
+# Is told the number of each step, its losses, and its learning rate and gradient norm.
+Recorder = Callable[[int, dict[str, float], dict[str, float]], object]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,6 +51,7 @@ class _StepOutcome(NamedTuple):
     """Still on the device."""
 
     step: int
+    rate: float  # as a share of the peak
     gradient_norm: torch.Tensor
     passes: list[dict[str, torch.Tensor]]
 
@@ -132,14 +133,14 @@ class Loop:
             group["lr"] = peak * rate
         self._optimiser.step()
         self._optimiser.zero_grad()
-        return _StepOutcome(self.state.step + 1, norm, passes)
+        return _StepOutcome(self.state.step + 1, rate, norm, passes)
 
     def _read_losses(self, record: Recorder | None) -> None:
-        for step, gradient_norm, passes in self._unread:
+        for step, rate, gradient_norm, passes in self._unread:
             if not math.isfinite(gradient_norm):
                 raise TongyinError(f"Training diverged at step {step}. Try a lower learning rate.")
             losses = self._processes.totals(passes)
             self.state.loss += (sum(losses.values()) - self.state.loss) / min(step, 20)
             if record:
-                record(step, losses)
+                record(step, losses, {"learning_rate": rate * min(self._peaks), "gradient_norm": float(gradient_norm)})
         self._unread.clear()

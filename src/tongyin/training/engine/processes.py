@@ -2,7 +2,8 @@
 
 import atexit
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import cache
@@ -10,11 +11,12 @@ from functools import cache
 import torch
 from torch import distributed, nn
 
+from tongyin.errors import TongyinError
 from tongyin.model.hardware import Hardware
 from tongyin.training.engine.launch import process_count
 
-# The others wait while the first process tokenises the corpus.
-LONGEST_WAIT = timedelta(days=1)
+# The first process reads and tokenises the corpus alone. At any other point, a process that is this late has hung.
+LONGEST_PREPARATION, LONGEST_WAIT = timedelta(days=1), timedelta(minutes=10)
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,7 @@ class Processes:
     count: int = 1
     # Plain numbers travel between the hosts. Through the GPUs, they would wait for all the work queued there.
     hosts: "distributed.ProcessGroup | None" = None
+    patient_hosts: "distributed.ProcessGroup | None" = None
 
     @property
     def is_first(self) -> bool:
@@ -34,7 +37,13 @@ class Processes:
 
     def wait(self) -> None:
         if self.count > 1:
-            distributed.barrier(self.hosts)
+            with _answered():
+                distributed.barrier(self.hosts)
+
+    def wait_for_preparation(self) -> None:
+        if self.count > 1:
+            with _answered():
+                distributed.barrier(self.patient_hosts)
 
     def from_first(self, value: float) -> float:
         return self.totals([{"value": value * self.is_first}])["value"]
@@ -44,7 +53,8 @@ class Processes:
         own = [{name: float(value) for name, value in row.items()} for row in rows]
         everyone = [own] * self.count
         if self.count > 1:
-            distributed.all_gather_object(everyone, own, self.hosts)
+            with _answered():
+                distributed.all_gather_object(everyone, own, self.hosts)
         totals: dict[str, float] = defaultdict(float)
         for name, value in (item for each in everyone for row in each for item in row.items()):
             totals[name] += value
@@ -58,11 +68,20 @@ class Processes:
         for parameter in trained:
             if parameter.grad is None:  # a batch smaller than the number of processes
                 parameter.grad = torch.zeros_like(parameter)
-        for work in [distributed.all_reduce(parameter.grad, async_op=True) for parameter in trained]:
-            work.wait()
+        with _answered():
+            for work in [distributed.all_reduce(parameter.grad, async_op=True) for parameter in trained]:
+                work.wait()
 
 
 ALONE = Processes()
+
+
+@contextmanager
+def _answered() -> Iterator[None]:
+    try:
+        yield
+    except RuntimeError as error:  # gloo has no narrower class for a timeout
+        raise TongyinError(f"Another process has stopped or hung. Go on with --resume. ({error})") from error
 
 
 @cache
@@ -73,5 +92,5 @@ def join_processes() -> Processes:
 
     state = PartialState(cpu=Hardware.detect().device.type == "cpu", timeout=LONGEST_WAIT)
     atexit.register(state.destroy_process_group)
-    hosts = distributed.new_group(backend="gloo", timeout=LONGEST_WAIT)
-    return Processes(state.process_index, state.num_processes, hosts)
+    groups = (distributed.new_group(backend="gloo", timeout=each) for each in (LONGEST_WAIT, LONGEST_PREPARATION))
+    return Processes(state.process_index, state.num_processes, *groups)

@@ -28,6 +28,7 @@ Pass = TypeVar("Pass")
 class Batch(Generic[Pass]):
     passes: list[Pass]
     targets: dict[str, int]  # for each loss, the number of terms in its sum
+    tokens: int  # of text, without markers
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,10 @@ class Packer:
         return pack(windows, torch.device("cpu"))
 
 
+def _tokens_in(sequences: Sequence[SeededSequence]) -> int:
+    return sum(len(ids) for ids, _ in sequences)
+
+
 @dataclass(frozen=True)
 class MaskedBatcher:
     packer: Packer
@@ -69,7 +74,7 @@ class MaskedBatcher:
         masks = [self.masker.mask(ids, random) for ids, random in sequences]
         chosen, judged = sum(len(mask.chosen) for mask in masks), sum(len(mask.judged) for mask in masks)
         passes = [self._pass(masks[part]) for part in self.packer.passes([mask.ids for mask in masks])]
-        return Batch(passes, {"token": chosen, "sound": chosen, "detection": judged})
+        return Batch(passes, {"token": chosen, "sound": chosen, "detection": judged}, _tokens_in(sequences))
 
     def _pass(self, masks: list[Masked]) -> MaskedPass:
         def joined(arrays: list[np.ndarray]) -> torch.Tensor:
@@ -102,7 +107,7 @@ class DenoisingBatcher:
             DenoisingPass(*(self._packer.pack(side[part], everywhere[part]) for side in (clean, noisy)))
             for part in self._packer.passes(clean)
         ]
-        return Batch(passes, {"denoising": sum(map(len, everywhere))})
+        return Batch(passes, {"denoising": sum(map(len, everywhere))}, _tokens_in(sequences))
 
     def _noisy(self, ids: np.ndarray, random: Random) -> np.ndarray:
         text = "".join(self._characters[index] for index in ids.tolist())

@@ -86,6 +86,7 @@ def pretrain(
     # The first process alone checks, and writes.
     guard = workspace(folder, _identity(job, synonyms), resume, *sources) if processes.is_first else None
     with guard or nullcontext(Workspace.beside(folder)) as space:
+        processes.wait_for_preparation()
         if not processes.from_first(space.is_done):
             job.run(space)
         processes.wait()

@@ -2,7 +2,8 @@
 
 import logging
 import shutil
-from collections.abc import Callable, Sequence
+import time
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
@@ -37,9 +38,21 @@ from tongyin.training.engine.processes import Processes
 from tongyin.training.pretrain.batches import Batch, SeededSequence
 from tongyin.training.pretrain.objectives import OBJECTIVES, Objective
 from tongyin.training.pretrain.recipe import Recipe
-from tongyin.training.pretrain.sequences import Sequences, write_sequences
+from tongyin.training.pretrain.sequences import LEAST_HELD_OUT, Sequences, write_sequences
 
 log = logging.getLogger(__name__)
+
+STEPS_BETWEEN_SPEEDS, STEPS_BETWEEN_VALIDATIONS = 50, 200
+
+
+class _Speed:
+    def __init__(self) -> None:
+        self.tokens, self._since = 0, time.monotonic()
+
+    def since_last(self) -> float:
+        now = time.monotonic()
+        speed, self.tokens, self._since = self.tokens / (now - self._since), 0, now
+        return speed
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,14 +97,27 @@ class RecipeRun:
                 return losses
 
             def held_out() -> dict[str, float]:
-                return plot("held_out", state.step, self._held_out(objective, sequences))
+                return plot("held_out", state.step, self._held_out(objective, sequences, max(size, LEAST_HELD_OUT)))
+
+            def losses(_: int) -> Iterator[dict[str, torch.Tensor]]:
+                batch = next(batches)
+                speed.tokens += batch.tokens
+                return objective.losses(batch)
+
+            def record(step: int, own: dict[str, float], optimiser: dict[str, float]) -> None:
+                plot("train", step, own)
+                plot("optimiser", step, optimiser)
 
             if "before" not in state.notes:
                 state.notes["before"] = held_out()
-            record = partial(plot, "train")
-            for step in loop.run("Pretraining", lambda _: objective.losses(next(batches)), schedule, record):
+            speed = _Speed()
+            for step in loop.run("Pretraining", losses, schedule, record):
+                if step % STEPS_BETWEEN_SPEEDS == 0:
+                    plot("speed", step, self.processes.totals([{"tokens_a_second": speed.since_last()}]))
                 if recipe.keep_every and step % recipe.keep_every == 0:
                     self._save(objective, {"steps": step, "held_out": held_out()}, space.model / f"{KEPT_STEP}{step}")
+                elif step % STEPS_BETWEEN_VALIDATIONS == 0:
+                    held_out()
             outcome = {"steps": state.step, "held_out_before": state.notes["before"], "held_out": held_out()}
         self._save(objective, outcome, space.model)
 
@@ -118,7 +144,7 @@ class RecipeRun:
         network, corpus = load_base(self.base, need_token_head=True), space.corpus
         if self.processes.is_first and not space.checkpoint.exists():
             self._write_corpus(original, network.bert.config.max_position_embeddings, corpus)
-        self.processes.wait()
+        self.processes.wait_for_preparation()
         with reading(space.folder):
             tokenizer, sequences = Tokenizer.load(corpus), Sequences(corpus, self.seed)
         counts = dict(zip(tokenizer.vocabulary, sequences.counts.tolist(), strict=True))
@@ -160,13 +186,13 @@ class RecipeRun:
     def _seeded(self, sequence_at: Callable[[int], np.ndarray], size: int, turn: int) -> list[SeededSequence]:
         return [(sequence_at(at), np.random.default_rng([self.seed, turn, at])) for at in self.processes.share(size)]
 
-    def _held_out(self, objective: Objective, sequences: Sequences) -> dict[str, float]:
+    def _held_out(self, objective: Objective, sequences: Sequences, most: int) -> dict[str, float]:
         """With the same masks each time, so that the losses compare."""
-        if not sequences.held_out:
+        if not (held_out := sequences.held_out[:most]):
             return {}
         objective.network.eval()
         with torch.no_grad(), objective.hardware.autocast():
-            batch = objective.prepare(self._seeded(sequences.held_out.__getitem__, len(sequences.held_out), 0))
+            batch = objective.prepare(self._seeded(held_out.__getitem__, len(held_out), 0))
             losses = self.processes.totals(objective.losses(batch))
         log.info("Held-out loss: %s", ", ".join(f"{name} {loss:.3f}" for name, loss in losses.items()))
         return losses

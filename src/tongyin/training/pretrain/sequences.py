@@ -17,8 +17,8 @@ from tongyin.errors import TongyinError
 
 log = logging.getLogger(__name__)
 
-HELD_OUT_SHARE = 0.05
-MOST_HELD_OUT = 64
+# Sequences: 5% of a small corpus up to the least, and then 0.5% up to the most.
+HELD_OUT_SHARES, LEAST_HELD_OUT, MOST_HELD_OUT = (0.05, 0.005), 64, 512
 DOCUMENTS_SAMPLED = 512
 
 
@@ -95,7 +95,8 @@ def _cut(lines: Iterable[np.ndarray], length: int) -> Iterator[np.ndarray]:
 
 def _hold_out(documents: list[range], sequences: int) -> list[int]:
     """The sequences of some of a random sample of documents. Short ones are preferred, so that there are several."""
-    room = int(min(HELD_OUT_SHARE * sequences, MOST_HELD_OUT))
+    of_small, of_large = (share * sequences for share in HELD_OUT_SHARES)
+    room = int(max(min(of_small, LEAST_HELD_OUT), min(of_large, MOST_HELD_OUT)))
     if len(documents) == 1:
         return list(range(sequences - room, sequences))
     longest, held = max(room // 4, min(map(len, documents))), list[int]()
