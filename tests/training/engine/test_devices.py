@@ -58,5 +58,5 @@ def test_fine_tuning_leaves_no_tensor_on_the_cpu(base, tmp_path, task):
 def test_a_tensor_that_is_left_on_the_cpu_is_caught(base, intents, tmp_path, monkeypatch):
     on_cpu = lambda windows, _: pack(windows, torch.device("cpu"))  # noqa: E731
     monkeypatch.setattr("tongyin.training.finetune.objective.pack", on_cpu)
-    with pytest.raises(RuntimeError, match="two different devices|same device"):
+    with pytest.raises(RuntimeError, match=r"two different devices|same device"):
         tongyin.train(intents, tmp_path / "out", base=base)
