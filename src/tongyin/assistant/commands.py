@@ -237,23 +237,20 @@ class CommandReader:
         parts = [part for cut in cuts for part in (heard.part(0, cut), heard.part(cut, len(heard)).without_connector())]
         results = self._heard_by_network(parts) if parts else []
         sides = [self._network_reading(*each) for each in zip(parts, results, strict=True)]
-        options = []
-        for at, cut in enumerate(cuts):
-            pair = sides[2 * at : 2 * at + 2]
-            # A wrong cut after a negation would carry out what was refused.
-            margin = 0 if cut in heard.clause_starts else UNMARKED_CUT * (1 + pair[0].is_refused)
-            gain = self._cost(reading) - sum(map(self._cost, pair)) - margin + JOINED_CUT * (cut in heard.joints)
-            to_judge = pair[:1] if any(other > cut for other in cuts) else pair  # the rest may be cut again
+        as_one, gains = self._cost(reading), {}
+        for cut, first, second in zip(cuts, sides[::2], sides[1::2], strict=True):
+            gain = as_one - (self._cost(first) + self._cost(second)) - _margin(heard, cut, first)
+            to_judge = [first] if cut < max(cuts) else [first, second]  # the rest may be cut again
             if gain >= 0 and all(_stands_alone(self._judged(side), cut in heard.joints) for side in to_judge):
-                options.append((gain, -2 * at))
-        if not options:
+                gains[cut] = gain
+        if not gains:
             return [whole]
-        at = -max(options)[1]
+        cut = max(gains, key=gains.__getitem__)
+        at, is_joined = 2 * cuts.index(cut), cut in heard.joints
         split = [
             verdict for each in (at, at + 1) for verdict in self._by_network(parts[each], results[each], most // 2)
         ]
-        is_joined = cuts[at // 2] in heard.joints
-        if all(_stands_alone(each, is_joined) for each in split) and _says_more(split, whole, is_joined):
+        if all(_stands_alone(each, is_joined) for each in split) and _says_more(split, is_joined):
             return split
         return [self._judged(replace(reading, features=reading.features | {"could_be_two": 1}))]
 
@@ -283,6 +280,14 @@ def _chance_of_command(verdict: Verdict) -> float:
     return verdict.chance * verdict.is_command
 
 
+def _margin(heard: Utterance, cut: int, first: Reading) -> float:
+    """How much likelier than one request the two sides of a cut must be."""
+    if cut in heard.joints:
+        return -JOINED_CUT
+    # A wrong cut after a negation would carry out what was refused.
+    return 0 if cut in heard.clause_starts else UNMARKED_CUT * (1 + first.is_refused)
+
+
 def _stands_alone(verdict: Verdict, is_joined: bool) -> bool:
     return verdict.is_declined or (verdict.is_command and (is_joined or verdict.chance > LEAST_CHANCE_OF_CLAUSE))
 
@@ -309,10 +314,10 @@ def _is_condition(verdicts: Sequence[Verdict]) -> bool:
     return any(each.reading and each.reading.is_refused and each.reading.heard.is_conditional for each in verdicts)
 
 
-def _says_more(split: Sequence[Verdict], whole: Verdict, is_joined: bool) -> bool:
+def _says_more(split: Sequence[Verdict], is_joined: bool) -> bool:
     """Two clauses of one intent that fill different slots are one request, as in 订一张票，明天去北京."""
     readings = [each.reading for each in split if each.reading]
-    if _is_condition(split) or whole.reading is None:
+    if _is_condition(split):
         return False
     if is_joined or any(each.is_refused for each in readings):
         return True

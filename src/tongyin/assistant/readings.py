@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from functools import cached_property
 from math import exp, log
 from typing import Any
 
@@ -51,10 +50,7 @@ class Reading:
     is_listed: bool = False  # whether it is a template's sentence, to the letter
     skipped: frozenset[int] = frozenset()
     scores: dict[str, float] = field(default_factory=dict)
-
-    @cached_property
-    def marks(self) -> Marks:
-        return _marks(self.heard, self.entities)
+    marks: Marks = field(default_factory=list)  # of a reading by the network, for `Phrasing`
 
     @property
     def slots(self) -> dict[str, Any]:
@@ -157,13 +153,14 @@ def by_network(
     is_refused = any(word not in cues for word in refusals)
     to_type = [entity for entity in entities if entity.label in typing.kinds and not entity.match]
     labels = [entity.label for entity in entities]
+    marks = marks_of(heard, (Span(entity.start, entity.end, entity.label) for entity in entities))
     features = {
         "intent_doubt": _doubt(network.score),
         "unfamiliar": _doubt(network.in_scope),
         "slot_doubt": sum(_doubt(entity.score) for entity in entities),
         "slots": len(entities),
         "sureness": _doubt(1 - min([network.score, *(entity.score for entity in entities)])),
-        "odd_wording": log(1 + phrasing.cost_of_wording(_marks(heard, entities))) if phrasing else 0,
+        "odd_wording": log(1 + phrasing.cost_of_wording(marks)) if phrasing else 0,
         "foreign_slots": len(network.entities) - len(entities),
         "repeated_slots": len(labels) - len(set(labels)),
         "name_doubt": sum(_doubt(e.candidates[0].score) for e in entities if e.match or len(e.candidates) > 1),
@@ -174,16 +171,14 @@ def by_network(
             unit in NUMERALS and at not in inside and not heard.is_filler[at] for at, unit in enumerate(heard.said)
         ),
     }  # fmt: skip
-    return Reading(heard, "network", network.label, entities, {}, features, is_refused, scores=network.scores)
+    return Reading(
+        heard, "network", network.label, entities, {}, features, is_refused, scores=network.scores, marks=marks
+    )
 
 
 def cues_in(heard: Utterance) -> set[str]:
     """The words that turn a request into another, unless its intent is usually put so."""
     return {heard.said[each.start : each.stop] for each in (*heard.refusals(), *heard.turns())}
-
-
-def _marks(heard: Utterance, entities: Sequence[Entity]) -> Marks:
-    return marks_of(heard, (Span(entity.start, entity.end, entity.label) for entity in entities))
 
 
 def _doubt(chance: float | None) -> float:

@@ -116,7 +116,7 @@ class RecipeRun:
                     plot("speed", step, self.processes.totals([{"tokens_a_second": speed.since_last()}]))
                 if recipe.keep_every and step % recipe.keep_every == 0:
                     self._save(objective, {"steps": step, "held_out": held_out()}, space.model / f"{KEPT_STEP}{step}")
-                elif step % STEPS_BETWEEN_VALIDATIONS == 0:
+                elif step % STEPS_BETWEEN_VALIDATIONS == 0 and step != steps:  # the last is scored below
                     held_out()
             outcome = {"steps": state.step, "held_out_before": state.notes["before"], "held_out": held_out()}
         self._save(objective, outcome, space.model)
