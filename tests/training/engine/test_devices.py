@@ -44,7 +44,7 @@ def test_a_recipe_leaves_no_tensor_on_the_cpu(base, corpus, tmp_path, recipe):
         tongyin.pretrain(corpus, tmp_path / "out", base=base, recipe=recipe, batch_size=4)
 
 
-@pytest.mark.parametrize("task", ["classify", "nlu", "correct"])
+@pytest.mark.parametrize("task", ["classify", "ner", "nlu", "correct"])
 def test_fine_tuning_leaves_no_tensor_on_the_cpu(base, tmp_path, task):
     rows = [
         {"text": "明天会下雨吗", "label": "weather", "slots": {"day": "明天"}},

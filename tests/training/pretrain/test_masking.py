@@ -145,7 +145,7 @@ def test_markbert_marks_swaps_and_judges(masks_of, ids, vocabulary):
     assert {right for _, right, _ in swaps} == swapped < set(WORDS) - {"，"}  # no other word is judged
     swappable = [[*at, end] for (end, at), word in zip(places.items(), WORDS, strict=True) if word in swapped]
     untouched = sum(not np.isin(at, mask.chosen).any() for mask in marked for at in swappable)
-    assert judged_normal / untouched == pytest.approx(0.15, abs=0.012)
+    assert judged_normal / untouched == pytest.approx(0.15, abs=0.008)
     assert swapped_tokens / sum(len(mask.chosen) for mask in marked) == pytest.approx(0.3, abs=0.02)
     by_synonym = {key[1:]: count for key, count in swaps.items() if key[0] == BY_SYNONYM}
     assert set(by_synonym) == {("天气", "气候"), ("我", "本")}
