@@ -1,14 +1,17 @@
 """A tiny BERT with random weights, and models trained from it. Nothing is downloaded."""
 
 import os
+import shutil
 import string
 from collections import Counter
 from functools import cache
+from pathlib import Path
 
 import pytest
 import torch
 from filelock import FileLock
 from home import HOME, NAMES
+from huggingface_hub import constants
 from hypothesis import settings
 from logged import LOGS, write_rows
 from samples import INTENTS, MISSPELT, SYNONYMS, TAGGED, write, write_intents, write_tagged
@@ -36,6 +39,19 @@ def short_word_list():
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(lexicon, "word_counts", common)
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    """Tokenised corpora stay out of the user's cache. The Cantonese word counts are shared, since they are slow."""
+    usual, own = Path(constants.HF_ASSETS_CACHE, "tongyin"), tmp_path_factory.mktemp("cache")
+    (own / "tongyin").mkdir()
+    for counts in usual.glob("cantonese-words-*"):
+        shutil.copy(counts, own / "tongyin")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("HF_ASSETS_CACHE", str(own))
+        patch.setattr(constants, "HF_ASSETS_CACHE", str(own))
         yield
 
 

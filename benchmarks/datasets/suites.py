@@ -16,6 +16,7 @@ from tongyin.text.script import HAN_RUN, simplified
 PYCORRECTOR = "confusion-sets/pycorrector/same_pinyin.txt"
 SIGHAN = "confusion-sets/sighan2013/Bakeoff2013_CharacterSet_SimilarPronunciation.txt"
 COMMON_VOICE = "cantonese-sentences/canclid/zh-hk.txt"
+THESAURUS, THESAURUS_ENCODING = "cilin/cilin.txt", "gbk"
 # The published file goes on with the test sentences.
 MSRA_TRAINING_BYTES = 13_904_440
 # Each file's name and rate, and whether its homophones are drawn by frequency.

@@ -1,4 +1,4 @@
-"""Fine-tune, pretrain, resume and correct on a GPU. Training is timed beside the transformers Trainer in bf16.
+"""Fine-tune, pretrain, resume and correct on a GPU. Training is timed beside the transformers Trainer.
 
 `--device cpu` with a tiny `--base` checks the script itself on a machine that has no GPU.
 """
@@ -25,21 +25,29 @@ from tongyin.defaults import DEFAULT_BASE
 from tongyin.formats.files import read_lines
 from tongyin.formats.outputs import Output
 from tongyin.formats.tables.writing import write_table
-from tongyin.model.hardware import Hardware
+from tongyin.model.hardware import PRECISIONS, Hardware
 from tongyin.storage.folders import find_model
 from tongyin.storage.layout import WEIGHTS_FILE
 from tongyin.tasks.datasets import read_dataset
 from tongyin.training.engine.loop import Loop
 
-RESUMED_STEPS = 8
+RESUMED_STEPS, COMPARED_STEPS = 8, 60
 
 
 def race(title: str, ours: Callable[[], object], peer: Callable[..., object]) -> None:
     """Both sides load the base and save their model. Each runs twice, so that neither pays for warming the device."""
     hardware = Hardware.detect()
-    peer = partial(peer, bf16=hardware.bfloat16, use_cpu=hardware.device.type == "cpu", logging_strategy="no")
-    own, trainer = (min(seconds(job) for _ in range(2)) for job in (ours, peer))
+    *_, tuned = peers.trainers(hardware.precision).values()
+    on_cpu = hardware.device.type == "cpu"
+    peer = partial(peer, **tuned, use_cpu=on_cpu, dataloader_num_workers=0 if on_cpu else 4, logging_strategy="no")
+    own, trainer = (min(uncached(job) for _ in range(2)) for job in (ours, peer))
     print_row(title, f"{own:.1f} s, and the Trainer {trainer:.1f} s: {trainer / own:.2f}×")
+
+
+def uncached(job: Callable[[], object]) -> float:
+    """Its seconds. The Trainer's job tokenises its text each time, so ours must too."""
+    with TemporaryDirectory() as cache, patch("huggingface_hub.constants.HF_ASSETS_CACHE", cache):
+        return seconds(job)
 
 
 def fine_tuning(data: Path, base: Path, size: int, folder: Path) -> None:
@@ -92,6 +100,17 @@ def resuming(corpus: Path, base: Path, folder: Path, deterministic: bool) -> Non
     print_row(f"Resuming with the {kernels} kernels", f"Weights differ from an unbroken run's by at most {gap:.2g}")
 
 
+def precisions(corpus: Path, base: Path, folder: Path) -> None:
+    losses = []
+    for precision in PRECISIONS:
+        with patch.dict(os.environ, TONGYIN_PRECISION=precision):
+            run = tongyin.pretrain(
+                corpus, folder / precision, base=base, steps=COMPARED_STEPS, batch_size=peers.BATCH_SIZE
+            )
+        losses.append(f"{run.loss_after:.3f} in {precision}")
+    print_row(f"Held-out loss after {COMPARED_STEPS} steps", f"From {run.loss_before:.3f} to {', '.join(losses)}")
+
+
 def correction(texts: list[str], base: Path) -> None:
     def corrected(backend: str) -> tuple[list[str], float]:
         started = time.monotonic()
@@ -122,6 +141,7 @@ def main() -> None:
         pretraining(texts, corpus, base, folder)
         for deterministic in (False, True):
             resuming(corpus, base, folder, deterministic)
+        precisions(corpus, base, folder)
         correction(texts[: max(len(texts) // 50, 4)], base)
 
 

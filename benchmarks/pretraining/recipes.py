@@ -4,16 +4,16 @@ from pathlib import Path
 
 import torch
 
+from benchmarks.datasets.suites import THESAURUS, THESAURUS_ENCODING
 from tongyin.formats.synonyms import read_synonyms
 from tongyin.model.hardware import Hardware
+from tongyin.storage.identity import digest_of_files
 from tongyin.storage.workspace import Workspace
 from tongyin.training.engine.processes import ALONE
 from tongyin.training.pretrain.objectives import Objective
 from tongyin.training.pretrain.recipe import Recipe
 from tongyin.training.pretrain.recipe_run import RecipeRun
 from tongyin.training.pretrain.sequences import Sequences
-
-THESAURUS, THESAURUS_ENCODING = "cilin/cilin.txt", "gbk"
 
 
 def set_up(
@@ -23,6 +23,7 @@ def set_up(
     run = RecipeRun(
         recipe=recipe, base=base, language=recipe.language or "cmn", corpus=[corpus], encoding="utf-8",
         synonyms=synonyms, steps=None, minutes=None, epochs=None, seed=0, processes=ALONE,
+        corpus_digest=digest_of_files([corpus]),
     )  # fmt: skip
     scratch.mkdir(parents=True, exist_ok=True)
-    return run, *run.set_up(Workspace(scratch), Hardware(torch.device("cpu"), bfloat16=False))
+    return run, *run.set_up(Workspace(scratch), Hardware(torch.device("cpu")))

@@ -38,7 +38,7 @@ def fine_tuning(data: Path, out: Path) -> None:
 
     print_header([f"On {hardware}", "Seconds", "Speed", f"Share of {peak / 1e9:,.0f} GFLOP/s", "Clean", "20%"])
     targets = [labels.index(example.label) for example in dataset.examples]
-    for title, options in peers.trainers(hardware.bfloat16).items():
+    for title, options in peers.trainers(hardware.precision).items():
         run = partial(peers.fine_tune, find_model(DEFAULT_BASE), texts, targets, folder / "trainer")
         taken, pipeline = seconds(partial(run, epochs=TRAINER_EPOCHS, **options)), peers.classifier(folder / "trainer")
         results = (pipeline([example.text for example in test], batch_size=peers.BATCH_SIZE) for test in tests)

@@ -32,5 +32,5 @@ def operations_of(model: Path) -> int:
 def matrix_peak(hardware: Hardware) -> float:
     """Operations a second in the best of several large products."""
     size = 2048 if hardware.device.type == "cpu" else 8192
-    square = torch.randn(size, size, device=hardware.device, dtype=torch.bfloat16 if hardware.bfloat16 else None)
+    square = torch.randn(size, size, device=hardware.device, dtype=hardware.dtype)
     return 2 * size**3 / min(seconds(lambda: (square @ square)[0, 0].item()) for _ in range(10))

@@ -10,9 +10,9 @@ import transformers
 BATCH_SIZE = 32
 
 
-def trainers(bfloat16: bool) -> dict[str, dict[str, Any]]:
+def trainers(precision: str) -> dict[str, dict[str, Any]]:
     """The Trainer's options, as it comes and as a competent user would set them."""
-    tuned = {"bf16": bfloat16, "train_sampling_strategy": "group_by_length"}
+    tuned = {"bf16": precision == "bf16", "fp16": precision == "fp16", "train_sampling_strategy": "group_by_length"}
     return {"Trainer, as it comes": {}, "Trainer, our precision and batches by length": tuned}
 
 
@@ -32,7 +32,9 @@ def _train(model: Any, rows: list[dict[str, Any]], collator: Any, out: Path, epo
 
 def fine_tune(base: Path, texts: list[str], labels: list[int], out: Path, **options: Any) -> None:
     tokenizer = transformers.AutoTokenizer.from_pretrained(base)
-    rows = [{**tokenizer(text), "label": label} for text, label in zip(texts, labels, strict=True)]
+    rows = [
+        {"input_ids": ids, "label": label} for ids, label in zip(tokenizer(texts)["input_ids"], labels, strict=True)
+    ]
     model = transformers.AutoModelForSequenceClassification.from_pretrained(base, num_labels=max(labels) + 1)
     _train(model, rows, transformers.DataCollatorWithPadding(tokenizer), out, **options)
 
@@ -41,7 +43,7 @@ def pretrain(base: Path, texts: list[str], out: Path, **options: Any) -> None:
     tokenizer, model = (
         each.from_pretrained(base) for each in (transformers.AutoTokenizer, transformers.BertForMaskedLM)
     )
-    rows = [dict(tokenizer(text)) for text in texts]
+    rows = [{"input_ids": ids} for ids in tokenizer(texts)["input_ids"]]
     _train(model, rows, transformers.DataCollatorForLanguageModeling(tokenizer), out, **options)
 
 

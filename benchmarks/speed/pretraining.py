@@ -25,7 +25,7 @@ def pretraining(data: Path, folder: Path, scale: int) -> None:
     hardware = Hardware.detect()
     runs: dict[str, Callable[[], object]] = {
         title: partial(peers.pretrain, base, texts, folder, **options)
-        for title, options in peers.trainers(hardware.bfloat16).items()
+        for title, options in peers.trainers(hardware.precision).items()
     }
     runs["tongyin pretrain --recipe bert"] = partial(
         tongyin.pretrain, corpus, folder / "ours", recipe="bert", epochs=1, batch_size=peers.BATCH_SIZE

@@ -8,6 +8,7 @@ from samples import write
 
 import tongyin
 from tongyin import TongyinError
+from tongyin.corpus.documents import read_documents
 
 CHAT_HEAD = "@UTF8\n@Begin\n@Languages:\tyue , eng\n"
 
@@ -16,7 +17,8 @@ CHAT_HEAD = "@UTF8\n@Begin\n@Languages:\tyue , eng\n"
 def build(tmp_path):
     def run(*sources, **options):
         found = tongyin.build_corpus(sources, tmp_path / "out.txt", **options)
-        return (tmp_path / "out.txt").read_text(encoding="utf-8").splitlines(), dict(found[0].dropped)
+        lines = (tmp_path / "out.txt").read_text(encoding="utf-8").splitlines()
+        return list(filter(None, lines)), dict(found[0].dropped)
 
     return run
 
@@ -120,6 +122,27 @@ def test_long_lines_are_cut_and_duplicates_go(build, tmp_path, caplog):
     assert "a.jsonl, line 1" in caplog.text
 
 
+@pytest.mark.parametrize("name", ["out.txt", "out.jsonl", "out.csv"])
+def test_documents_keep_their_borders(tmp_path, name):
+    sentences = [f"第{number}句" for number in range(2500)]
+    sources = [
+        write(tmp_path / "list.txt", "\n".join(sentences)),
+        write(tmp_path / "pages.xml", dump((0, "貓係動物。\n\n佢食魚。"), (0, "狗識吠。"))),
+        write(tmp_path / "parted.txt", "早晨\n第1句\n食飯未\n\n第2句\n\n再見"),
+    ]
+    tongyin.build_corpus(sources, tmp_path / name)
+    documents = [["貓係動物。", "佢食魚。"], ["狗識吠。"], ["早晨", "食飯未"], ["再見"]]
+    assert list(read_documents([tmp_path / name])) == [*([each] for each in sentences), *documents]
+
+
+def test_a_list_of_sentences_gets_no_blank_lines_and_a_long_document_is_split(tmp_path):
+    lines = "".join(f"第{number}句\n" for number in range(2500))
+    tongyin.build_corpus(write(tmp_path / "a.txt", lines), out := tmp_path / "out.txt")
+    assert out.read_text(encoding="utf-8") == lines
+    tongyin.build_corpus([{"text": lines}], out)
+    assert list(map(len, read_documents([out]))) == [500] * 5
+
+
 def test_the_script_changes_only_on_request(build, tmp_path):
     path = write(tmp_path / "a.txt", "条鱼仲识郁\n")
     assert build(path)[0] == ["条鱼仲识郁"]
@@ -130,7 +153,7 @@ def test_the_command_takes_a_corpus_by_name_and_prints_what_it_gave(command, tmp
     status, out = command("corpus", "hkcancor", "--out", tmp_path / "out.txt", "--language", "yue")
     text = (tmp_path / "out.txt").read_text(encoding="utf-8")
     assert status == 0 and len(text) > 150_000
-    assert re.search(rf"hkcancor +{len(text.splitlines()):,} ", out)
+    assert re.search(rf"hkcancor +{len(list(filter(None, text.splitlines()))):,} ", out)
     assert "hkcancor, cantomap" in command("corpus", "hkcancour", "--out", tmp_path / "out.txt")[0]
 
 

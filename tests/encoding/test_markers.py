@@ -12,6 +12,7 @@ from tongyin.encoding.windows import Choices
 from tongyin.formats.synonyms import read_synonyms
 from tongyin.inference.loading import load_parts
 from tongyin.model.architectures import SHARING_POSITIONS, read_config
+from tongyin.storage.folders import marker_kind
 from tongyin.tasks.examples import Example
 
 
@@ -111,3 +112,15 @@ def test_word_vectors_give_the_nearest_by_cosine(tmp_path, header):
 def test_a_bad_synonym_file_is_refused(tmp_path, content, message):
     with pytest.raises(TongyinError, match=message):
         read_synonyms(write(tmp_path / "a.txt", content))
+
+
+def test_a_base_that_others_pretrained_with_markers_can_keep_its_positions(train_tiny, intents, tmp_path):
+    def sharing(**options):
+        model = train_tiny(intents, plain=True, epochs=1, **options)
+        assert marker_kind(model, None) == "plain"
+        return read_config(model)[SHARING_POSITIONS]
+
+    assert sharing(markers=True)
+    assert not sharing(marker_positions="own")
+    with pytest.raises(TongyinError, match="cannot go with --no-markers"):
+        sharing(markers=False, marker_positions="own")

@@ -83,6 +83,21 @@ def test_only_what_loading_reads_is_fetched_and_only_once(hub, weights):
     assert not hub.requests
 
 
+def test_a_model_in_a_folder_of_its_repository_loads(hub, base):
+    hub.repositories["some/bases"] = {f"v2/Bert-Can/{path.name}": path.read_bytes() for path in base.iterdir()}
+    hub.repositories["some/bases"] |= {"other/config.json": b"{}", "other/model.safetensors": b"unread"}
+    for name in ("some/bases", "some/bases/v3"):
+        with pytest.raises(TongyinError, match="Name one of its folders: some/bases/other, some/bases/v2/Bert-Can"):
+            find_model(name)
+    assert tongyin.fill("some/bases/v2/Bert-Can", "明[MASK]") == tongyin.fill(base, "明[MASK]")
+    assert all(name.startswith("v2/") for name in hub.downloads)
+    hub.requests.clear()
+    assert find_model("some/bases/v2/Bert-Can").name == "Bert-Can"
+    with pytest.raises(TongyinError, match="does not exist"):
+        find_model("some/bases/../..")
+    assert not hub.requests
+
+
 def test_a_mirror_may_list_more_than_it_keeps(hub, base):
     hub.put("some/base", base)
     hub.listed_only = ["tokenizer.json"]

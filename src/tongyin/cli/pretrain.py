@@ -21,6 +21,9 @@ def pretrain(
     synonyms: Annotated[str | None, Option(metavar="FILE", help="A thesaurus or word vectors, for markbert.")] = None,
     synonyms_encoding: Annotated[str | None, Option(metavar="NAME", help="Default: that of --encoding.")] = None,
     base: options.Base = DEFAULT_BASE,
+    from_scratch: Annotated[
+        str | None, Option(metavar="tiny|small|base", help="Start from random weights, with the base's vocabulary.")
+    ] = None,
     language: options.Language = None,
     steps: Annotated[int | None, Option(metavar="N", help="Stop after this many steps.")] = None,
     minutes: Annotated[float | None, Option(metavar="N", help="Stop after this many minutes.")] = None,
@@ -31,11 +34,11 @@ def pretrain(
     resume: options.Resume = False,
     encoding: options.Encoding = "utf-8",
 ) -> None:
-    """Continue pretraining a BERT, for use as --base."""
+    """Pretrain a BERT further, or from scratch, for use as --base."""
     result = tongyin.pretrain(
         corpus, out, recipe=recipe, base=base, language=language, steps=steps, minutes=minutes, epochs=epochs,
         batch_size=batch_size, learning_rate=learning_rate, seed=seed, resume=resume, encoding=encoding,
-        synonyms=synonyms, synonyms_encoding=synonyms_encoding,
+        synonyms=synonyms, synonyms_encoding=synonyms_encoding, from_scratch=from_scratch,
     )  # fmt: skip
     if is_first_process():
         print(json.dumps({"steps": result.steps, "loss_before": result.loss_before, "loss_after": result.loss_after}))

@@ -26,6 +26,9 @@ def train(
     confusions: options.Confusions = None,
     plain: Annotated[bool, Option("--plain", help="Ordinary fine-tuning, as a baseline.")] = False,
     markers: options.Markers = None,
+    marker_positions: Annotated[
+        str | None, Option(metavar="own|shared", help="Give own for a base that others pretrained with markers.")
+    ] = None,
     layers: Annotated[int | None, Option(metavar="N", help="Keep only the base's lowest layers, for speed.")] = None,
     epochs: Annotated[int | None, Option(metavar="N", help="Default: 3, and more for small data.")] = None,
     batch_size: options.BatchSize = None,
@@ -44,7 +47,7 @@ def train(
         data, out, task=task, dev=dev, base=base, language=language, text=text or (), hotwords=hotwords,
         confusions=confusions, plain=plain, markers=markers, layers=layers, epochs=epochs, batch_size=batch_size,
         learning_rate=learning_rate, seed=seed, resume=resume, encoding=encoding, columns=columns, source=source,
-        slot_types=slot_types,
+        slot_types=slot_types, marker_positions=marker_positions,
     )  # fmt: skip
 
 

@@ -1,17 +1,16 @@
-"""`corpus`: raw sources in, one file of clean and distinct lines out."""
+"""`corpus`: raw sources in, one file of clean and distinct lines out, still in their documents."""
 
 import re
 import sqlite3
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from hashlib import blake2b
-from itertools import chain
 from os import fspath
 from pathlib import Path
 from random import Random
 
 from tongyin.corpus.documents import table_documents
-from tongyin.corpus.sources import Options, file_lines, source_files
+from tongyin.corpus.sources import Options, file_documents, source_files
 from tongyin.corpus.statistics import CorpusSource
 from tongyin.defaults import LANGUAGES
 from tongyin.errors import TongyinError, require_choice, require_seed
@@ -24,6 +23,8 @@ from tongyin.progress import progress
 from tongyin.text.script import simplified, traditional
 
 LONGEST_LINE = 512
+# A longer document is split, so that it fits a spreadsheet's cell and a reader soon meets a blank line.
+MOST_LINES, MOST_CHARACTERS = 500, 30_000
 SCRIPTS = ("simplified", "traditional")
 # Cantonese words in their own right, which a Mandarin converter takes for the simplified forms of 鬱, 嚇 and 曬.
 _CANTONESE_AS_WRITTEN = "郁吓晒"
@@ -53,12 +54,15 @@ def build_corpus(
     files = [file for _, parts in opened for file, _ in parts if file]
     target = Output.checked(out, DATA, *files)
     total, done = sum(file.stat().st_size for file in files), 0
-    # A nameless database lives in a temporary file, so that the lines seen need not fit in memory.
-    with writing_texts(target) as write, closing(sqlite3.connect("")) as seen, progress("Reading") as update:
-        seen.execute("CREATE TABLE lines (digest INTEGER PRIMARY KEY)")
-        for source, file, texts in ((source, *part) for source, parts in opened for part in parts):
-            for line in (line for text in texts for line in _new_lines(convert(text), seen, source)):
-                write(line)
+    # A nameless database lives in a temporary file, so that nothing here need fit in memory.
+    with closing(sqlite3.connect("")) as kept, progress("Reading") as update:
+        kept.executescript("CREATE TABLE lines (digest INTEGER PRIMARY KEY); CREATE TABLE documents (text)")
+        has_borders = False
+        for source, file, documents in ((source, *part) for source, parts in opened for part in parts):
+            for texts in documents:
+                for lines in _bounded(line for text in texts for line in _new_lines(convert(text), kept, source)):
+                    kept.execute("INSERT INTO documents VALUES (?)", ("\n".join(lines),))
+                    has_borders |= len(lines) > 1
             done += file.stat().st_size if file else 0
             update(done / max(total, 1), f"{source.lines:,} lines of {source.name}")
         for source in found:
@@ -67,16 +71,19 @@ def build_corpus(
             names = ", ".join(source.name for source in found)
             reasons = ", ".join(sorted({reason for source in found for reason in source.dropped})) or "no text"
             raise TongyinError(f"No text is left of {names} ({reasons}), so {out} was not written.")
+        with writing_texts(target, parted=has_borders) as write:
+            for (text,) in kept.execute("SELECT text FROM documents ORDER BY rowid"):
+                write(text)
     return found
 
 
-def _open(data: Data, options: Options) -> tuple[CorpusSource, list[tuple[Path | None, Iterator[str]]]]:
-    """Each of a source's files, with its lines yet to be read."""
+def _open(data: Data, options: Options) -> tuple[CorpusSource, list[tuple[Path | None, Iterator[Iterable[str]]]]]:
+    """Each of a source's files, with its documents yet to be read."""
     if is_path(data):
         source = CorpusSource(fspath(data))
-        return source, [(file, file_lines(file, source, options)) for file in source_files(source.name)]
+        return source, [(file, file_documents(file, source, options)) for file in source_files(source.name)]
     table = read_table(data)
-    return CorpusSource(str(table.path)), [(None, chain.from_iterable(table_documents(table)))]
+    return CorpusSource(str(table.path)), [(None, table_documents(table))]
 
 
 def _converter(script: str | None, language: str | None) -> Callable[[str], str]:
@@ -84,6 +91,17 @@ def _converter(script: str | None, language: str | None) -> Callable[[str], str]
         return simplified if script else str
     kept = "" if language == "cmn" else _CANTONESE_AS_WRITTEN
     return lambda text: "".join(a if a in kept else b for a, b in zip(text, traditional(text), strict=True))
+
+
+def _bounded(lines: Iterable[str]) -> Iterator[list[str]]:
+    document, characters = list[str](), 0
+    for line in lines:
+        document.append(line)
+        if (characters := characters + len(line)) >= MOST_CHARACTERS or len(document) == MOST_LINES:
+            yield document
+            document, characters = [], 0
+    if document:
+        yield document
 
 
 def _new_lines(text: str, seen: sqlite3.Connection, source: CorpusSource) -> Iterator[str]:

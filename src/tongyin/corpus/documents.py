@@ -58,7 +58,12 @@ def _documents(file: TextFile) -> Iterator[list[str]]:
         yield from (text.splitlines() for text in _json_texts(file))
     elif found not in PROSE_FORMATS:
         yield from table_documents(table_of(file, Columns()))
-    elif not _is_parted_by_blank_lines(file):
+    else:
+        yield from prose_documents(file)
+
+
+def prose_documents(file: TextFile) -> Iterator[list[str]]:
+    if not _is_parted_by_blank_lines(file):
         yield from ([line] for line in file.last_pass())
     else:
         for _, lines in groupby(file.last_pass(), key=lambda line: not line.strip()):

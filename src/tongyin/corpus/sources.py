@@ -1,15 +1,15 @@
-"""The lines of a raw source, whatever its format."""
+"""The documents of a raw source, whatever its format."""
 
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from random import Random
 
 from tongyin.corpus.chat import chat_lines
-from tongyin.corpus.documents import corpus_files, json_record, table_documents
+from tongyin.corpus.documents import corpus_files, json_record, prose_documents, table_documents
 from tongyin.corpus.statistics import CorpusSource, report_bad_record
 from tongyin.corpus.wiki_dump import dump_pages
 from tongyin.corpus.wiki_text import extracted_lines, paragraphs
@@ -52,14 +52,15 @@ def source_files(name: str) -> list[Path]:
     return sorted((package_folder("pycantonese") / "data").glob(PACKAGED[name.casefold()]))
 
 
-def file_lines(path: Path, source: CorpusSource, options: Options) -> Iterator[str]:
+def file_documents(path: Path, source: CorpusSource, options: Options) -> Iterator[Iterable[str]]:
+    """The lines of each page, transcript, record, or block between blank lines."""
     is_packaged = not Path(source.name).exists()
     if is_packaged and suffix_of(path) == ".json":
-        yield from json.loads(path.read_text(encoding="utf-8"))
+        yield from ([sentence] for sentence in json.loads(path.read_text(encoding="utf-8")))
         return
     if path.is_file() and _is_dump(path):
         pages = dump_pages(path, source, options.with_one_variant)
-        yield from (line for page in pages for line in paragraphs(page, source))
+        yield from (paragraphs(page, source) for page in pages)
         return
     file = TextFile(path, "utf-8" if is_packaged else options.encoding)
     found = detect_file(file)
@@ -67,15 +68,15 @@ def file_lines(path: Path, source: CorpusSource, options: Options) -> Iterator[s
     if not start:
         source.dropped["empty file"] += 1
     elif suffix_of(path) == ".cha" or re.match(r"@(UTF8|Begin)\b", start):
-        yield from chat_lines(file, options.language, source, options.random)
+        yield chat_lines(file, options.language, source, options.random)
     elif start.startswith("<doc "):
-        yield from (line for text in _tagged_pages(file) for line in _page(text, source, options))
+        yield from (_page(text, source, options) for text in _tagged_pages(file))
     elif found is Format.JSON and is_json_lines(file):
         yield from _json_lines(file, source, options)
     elif found in PROSE_FORMATS:
-        yield from file.last_pass()
+        yield from prose_documents(file)
     else:
-        yield from (line for document in table_documents(table_of(file, Columns())) for line in document)
+        yield from table_documents(table_of(file, Columns()))
 
 
 def _is_dump(path: Path) -> bool:
@@ -103,7 +104,7 @@ def _tagged_pages(file: TextFile) -> Iterator[str]:
         yield "\n".join(page[1:])
 
 
-def _json_lines(file: TextFile, source: CorpusSource, options: Options) -> Iterator[str]:
+def _json_lines(file: TextFile, source: CorpusSource, options: Options) -> Iterator[Iterable[str]]:
     for number, line in enumerate(file.last_pass(), 1):
         if not line.strip():
             continue
@@ -113,4 +114,4 @@ def _json_lines(file: TextFile, source: CorpusSource, options: Options) -> Itera
             report_bad_record(source, file.path, number, str(error))
             continue
         is_wiki = "revid" in record or "wikipedia.org" in str(record.get("url"))
-        yield from _page(text, source, options) if is_wiki else text.splitlines()
+        yield _page(text, source, options) if is_wiki else text.splitlines()

@@ -64,7 +64,11 @@ class Tokenizer:
         self._split = lru_cache(maxsize=100_000)(self._split_piece)
 
     def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
-        return Tokenizer, (self.vocabulary, self.spell_out, self._added, self._pipeline)
+        return Tokenizer, self.arguments()
+
+    def arguments(self) -> tuple[Any, ...]:
+        """Two tokenizers with equal arguments split every text alike."""
+        return self.vocabulary, self.spell_out, self._added, self._pipeline
 
     @classmethod
     def load(cls, folder: Path, spell_out: bool = False) -> "Tokenizer":

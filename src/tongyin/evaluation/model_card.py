@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tongyin.evaluation.results import METRIC_NAMES
+from tongyin.model.architectures import read_config
 from tongyin.storage.layout import CARD_FILE
 from tongyin.storage.manifest import Manifest
 from tongyin.tasks.registry import TASKS
@@ -13,7 +14,7 @@ from tongyin.tasks.registry import TASKS
 LANGUAGES = {"cmn": ("Mandarin", "zh"), "yue": ("Cantonese", "yue")}
 SETTINGS = (
     "examples", "layers", "epochs", "steps", "batch_size", "learning_rate", "seed", "distilled_to_layers",
-    "distilled_to_neurons",
+    "distilled_to_neurons", "from_scratch",
 )  # fmt: skip
 RESTORER_NOTE = "The restorer holds n-grams of the training text, from which whole sentences can be pieced together."
 
@@ -57,6 +58,7 @@ def write_card(folder: Path, usage: str | None = None) -> None:
         f"# A {language} {noun}",
         "tongyin made this model, for text in which a speech recogniser or a pinyin keyboard picks wrong characters.",
         usage or _usage(manifest),
+        *([] if task or usage else _in_transformers(folder, manifest)),
         *_labels(manifest),
         *_scores(metrics),
         *_training(manifest),
@@ -70,6 +72,23 @@ def _usage(manifest: Manifest) -> str:
     text = '[("名天会下鱼吗", "明天天气")]' if manifest.pairs else '"名天会下鱼吗"'
     call = f"tongyin.load(name).predict({text})" if manifest.task else f"tongyin.correct({text}, model=name)"
     return f'```python\nimport tongyin\n\nname = "this/folder"  # or its name on the Hub\nprint({call})\n```'
+
+
+def _in_transformers(folder: Path, manifest: Manifest) -> Iterator[str]:
+    """How to use a pretrained base without tongyin."""
+    sound = read_config(folder).get("sound")
+    has_sounds = bool(sound and sound["parallel"])
+    yield "## In transformers"
+    if has_sounds:
+        yield (
+            "transformers opens this folder, but drops its sound embedding, and the answers are then worse. "
+            "Export it first. That adds each token's sound to its embedding, which loses nothing."
+        )
+        yield "```sh\ntongyin export this/folder --format transformers --out exported\n```"
+    name = "exported" if has_sounds else "this/folder"
+    yield f'```python\nfrom transformers import AutoModel\n\nmodel = AutoModel.from_pretrained("{name}")\n```'
+    if manifest.markers != "none":
+        yield "transformers inserts no word markers, so the model reads text as it does with `--no-markers`."
 
 
 def _labels(manifest: Manifest) -> Iterator[str]:

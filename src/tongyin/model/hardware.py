@@ -13,28 +13,34 @@ KERNELS_KEPT = 160
 # Training BERT-base holds under 1 MB a token in a pass, so this leaves half of a GPU's memory for the rest.
 GPU_BYTES_PER_TOKEN = 2**21
 MOST_GPU_TOKENS = 32_768
+PRECISIONS = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 
 
 @dataclass(frozen=True)
 class Hardware:
     device: torch.device
-    bfloat16: bool
+    precision: str = "fp32"
 
     @classmethod
     def detect(cls) -> "Hardware":
-        """CUDA when there is one, and bfloat16 only where it is native: emulated, it is several times slower."""
+        """CUDA when there is one, and half precision only where it is native: emulated, it is several times slower."""
         name = os.environ.get("TONGYIN_DEVICE", "cuda" if torch.cuda.is_available() else "cpu")
         require_choice("TONGYIN_DEVICE", name, ("cpu", "cuda"))
         _configure_cpu()
         if name == "cpu":
-            native = torch.cpu._is_avx512_bf16_supported()
+            fastest = "bf16" if torch.cpu._is_avx512_bf16_supported() else "fp32"
         elif torch.cuda.is_available():
-            native = torch.cuda.is_bf16_supported(including_emulation=False)
+            without_bf16 = "fp16" if torch.cuda.get_device_capability() >= (7, 0) else "fp32"  # V100 and T4
+            fastest = "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else without_bf16
         else:
             raise TongyinError("TONGYIN_DEVICE is cuda, but PyTorch finds no GPU.")
-        precision = os.environ.get("TONGYIN_PRECISION", "bf16" if native else "fp32")
-        require_choice("TONGYIN_PRECISION", precision, ("fp32", "bf16"))
-        return cls(torch.device(name), precision == "bf16")
+        precision = os.environ.get("TONGYIN_PRECISION", fastest)
+        require_choice("TONGYIN_PRECISION", precision, PRECISIONS)
+        return cls(torch.device(name), precision)
+
+    @property
+    def dtype(self) -> torch.dtype:
+        return PRECISIONS[self.precision]
 
     @property
     def tokens_per_pass(self) -> int:
@@ -44,11 +50,12 @@ class Hardware:
         return min(torch.cuda.get_device_properties(self.device).total_memory // GPU_BYTES_PER_TOKEN, MOST_GPU_TOKENS)
 
     def autocast(self) -> torch.autocast:
-        return torch.autocast(self.device.type, dtype=torch.bfloat16, enabled=self.bfloat16)
+        is_half = self.precision != "fp32"
+        return torch.autocast(self.device.type, dtype=self.dtype if is_half else None, enabled=is_half)
 
     def __str__(self) -> str:
         where = f"{torch.get_num_threads()} CPU threads" if self.device.type == "cpu" else torch.cuda.get_device_name()
-        return f"{where} in {'bf16' if self.bfloat16 else 'fp32'}"
+        return f"{where} in {self.precision}"
 
 
 @cache

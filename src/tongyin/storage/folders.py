@@ -44,7 +44,7 @@ def find_model(model: StrPath) -> Path:
     if folder.is_file():
         raise TongyinError(f"{model} is a file. A model is a folder or a hub name.")
     if not folder.is_dir():
-        if not isinstance(model, str) or not re.fullmatch(r"\w[\w.-]*(/[\w.-]+)?", model, re.ASCII):
+        if not isinstance(model, str) or not re.fullmatch(r"\w[\w.-]*(/(?!\.+(/|$))[\w.-]+)*", model, re.ASCII):
             raise TongyinError(f"The model folder {model} does not exist.")
         from tongyin.storage.hub import fetch_model
 

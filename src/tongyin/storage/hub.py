@@ -34,14 +34,19 @@ SECONDS_TO_ANSWER_IF_CACHED = 3.0
 
 
 def fetch_model(name: str) -> Path:
-    """A cached base is used as it is. A model that tongyin saved may have been uploaded again, so the hub is asked."""
+    """A cached base is used as it is. A model that tongyin saved may have been uploaded again, so the hub is asked.
+
+    In `owner/repository/folder`, the model is in a folder of the repository.
+    """
+    owner, *rest = name.split("/")
+    repository, subfolder = "/".join([owner, *rest[:1]]), "".join(f"{part}/" for part in rest[1:])
     # The hub knows the default by its short name too, but would download and keep it twice.
-    repository = DEFAULT_BASE if DEFAULT_BASE.endswith(f"/{name}") else name
-    cached = _whole_in_cache(repository)
+    repository = DEFAULT_BASE if DEFAULT_BASE.endswith(f"/{name}") else repository
+    cached = _whole_in_cache(repository, subfolder)
     if cached and not _is_ours(cached):
         return cached
     try:
-        folder = _download(repository, SECONDS_TO_ANSWER_IF_CACHED if cached else SECONDS_TO_ANSWER)
+        folder = _download(repository, subfolder, SECONDS_TO_ANSWER_IF_CACHED if cached else SECONDS_TO_ANSWER)
     except TongyinError:
         raise
     except Exception as error:  # the hub's client raises its HTTP library's errors as well as its own
@@ -54,10 +59,11 @@ def fetch_model(name: str) -> Path:
     return folder
 
 
-def _whole_in_cache(repository: str) -> Path | None:
+def _whole_in_cache(repository: str, subfolder: str) -> Path | None:
     with suppress(OSError, ValueError):
         # Asked for no file, the client gives the folder however little of it is there.
-        folder = Path(huggingface_hub.snapshot_download(repository, allow_patterns=[], local_files_only=True))
+        snapshot = huggingface_hub.snapshot_download(repository, allow_patterns=[], local_files_only=True)
+        folder = Path(snapshot, subfolder)
         return None if _lacking(folder) else folder
     return None
 
@@ -67,26 +73,31 @@ def _is_ours(folder: Path) -> bool:
     return (folder / MANIFEST).exists() or "sound" in _read(folder, CONFIG_FILE)
 
 
-def _download(repository: str, seconds: float) -> Path:
+def _download(repository: str, subfolder: str, seconds: float) -> Path:
     """File by file: `snapshot_download` has no time limit, hides why it failed, and needs a route that mirrors lack."""
     if constants.ENDPOINT != HUB:  # a mirror may pass on the hub's pointers to Xet servers, which it does not mirror
         constants.HF_HUB_DISABLE_XET = True
     hub = huggingface_hub.HfApi()
     listed = hub.model_info(repository, revision="main", timeout=seconds).siblings
-    offered = [file.rfilename for file in listed] if listed else hub.list_repo_files(repository)
+    everything = [file.rfilename for file in listed] if listed else hub.list_repo_files(repository)
+    offered = [name.removeprefix(subfolder) for name in everything if name.startswith(subfolder)]
 
     def fetch(names: Iterable[str]) -> list[Path]:
         paths = []
         for name in set(names) & set(offered):
             with suppress(RemoteEntryNotFoundError):  # a mirror may list more than it keeps
-                paths.append(Path(hub.hf_hub_download(repository, name)))
+                paths.append(Path(hub.hf_hub_download(repository, subfolder + name)))
         return paths
 
     def matching(*patterns: str) -> list[str]:
         return [name for name in offered if "/" not in name and any(fnmatchcase(name, each) for each in patterns)]
 
-    if not (descriptions := fetch(matching(*DESCRIPTIONS))):
-        raise TongyinError(f"{repository} is on the Hugging Face hub, but has no {CONFIG_FILE}, so it is no model.")
+    descriptions = fetch(matching(*DESCRIPTIONS)) if {CONFIG_FILE, MANIFEST} & set(offered) else []
+    if not descriptions:
+        models = sorted(name.removesuffix(f"/{CONFIG_FILE}") for name in everything if name.endswith(f"/{CONFIG_FILE}"))
+        advice = f" Name one of its folders: {', '.join(f'{repository}/{each}' for each in models[:8])}." * bool(models)
+        where = f" in {subfolder}" * bool(subfolder)
+        raise TongyinError(f"{repository} is on the Hugging Face hub, but has no {CONFIG_FILE}{where}.{advice}")
     folder = descriptions[0].parent
     fetch(_lacking(folder))
     if _lacking(folder) and not (folder / MANIFEST).exists():

@@ -25,8 +25,6 @@ from tongyin.storage.replacement import holds, inherit_access, move_users_files,
 
 log = logging.getLogger(__name__)
 
-CORPUS_KEY = "key.txt"  # written last: what the corpus was made from
-
 
 @dataclass(frozen=True)
 class Workspace:
@@ -51,7 +49,7 @@ class Workspace:
 
     @property
     def corpus(self) -> Path:
-        """Tokenised text, which outlives a run that failed."""
+        """Tokenised text."""
         return self.folder / "corpus"
 
     @property
@@ -120,8 +118,6 @@ def workspace(out: Path, run: Identity, resume: bool, *sources: object) -> Itera
         except BaseException:
             if space.checkpoint.exists():
                 log.warning("The last checkpoint is in %s. Add --resume to go on from it.", space.folder)
-            elif (space.corpus / CORPUS_KEY).exists():
-                log.warning("The tokenised corpus stays in %s, and the next run will use it.", space.folder)
             else:
                 _discard(space)
             raise
@@ -179,8 +175,6 @@ def _prepare(space: Workspace, run: Identity, resume: bool, denied: int) -> None
     for folder in (new.folder, new.model):
         folder.mkdir(0o777 & ~denied)
     if space.folder.exists():
-        if space.corpus.exists() and not any(name.startswith(space.corpus.name) for name in broken_seals(space.folder)):
-            space.corpus.rename(new.corpus)
         space.folder.rename(new.folder / "stopped")
         shutil.rmtree(new.folder / "stopped")
     new.record.write_text(json.dumps({"format_version": FORMAT_VERSION, "run": run}, indent=2) + "\n", encoding="utf-8")

@@ -33,6 +33,7 @@ class TrainingJob:
     templates: TemplateData | None = None  # its sentences come last in `data` and in `dev`
     slot_types: dict[str, str] = field(default_factory=dict)
     markers: str = "none"
+    marker_positions: str | None = None  # "own" or "shared", in place of what suits the base
     layers: int | None = None  # of the base's, the most that are kept
     source: str = "typed"
     base_name: str | None = None  # on the hub; a local path would mean nothing on a model card

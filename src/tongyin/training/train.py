@@ -61,6 +61,7 @@ def train(
     confusions: Data | None = None,
     plain: bool = False,
     markers: bool | None = None,
+    marker_positions: str | None = None,
     layers: int | None = None,
     epochs: int | None = None,
     batch_size: int | None = None,
@@ -82,6 +83,11 @@ def train(
     require_choice("The source", source, SOURCES)
     if language is not None:
         require_choice("The language", language, LANGUAGES)
+    if marker_positions is not None:
+        require_choice("--marker-positions", marker_positions, ("own", "shared"))
+        if markers is False:
+            raise TongyinError("--marker-positions is for a model with markers, so it cannot go with --no-markers.")
+        markers = True
     texts, list_source = as_sources(text), hotwords
     if plain and (texts or hotwords is not None or confusions is not None):
         raise TongyinError("--plain is ordinary fine-tuning, which has no use for --text, --hotwords or --confusions.")
@@ -128,7 +134,7 @@ def train(
         tokenizer=tokenizer_for(base_folder, dataset.examples, language == "yue" and not plain, normaliser),
         settings=Settings.choose(dataset.examples, epochs, batch_size, learning_rate, corrects),
         hotwords=as_hotwords(hotwords, language, encoding), confusions=listed, normaliser=normaliser,
-        markers=marker_kind(base_folder, markers), layers=layers, source=source,
+        markers=marker_kind(base_folder, markers), marker_positions=marker_positions, layers=layers, source=source,
         base_name=None if Path(base).is_dir() else str(base),
     )  # fmt: skip
     if logged.examples:
@@ -162,6 +168,7 @@ def _identity(job: TrainingJob, texts: Sequence[Data]) -> Identity:
         "markers": job.markers, "layers": job.layers or "all", "source": job.source, "seed": job.seed,
         **asdict(job.settings), **({"templates": digest([job.templates.document])} if job.templates else {}),
         **({"slot types": digest(sorted(job.slot_types.items()))} if job.slot_types else {}),
+        **({"marker positions": job.marker_positions} if job.marker_positions else {}),
     }  # fmt: skip
 
 

@@ -30,7 +30,7 @@ def one_step_elsewhere(monkeypatch):
     monkeypatch.setattr(torch.Tensor, "pin_memory", lambda tensor: tensor)
     monkeypatch.setattr(torch, "autocast", lambda *_, **__: nullcontext())
     monkeypatch.setattr(torch, "is_autocast_enabled", lambda *_: False)
-    monkeypatch.setattr(Hardware, "detect", lambda: Hardware(torch.device("meta"), bfloat16=False))
+    monkeypatch.setattr(Hardware, "detect", lambda: Hardware(torch.device("meta")))
     monkeypatch.setattr(Hardware, "tokens_per_pass", 640)
     monkeypatch.setattr(Hardware, "__str__", lambda _: "meta")
     monkeypatch.setattr("tongyin.training.pretrain.recipe_run.default_workers", lambda _: 0)

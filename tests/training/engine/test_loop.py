@@ -21,8 +21,8 @@ def terminable():
     signal.signal(signal.SIGTERM, before)
 
 
-def new_loop(network, folder, seed=0):
-    return Loop(network, lambda _: 0.1, Hardware(torch.device("cpu"), False), seed, folder / "checkpoint")
+def new_loop(network, folder, seed=0, precision="fp32"):
+    return Loop(network, lambda _: 0.1, Hardware(torch.device("cpu"), precision), seed, folder / "checkpoint")
 
 
 def test_no_two_seeds_or_steps_share_their_dropout(tmp_path):
@@ -71,6 +71,25 @@ def test_gradients_are_clipped_and_divergence_spares_the_checkpoint(tmp_path, mo
     assert norms[:2] == pytest.approx([1, 0.5 * 2**0.5])
     assert new_loop(network, tmp_path).state.step == 2
     assert network.weight.isfinite().all()
+
+
+def test_fp16_keeps_small_gradients_and_passes_over_an_overflow(tmp_path, monkeypatch):
+    network, gradients = torch.nn.Linear(1, 1, bias=False), []
+    monkeypatch.setattr("tongyin.training.engine.loop.SECONDS_BETWEEN_CHECKPOINTS", 0)
+    loop, start = new_loop(network, tmp_path, precision="fp16"), network.weight.item()
+    loop._optimiser.register_step_pre_hook(lambda *_: gradients.append(network.weight.grad.item()))
+
+    def losses(step):  # fp16 holds neither the first gradient once it is scaled, nor the second unless it is
+        yield {"loss": network(torch.ones(1)).float().sum() * [10, 1e-8, torch.nan][step]}
+
+    steps = loop.run("", losses, Schedule(steps=5))
+    next(steps)
+    assert network.weight.item() == start
+    next(steps)
+    assert gradients[-1] == pytest.approx(1e-8, rel=0.01)
+    with pytest.raises(TongyinError, match="diverged at step 3"):
+        next(steps)
+    assert new_loop(network, tmp_path, precision="fp16")._scaler.get_scale() == 2**15
 
 
 @pytest.mark.parametrize("recipe", ["markbert+pmbert", "denoise"])

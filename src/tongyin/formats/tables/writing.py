@@ -47,13 +47,17 @@ def write_table(
 
 
 @contextmanager
-def writing_texts(out: Output) -> Iterator[Callable[[str], object]]:
-    """Yield a function that writes a text as a line, or as a row if the name asks for a table."""
+def writing_texts(out: Output, parted: bool = False) -> Iterator[Callable[[str], object]]:
+    """Yield a function that writes a text as a line, or as a row if the name asks for a table.
+
+    Texts that are `parted` may have several lines, so in plain text a blank line follows each.
+    """
     found = format_of_name(out.path)
     if found is Format.JSON or found not in TABLE_FORMATS:
         spelt = (lambda text: json.dumps({"text": text}, ensure_ascii=False)) if found is Format.JSON else str
+        end = "\n\n" if parted and found is not Format.JSON else "\n"
         with out.writing() as file:
-            yield lambda text: file.write(f"{spelt(text)}\n".encode())
+            yield lambda text: file.write(f"{spelt(text)}{end}".encode())
     else:
         records: list[Record] = []
         yield lambda text: records.append({"text": text})

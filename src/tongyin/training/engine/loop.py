@@ -81,6 +81,10 @@ class Loop:
         settings = [{"params": members, "weight_decay": decay} for (_, decay), members in groups.items()]
         self._optimiser = torch.optim.AdamW(settings, eps=adam_epsilon, fused=True)
         self.state = load_checkpoint(checkpoint, network, self._optimiser) if checkpoint.exists() else RunState()
+        # Small gradients vanish in fp16, so the loss is scaled up, and a step that overflows is passed over.
+        self._scaler = torch.amp.GradScaler(hardware.device.type, enabled=hardware.precision == "fp16")
+        if scaling := self.state.notes.get("loss scaling"):
+            self._scaler.load_state_dict(scaling)
 
     def run(self, title: str, losses: Losses, schedule: Schedule, record: Recorder | None = None) -> Iterator[int]:
         """Yield the number of steps taken after each one. What the caller puts in `state.notes` is checkpointed."""
@@ -111,6 +115,8 @@ class Loop:
         self._optimiser.state.clear()
 
     def _save(self) -> None:
+        if self._scaler.is_enabled():
+            self.state.notes["loss scaling"] = self._scaler.state_dict()
         if self._processes.is_first:
             save_checkpoint(self._checkpoint, self._network, self._optimiser, self.state)
         self._processes.wait()
@@ -125,21 +131,25 @@ class Loop:
         with self._hardware.autocast():
             for parts in losses(self.state.step):
                 with torch.autocast(self._hardware.device.type, enabled=False):
-                    torch.stack(list(parts.values())).sum().backward()
+                    self._scaler.scale(torch.stack(list(parts.values())).sum()).backward()
                 passes.append({name: loss.detach() for name, loss in parts.items()})
-        self._processes.sum_gradients(self._network)
+        self._processes.sum_gradients(self._network)  # first, so that every process sees the same overflow
+        self._scaler.scale(torch.zeros((), device=self._hardware.device))  # starts it in a process that had no pass
+        self._scaler.unscale_(self._optimiser)
         norm = nn.utils.clip_grad_norm_(self._network.parameters(), GRADIENT_NORM_LIMIT)
         for group, peak in zip(self._optimiser.param_groups, self._peaks, strict=True):
             group["lr"] = peak * rate
-        self._optimiser.step()
+        self._scaler.step(self._optimiser)
+        self._scaler.update()
         self._optimiser.zero_grad()
         return _StepOutcome(self.state.step + 1, rate, norm, passes)
 
     def _read_losses(self, record: Recorder | None) -> None:
         for step, rate, gradient_norm, passes in self._unread:
-            if not math.isfinite(gradient_norm):
-                raise TongyinError(f"Training diverged at step {step}. Try a lower learning rate.")
             losses = self._processes.totals(passes)
+            # With loss scaling, an infinite gradient is usual, and did not reach the weights.
+            if not math.isfinite(sum(losses.values()) if self._scaler.is_enabled() else gradient_norm):
+                raise TongyinError(f"Training diverged at step {step}. Try a lower learning rate.")
             self.state.loss += (sum(losses.values()) - self.state.loss) / min(step, 20)
             if record:
                 record(step, losses, {"learning_rate": rate * min(self._peaks), "gradient_norm": float(gradient_norm)})

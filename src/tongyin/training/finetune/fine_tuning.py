@@ -124,8 +124,10 @@ class FineTuning:
         if job.layers and job.layers < base.bert.config.num_hidden_layers:
             base.keep_layers(job.layers)
         markers = markers_for(job.tokenizer, job.language, job.markers)
-        if markers and marker_kind(job.base, None) == "none":  # such a base has only met characters side by side
-            base.share_positions(markers.ids)
+        # A base that was pretrained without markers has only met characters side by side.
+        positions = job.marker_positions or ("shared" if marker_kind(job.base, None) == "none" else None)
+        if markers and positions:
+            base.share_positions(markers.ids if positions == "shared" else None)
         return TaskNetwork(base.bert, base.parallel_sound, len(self.task.outputs(self.labels)), self.task.per_token)
 
     def labeller(self, network: TaskNetwork) -> Labeller:

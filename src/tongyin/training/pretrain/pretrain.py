@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from tongyin.corpus.documents import corpus_files, read_documents
 from tongyin.defaults import DEFAULT_BASE
-from tongyin.errors import TongyinError, require_extra, require_positive, require_seed
+from tongyin.errors import TongyinError, require_choice, require_extra, require_positive, require_seed
 from tongyin.formats.data import Data, as_sources, is_path
 from tongyin.formats.files import StrPath, as_paths
 from tongyin.formats.synonyms import Synonyms, read_synonyms
@@ -45,6 +45,7 @@ def pretrain(
     synonyms: StrPath | None = None,
     synonyms_encoding: str | None = None,
     base: StrPath = DEFAULT_BASE,
+    from_scratch: str | None = None,
     language: str | None = None,
     steps: int | None = None,
     minutes: float | None = None,
@@ -58,15 +59,20 @@ def pretrain(
     """Continue pretraining `base` on files, folders or tables of text, and save it in the folder `out`.
 
     The arguments are those of `tongyin pretrain`. With no `steps`, `minutes` or `epochs`, it reads the corpus once.
+    With `from_scratch`, a BERT of that size starts from random weights, and only the vocabulary is that of `base`.
     """
     require_positive(steps=steps, minutes=minutes, epochs=epochs, batch_size=batch_size, learning_rate=learning_rate)
     require_seed(seed)
     if sum(limit is not None for limit in (steps, minutes, epochs)) > 1:
         raise TongyinError("Give only one of --steps, --minutes and --epochs.")
-    require_extra("train", "torch", "transformers", "pydantic", "tensorboardX")
+    require_extra("train", "torch", "transformers", "pydantic", "tensorboardX", "loky")
+    from tongyin.training.pretrain.from_scratch import SIZES
     from tongyin.training.pretrain.recipe_files import read_recipe
 
     options = {"learning_rate": learning_rate, "batch_size": batch_size, "cpu_batch_size": batch_size}
+    if from_scratch is not None:
+        require_choice("--from-scratch", from_scratch, SIZES)
+        options["new_weights_rate_factor"] = 1.0  # all of them are new
     plan = read_recipe(recipe).model_copy(update={key: value for key, value in options.items() if value})
     sources = as_sources(corpus)
     folder = check_out(out, *corpus_files(sources), synonyms, *str(recipe).split("+"), base=base)
@@ -81,7 +87,7 @@ def pretrain(
         recipe=plan, base=base_folder, language=language, corpus=sources, encoding=encoding, synonyms=similar,
         steps=steps, minutes=minutes, epochs=epochs, seed=seed, processes=processes,
         corpus_digest=_digest_of_corpus(sources) if processes.is_first else "",
-        hub_name=None if Path(base).is_dir() else str(base),
+        from_scratch=from_scratch, hub_name=None if from_scratch or Path(base).is_dir() else str(base),
     )  # fmt: skip
     # The first process alone checks, and writes.
     guard = workspace(folder, _identity(job, synonyms), resume, *sources) if processes.is_first else None
@@ -99,7 +105,7 @@ def _identity(job: "RecipeRun", synonyms: StrPath | None) -> Identity:
     inputs = {
         "corpus": job.corpus_digest,
         "synonyms": digest_of_files(as_paths(synonyms or ())),
-        "base weights": digest_of_model(job.base),
+        "base weights": f"random and {job.from_scratch}" if job.from_scratch else digest_of_model(job.base),
     }
     options = {name: getattr(job, name) for name in ("encoding", "language", "steps", "minutes", "epochs", "seed")}
     return {"command": "pretrain", **inputs, **flattened(job.recipe.what_is_learnt()), **options}

@@ -1,7 +1,6 @@
 """Run a checked recipe on a corpus, and measure what it learnt on held-out text."""
 
 import logging
-import shutil
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
@@ -14,13 +13,13 @@ import numpy as np
 import torch
 from tensorboardX import SummaryWriter
 
-from tongyin.corpus.documents import read_documents
+from tongyin.corpus.documents import corpus_files, read_documents
 from tongyin.encoding.markers import MARKER_TOKENS, markers_for
 from tongyin.encoding.tokens import Tokenizer
 from tongyin.encoding.vocabulary import missing_characters, tokens_to_add
 from tongyin.evaluation.model_card import write_card
 from tongyin.formats.data import Data
-from tongyin.formats.outputs import Output, sync
+from tongyin.formats.outputs import sync
 from tongyin.formats.synonyms import Synonyms
 from tongyin.model.growth import grow
 from tongyin.model.hardware import Hardware
@@ -31,18 +30,21 @@ from tongyin.storage.checksums import seal
 from tongyin.storage.identity import digest
 from tongyin.storage.layout import CURVES, KEPT_STEP
 from tongyin.storage.manifest import Manifest, reading
-from tongyin.storage.workspace import CORPUS_KEY, Workspace
+from tongyin.storage.workspace import Workspace
 from tongyin.training.engine.loop import Loop, Schedule
 from tongyin.training.engine.prefetch import default_workers, prefetched
 from tongyin.training.engine.processes import Processes
 from tongyin.training.pretrain.batches import Batch, SeededSequence
+from tongyin.training.pretrain.corpus_cache import cached_corpus
+from tongyin.training.pretrain.from_scratch import POSITIONS, random_network
 from tongyin.training.pretrain.objectives import OBJECTIVES, Objective
 from tongyin.training.pretrain.recipe import Recipe
-from tongyin.training.pretrain.sequences import LEAST_HELD_OUT, Sequences, write_sequences
+from tongyin.training.pretrain.sequences import LEAST_HELD_OUT, VERSION, Sequences, describe_cuts, write_sequences
 
 log = logging.getLogger(__name__)
 
 STEPS_BETWEEN_SPEEDS, STEPS_BETWEEN_VALIDATIONS = 50, 200
+MARKERS_PER_TOKEN = 0.63  # Chinese words have 1.6 characters
 
 
 class _Speed:
@@ -68,7 +70,8 @@ class RecipeRun:
     epochs: int | None
     seed: int
     processes: Processes
-    corpus_digest: str = ""
+    corpus_digest: str
+    from_scratch: str | None = None  # a size. Only the vocabulary is then the base's
     hub_name: str | None = None  # of the base, for the model card
 
     def run(self, space: Workspace) -> None:
@@ -141,15 +144,24 @@ class RecipeRun:
     def _load(self, space: Workspace) -> tuple[LanguageNetwork, Tokenizer, Sequences]:
         with reading(self.base):
             original = Tokenizer.load(self.base)
-        network, corpus = load_base(self.base, need_token_head=True), space.corpus
+        # Before the corpus, so that a base that cannot be used is refused at once.
+        network = None if self.from_scratch else load_base(self.base, need_token_head=True)
         if self.processes.is_first and not space.checkpoint.exists():
-            self._write_corpus(original, network.bert.config.max_position_embeddings, corpus)
+            self._write_corpus(original, network.positions if network else POSITIONS, space.corpus)
         self.processes.wait_for_preparation()
         with reading(space.folder):
-            tokenizer, sequences = Tokenizer.load(corpus), Sequences(corpus, self.seed)
-        counts = dict(zip(tokenizer.vocabulary, sequences.counts.tolist(), strict=True))
-        grow(network, original, tokenizer, get_language(self.language), counts)
-        if markers := markers_for(tokenizer, self.language, self.recipe.markers.kind):
+            tokenizer, sequences = Tokenizer.load(space.corpus), Sequences(space.corpus, self.seed)
+        markers = markers_for(tokenizer, self.language, self.recipe.markers.kind)
+        if network is None:
+            counts = sequences.counts.astype(np.float64)
+            if markers:
+                marked = (1 - self.recipe.markers.unmarked) * counts.sum()
+                counts[markers.ids] = MARKERS_PER_TOKEN * marked / len(markers.ids)
+            network = random_network(str(self.from_scratch), tokenizer, counts, self.seed)
+        else:
+            of_token = dict(zip(tokenizer.vocabulary, sequences.counts.tolist(), strict=True))
+            grow(network, original, tokenizer, get_language(self.language), of_token)
+        if markers:
             network.share_positions(markers.ids if self.recipe.markers.positions == "shared" else None)
         network.gradient_checkpointing = self.recipe.gradient_checkpointing
         for module in network.modules():
@@ -160,27 +172,24 @@ class RecipeRun:
     def _write_corpus(self, original: Tokenizer, positions: int, folder: Path) -> None:
         # Markers come on top of the length, so that recipes with and without them read the same text in a step.
         length = min(self.recipe.sequence_length - 2, (positions - 2) // (1 + self.recipe.has_markers))
-        settings = self.encoding, length, self.seed, self.recipe.markers.kind, self.recipe.grow_vocabulary
-        key = digest([self.corpus_digest, list(original.vocabulary), *settings])
-        if (folder / CORPUS_KEY).exists() and (folder / CORPUS_KEY).read_bytes() == key.encode():
-            log.info("Using the corpus that an earlier run tokenised.")
-        else:
-            shutil.rmtree(folder, ignore_errors=True)
-            self._tokenise(original, length, folder)
-            Output(folder / CORPUS_KEY).write_text(key)
+        markers = [token for token in MARKER_TOKENS[self.recipe.markers.kind] if token not in original.ids]
+        tokenizer = original.extended(markers)
+        suffixes = [path.suffixes for path in corpus_files(self.corpus)]  # they decide how a file is read
+        text = self.corpus_digest, suffixes, self.encoding
+        key = digest([VERSION, text, tokenizer.arguments(), length, self.recipe.grow_vocabulary]).partition(":")[2]
+        cached_corpus(key, partial(self._tokenise, tokenizer, length), folder)
+        log.info(describe_cuts(folder))
         for path in folder.iterdir():
             sync(path)
             seal(path)
 
-    def _tokenise(self, original: Tokenizer, length: int, folder: Path) -> None:
+    def _tokenise(self, tokenizer: Tokenizer, length: int, folder: Path) -> None:
         log.info("Reading the corpus.")
-        added = [token for token in MARKER_TOKENS[self.recipe.markers.kind] if token not in original.ids]
         if self.recipe.grow_vocabulary:
-            missing = missing_characters(read_documents(self.corpus, self.encoding), original)
+            missing = missing_characters(read_documents(self.corpus, self.encoding), tokenizer)
             log.info("Adding %d characters to the vocabulary.", len(missing))
-            added += tokens_to_add(missing, original)
-        tokenizer = original.extended(added)
-        write_sequences(read_documents(self.corpus, self.encoding), tokenizer, length, folder, self.seed)
+            tokenizer = tokenizer.extended(tokens_to_add(missing, tokenizer))
+        write_sequences(read_documents(self.corpus, self.encoding), tokenizer, length, folder)
         tokenizer.save(folder)
 
     def _seeded(self, sequence_at: Callable[[int], np.ndarray], size: int, turn: int) -> list[SeededSequence]:
@@ -204,6 +213,7 @@ class RecipeRun:
         save_network(objective.network, folder)
         objective.tokenizer.save(folder)
         record = {"recipe": self.recipe.model_dump(), "base": self.hub_name, "seed": self.seed, **outcome}
+        record |= {"from_scratch": self.from_scratch} if self.from_scratch else {}
         losses = {f"{name}_loss": loss for name, loss in outcome["held_out"].items()}
         Manifest(
             task=None,

@@ -1,59 +1,116 @@
 """A corpus as sequences of token ids. They and their index stay on disk, so memory does not grow with the corpus."""
 
 import heapq
-import logging
+import multiprocessing
+from collections import deque
 from collections.abc import Iterable, Iterator
+from concurrent.futures import Future
 from hashlib import blake2b
+from itertools import chain, islice
 from math import ceil
 from pathlib import Path
 from random import Random
+from typing import NamedTuple
 
 import numpy as np
+from loky import ProcessPoolExecutor, cpu_count
 from safetensors.numpy import load_file, save
 
 from tongyin.encoding.tokens import Tokenizer
 from tongyin.encoding.windows import ranges
 from tongyin.errors import TongyinError
 
-log = logging.getLogger(__name__)
-
 # Sequences: 5% of a small corpus up to the least, and then 0.5% up to the most.
 HELD_OUT_SHARES, LEAST_HELD_OUT, MOST_HELD_OUT = (0.05, 0.005), 64, 512
 DOCUMENTS_SAMPLED = 512
+CHARACTERS_IN_A_PART, PARTS_WORTH_WORKERS = 400_000, 4
+SUMMARY = "summary.safetensors"
+# Raise it when the same text would be read, tokenised or cut otherwise, so that no cached corpus outlives the change.
+VERSION = 1
 
 
-def write_sequences(documents: Iterable[list[str]], tokenizer: Tokenizer, length: int, folder: Path, seed: int) -> None:
+class _Tokenised(NamedTuple):
+    """Some documents that follow one another."""
+
+    lines: int
+    sequences: list[int]  # of each document
+    lengths: np.ndarray  # of each sequence
+    ids: np.ndarray
+
+
+def write_sequences(documents: Iterable[list[str]], tokenizer: Tokenizer, length: int, folder: Path) -> None:
     """No sequence crosses from one document into another, and no held-out document is trained on."""
     folder.mkdir(exist_ok=True)
-    counts, random = np.zeros(len(tokenizer.vocabulary), dtype=np.int64), Random(seed)
+    # The same documents are held out whatever a run's seed, so that the losses of two runs compare.
+    counts, random = np.zeros(len(tokenizer.vocabulary), dtype=np.int64), Random(0)
     sample: list[tuple[float, int, int]] = []
-    sequences = end = line_count = document_count = 0
+    sequences = end = lines = document_count = 0
     with (folder / "tokens").open("wb") as tokens, (folder / "ends").open("wb") as ends:
         ends.write(np.int64(0).tobytes())
-        for lines in documents:
-            first, line_count, document_count = sequences, line_count + len(lines), document_count + 1
-            for ids in _cut((tokenizer.tokenize(line).ids.astype(np.int32) for line in lines), length):
-                sequences, end = sequences + 1, end + len(ids)
-                tokens.write(ids.tobytes())
-                ends.write(np.int64(end).tobytes())
-                np.add.at(counts, ids, 1)
-            if sequences > first:
+        for part in _on_every_core(documents, tokenizer, length):
+            tokens.write(part.ids.tobytes())
+            ends.write((end + part.lengths.cumsum()).tobytes())
+            counts += np.bincount(part.ids, minlength=len(counts))
+            end, lines, document_count = end + len(part.ids), lines + part.lines, document_count + len(part.sequences)
+            for own in filter(None, part.sequences):
                 keep = heapq.heappush if len(sample) < DOCUMENTS_SAMPLED else heapq.heappushpop
-                keep(sample, (random.random(), first, sequences))
+                keep(sample, (random.random(), sequences, sequences + own))
+                sequences += own
     if not sequences:
         raise TongyinError("The corpus holds no text.")
-    log.info(
-        "The corpus has %s lines in %s documents, cut into %s sequences of %.0f tokens on average.",
-        f"{line_count:,}", f"{document_count:,}", f"{sequences:,}", end / sequences,
-    )  # fmt: skip
     held_out = _hold_out([range(start, stop) for _, start, stop in sorted(sample)], sequences)
     summary = {"counts": counts, "held_out": np.array(held_out, dtype=np.int64), "size": np.array([sequences])}
-    (folder / "summary.safetensors").write_bytes(save(summary))
+    summary |= {"lines": np.array([lines]), "documents": np.array([document_count])}
+    (folder / SUMMARY).write_bytes(save(summary))
+
+
+def describe_cuts(folder: Path) -> str:
+    summary = load_file(folder / SUMMARY)
+    lines, documents, sequences = (int(summary[name][0]) for name in ("lines", "documents", "size"))
+    return (
+        f"The corpus has {lines:,} lines in {documents:,} documents, "
+        f"cut into {sequences:,} sequences of {summary['counts'].sum() / sequences:.0f} tokens on average."
+    )
+
+
+def _on_every_core(documents: Iterable[list[str]], tokenizer: Tokenizer, length: int) -> Iterator[_Tokenised]:
+    """In order. Only two parts for each core are read ahead, which keeps memory flat."""
+    parts, cores = _parts(documents), cpu_count()
+    first = list(islice(parts, PARTS_WORTH_WORKERS))
+    if len(first) < PARTS_WORTH_WORKERS or cores == 1 or multiprocessing.current_process().daemon:
+        yield from (_tokenise(part, tokenizer, length) for part in chain(first, parts))
+        return
+    # loky's workers do not run the caller's script again, so it needs no `__main__` guard on any system.
+    with ProcessPoolExecutor(cores) as workers:
+        pending: deque[Future[_Tokenised]] = deque()
+        for part in chain(first, parts):
+            pending.append(workers.submit(_tokenise, part, tokenizer, length))
+            if len(pending) > 2 * cores:
+                yield pending.popleft().result()
+        yield from (each.result() for each in pending)
+
+
+def _parts(documents: Iterable[list[str]]) -> Iterator[list[list[str]]]:
+    part, characters = list[list[str]](), 0
+    for lines in documents:
+        part.append(lines)
+        if (characters := characters + sum(map(len, lines))) >= CHARACTERS_IN_A_PART:
+            yield part
+            part, characters = [], 0
+    if part:
+        yield part
+
+
+def _tokenise(documents: list[list[str]], tokenizer: Tokenizer, length: int) -> _Tokenised:
+    cut = [list(_cut((tokenizer.tokenize(line).ids.astype(np.int32) for line in lines), length)) for lines in documents]
+    sequences = list(chain.from_iterable(cut))
+    lengths, ids = np.array(list(map(len, sequences)), np.int64), np.concatenate([np.empty(0, np.int32), *sequences])
+    return _Tokenised(sum(map(len, documents)), list(map(len, cut)), lengths, ids)
 
 
 class Sequences:
     def __init__(self, folder: Path, seed: int) -> None:
-        summary = load_file(folder / "summary.safetensors")
+        summary = load_file(folder / SUMMARY)
         self._folder, self._seed, self.counts = folder, seed, summary["counts"]
         held = summary["held_out"]
         self._size = int(summary["size"][0]) - len(held)

@@ -1,0 +1,180 @@
+"""Test the three papers' claims on a small BERT: pretrain each row from scratch, and fine-tune it with three seeds.
+
+Finished runs are kept in --out, so a stopped study goes on where it was. It ends by printing the tables of
+docs/papers.md.
+"""
+
+import json
+import multiprocessing
+import os
+import time
+from argparse import Namespace
+from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import tongyin
+from benchmarks.datasets.suites import THESAURUS, THESAURUS_ENCODING, Suite
+from benchmarks.harness import parser, tally
+from benchmarks.papers.claims import print_claims, print_scores, read_scores, scores_path
+from benchmarks.papers.study_data import write_cantonese_corpora, write_task
+from tongyin.defaults import DEFAULT_BASE
+from tongyin.formats.outputs import Output
+from tongyin.storage.layout import MANIFEST
+from tongyin.tasks.datasets import read_dataset
+
+SEEDS = range(3)
+SMALL_RUN = """
+sequence_length = 128
+batch_size = 64
+learning_rate = 1e-3
+new_weights_rate_factor = 1
+weight_decay = 0.01
+adam_epsilon = 1e-6
+"""
+
+
+@dataclass(frozen=True)
+class Base:
+    recipe: str
+    changes: str = ""
+    corpus: str = "mandarin"
+    continues: str | None = None  # another base, or else it starts from scratch
+
+
+# PmBERT's controls mask as much as it does, so that the rows differ in pinyin alone.
+BASES = {
+    "no pretraining": Base("bert"),
+    "markbert+pmbert": Base("markbert+pmbert"),
+    "markbert": Base("markbert"),
+    "markbert without detection": Base("markbert", "detection.swapped = 0"),
+    "whole words": Base("bert", "masking.whole_words = 0.5"),
+    "masked LM": Base("bert", "masking.rate = 0.45"),
+    "confusion set": Base("pmbert", 'sound.use = "confusion set"'),
+    "pmbert": Base("pmbert"),
+    "pmbert with tones": Base("pmbert", 'sound.representation = "syllable+tone"'),
+    "more Mandarin": Base("cantonese", corpus="control", continues="masked LM"),
+    "cantonese": Base("cantonese", corpus="everyday", continues="masked LM"),
+    "all three": Base("markbert+pmbert+cantonese", corpus="everyday", continues="masked LM"),
+}
+# A row is a base fine-tuned with --plain. This one is also given --markers.
+MARKED_CONTROL = "whole words, then markers"
+_PINYIN = ("masked LM", "confusion set", "pmbert", "pmbert with tones", "markbert+pmbert")
+_MARKERS = ("whole words", MARKED_CONTROL, "markbert without detection", "markbert")
+_CANTONESE = ("more Mandarin", "cantonese", "all three")
+
+
+@dataclass(frozen=True)
+class Tuning:
+    rows: tuple[str, ...]
+    epochs: int
+    batch_size: int
+    learning_rate: float = 5e-4
+    language: str = "cmn"
+
+
+TASKS = {
+    "msra": Tuning(("no pretraining", *_PINYIN, *_MARKERS), 10, 64),
+    "smp2017": Tuning(("no pretraining", *_PINYIN), 15, 32),
+    "tnews": Tuning(("no pretraining", *_MARKERS), 5, 64),
+    "openrice": Tuning(("no pretraining", *_CANTONESE), 10, 16, language="yue"),
+    "lihkg": Tuning(("no pretraining", *_CANTONESE), 10, 16, language="yue"),
+}
+
+
+def base_of(row: str) -> str:
+    return "whole words" if row == MARKED_CONTROL else row
+
+
+def pretrain(name: str, corpus: Path, options: Namespace) -> None:
+    base, folder = BASES[name], options.out / "bases" / name
+    folder.parent.mkdir(exist_ok=True)
+    recipe = folder.with_name(f"{name.replace('+', ' and ')}.toml")
+    workers = f"workers = {options.loaders}"
+    Output(recipe).write_text(f'extends = "{base.recipe}"{SMALL_RUN}{workers}\n{base.changes}\n')
+    is_random = name == "no pretraining"  # one step too small to change a weight
+    tongyin.pretrain(
+        corpus, folder, recipe=recipe, resume=True,
+        base=folder.with_name(base.continues) if base.continues else options.base,
+        from_scratch=None if base.continues else options.size,
+        steps=1 if is_random else None, epochs=None if is_random else options.epochs,
+        learning_rate=1e-12 if is_random else None,
+        synonyms=options.data / THESAURUS if "markbert" in base.recipe and not base.changes else None,
+        synonyms_encoding=THESAURUS_ENCODING,
+    )  # fmt: skip
+
+
+def fine_tune(row: str, task: str, seed: int, suite: Suite, out: Path) -> None:
+    tuning = TASKS[task]
+    with TemporaryDirectory() as scratch:
+        tongyin.train(
+            suite.train, Path(scratch, "model"), dev=suite.dev, base=out / "bases" / base_of(row), plain=True,
+            markers=True if row == MARKED_CONTROL else None, language=tuning.language, epochs=tuning.epochs,
+            batch_size=tuning.batch_size, learning_rate=tuning.learning_rate, seed=seed,
+        )  # fmt: skip
+        keep_scores(Path(scratch, "model"), suite, scores_path(out, row, task, seed))
+
+
+def keep_scores(folder: Path, suite: Suite, path: Path) -> None:
+    """Each test's score, and then its score on each bootstrap sample, which is the same sample for every model."""
+    model, tests = tongyin.load(folder), {}
+    for title, test in suite.tests.items():
+        scores = tally(model, read_dataset(test).examples)
+        metric = "accuracy" if "accuracy" in scores.metrics else scores.headline
+        tests[title] = [round(100 * float(each), 2) for each in (scores.score(metric), *scores.resampled(metric, 0))]
+    path.parent.mkdir(exist_ok=True)
+    training = json.loads((folder / MANIFEST).read_text(encoding="utf-8"))["training"]
+    Output(path).write_text(json.dumps({"tests": tests, "training": training}))
+
+
+def run(options: Namespace) -> None:
+    """Each run starts when the base that it needs is there."""
+    out, tasks = options.out, {name: TASKS[name] for name in options.tasks}
+    tunings = [(row, task, seed) for seed in SEEDS for task, tuning in tasks.items() for row in tuning.rows]
+    tunings = [each for each in tunings if not scores_path(out, *each).exists()]
+    needed = {base_of(row) for row, _, _ in tunings}
+    bases = [name for name in BASES if name in needed or name in {BASES[each].continues for each in needed}]
+    corpora = {"mandarin": options.corpus or options.data / "mandarin-text"}
+    if any(BASES[name].continues for name in bases):
+        corpora |= write_cantonese_corpora(options.data, corpora["mandarin"], out)
+    os.environ["OMP_NUM_THREADS"], started = "1", time.monotonic()
+    with ProcessPoolExecutor(options.jobs, multiprocessing.get_context("spawn")) as pool:
+        running: dict[Future[None], str] = {}
+
+        def start_after(finished: str | None) -> None:
+            for name in (name for name in bases if BASES[name].continues == finished):
+                running[pool.submit(pretrain, name, corpora[BASES[name].corpus], options)] = name
+            for row, task, seed in (each for each in tunings if base_of(each[0]) == finished):
+                running[pool.submit(fine_tune, row, task, seed, suites[task], out)] = f"{row}, {task}, seed {seed}"
+
+        start_after(None)
+        suites = {task: write_task(task, options.data, out / "tasks") for task in {task for _, task, _ in tunings}}
+        while running:
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                name, error = running.pop(future), future.exception()
+                print(f"{time.monotonic() - started:.0f} s: {name}", f"failed: {error!r}" if error else "", flush=True)
+                if not error:
+                    start_after(name)
+
+
+def main() -> None:
+    arguments = parser(__doc__)
+    arguments.add_argument("--size", default="small", help="as pretrain's --from-scratch")
+    arguments.add_argument("--epochs", type=int, default=3, help="of pretraining")
+    arguments.add_argument("--corpus", type=Path, help="in place of the data folder's mandarin-text")
+    arguments.add_argument("--base", default=DEFAULT_BASE, help="for its vocabulary")
+    arguments.add_argument("--tasks", nargs="+", choices=TASKS, default=list(TASKS))
+    arguments.add_argument("--jobs", type=int, default=os.cpu_count(), help="runs at a time, on a core each")
+    arguments.add_argument("--loaders", type=int, default=0, help="workers of each pretraining run; 2 suits a GPU")
+    options = arguments.parse_args()
+    options.out = options.out / f"study-{options.size}-{options.epochs}"
+    options.out.mkdir(parents=True, exist_ok=True)
+    run(options)
+    scores = read_scores(options.out, {task: tuning.rows for task, tuning in TASKS.items()}, SEEDS)
+    print_claims(scores)
+    print_scores(scores)
+
+
+if __name__ == "__main__":
+    main()

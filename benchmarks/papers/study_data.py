@@ -1,0 +1,75 @@
+"""The corpora and tasks of the study, written once into its folder."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import accumulate, takewhile
+from pathlib import Path
+from random import Random
+
+import tongyin
+from benchmarks.datasets.suites import PYCORRECTOR, SUITES, Suite, homophone_list
+from tongyin.corpus.documents import read_documents
+from tongyin.formats.conll import Sentence, write_conll
+from tongyin.formats.outputs import Output
+from tongyin.formats.tables.writing import write_table
+from tongyin.tasks.datasets import read_dataset
+from tongyin.tasks.examples import Example
+from tongyin.text.script import traditional
+
+TRAIN_EXAMPLES, DEV_EXAMPLES = 10_000, 1000
+NOISE = {"20%": 0.2, "50%": 0.5}
+LINES_IN_A_DOCUMENT = 50
+
+
+def write_cantonese_corpora(data: Path, mandarin: Path, out: Path) -> dict[str, Path]:
+    """Everyday Cantonese, and as much Mandarin. Both are traditional, so that neither gains by its script alone."""
+    paths = {name: out / f"{name}.txt" for name in ("everyday", "control")}
+    if all(path.exists() for path in paths.values()):
+        return paths
+    sources: list[str | Path] = [data / "cantonese-sentences", "ctcpc", "hkcancor", "cantomap"]
+    tongyin.build_corpus(sources, cleaned := out / "cleaned.txt", language="yue", script="traditional")
+    everyday, others = list(_lines(cleaned)), list(_lines(mandarin))
+    Random(0).shuffle(others)
+    size = sum(map(len, everyday))
+    enough = sum(1 for _ in takewhile(lambda total: total <= size, accumulate(map(len, others))))
+    for path, lines in zip(paths.values(), (everyday, list(map(traditional, others[:enough]))), strict=True):
+        # In blocks, so that both are cut into sequences of about one length.
+        starts = range(0, len(lines), LINES_IN_A_DOCUMENT)
+        Output(path).write_text("\n\n".join("\n".join(lines[at : at + LINES_IN_A_DOCUMENT]) for at in starts))
+    return paths
+
+
+def _lines(corpus: Path) -> Iterator[str]:
+    return (line for document in read_documents([corpus]) for line in document)
+
+
+def write_task(name: str, data: Path, out: Path) -> Suite:
+    """MSRA and TNEWS are cut down to 10,000 examples, with dev data from the rest."""
+    (folder := out / name).mkdir(parents=True, exist_ok=True)
+    suite = SUITES[name](data, folder)
+    if name == "smp2017":
+        return replace(suite, tests={title: suite.tests[title] for title in ("Clean", *NOISE)})
+    if name not in ("msra", "tnews"):
+        return suite
+    suffix = ".conll" if name == "msra" else ".csv"
+    train, dev, test = (folder / f"{split}{suffix}" for split in ("train", "dev", "test"))
+    noisy = {title: folder / f"test-{rate}{suffix}" for title, rate in NOISE.items() if name == "msra"}
+    if not all(path.exists() for path in (train, dev, test, *noisy.values())):
+        tested, seen = (
+            read_dataset(path, columns=suite.columns).examples for path in (suite.tests["Clean"], suite.train)
+        )
+        test_texts = {example.text for example in tested}
+        distinct = list({example.text: example for example in seen if example.text not in test_texts}.values())
+        drawn = Random(0).sample(distinct, TRAIN_EXAMPLES + DEV_EXAMPLES)
+        for path, examples in ((train, drawn[:TRAIN_EXAMPLES]), (dev, drawn[TRAIN_EXAMPLES:]), (test, tested)):
+            _write(path, examples)
+        for title, path in noisy.items():
+            tongyin.noise(test, path, rate=NOISE[title], confusions=homophone_list(data / PYCORRECTOR, 3, folder))
+    return Suite(train, dev, {"Clean": test, **noisy})
+
+
+def _write(path: Path, examples: Iterable[Example]) -> None:
+    if path.suffix == ".conll":
+        write_conll(Output(path), [Sentence(0, each.text, list(each.spans)) for each in examples], "BIO")
+    else:
+        write_table(Output(path), ["text", "label"], [{"text": each.text, "label": each.label} for each in examples])
