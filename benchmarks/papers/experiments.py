@@ -19,7 +19,7 @@ import tongyin
 from benchmarks.datasets.suites import PYCORRECTOR, SUITES, Suite, homophone_list
 from benchmarks.harness import parser, print_header, print_row, score
 from benchmarks.papers.baselines import TUNINGS
-from benchmarks.papers.tables import ROBUST, TABLES, Row, Table
+from benchmarks.papers.tables import TABLES, Row, Table
 from tongyin.defaults import DEFAULT_BASE
 from tongyin.formats.outputs import Output
 from tongyin.noising.confusions import read_confusions
@@ -73,19 +73,6 @@ def fine_tuned(base: Path, row: Row, data: Dataset, dev: list[Example], epochs: 
     return tongyin.Model(tuning.manifest({}), tuning.labeller(network))
 
 
-def robust(base: Path, row: Row, data: Dataset, dev: list[Example], epochs: int | None, seed: int) -> tongyin.Model:
-    def as_row(example: Example) -> dict[str, object]:
-        if data.task.name == "ner":
-            entities = [dict(zip(("start", "end", "label"), span, strict=True)) for span in example.spans]
-            return {"text": example.text, "entities": entities}
-        return {"text": example.text, "label": example.label} | ({"text_pair": example.pair} if example.pair else {})
-
-    rows, dev_rows = ([as_row(example) for example in part] for part in (data.examples, dev))
-    with TemporaryDirectory() as scratch:
-        out = Path(scratch) / "model"
-        return tongyin.train(rows, out, dev=dev_rows, base=base, markers=row.markers, epochs=epochs, seed=seed)
-
-
 def with_noise(examples: list[Example], noise: Noise, rate: float) -> list[Example]:
     random = Random(0)
     return [example.with_noise(noise, rate, random)[0] for example in examples]
@@ -107,8 +94,9 @@ def run_cell(table: Table, row: Row, suite: Suite, base: Path, options: Namespac
     for rate in table.rates:
         if model is None or table.trains_on_noise:
             noisy = (with_noise(part, Noise(), rate * table.trains_on_noise) for part in (data.examples, dev))
-            train = robust if row.tuning == ROBUST else fine_tuned
-            model = train(base, row, replace(data, examples=next(noisy)), next(noisy), options.epochs, options.seed)
+            model = fine_tuned(
+                base, row, replace(data, examples=next(noisy)), next(noisy), options.epochs, options.seed
+            )
         fixed = suite.tests.get(f"{rate:.0%}")
         test = read(fixed).examples if fixed else with_noise(read(suite.tests["Clean"]).examples, listed, rate)
         scores.append(score(model, test, table.class_metric))

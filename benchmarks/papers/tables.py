@@ -1,8 +1,6 @@
 """Each table of the two papers as rows, data sets and noise rates. A row is a recipe with one line changed."""
 
-from dataclasses import dataclass, replace
-
-ROBUST = "robust"  # fine-tuning as `train` does by default, beside the papers' ways in baselines.py
+from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
@@ -37,14 +35,6 @@ _MARKBERT_ROWS = {
     "MarkBERT by part of speech": _recipe("markbert", 'markers.kind = "part of speech"'),
 }
 _CLUE = ("tnews", "iflytek", "afqmc", "ocnli", "wsc", "csl")
-_SHARED = 'markers.positions = "shared"'
-_COMBINED = {
-    "BERT continued": _recipe("bert"),
-    **PMBERT,
-    **MARKBERT,
-    "Both": _recipe("markbert+pmbert"),
-    "Both, shared positions": _recipe("markbert+pmbert", _SHARED),
-}
 
 TABLES = {
     "pmbert-2": Table(
@@ -88,9 +78,5 @@ TABLES = {
         ("msra", "ontonotes", *_CLUE[:3]),
         (0,),
         "accuracy",
-    ),
-    "combined": Table(_COMBINED, ("smp2017", "msra-1500"), (0, 0.2, 0.5)),
-    "combined-robust": Table(
-        {title: replace(row, tuning=ROBUST) for title, row in _COMBINED.items()}, ("msra-1500",), (0, 0.2, 0.5)
     ),
 }
