@@ -36,7 +36,7 @@ CLAIMS = [
     Claim("It beats markers that come only in fine-tuning", "markbert", "whole words, then markers", "Clean", 1,
           {"msra": _UNTESTED, "tnews": _UNTESTED}),
     Claim("Detecting swapped words helps it", "markbert", "markbert without detection", "Clean", 1,
-          {"msra": _AHEAD, "tnews": _AHEAD}),
+          {"msra": "No figure", "tnews": "No figure"}),
     Claim("Cantonese text beats more Mandarin", "cantonese", "more Mandarin", "Clean", 1,
           {"openrice": "+1.5", "lihkg": _UNTESTED}),
     Claim("Markers add to PmBERT on clean text", "markbert+pmbert", "pmbert", "Clean", 1,

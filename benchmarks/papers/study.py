@@ -70,16 +70,16 @@ class Tuning:
     rows: tuple[str, ...]
     epochs: int
     batch_size: int
-    learning_rate: float = 5e-4
+    learning_rate: float
     language: str = "cmn"
 
 
 TASKS = {
-    "msra": Tuning(("no pretraining", *_PINYIN, *_MARKERS), 10, 64),
-    "smp2017": Tuning(("no pretraining", *_PINYIN), 15, 32),
-    "tnews": Tuning(("no pretraining", *_MARKERS), 5, 64),
-    "openrice": Tuning(("no pretraining", *_CANTONESE), 10, 16, language="yue"),
-    "lihkg": Tuning(("no pretraining", *_CANTONESE), 10, 16, language="yue"),
+    "msra": Tuning(("no pretraining", *_PINYIN, *_MARKERS), 10, 64, 5e-4),
+    "smp2017": Tuning(("no pretraining", *_PINYIN), 15, 32, 5e-4),
+    "tnews": Tuning(("no pretraining", *_MARKERS), 5, 64, 5e-4),
+    "openrice": Tuning(("no pretraining", *_CANTONESE), 10, 16, 2e-4, "yue"),
+    "lihkg": Tuning(("no pretraining", *_CANTONESE), 10, 16, 5e-4, "yue"),
 }
 
 

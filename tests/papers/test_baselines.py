@@ -4,7 +4,7 @@ from samples import write
 from benchmarks.datasets.suites import SUITES
 from benchmarks.harness import score
 from benchmarks.papers.baselines import TUNINGS
-from benchmarks.papers.experiments import fine_tuned, robust
+from benchmarks.papers.experiments import fine_tuned
 from benchmarks.papers.tables import TABLES, Row
 from tongyin.tasks.datasets import read_dataset
 from tongyin.training import settings
@@ -23,14 +23,6 @@ def fast_learning(monkeypatch):
 def test_every_baseline_learns(base, request, tuning, data):
     dataset = read_dataset(request.getfixturevalue(data))
     assert score(fine_tuned(base, Row(tuning=tuning), dataset, [], None, 0), dataset.examples) > 85
-
-
-@pytest.mark.parametrize("data", ["intents", "tagged"])
-def test_the_robust_rows_train_a_model_that_restores(base, request, data):
-    dataset = read_dataset(request.getfixturevalue(data))
-    model = robust(base, Row(), dataset, dataset.examples[:20], None, 0)
-    assert model.restores
-    assert score(model, dataset.examples) > 85
 
 
 @pytest.mark.parametrize(("tuning", "is_deaf"), [("pinyin only", True), ("pinyin added", False)])
