@@ -2,27 +2,41 @@
 
 import json
 import re
-from types import SimpleNamespace
 
 import openpyxl
 
-from tongyin.tasks.correct import Edit, correction_of
+from tongyin import Edit, Model
+from tongyin.correction.config import CorrectorConfig
+from tongyin.correction.corrector import Corrector
+from tongyin.correction.rules import Rules
+from tongyin.storage.manifest import Manifest
+from tongyin.text.terms import Terms
 
 _MISTAKE = re.compile(r"(汽)|(伦)|(?<=图)()(?=馆)|(?<=很)(很)|(?<=上)(?P<swap>海\s?京)")
 
 
-def correct_known(texts):
-    for text in texts:
-        edits = []
-        for found in _MISTAKE.finditer(text):
-            right = found[0][::-1] if found["swap"] else ("气", "论", "书", "")[found.lastindex - 1]
-            others = {"器": 0.05, "": 0.01} if right == "气" else {}
-            edits.append(Edit(*found.span(), found[0], right, 0.9 if right == "气" else 0.7, others))
-        yield correction_of(text, edits)
+def known_edits(text):
+    for found in _MISTAKE.finditer(text):
+        right = found[0][::-1] if found["swap"] else ("气", "论", "书", "")[found.lastindex - 1]
+        others = {"器": 0.05, "": 0.01} if right == "气" else {}
+        yield Edit(*found.span(), found[0], right, 0.9 if right == "气" else 0.7, others)
 
 
-def use_corrector(monkeypatch, stream=correct_known):
-    monkeypatch.setattr("tongyin.documents.correcting.open_corrector", lambda *_, **__: SimpleNamespace(stream=stream))
+def corrector_with(find=known_edits, keep=(), rules=None, **_):
+    """The real corrector, with `find` in place of its language model."""
+
+    class Stubbed(Corrector):
+        def _model_edits(self, texts, protected):
+            return [list(find(text)) for text in texts]
+
+    engine = Stubbed(None, CorrectorConfig(None), Terms(keep), Rules(rules or {}))
+    return Model(Manifest(task="correct", language="cmn", vocabulary_size=0), engine)
+
+
+def use_corrector(monkeypatch, find=known_edits):
+    monkeypatch.setattr(
+        "tongyin.documents.correcting.open_corrector", lambda _, **options: corrector_with(find, **options)
+    )
 
 
 MARKDOWN = r"""---

@@ -3,17 +3,16 @@
 import sys
 
 import pytest
+from document_samples import corrector_with
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tongyin import Hotwords
-from tongyin.documents.rules import Rules
-from tongyin.tasks.correct import correction_of
 from tongyin.tasks.datasets import read_dataset
 from tongyin.text.normalising import comparable
 
 NAMES = Hotwords(["301医院", "1-2号楼", "张伟", "虹桥机场"])
-RULES = Rules({"帐号": "账号", "3": "三"}, ["帐号中心"])
+RULES = corrector_with(lambda _: (), ["帐号中心"], {"帐号": "账号", "3": "三"})
 
 
 def steps(work, text):
@@ -34,7 +33,7 @@ def steps(work, text):
 
 
 def apply_rules(text):
-    return list(RULES.stream([text], lambda texts: (correction_of(each, []) for each in texts)))
+    return RULES.predict(text)
 
 
 def place_slots(text):

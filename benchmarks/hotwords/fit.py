@@ -1,6 +1,6 @@
 """Fit the matcher's numbers on the tuning halves of AISHELL-NER and the Cantonese set, and on CATSLU's training set.
 
-python -m benchmarks.hotwords.fit DATA      # rewrites src/tongyin/hotwords/fitted.toml
+python -m benchmarks.hotwords.fit DATA      # rewrites the confusion matrix and the matcher's weights
 """
 
 import json
@@ -15,10 +15,11 @@ import torch
 
 from benchmarks.hotwords.data import Utterance, aishell, cantonese, catslu, padding, said_names
 from benchmarks.hotwords.trials import Trial, trials
-from tongyin.hotwords.channel import count_confusions, part_confusions
-from tongyin.hotwords.fitted import FITTED_FILE, fitted
+from tongyin.hotwords.fitted import FITTED_FILE
 from tongyin.hotwords.scoring import UNLISTED_ODDS, evidence_of, relations
+from tongyin.noising.recogniser import ErrorCounts
 from tongyin.sound.characters import get_character_sounds
+from tongyin.sound.confusion_matrix import MATRIX_FILE, part_confusions
 
 HEADER = """\
 # Written by benchmarks/hotwords/fit.py. Fitted on recogniser output for AISHELL-1 (Bu et al. 2017) with the labels of
@@ -36,7 +37,7 @@ SHRINKAGE, TABLE_SHRINKAGE, SIBLING_SHRINKAGE = 0.1, 2.0, 1.0
 
 
 def fit_confusions(utterances: Sequence[Utterance], language: str) -> dict[str, dict[str, int]]:
-    syllables = count_confusions({(each.heard, each.said) for each in utterances}, language)
+    syllables = ErrorCounts({(each.heard, each.said) for each in utterances}).syllables(language)
     parts = part_confusions(syllables, get_character_sounds(language))
     ranked = {part: sorted(counts.items(), key=lambda item: (-item[1], item[0])) for part, counts in parts.items()}
     return {part: dict(items[: CONFUSIONS_KEPT[language]]) for part, items in ranked.items()}
@@ -121,29 +122,27 @@ class Problem:
         }
 
 
-def write(numbers: dict[str, Any]) -> None:
+def write(path: Path, tables: dict[str, dict[str, Any]]) -> None:
     lines = [HEADER]
-    for group, tables in numbers.items():
-        for table, values in tables.items():
-            lines.append(f"[{group}.{table}]")
-            for key, value in values.items():
-                is_table = isinstance(value, dict)
-                lines.append(f"{key} = {json.dumps(value, separators=(', ', ' = ')) if is_table else value}")
-            lines.append("")
-    FITTED_FILE.write_text("\n".join(lines), encoding="utf-8")
-    fitted.cache_clear()
+    for table, values in tables.items():
+        lines.append(f"[{table}]")
+        for key, value in values.items():
+            lines.append(f"{key} = {json.dumps(value, separators=(', ', ' = ')) if isinstance(value, dict) else value}")
+        lines.append("")
+    path.write_text("\n".join(lines), encoding="utf-8")
 
 
 def main(data: Path) -> None:
     sources = [aishell(data, "tune"), catslu(data, "train")]
     mandarin = fit_confusions([each for source in sources for each in source], "cmn")
-    write(fitted() | {"confusions": {"cmn": mandarin, "yue": fit_confusions(cantonese(data, "tune"), "yue")}})
+    write(MATRIX_FILE, {"cmn": mandarin, "yue": fit_confusions(cantonese(data, "tune"), "yue")})
     problem = Problem(
         (trial, weight)
         for each, weight in zip(sources, (1, CATSLU_WEIGHT), strict=True)
         for trial in trials(each, padding(data, without=said_names(each)))
     )
-    write(fitted() | problem.tables_of(problem.solve()))
+    groups = problem.tables_of(problem.solve())
+    write(FITTED_FILE, {f"{group}.{name}": table for group, own in groups.items() for name, table in own.items()})
 
 
 if __name__ == "__main__":

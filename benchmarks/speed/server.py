@@ -24,7 +24,7 @@ import numpy as np
 import tongyin
 from benchmarks.harness import parser, print_header, print_row
 from benchmarks.speed.prediction import exported, sentences
-from tongyin.inference.loading import load_any
+from tongyin.inference.loading import load_parts
 from tongyin.serving import limits
 
 CLIENTS = 32
@@ -142,7 +142,7 @@ def _giving_up(server: Server, request: list[str]) -> None:
 
 
 def measure(folder: Path, texts: list[str], minutes: float) -> None:
-    model = load_any(folder)
+    model = tongyin.Model(*load_parts(folder))
     model.predict(texts[:10])
     started = time.monotonic()
     model.predict(Random(0).sample(texts, len(texts)))

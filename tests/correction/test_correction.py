@@ -122,7 +122,7 @@ def test_the_command_streams_a_file(command, corrector, tmp_path):
     assert command(*arguments) == (0, "开会讨论\n\n今天天汽很好\n")
     first = json.loads(command(*arguments, "--json")[1].splitlines()[0])
     assert list(first) == ["text", "corrected", "edits"]
-    assert list(first["edits"][0]) == ["start", "end", "original", "replacement", "score"]
+    assert list(first["edits"][0]) == ["start", "end", "original", "replacement", "score", "alternatives"]
 
 
 def test_a_terminal_shows_edits_in_colour(corrector):

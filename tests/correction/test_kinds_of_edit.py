@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import tongyin
-from tongyin.correction.edits import EditedText
+from tongyin.correction.edits import Draft
 from tongyin.correction.particles import particle_fits
 from tongyin.correction.passages import passages_of
 from tongyin.correction.ranking import Ranker, has_grounds
@@ -81,10 +81,11 @@ def test_each_text_may_bring_its_own_hot_words(corrector):
 
 
 def test_later_edits_point_into_the_original_text():
-    text = EditedText("找三丰丰开会讨伦", [Edit(1, 1, "", "张张", 1), Edit(3, 4, "丰", "", 1)], np.zeros(8, dtype=bool))
-    assert (text.text, np.flatnonzero(text.kept).tolist()) == ("找张张三丰开会讨伦", [1, 2])
-    text.add([Edit(0, 1, "找", "请", 1), Edit(5, 6, "开", "来", 1), Edit(8, 9, "伦", "论", 1)])
-    assert correction_of(text.original, text.edits).corrected == "请张张三丰来会讨论"
+    draft = Draft("找三丰丰开会讨伦")
+    draft.apply([Edit(1, 1, "", "张张", 1), Edit(3, 4, "丰", "", 1)])
+    assert (draft.text, np.flatnonzero(draft.protected).tolist()) == ("找张张三丰开会讨伦", [1, 2])
+    draft.apply([Edit(0, 1, "找", "请", 1), Edit(5, 6, "开", "来", 1), Edit(8, 9, "伦", "论", 1)])
+    assert draft.correction(0).corrected == "请张张三丰来会讨论"
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import json
 import stat
 
 import pytest
-from document_samples import DOCUMENTS, SRT, correct_known, cues, use_corrector, workbook_cells, write_workbook
+from document_samples import DOCUMENTS, SRT, cues, use_corrector, workbook_cells, write_workbook
 from samples import write
 
 from tongyin import TongyinError
@@ -69,14 +69,17 @@ def test_an_empty_file_stays_empty(corrected, name):
 
 @pytest.mark.parametrize("cause", [KeyboardInterrupt, BrokenPipeError])
 def test_a_run_that_stops_leaves_the_input_as_it_was(tmp_path, monkeypatch, cause):
-    def stopping(texts):
-        yield from correct_known([next(texts), next(texts)])
-        raise cause
+    seen = []
 
-    use_corrector(monkeypatch, stopping)
+    def stop_at_the_third(correction):
+        seen.append(correction)
+        if len(seen) == 3:
+            raise cause
+
+    use_corrector(monkeypatch)
     path = write(tmp_path / "a.txt", "天汽\n" * 5)
     with pytest.raises(cause):
-        correct_file(path, path, review=tmp_path / "page.html")
+        correct_file(path, path, review=tmp_path / "page.html", on_correction=stop_at_the_third)
     assert (list(tmp_path.iterdir()), path.read_text(encoding="utf-8")) == ([path], "天汽\n" * 5)
 
 

@@ -15,7 +15,6 @@ from tongyin import TongyinError
 from tongyin.documents import readings
 from tongyin.documents.correcting import correct_file
 from tongyin.formats.documents import markdown
-from tongyin.tasks.correct import correction_of
 
 
 @pytest.mark.parametrize("name", DOCUMENTS)
@@ -93,7 +92,7 @@ def test_a_row_with_offsets_keeps_its_length(corrected):
 
 def test_context_runs_across_cues_and_groups_of_cues(corrected, monkeypatch):
     read = []
-    use_corrector(monkeypatch, lambda texts: (read.append(text) or correction_of(text, []) for text in texts))
+    use_corrector(monkeypatch, lambda text: read.append(text) or ())
     lines = [f"第{at:02}句的开头和结尾" for at in range(40)]
     corrected("a.srt", cues(*(f"<i>{line}</i>\nin English" for line in lines)))
     assert 1 < len(read) < len(lines) / 2

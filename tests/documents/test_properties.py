@@ -11,14 +11,14 @@ import zipfile
 
 import openpyxl
 import pytest
-from document_samples import DOCUMENTS, correct_known, use_corrector, workbook_cells, write_workbook
+from document_samples import DOCUMENTS, corrector_with, use_corrector, workbook_cells, write_workbook
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from samples import write
 
 from tongyin import TongyinError
+from tongyin.correction.rule_files import read_rules
 from tongyin.documents.correcting import correct_file
-from tongyin.documents.rule_files import read_rules
 
 TEXTS = st.lists(
     st.lists(st.sampled_from([*"天汽伦🎉𠮶a1 ，\",;'\\&<*`[|\u2028", "图馆", "很很好"]), max_size=8).map(
@@ -62,7 +62,7 @@ WRITERS = {
 
 
 def mended(texts):
-    return [correction.corrected for correction in correct_known(texts)]
+    return corrector_with().restore(texts)
 
 
 @few

@@ -3,21 +3,21 @@ from itertools import pairwise
 
 import openpyxl
 import pytest
-from document_samples import correct_known
+from document_samples import corrector_with
 from hypothesis import given
 from hypothesis import strategies as st
 from samples import write
 
+import tongyin
 from tongyin import TongyinError
-from tongyin.documents.rule_files import read_rules
-from tongyin.documents.rules import Rules
+from tongyin.correction.rule_files import read_rules
 from tongyin.noising.confusions import read_confusions
 
 RULES = {"帐号": "账号", "登陆": "登录"}
 
 
 def apply(rules, text, keep=()):
-    return next(Rules(rules, keep).stream([text], correct_known))
+    return corrector_with(rules=rules, keep=keep).predict(text)[0]
 
 
 @pytest.mark.parametrize(
@@ -101,6 +101,11 @@ def test_the_corrector_leaves_what_a_rule_wrote():
     result = apply({"周杰轮": "周杰伦", "嗯": ""}, "嗯周杰轮说天汽好")
     assert result.corrected == "周杰伦说天气好"
     assert [(e.start, e.end, e.score) for e in result.edits] == [(0, 1, 1), (1, 4, 1), (6, 7, 0.9)]
+
+
+def test_rules_work_in_python_and_leave_addresses_alone(base):
+    (result,) = tongyin.correct("帐号见 https://example.com/帐号", model=base, rules=RULES, threshold=1)
+    assert result.corrected == "账号见 https://example.com/帐号"
 
 
 def test_the_longest_term_wins_and_rules_do_not_chain():

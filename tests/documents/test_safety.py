@@ -5,7 +5,7 @@ import stat
 from base64 import b64encode
 
 import pytest
-from document_samples import correct_known, use_corrector
+from document_samples import known_edits, use_corrector
 from samples import write
 
 from tongyin import TongyinError, correct_file
@@ -26,10 +26,9 @@ def mode(path):
 @pytest.mark.parametrize("saved", [f"\n\n{TALK}", TALK.replace("今", "明"), ""])
 @pytest.mark.parametrize("out", ["talk.srt", "other.srt"])
 def test_a_document_that_is_saved_during_the_run_stays_as_saved(talk, monkeypatch, saved, out):
-    def save_meanwhile(texts):
-        for correction in correct_known(texts):
-            write(talk, saved)
-            yield correction
+    def save_meanwhile(text):
+        write(talk, saved)
+        return known_edits(text)
 
     use_corrector(monkeypatch, save_meanwhile)
     with pytest.raises(TongyinError, match="was changed while"):

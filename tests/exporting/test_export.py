@@ -13,7 +13,7 @@ from tongyin import TongyinError
 from tongyin.backends import int8_graph
 from tongyin.exporting import agreement
 from tongyin.exporting import export as exporting
-from tongyin.inference.loading import load_any
+from tongyin.inference.loading import load_parts
 
 TEXTS = ["明天会下鱼吗", "", "好", FILLER * 3, "用USB播放音乐🎉", "我想去深镇旅游", "开会讨伦"]
 
@@ -149,4 +149,4 @@ def test_a_damaged_graph_is_named(int8_classifier, tmp_path, content):
     write(folder / "model.onnx", content)
     (folder / "checksums.json").unlink()
     with pytest.raises(TongyinError, match="damaged"):
-        load_any(folder)
+        load_parts(folder)

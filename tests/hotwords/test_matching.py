@@ -13,6 +13,7 @@ import tongyin
 from tongyin import Hotwords, TongyinError
 from tongyin.correction.hotwords import hotword_edits
 from tongyin.inference.resolver import Resolver
+from tongyin.noising.recogniser import ErrorCounts
 from tongyin.storage.manifest import Manifest
 from tongyin.tasks.correct import correction_of
 from tongyin.text.spans import Span
@@ -178,7 +179,12 @@ def test_a_listed_name_is_not_cut_out_of_a_longer_one():
 
 
 def test_a_recognisers_own_confusions_are_learnt_and_saved(tmp_path):
-    Resolver.fit("cmn", [], Hotwords([{"name": "湖滨苑", "id": "7"}]), [("到西沟村", "到西湖村")] * 5).save(tmp_path)
+    Resolver.fit(
+        "cmn",
+        [],
+        Hotwords([{"name": "湖滨苑", "id": "7"}]),
+        ErrorCounts([("到西沟村", "到西湖村")] * 5).syllables("cmn"),
+    ).save(tmp_path)
     resolver = Resolver.load(tmp_path, Manifest(task="ner", language="cmn", vocabulary_size=1))
     text = tagged("去沟滨苑", Span(1, 4, "LOC"))
     (learnt,), (usual,) = resolver.resolve(text, None), Resolver.fit("cmn", [], None).resolve(text, resolver.hotwords)

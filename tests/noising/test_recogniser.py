@@ -3,7 +3,7 @@ from random import Random
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tongyin.noising.recogniser import RecogniserErrors
+from tongyin.noising.recogniser import ErrorCounts
 from tongyin.text.spans import Span
 
 PAIRS = [
@@ -12,7 +12,7 @@ PAIRS = [
     ("嗯你好啊", "你好啊"),
     ("全然不同的话", "导航到虹桥机场去"),
 ] * 20
-ERRORS = RecogniserErrors(PAIRS)
+ERRORS = ErrorCounts(PAIRS)
 
 
 def test_swapped_dropped_and_added_words_are_learnt():
@@ -21,7 +21,7 @@ def test_swapped_dropped_and_added_words_are_learnt():
     assert written == {
         start + rank + place for start in ("", "嗯") for rank in ("第二个", "二个") for place in ("虹口", "红口")
     }
-    assert ERRORS.confusions(None).weights == {"虹": {"红": 20}}
+    assert ERRORS.confusions().weights == {"虹": {"红": 20}}
 
 
 @given(st.integers(0, 1000), st.integers(0, 3), st.integers(1, 2))

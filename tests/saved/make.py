@@ -21,7 +21,7 @@ from samples import INTENTS, MISSPELT, TAGGED, write, write_intents, write_tagge
 
 import tongyin
 from tongyin.restoration import lexicon, unlisted
-from tongyin.storage.manifest import FORMAT_VERSION
+from tongyin.storage.migrations import FORMAT_VERSION
 
 TEXTS = ["明天会下鱼吗", "播放音乐", "我想去深镇旅游", "明天下午开会讨伦", "", "呼叫章伟。", "选一个"]
 

@@ -9,7 +9,7 @@ from accidents import steps_taken
 
 import tongyin
 from tongyin.noising.confusions import read_confusions
-from tongyin.storage.manifest import FORMAT_VERSION
+from tongyin.storage.migrations import FORMAT_VERSION
 
 
 @pytest.fixture(params=range(1, FORMAT_VERSION + 1))

@@ -11,8 +11,8 @@ import numpy as np
 
 from tongyin.assistant.utterance import DIRECTIONS, Utterance
 from tongyin.assistant.values import parse_value
-from tongyin.hotwords.channel import SAME_SYLLABLE, SoundChannel
 from tongyin.sound.characters import DIRECTION, LETTER, NUMERAL
+from tongyin.sound.confusion_matrix import SAME_SYLLABLE, SoundChannel
 from tongyin.text.numerals import NUMERALS
 from tongyin.text.script import code_points
 

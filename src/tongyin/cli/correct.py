@@ -56,7 +56,8 @@ def correct(
     columns: options.Columns = None,
 ) -> None:
     """Fix wrong, missing and extra characters, in texts or in a whole document. It needs no training."""
-    from tongyin.documents.correcting import correct_file, correct_texts
+    from tongyin.documents.correcting import correct_file
+    from tongyin.inference.correcting import open_corrector
     from tongyin.inference.predictor import as_examples
 
     settings: dict[str, Any] = {
@@ -70,7 +71,8 @@ def correct(
                 "--format is for a document that is written back. Add --out FILE, or --out - to print it."
             )
         examples = read_arguments(text, file, encoding, columns)
-        for correction in correct_texts(as_examples(text) if text else examples, **settings):
+        texts = as_examples(text) if text else examples
+        for correction in open_corrector(**settings).stream(texts):
             show(correction)
         return
     if text or file is None:

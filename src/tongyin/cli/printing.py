@@ -25,9 +25,9 @@ def print_prediction(prediction: "Prediction", as_json: bool, is_for_a_person: b
     elif isinstance(prediction, Correction):
         _print_correction(prediction)
     else:
-        is_for_a_person = is_for_a_person or sys.stdout.isatty()
-        print(*map(on_one_line, _cells(vars(prediction), is_for_a_person)), sep="\t")
-        if is_for_a_person and "commands" in (result := prediction.to_dict()):
+        print(*map(on_one_line, _cells(vars(prediction))), sep="\t")
+        # A pipe gets one line for each text.
+        if (is_for_a_person or sys.stdout.isatty()) and "commands" in (result := prediction.to_dict()):
             commands = ", then ".join(map(_command, result["commands"])) or "no command"
             print(on_one_line(f"  → {commands} (confidence {result['confidence']:.2f})"))
 
@@ -36,15 +36,14 @@ def _command(command: dict[str, Any]) -> str:
     return f"{command['label']}({', '.join(f'{slot}={value}' for slot, value in command['slots'].items())})"
 
 
-def _cells(result: dict[str, Any], is_for_a_person: bool) -> Iterator[str]:
+def _cells(result: dict[str, Any]) -> Iterator[str]:
     yield result["text"]
     yield from filter(None, [result.get("text_pair")])
     if "label" in result:
         yield from (result["label"], f"{result['score']:.3f}")
     yield from (f"{label} ({result['scores'][label]:.3f})" for label in result.get("labels", ()))
     yield from map(_entity, result.get("entities", ()))
-    # Only for a person, so that a program that splits the line finds the cells that it always has.
-    if is_for_a_person and (in_scope := result.get("in_scope")) is not None and in_scope < 0.5:
+    if (in_scope := result.get("in_scope")) is not None and in_scope < 0.5:
         yield f"probably out of scope ({in_scope:.3f})"
 
 

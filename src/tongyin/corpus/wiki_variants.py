@@ -21,7 +21,7 @@ def with_one_variant(page: str, script: str | None, default: str) -> str:
     if "-{" not in page:
         return page
     chosen = script or _script_of(_RULE.sub("", page)) or default
-    return _RULE.sub(lambda rule: _shown(rule[1], chosen), page)
+    return _RULE.sub(lambda rule: _chosen_variant(rule[1], chosen), page)
 
 
 def _script_of(text: str) -> str | None:
@@ -29,7 +29,7 @@ def _script_of(text: str) -> str | None:
     return None if not lead else "traditional" if lead > 0 else "simplified"
 
 
-def _shown(rule: str, script: str) -> str:
+def _chosen_variant(rule: str, script: str) -> str:
     if found := _FLAGS.match(rule):
         flags, rule = set(re.split(r"\s*;\s*", found[1] or "")), rule[found.end() :]
         if flags & _UNSEEN:

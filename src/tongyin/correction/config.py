@@ -9,6 +9,7 @@ from typing import Any
 from tongyin.correction.search import Search
 from tongyin.correction.weights import Weights
 from tongyin.storage.layout import CORRECTOR_FILE
+from tongyin.storage.migrations import migrated_corrector
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class CorrectorConfig:
 
     @classmethod
     def load(cls, folder: Path) -> "CorrectorConfig":
-        content = json.loads((folder / CORRECTOR_FILE).read_text(encoding="utf-8"))
+        content = migrated_corrector(json.loads((folder / CORRECTOR_FILE).read_text(encoding="utf-8")))
         saved = content["weights"]
-        weights = saved and Weights(**saved | {"search": Search(**saved.get("search", {}))})
-        return cls(weights, set(content["phrases"]), content["hotwords"], content.get("slips", {}))
+        weights = saved and Weights(**saved | {"search": Search(**saved["search"])})
+        return cls(weights, set(content["phrases"]), content["hotwords"], content["slips"])

@@ -1,31 +1,33 @@
-"""From texts to corrections: hot words and stand-ins first, then the language model's edits, in rounds."""
+"""From texts to corrections: the user's rules, then hot words and stand-ins, then the language model's edits."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
-from dataclasses import dataclass
-from functools import cached_property, partial
+from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
 from tongyin.backends.protocol import Backend
 from tongyin.correction.candidates import KINDS, Candidate, alternatives_to, best_apart, by_passage
 from tongyin.correction.config import CorrectorConfig
-from tongyin.correction.edits import EditedText, edits_of
+from tongyin.correction.edits import Draft, edits_of
 from tongyin.correction.generation import CandidateGenerator
 from tongyin.correction.hotwords import USUAL_THRESHOLD, hotword_edits
 from tongyin.correction.language_model import EXTRA_FLAG, LanguageModel
 from tongyin.correction.passages import Passage, passages_of
 from tongyin.correction.ranking import Ranker
+from tongyin.correction.rules import Rules
 from tongyin.correction.search import Search
 from tongyin.correction.stand_ins import stand_in_edits
 from tongyin.correction.weights import Weights
 from tongyin.hotwords.index import Hotwords
 from tongyin.model.cpus import thread_limit
-from tongyin.tasks.correct import Correction, Edit, correction_of
+from tongyin.tasks.correct import Correction, Edit
 from tongyin.tasks.examples import Example
 from tongyin.text.addresses import ADDRESS
-from tongyin.text.script import is_han
+from tongyin.text.script import HAN, is_han
 from tongyin.text.terms import Terms
 
 ROUNDS = 3
@@ -35,7 +37,10 @@ EDIT_SPACING = 2
 # Each holds two rows of some 30 kB while its passage is ranked.
 TOKENS_AT_ONCE = 750
 
-Found = list[list[Edit]]  # for each passage of a group
+# The translations in bilingual subtitles would stand between each line and its context.
+_FOREIGN_LINE = re.compile(rf"^(?=[^\n]*[A-Za-z])[^{HAN}\n]*+$", re.MULTILINE)
+
+Found = list[list[Edit]]  # for each text, or for each passage of a group
 
 
 @dataclass(frozen=True)
@@ -44,7 +49,8 @@ class Corrector:
 
     generator: CandidateGenerator
     config: CorrectorConfig
-    keep: Sequence[str] = ()
+    keep: Terms = field(default_factory=lambda: Terms(()))
+    rules: Rules = field(default_factory=lambda: Rules({}))
     threshold: float | None = None
     keep_length: bool = False
     hotwords: Hotwords | None = None  # for examples that bring no list of their own
@@ -58,25 +64,21 @@ class Corrector:
         return self.model.backend
 
     def predict(self, examples: Sequence[Example]) -> list[Correction]:
-        weights = self.config.weights
-        texts = list(map(self._with_listed_edits, examples))
-        groups = list(self.passages([text.text for text in texts], [text.kept for text in texts]))
-        find = partial(self._rounds, weights=weights) if weights else self._likeliest
-        for group, found in zip(groups, _overlapped(find, list(map(list, groups))), strict=True):
-            for owner, edits in zip(group.values(), found, strict=True):
-                texts[owner].add(edits)
-        asked = self.threshold or 0
-        return [correction_of(text.original, [edit for edit in text.edits if edit.score >= asked]) for text in texts]
+        drafts = list(map(self._draft, examples))
+        found = self._model_edits([_chinese_lines(each.text) for each in drafts], [each.protected for each in drafts])
+        for draft, edits in zip(drafts, found, strict=True):
+            draft.apply(filter(draft.allows, edits))
+        return [draft.correction(self.threshold or 0) for draft in drafts]
 
     def restore(self, examples: Sequence[Example]) -> list[str]:
         return [correction.corrected for correction in self.predict(examples)]
 
-    def passages(self, texts: Sequence[str], kept: Sequence[np.ndarray] = ()) -> Iterator[dict[Passage, int]]:
+    def passages(self, texts: Sequence[str], protected: Sequence[np.ndarray] = ()) -> Iterator[dict[Passage, int]]:
         """In groups of bounded size, each passage with the index of its text."""
         group: dict[Passage, int] = {}
         size = 0
         for owner, text in enumerate(texts):
-            closed = kept[owner] if kept else self._kept(text)
+            closed = protected[owner] if protected else self._protected(Draft(text)).protected
             for passage in passages_of(text, self.model.tokenizer, self.model.framer.longest, closed):
                 group[passage], size = owner, size + len(passage)
                 if size >= TOKENS_AT_ONCE:
@@ -85,32 +87,38 @@ class Corrector:
         if group:
             yield group
 
-    @cached_property
-    def _kept_terms(self) -> Terms:
-        return Terms(self.keep)
-
-    def _kept(self, text: str) -> np.ndarray:
-        kept = np.zeros(len(text), dtype=bool)
-        for start, end in (*self._kept_terms.find(text), *(found.span() for found in ADDRESS.finditer(text))):
-            kept[start:end] = True
-        return kept
+    def _protected(self, draft: Draft) -> Draft:
+        draft.protect([*self.keep.find(draft.text), *(found.span() for found in ADDRESS.finditer(draft.text))])
+        return draft
 
     def _least(self, usual: float) -> float:
         """The usual edits are made whatever the threshold, so that a higher one gives a subset of the results."""
         return usual if self.threshold is None else min(self.threshold, usual)
 
-    def _with_listed_edits(self, example: Example) -> EditedText:
-        """The edits that come from lists, of words that the language model has never met."""
-        text, kept, weights = example.text, self._kept(example.text), self.config.weights
-        hotwords = self.hotwords if example.hotwords is None else example.hotwords
+    def _draft(self, example: Example) -> Draft:
+        """With the edits that come from lists, of words that the language model has never met."""
+        draft, weights = self._protected(Draft(example.text)), self.config.weights
+        if forced := self.rules.edits(draft.text, self.keep.find(draft.text)):
+            draft.apply(forced)
+            self._protected(draft)
+        text, hotwords = _chinese_lines(draft.text), self.hotwords if example.hotwords is None else example.hotwords
         edits, names = hotword_edits(text, hotwords, self._least(USUAL_THRESHOLD)) if hotwords else ([], [])
-        edits = [edit for edit in edits if self._allows(edit.original, edit.replacement) and not _touches(edit, kept)]
-        for start, end in names:
-            kept[start:end] = True
-        if self.generator.language == "yue" and weights and weights.search.all_kinds:
+        edits = [edit for edit in edits if self._allows(edit.original, edit.replacement) and draft.allows(edit)]
+        draft.protect(names)
+        if weights and self.generator.language == "yue":
             least = self._least(weights.threshold)
-            edits += [edit for edit in stand_in_edits(text) if edit.score >= least and not _touches(edit, kept)]
-        return EditedText(text, edits, kept)
+            edits += [edit for edit in stand_in_edits(text) if edit.score >= least and draft.allows(edit)]
+        draft.apply(edits)
+        return draft
+
+    def _model_edits(self, texts: list[str], protected: list[np.ndarray]) -> Found:
+        weights, groups = self.config.weights, list(self.passages(texts, protected))
+        find = partial(self._rounds, weights=weights) if weights else self._likeliest
+        of_text: Found = [[] for _ in texts]
+        for group, found in zip(groups, _overlapped(find, list(map(list, groups))), strict=True):
+            for owner, edits in zip(group.values(), found, strict=True):
+                of_text[owner] += edits
+        return of_text
 
     def _rounds(self, passages: list[Passage], weights: Weights) -> Found:
         thresholds = {kind: self._least(weights.kind_thresholds.get(kind, weights.threshold)) for kind in KINDS}
@@ -165,8 +173,6 @@ def _overlapped(find: Callable[[list[Passage]], Found], groups: list[list[Passag
         return list(threads.map(lambda group: context.copy().run(find, group), groups))
 
 
-def _touches(edit: Edit, kept: np.ndarray) -> bool:
-    """An insertion touches a kept term only from inside it."""
-    if edit.original:
-        return bool(kept[edit.start : edit.end].any())
-    return bool(0 < edit.start < len(kept) and kept[edit.start - 1] and kept[edit.start])
+def _chinese_lines(text: str) -> str:
+    """With spaces in place of any other line, so that offsets hold."""
+    return _FOREIGN_LINE.sub(lambda line: " " * len(line[0]), text) if "\n" in text else text

@@ -1,14 +1,14 @@
-"""From a passage's tokens, or from a text that was already edited, back to offsets in the caller's text."""
+"""Edits at offsets in the caller's text, though each stage finds them in the text that the last one left."""
 
-from bisect import bisect_right
-from collections.abc import Iterable, Sequence
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import accumulate, pairwise
 
 import numpy as np
 
 from tongyin.correction.candidates import Candidate
-from tongyin.tasks.correct import Edit, correction_of
+from tongyin.tasks.correct import Correction, Edit, correction_of
 
 
 def edits_of(candidate: Candidate) -> list[Edit]:
@@ -23,23 +23,45 @@ def edits_of(candidate: Candidate) -> list[Edit]:
     return [Edit(at, at + len(old), old, new, candidate.score, alternatives) for at, old, new in parts if old != new]
 
 
-class EditedText:
-    """A text with some edits made, in which further edits are found."""
+class Draft:
+    """A text with some edits made. `protected` marks the characters of `text` that no further edit may touch."""
 
-    def __init__(self, text: str, edits: Sequence[Edit], kept: np.ndarray) -> None:
-        """`kept` marks the characters of `text` that no further edit may touch. The replacements join them."""
-        made = correction_of(text, edits)
-        self.original, self.text, self.edits = text, made.corrected, made.edits
-        self._growth = [0, *accumulate(len(edit.replacement) - len(edit.original) for edit in self.edits)]
-        self._ends = [edit.end + growth for edit, growth in zip(self.edits, self._growth[1:], strict=True)]
+    def __init__(self, text: str) -> None:
+        self.text, self.protected = text, np.zeros(len(text), dtype=bool)
+        self._original, self._edits = text, list[Edit]()
+
+    def protect(self, spans: Iterable[tuple[int, int]]) -> None:
+        for start, end in spans:
+            self.protected[start:end] = True
+
+    def allows(self, edit: Edit) -> bool:
+        """An insertion touches a protected term only from inside it."""
+        if edit.original:
+            return not self.protected[edit.start : edit.end].any()
+        return not (0 < edit.start < len(self.text) and self.protected[edit.start - 1 : edit.start + 1].all())
+
+    def apply(self, edits: Iterable[Edit]) -> None:
+        """Their offsets point into `text`. What they write is protected. One that meets an earlier edit is dropped."""
+        made = list(self._with_original_offsets(sorted(edits, key=lambda edit: (edit.start, edit.end))))
         pieces, done = [], 0
-        for edit in self.edits:
-            pieces += [kept[done : edit.start], np.ones(len(edit.replacement), dtype=bool)]
+        for edit, _ in made:
+            pieces += [self.protected[done : edit.start], np.ones(len(edit.replacement), dtype=bool)]
             done = edit.end
-        self.kept = np.concatenate([*pieces, kept[done:]])
+        self.protected = np.concatenate([*pieces, self.protected[done:]])
+        correction = correction_of(self._original, [*self._edits, *(moved for _, moved in made)])
+        self.text, self._edits = correction.corrected, correction.edits
 
-    def add(self, edits: Iterable[Edit]) -> None:
-        """Their offsets point into `text`, and are moved to point into `original`."""
+    def correction(self, threshold: float) -> Correction:
+        edits = [edit for edit in self._edits if edit.score >= threshold and edit.original != edit.replacement]
+        return correction_of(self._original, edits)
+
+    def _with_original_offsets(self, edits: list[Edit]) -> Iterator[tuple[Edit, Edit]]:
+        earlier = self._edits
+        shifts = [0, *accumulate(len(edit.replacement) - len(edit.original) for edit in earlier)]
+        ends = [edit.end + shift for edit, shift in zip(earlier, shifts[1:], strict=True)]
         for edit in edits:
-            growth = self._growth[bisect_right(self._ends, edit.start)]
-            self.edits.append(replace(edit, start=edit.start - growth, end=edit.end - growth))
+            is_insertion = edit.start == edit.end
+            passed = bisect_left(ends, edit.start + (not is_insertion))
+            moved = replace(edit, start=edit.start - shifts[passed], end=edit.end - shifts[passed])
+            if passed == len(earlier) or moved.end + is_insertion <= earlier[passed].start:
+                yield edit, moved

@@ -20,9 +20,7 @@ from tongyin.sound.word_paths import get_word_list
 from tongyin.text.script import traditional
 
 SHORT_LIST = 3
-UNEASY = -6  # from here on, a corrector of format 1 considers a missing or an extra character
 SHORTEST_SENTENCE = 6  # in anything shorter, BERT finds every character odd
-STRAY_WORDS = "的了是"
 INTERJECTIONS = "嗯啊呃哦噢喔哎唉呀哈呵嘿哇吧呢吗嘛啦"  # BERT finds them odd, but they were really said
 SWAPS = ((1, 1), (1, 2), (2, 1), (2, 2))  # the lengths of two neighbours that may have changed places
 LEAST_SWAP_ODDS, LEAST_SWAP_GAIN = -6, 2  # either from the model, for each character, or from the word list
@@ -45,7 +43,7 @@ class CandidateGenerator:
             candidates = [
                 *self._wrong(reading, at, search),
                 *self._extra(reading, at, search),
-                *(self._swapped(reading, at) if suspect and search.all_kinds else ()),
+                *(self._swapped(reading, at) if suspect else ()),
             ]
             yield from (self._describer.described(candidate, reading) for candidate in candidates)
         yield from (self._describer.described(candidate, reading) for candidate in self._missing(reading, search))
@@ -70,7 +68,7 @@ class CandidateGenerator:
             found += self._replacements_in_words(passage, at, scores, search.least_odds_in_word)
             if passage.is_open(at, at + 2) and reading.suspicion[at + 1, IS_WRONG] > least:
                 found += self._words_for(passage, at, scores, self._scores(reading, at + 1), search.least_odds_of_word)
-        if search.all_kinds and passage.plain[at] in PARTICLES:
+        if passage.plain[at] in PARTICLES:
             found += [c for c in PARTICLES if c in self.model.column and all(particle_fits(passage.plain, at, c))]
         if self._config.slips:
             found += self._as_in_training(passage, at)
@@ -117,12 +115,9 @@ class CandidateGenerator:
 
     def _missing(self, reading: Reading, search: Search) -> Iterator[Candidate]:
         """One candidate for each doubtful gap. Reading the gap masked brings a better one, if there is any."""
-        passage, gaps = (
-            reading.passage,
-            [at for at in range(1, len(reading.passage)) if self._may_lack(reading, at, search)],
-        )
-        for gap in gaps:
-            listed = completions(reading, gap, self._remnants) if search.all_kinds else {}
+        passage = reading.passage
+        for gap in (at for at in range(1, len(passage)) if self._may_lack(reading, at, search)):
+            listed = completions(reading, gap, self._remnants)
             gains = {c: gain for c, gain in listed.items() if c in self.model.column and c not in NUMERALS}
             # Beside a gap, BERT often offers what fell into it.
             gains.setdefault(self._insertion(reading, gap, reading.seen[gap - 1 : gap + 1].max(axis=0)), 0)
@@ -131,13 +126,10 @@ class CandidateGenerator:
             yield Candidate(passage, MISSING, gap, gap, list(gains)[best])
 
     def _may_lack(self, reading: Reading, gap: int, search: Search) -> bool:
-        if search.all_kinds:
-            suspect = reading.suspicion_of_gap(gap) > search.least_suspicion[MISSING]
-        else:
-            suspect = max(reading.unease[gap - 1 : gap + 2]) > UNEASY
+        suspect = reading.suspicion_of_gap(gap) > search.least_suspicion[MISSING]
         if not (suspect or self._describer.flag(reading.seen[gap, MISSING_FLAG])):
             return False
-        return reading.passage.is_open(gap - 1, gap + 1) or (search.all_kinds and reading.passage.ends_clause(gap))
+        return reading.passage.is_open(gap - 1, gap + 1) or reading.passage.ends_clause(gap)
 
     def _insertion(self, reading: Reading, at: int, answer: np.ndarray) -> str:
         """The likeliest character that is not a neighbour."""
@@ -153,11 +145,6 @@ class CandidateGenerator:
         if len(passage) <= 2 or text[at] in NUMERALS:
             return
         flagged = self._describer.flag(reading.seen[at, EXTRA_FLAG]) > 0
-        if not search.all_kinds:
-            stray = text[at] in STRAY_WORDS and max(reading.unease[max(at - 1, 0) : at + 2]) > UNEASY
-            if stray or flagged or text[at - 1 : at] == text[at]:
-                yield Candidate(passage, EXTRA, at, at + 1, "")
-            return
         yield from (Candidate(passage, EXTRA, at, end, "") for end in repeats_from(passage, at))
         suspect = reading.suspicion[at, IS_EXTRA] > search.least_suspicion[EXTRA] and text[at] not in INTERJECTIONS
         doubtful = flagged or (suspect and len(passage) >= SHORTEST_SENTENCE)

@@ -70,8 +70,7 @@ class Ranker:
                 candidate.features |= _against_rivals(candidate, group)
                 chosen.append(candidate)
         self._try(unmaskable := [candidate for candidate in chosen if candidate.kind != WRONG])
-        if self._search.all_kinds:
-            self._read_edited(unmaskable)
+        self._read_edited(unmaskable)
         return list(filter(has_grounds, self._weights.scored(chosen, "weighed")))
 
     def _windows(self, candidates: list[Candidate]) -> list[list[Place]]:

@@ -8,42 +8,34 @@ from tongyin.correction.passages import LONGEST_PASSAGE
 
 @dataclass(frozen=True, kw_only=True)
 class Search:
-    """The defaults are those of a saved corrector that names no search, and must not change."""
+    """The defaults suit a model with no error detector, such as a trained corrector."""
 
     # A replacement is a candidate above these log odds: alone, where it makes a word, and for two characters at once.
     least_odds: float = -13
     least_odds_in_word: float = -19
     least_odds_of_word: float = -28
-    all_kinds: bool = False  # any extra character or repeated word, swaps, and Cantonese stand-ins
-    # By kind, the detector's log odds from which a place is tried. Without `all_kinds`, only those for wrong count.
+    # By kind of error, the detector's log odds from which a place is tried.
     least_suspicion: dict[str, float] = field(
         default_factory=lambda: {"wrong": -99, "missing": -5, "extra": -5.5, "swapped": -4}
     )
     # By kind, the score at which a place is read again, masked. The scores of its candidates add up.
     worth_masking: dict[str, float] = field(default_factory=lambda: dict.fromkeys(KINDS, 0.008))
     masked_context: int = 24  # tokens on each side
-    worth_weighing: dict[str, float] = field(default_factory=lambda: {"wrong": 0.05, "missing": 0.1, "extra": 0.15})
-    trial_context: int = 9
+    worth_weighing: dict[str, float] = field(
+        default_factory=lambda: {"wrong": 0.08, "missing": 0.12, "extra": 0.25, "swapped": 0.25}
+    )
+    trial_context: int = 4
     # An edited passage is read again if a candidate with this score is left within so many tokens of an edit.
     worth_another_round: float = 0.05
     round_reach: int = LONGEST_PASSAGE
 
 
+WIDE_SEARCH = Search()
 # The detector points to so few places that many passages need no second reading.
 QUICK_SEARCH = Search(
-    all_kinds=True,
-    least_suspicion=Search().least_suspicion | {"wrong": -6.5},
+    least_suspicion=WIDE_SEARCH.least_suspicion | {"wrong": -6.5},
     worth_masking={"wrong": 0.07, "missing": 0.05, "extra": 0.12, "swapped": 0.1},
-    worth_weighing={"wrong": 0.08, "missing": 0.12, "extra": 0.25, "swapped": 0.25},
-    trial_context=4,
     round_reach=2,
 )
 # A recogniser's errors read more smoothly than a typist's, so fainter signs of them are worth a look.
 SPEECH_SEARCH = replace(QUICK_SEARCH, worth_masking=QUICK_SEARCH.worth_masking | {"wrong": 0.04})
-# For a model with no detector, such as a trained corrector.
-WIDE_SEARCH = replace(
-    Search(),
-    all_kinds=True,
-    worth_weighing=QUICK_SEARCH.worth_weighing,
-    trial_context=QUICK_SEARCH.trial_context,
-)

@@ -1,29 +1,26 @@
 """`correct_file`: a document in, the same document out, with its prose corrected."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 from os import PathLike, fspath
 from pathlib import Path
-from typing import Any
 
+from tongyin.correction.rule_files import RuleSource, read_rules
 from tongyin.defaults import DEFAULT_BASE
 from tongyin.documents.passes import DocumentPass
 from tongyin.documents.proposals import Proposer
 from tongyin.documents.review import REVIEW_PAGE, Review, keep_earlier_page, require_reviewable, saved_name
-from tongyin.documents.rule_files import RuleSource, read_rules
-from tongyin.documents.rules import Rules
 from tongyin.errors import TongyinError
 from tongyin.formats.documents.opening import STANDARD_STREAM, open_document, open_output
 from tongyin.formats.files import StrPath, checked_path
 from tongyin.formats.outputs import FileKind, Original, Output, is_users_text
 from tongyin.hotwords.files import read_terms
 from tongyin.hotwords.index import HotwordSource
-from tongyin.inference.correcting import Terms, open_corrector
+from tongyin.inference.correcting import TermSource, open_corrector
 from tongyin.progress import progress
 from tongyin.tasks.correct import Correction
-from tongyin.tasks.examples import Example
 
 
 @dataclass(frozen=True)
@@ -47,7 +44,7 @@ def correct_file(
     model: StrPath = DEFAULT_BASE,
     language: str | None = None,
     source: str = "typed",
-    keep: Terms = None,
+    keep: TermSource = None,
     hotwords: HotwordSource | None = None,
     threshold: float | None = None,
     keep_length: bool = False,
@@ -64,7 +61,7 @@ def correct_file(
     lists = [each for each in (rules, keep, hotwords) if isinstance(each, str | PathLike)]
     target, page_target = _outputs(path, out, review, lists)
     kept = read_terms(keep, encoding)
-    forced = Rules(read_rules(rules, encoding, keep_length), kept)
+    forced = read_rules(rules, encoding, keep_length)
     with open_document(path, format, encoding, columns, out) as document, ExitStack() as outputs:
         # Parsing is quick, so a fault near the end is found before the model has spent its time on the rest.
         total = sum(len(prose.text) for part in document.parts for prose in part.prose())
@@ -76,9 +73,10 @@ def correct_file(
             open_output(page_target, partial(keep_earlier_page, page_target.path, document))
         )
         corrector = open_corrector(
-            model, language, source, kept, hotwords, threshold, encoding, keep_length=keep_length, backend=backend
-        )
-        proposer = Proposer(corrector.stream, forced, document.codec)
+            model, language=language, source=source, keep=kept, rules=forced, hotwords=hotwords, threshold=threshold,
+            encoding=encoding, keep_length=keep_length, backend=backend,
+        )  # fmt: skip
+        proposer = Proposer(corrector.stream, document.codec)
         reviewed = Review(document, saved_name(path, out, document), proposer, kept) if page else None
         with progress("Correcting") as update:
             run = DocumentPass(proposer, reviewed, on_correction, lambda done, note: update(done / max(total, 1), note))
@@ -86,17 +84,6 @@ def correct_file(
         if page and reviewed:
             page.write(reviewed.page(in_place=bool(target and target.is_in_place)))
     return CorrectedFile(str(document.format), total, run.edits, proposer.left_out)
-
-
-def correct_texts(
-    examples: Iterable[Example], *, rules: RuleSource | None, keep: Terms, encoding: str, **options: Any
-) -> Iterator[Correction]:
-    """As `correct`, with rules, and a result at a time."""
-    kept, replacements = read_terms(keep, encoding), read_rules(rules, encoding, options["keep_length"])
-    corrector = open_corrector(keep=kept, encoding=encoding, **options)
-    if not replacements:
-        return corrector.stream(examples)
-    return Rules(replacements, kept).stream((example.text for example in examples), corrector.stream)
 
 
 def _outputs(

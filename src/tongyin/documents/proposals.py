@@ -1,24 +1,18 @@
 """The edits of a document: found in each reading, and kept if the file can take them."""
 
 import logging
-import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import tee
 
 from tongyin.documents.readings import Reading, readings
-from tongyin.documents.rules import Corrector, Rules
 from tongyin.formats.documents.prose import Prose, Splice
 from tongyin.tasks.correct import Correction, Edit
-from tongyin.text.addresses import ADDRESS
-from tongyin.text.script import HAN
 
 log = logging.getLogger(__name__)
 
 MOST_WARNINGS = 10
-
-_FOREIGN_LINE = re.compile(rf"^(?=[^\n]*[A-Za-z])[^{HAN}\n]*+$", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -29,14 +23,13 @@ class Proposal:
 
 @dataclass
 class Proposer:
-    corrector: Corrector
-    rules: Rules
+    correct: Callable[[Iterable[str]], Iterator[Correction]]
     codec: str
     left_out: int = field(default=0, init=False)
 
     def propose(self, prose: Iterable[Prose]) -> Iterator[tuple[Reading, list[Proposal]]]:
         ahead, behind = tee(readings(prose))
-        corrections = self.rules.stream((reading.text for reading in ahead), self._correct_chinese)
+        corrections = self.correct(reading.text for reading in ahead)
         for reading, correction in zip(behind, corrections, strict=True):
             yield reading, list(self._placed(reading, correction.edits))
 
@@ -53,17 +46,11 @@ class Proposer:
             return f"{self.codec} cannot write it"
         return None
 
-    def _correct_chinese(self, texts: Iterable[str]) -> Iterator[Correction]:
-        """The translations in bilingual subtitles would stand between each line and its context."""
-        return self.corrector(_FOREIGN_LINE.sub(lambda line: " " * len(line[0]), text) for text in texts)
-
     def _placed(self, reading: Reading, edits: list[Edit]) -> Iterator[Proposal]:
-        # The corrector leaves addresses alone, but a rule does not know them.
-        addresses = {at for found in ADDRESS.finditer(reading.text) for at in range(*found.span())} if edits else set()
         removed: Counter[Prose] = Counter()
         for edit in edits:
             splices = reading.splices(edit.start, edit.end, edit.replacement)
-            if not splices or not addresses.isdisjoint(range(edit.start, edit.end)):
+            if not splices:
                 continue
             piece = reading.piece_at(edit.start)
             if why := self.obstacle(reading, edit, splices, removed[piece]):

@@ -11,9 +11,9 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
+from tongyin.correction.rules import Forced
 from tongyin.documents.proposals import Proposal, Proposer
 from tongyin.documents.readings import Reading
-from tongyin.documents.rules import Forced
 from tongyin.errors import TongyinError
 from tongyin.formats.documents.opening import STANDARD_STREAM
 from tongyin.formats.documents.parts import Document, Part

@@ -11,7 +11,7 @@ from tongyin.text.script import HAN
 
 LONGEST_WORD = 100
 WORD_START = "▁"
-_LETTER = rf"[\p{{L}}\p{{N}}&&[^{HAN}]]"
+_UNICODE_LETTER = rf"[\p{{L}}\p{{N}}&&[^{HAN}]]"
 
 
 class WordPieces:
@@ -70,9 +70,9 @@ class SentencePieces:
         pipeline.add_tokens(list(vocabulary[pipeline.get_vocab_size() :]))
         pipeline.pre_tokenizer = pre_tokenizers.Sequence(
             [
-                pre_tokenizers.Split(Regex(rf"{_LETTER}+|\S"), "removed", invert=True),
+                pre_tokenizers.Split(Regex(rf"{_UNICODE_LETTER}+|\S"), "removed", invert=True),
                 pre_tokenizers.Metaspace(WORD_START),
-                pre_tokenizers.Split(Regex(f"{WORD_START}(?!{_LETTER})"), "removed"),
+                pre_tokenizers.Split(Regex(f"{WORD_START}(?!{_UNICODE_LETTER})"), "removed"),
             ]
         )
         cls, sep = special["cls_token"], special["sep_token"]

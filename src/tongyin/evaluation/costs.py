@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 
-from tongyin.evaluation.flips import flipped
+from tongyin.evaluation.flips import SHOWN, flipped
 from tongyin.evaluation.results import CostlyConfusion, MissedName
 from tongyin.evaluation.trials import Trial
 from tongyin.hotwords.index import Hotwords
@@ -11,8 +11,6 @@ from tongyin.tasks.alignment import placed_values
 from tongyin.tasks.examples import Slot
 from tongyin.tasks.ner import given_values
 from tongyin.text.normalising import comparable
-
-SHOWN = 20
 
 
 def missed_names(heard: Trial, model: str, language: str, hotwords: Hotwords | None) -> list[MissedName]:

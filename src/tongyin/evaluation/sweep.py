@@ -2,9 +2,8 @@
 
 import logging
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -21,7 +20,7 @@ from tongyin.formats.data import Data, is_path
 from tongyin.formats.files import StrPath, require_file
 from tongyin.formats.outputs import Output, page_kind
 from tongyin.hotwords.index import Hotwords, HotwordSource, as_hotwords
-from tongyin.inference.loading import load_any
+from tongyin.inference.loading import load_parts
 from tongyin.inference.predictor import Model
 from tongyin.inference.scope import is_out_of_scope
 from tongyin.noising.confusions import Confusions, read_confusions
@@ -74,7 +73,7 @@ def evaluate(
         require_extra("report", "jinja2", "matplotlib")
     page = None if report is None else Output.checked(report, _REPORT, data, confusions, hotwords)
     listed = None if confusions is None else read_confusions(confusions, encoding)
-    named = _load_all(models, partial(load_any, language=language, source=source, threshold=threshold, backend=backend))
+    named = _load_all(models, language=language, source=source, threshold=threshold, backend=backend)
     first = next(iter(named.values()))
     names = as_hotwords(hotwords, first.language, encoding)
     dataset, outsiders = _read_for(named, data, encoding, columns)
@@ -140,14 +139,16 @@ def _findings(
     return {kind: {name: each for name, each in found.items() if each} for kind, found in findings.items()}
 
 
-def _load_all(models: Models, opened: Callable[[StrPath], Model]) -> dict[str, Model]:
+def _load_all(models: Models, **options: Any) -> dict[str, Model]:
     if isinstance(models, str | PathLike | Model):
         models = [models]
     if not isinstance(models, Mapping):
         models = {
             f"model {at}" if isinstance(model, Model) else str(model): model for at, model in enumerate(models, 1)
         }
-    named = {name: model if isinstance(model, Model) else opened(model) for name, model in models.items()}
+    named = {
+        name: each if isinstance(each, Model) else Model(*load_parts(each, **options)) for name, each in models.items()
+    }
     if not named:
         raise TongyinError("Name at least one model.")
     kinds = {name: f"{model.task}, {model.language}" for name, model in named.items()}

@@ -23,7 +23,7 @@ from tongyin.hotwords.entries import rows_with_context
 from tongyin.hotwords.index import Hotwords, HotwordSource, as_hotwords
 from tongyin.inference.corrector_loading import language_head
 from tongyin.inference.labeller import Labeller
-from tongyin.inference.loading import load_any, load_parts
+from tongyin.inference.loading import load_parts
 from tongyin.inference.predictor import Model, check_shape
 from tongyin.inference.resolver import Resolver
 from tongyin.model.architectures import read_config, require_known
@@ -103,7 +103,7 @@ def export(
                 CorrectorConfig(None).save(space.model)
         record: dict[str, Any] = {"format": format, "int8": int8}
         replace(manifest, export=record).save(space.model)
-        exported = load_any(space.model, backend=None if format == "onnx" else "torch")
+        exported = Model(*load_parts(space.model, backend=None if format == "onnx" else "torch"))
         if examples is None and isinstance(engine, Labeller):
             examples = template_sentences(engine, names)
         agreement, scores = compare(original, exported, examples, names), None

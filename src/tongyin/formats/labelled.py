@@ -31,7 +31,7 @@ def read_labelled(data: Data, encoding: str, columns: str | None, clean_text: bo
     """With `clean_text`, text that has no answers is taken as pairs of a source and a target that are alike."""
     naming = Columns.parse(columns)
     if is_path(data) and not Path(data).is_dir():
-        table = _read_file(TextFile(require_file(data), encoding), naming, clean_text)
+        table = _read_labelled_file(TextFile(require_file(data), encoding), naming, clean_text)
     else:
         table = read_table(data, encoding, columns)
     table = held(table.where(lambda row: not all(map(is_blank, row.values.values()))))
@@ -54,7 +54,7 @@ def held(table: Table) -> Table:
     return replace(table, rows=rows)
 
 
-def _read_file(file: TextFile, naming: Columns, clean_text: bool) -> Table:
+def _read_labelled_file(file: TextFile, naming: Columns, clean_text: bool) -> Table:
     require_holdable(file.path)
     found = detect_file(file, naming)
     if found not in PROSE_FORMATS:

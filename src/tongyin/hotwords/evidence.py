@@ -4,11 +4,11 @@ import re
 from collections import defaultdict
 from math import log
 
-from tongyin.hotwords.alignment import MISSING
-from tongyin.hotwords.channel import SAME_SYLLABLE
 from tongyin.hotwords.context import NOUN_TAGS, word_paths
 from tongyin.hotwords.hypotheses import Hypothesis
+from tongyin.sound.alignment import MISSING
 from tongyin.sound.characters import DIRECTION
+from tongyin.sound.confusion_matrix import SAME_SYLLABLE
 from tongyin.sound.spelling_habits import NAME_TAGS, fondness_of_names, log_probability_as_person, rarity
 from tongyin.sound.word_paths import get_word_list
 from tongyin.sound.words import parts_of_speech

@@ -6,12 +6,13 @@ from functools import cached_property
 
 import numpy as np
 
-from tongyin.hotwords.alignment import MISSING, Aligner, Steps
-from tongyin.hotwords.channel import SoundChannel
+from tongyin.hotwords.alignment import NameAligner
 from tongyin.hotwords.entries import Entry
 from tongyin.hotwords.retrieval import Query
 from tongyin.hotwords.segments import Segment
 from tongyin.hotwords.spoken import Spoken
+from tongyin.sound.alignment import MISSING, Steps
+from tongyin.sound.confusion_matrix import SoundChannel
 
 # How many forms are aligned, and how many alignments are weighed, for a text and for each of its units.
 ALIGNED, ALIGNED_PER_UNIT = 100, 6
@@ -75,7 +76,7 @@ class Shortlist:
         if found:
             self._lengths = np.concatenate([segment.index.lengths[forms] for segment, forms in found])
             self._forms = np.vstack([segment.index.padded(forms, self._lengths.max()) for segment, forms in found])
-            self._aligner = Aligner(self._forms, heard, channel)
+            self._aligner = NameAligner(self._forms, heard, channel)
 
     def of_whole(self) -> Iterator[Hypothesis]:
         if not self._rows:

@@ -12,12 +12,12 @@ from tongyin.formats.data import Data
 from tongyin.formats.files import StrPath, check_text, require_file
 from tongyin.formats.outputs import Output
 from tongyin.formats.tables.table import cell_text
-from tongyin.hotwords.channel import SoundChannel, get_channel
 from tongyin.hotwords.entries import Entry, Row, entry_of, is_blank, require_within_limit
 from tongyin.hotwords.files import read_entries
 from tongyin.hotwords.matcher import Matcher, apart, lookup_of
 from tongyin.hotwords.matches import DEFAULT_THRESHOLD, DEFAULT_TOP, Lookup, Mention
 from tongyin.hotwords.segments import INDEX, INDEX_SUFFIX, Segment
+from tongyin.sound.confusion_matrix import SoundChannel, get_channel
 from tongyin.sound.languages import get_language
 
 

@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 from rapidfuzz.distance import Levenshtein
 
-from tongyin.hotwords.channel import SoundChannel
 from tongyin.hotwords.hypotheses import Hypothesis, Shortlist
 from tongyin.hotwords.matches import Lookup, Match, Mention
 from tongyin.hotwords.respelling import changes_a_number, changes_of, listed_form
 from tongyin.hotwords.scoring import chances, identity, odds_of, prior_of
 from tongyin.hotwords.segments import Segment
 from tongyin.hotwords.spoken import Spoken, spoken_forms
+from tongyin.sound.confusion_matrix import SoundChannel
 
 log = logging.getLogger(__name__)
 

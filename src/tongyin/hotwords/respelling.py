@@ -2,9 +2,9 @@
 
 import unicodedata
 
-from tongyin.hotwords.alignment import MISSING
 from tongyin.hotwords.hypotheses import Hypothesis
 from tongyin.hotwords.spoken import Spoken, spoken_forms
+from tongyin.sound.alignment import MISSING
 from tongyin.text.numerals import NUMERALS, numbers_in
 from tongyin.text.script import is_traditional, simplified, traditional
 from tongyin.text.spans import Span

@@ -9,12 +9,12 @@ from math import exp, log
 
 import numpy as np
 
-from tongyin.hotwords.alignment import MISSING
 from tongyin.hotwords.context import calls_for_name, reads_as_words
 from tongyin.hotwords.entries import Entry
 from tongyin.hotwords.evidence import Evidence, context_evidence, edit_evidence, word_evidence
 from tongyin.hotwords.fitted import fitted
 from tongyin.hotwords.hypotheses import Hypothesis
+from tongyin.sound.alignment import MISSING
 
 EVEN_SHARE = 0.1  # of the prior is spread evenly, so that no weight rules an entry out
 MOST_SIBLING_WEIGHT = 4

@@ -12,14 +12,14 @@ from tongyin.assistant.commands import CommandReader, Schema
 from tongyin.assistant.readings import Typing
 from tongyin.backends.protocol import Backend
 from tongyin.encoding.examples import Encoded, ExampleEncoder
-from tongyin.hotwords.channel import get_channel
 from tongyin.hotwords.index import Hotwords
 from tongyin.hotwords.matcher import Matcher
-from tongyin.inference.hypotheses import pooled, weighted_texts
 from tongyin.inference.resolver import Resolver, TaggedText
 from tongyin.inference.scope import ScopeDetector, is_out_of_scope
+from tongyin.sound.confusion_matrix import get_channel
 from tongyin.sound.syllable_classifier import SyllableClassifier
 from tongyin.tasks.examples import Example
+from tongyin.tasks.n_best import weighted_texts
 from tongyin.tasks.tags import tag_names
 from tongyin.tasks.task import Labels, LabelTask, Reading, log_softmax
 
@@ -63,7 +63,8 @@ class Labeller:
             [replace(self._listed(e), text=text) for e, own in zip(examples, lists, strict=True) for text in own]
         )
         for weights in lists:
-            yield pooled(list(islice(results, len(weights))), list(weights.values()), self.language)
+            own = list(islice(results, len(weights)))
+            yield own[0] if len(own) == 1 else self.task.pooled(own, list(weights.values()), self.language)
 
     def restore(self, examples: Sequence[Example]) -> list[str]:
         examples = [replace(self._listed(example), pair=None) for example in examples]

@@ -25,22 +25,19 @@ from tongyin.tasks.task import Labels
 
 def load(model: StrPath, *, markers: bool | None = None, backend: str | None = None) -> Model:
     """Open what `train` or `export` saved, by folder or hub name. Word markers are as trained, unless set here."""
-    if task_of(folder := find_model(model)) is None:
+    manifest = Manifest.load(folder := find_model(model))
+    if manifest is None or manifest.task is None:
         raise TongyinError(
             f"{model} is not a model that `tongyin train` wrote. If it is a pretrained BERT, train from it with "
             "--base, or correct with it."
         )
-    return load_any(folder, markers=markers, backend=backend)
-
-
-def load_any(model: StrPath, **options: Any) -> Model:
-    """A pretrained BERT opens as a corrector."""
-    return Model(*load_parts(model, **options))
+    return Model(*load_parts(folder, markers=markers, backend=backend))
 
 
 def load_parts(
     model: StrPath, *, markers: bool | None = None, backend: str | None = None, **of_corrector: Any
 ) -> tuple[Manifest, Labeller | Corrector]:
+    """A pretrained BERT opens as a corrector."""
     folder = find_model(model)
     manifest = Manifest.load(folder)
     if manifest and manifest.task not in (None, *TASKS):
@@ -67,8 +64,3 @@ def load_labeller(
     marking = markers_for(tokenizer, manifest.language, marker_kind(folder, markers))
     encoder = ExampleEncoder(tokenizer, network.positions, task, restorer, marking, manifest.normaliser)
     return Labeller(task, Labels.of(manifest), manifest.language, encoder, network, syllables, resolver, scope, schema)
-
-
-def task_of(model: StrPath) -> str | None:
-    manifest = Manifest.load(find_model(model))
-    return manifest.task if manifest else None

@@ -10,13 +10,13 @@ from pathlib import Path
 
 import numpy as np
 
-from tongyin.hotwords.channel import SoundChannel, count_confusions, get_channel
 from tongyin.hotwords.context import joins_two_nouns
 from tongyin.hotwords.entries import fitting_context, rows_with_context
 from tongyin.hotwords.index import Hotwords
 from tongyin.hotwords.matcher import Matcher, Scored, lookup_of
 from tongyin.hotwords.matches import DEFAULT_THRESHOLD, DEFAULT_TOP
 from tongyin.restoration.restorer import Restoration
+from tongyin.sound.confusion_matrix import SoundChannel, get_channel
 from tongyin.sound.spelling_habits import is_likely_person, is_ordinary_word
 from tongyin.sound.words import word_counts
 from tongyin.storage.checksums import is_saved
@@ -80,11 +80,11 @@ class Resolver:
         language: str,
         values: Iterable[str] = (),
         hotwords: Hotwords | None = None,
-        pairs: Iterable[tuple[str, str]] = (),
+        confusions: dict[str, int] | None = None,
         heard_slots: Iterable[tuple[str, Slot]] = (),
     ) -> "Resolver":
-        """`values` have repeats. `pairs` are texts as heard and as said, and `heard_slots` are the same for slots."""
-        channel = _channel(language, count_confusions(pairs, language))
+        """`values` have repeats. `confusions` count syllables, and `heard_slots` pair what was heard with its slot."""
+        channel = _channel(language, confusions or {})
         return cls(channel, hotwords, Counter(values), _habitual_mishearings(heard_slots))
 
     @classmethod

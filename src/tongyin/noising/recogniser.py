@@ -1,7 +1,8 @@
-"""One recogniser's own errors, learnt from what it wrote beside what was said."""
+"""The one count of errors in pairs of what was written and what was meant, and noise that follows it."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from itertools import accumulate
 from random import Random
 
@@ -9,9 +10,9 @@ from rapidfuzz.distance import Levenshtein
 
 from tongyin.noising.confusions import LONGEST_ENTRY, Confusions
 from tongyin.noising.generation import NoisyText
-from tongyin.noising.mining import differing_runs
+from tongyin.sound.characters import get_character_sounds
 from tongyin.text.normalising import SPOKEN
-from tongyin.text.script import is_han
+from tongyin.text.script import code_points, is_han
 from tongyin.text.spans import Span
 
 # With less in common, the two sides are different utterances, and aligning them would invent errors.
@@ -22,36 +23,49 @@ PLACES = ("start", "inside", "end")
 
 
 def mishearings(said: str, heard: str) -> Iterator[tuple[str, str, str]]:
-    """What was said, what was written for it, and in which of the `PLACES`. Either of the first two may be empty."""
+    """What was said, what was written for it, and in which of the `PLACES`. Either of the first two may be empty.
+
+    Punctuation, spaces, digits and the script often differ between the sides, and are no errors.
+    """
     said, heard = SPOKEN(said).text, SPOKEN(heard).text
-    if Levenshtein.normalized_similarity(said, heard) < LEAST_SIMILARITY and not len(said) == len(heard) <= 3:
-        return
-    for spoken, written in differing_runs(said, heard):
-        place = "start" if not spoken.start else "end" if spoken.stop == len(said) else "inside"
-        yield said[spoken], heard[written], place
+    return _differences(said, heard) if _are_comparable(said, heard) else iter(())
 
 
-class RecogniserErrors:
-    """Writes text as the recogniser might: words swapped, dropped and added, each as often as in the pairs."""
+def _are_comparable(said: str, heard: str) -> bool:
+    return Levenshtein.normalized_similarity(said, heard) >= LEAST_SIMILARITY or len(said) == len(heard) <= 3
+
+
+def _differences(said: str, heard: str) -> Iterator[tuple[str, str, str]]:
+    """What lies between two stretches in which they agree."""
+    said_end = heard_end = 0
+    for block in Levenshtein.editops(said, heard).as_matching_blocks():
+        if block.a > said_end or block.b > heard_end:
+            place = "start" if not said_end else "end" if block.a == len(said) else "inside"
+            yield said[said_end : block.a], heard[heard_end : block.b], place
+        said_end, heard_end = block.a + block.size, block.b + block.size
+
+
+class ErrorCounts:
+    """Words swapped, dropped and added. As a source of noise, it makes each as often as the pairs have it."""
 
     def __init__(self, pairs: Iterable[tuple[str, str]]) -> None:
         """Each pair is what was heard and what was said. Those that were heard rightly count too."""
         self._written_for: dict[str, Counter[str]] = defaultdict(Counter)
         self._added: dict[str, Counter[str]] = {place: Counter() for place in PLACES}
-        spoken, errors = [], 0
-        for heard, said in pairs:
-            spoken.append(SPOKEN(said).text)
-            for right, wrong, place in mishearings(said, heard):
+        self._spoken: list[str] = []
+        self.skipped = errors = 0
+        for heard, said in ((SPOKEN(one).text, SPOKEN(other).text) for one, other in pairs):
+            self._spoken.append(said)
+            if not _are_comparable(said, heard):
+                self.skipped += 1
+                continue
+            for right, wrong, place in _differences(said, heard):
                 if max(len(right), len(wrong)) <= LONGEST_ENTRY:
                     (self._written_for[right] if right else self._added[place])[wrong] += 1
                     errors += max(len(right), len(wrong))
         self._written_for = dict(self._written_for)
-        parts = (
-            text[at : at + n] for text in spoken for n in range(1, LONGEST_ENTRY + 1) for at in range(len(text) - n + 1)
-        )
-        self._times_said = Counter(part for part in parts if part in self._written_for)
-        characters = sum(map(len, spoken))
-        self._chances_to_add = {"start": len(spoken), "inside": characters, "end": len(spoken)}
+        characters = sum(map(len, self._spoken))
+        self._chances_to_add = {"start": len(self._spoken), "inside": characters, "end": len(self._spoken)}
         self.rate = errors / max(characters, 1)
 
     def __str__(self) -> str:
@@ -59,18 +73,39 @@ class RecogniserErrors:
         swapped = sum(written.total() for written in self._written_for.values()) - dropped
         return f"{swapped} words swapped, {dropped} dropped and {sum(a.total() for a in self._added.values())} added"
 
-    def confusions(self, listed: Confusions | None) -> Confusions | None:
-        """The user's list, and the swaps that were seen more than once."""
+    def substitutions(self) -> Counter[tuple[str, str]]:
+        """Counts of (right, wrong), for Chinese words and for each of their characters."""
         counts: Counter[tuple[str, str]] = Counter()
         for right, written in self._written_for.items():
             for wrong, count in written.items():
+                # Beside a dropped or an inserted character, there is no telling which one stands for which.
                 if len(right) == len(wrong) and is_han(right + wrong):
-                    counts.update(dict.fromkeys([(right, wrong), *zip(right, wrong, strict=True)], count))
+                    swaps = (right, wrong), *zip(right, wrong, strict=True)
+                    counts.update({swap: count for swap in swaps if swap[0] != swap[1]})
+        return counts
+
+    def confusions(self, min_count: int = 1, listed: Confusions | None = None) -> Confusions | None:
+        """The substitutions that were seen so often, on top of the user's own list."""
         weights = {right: dict(wrongs) for right, wrongs in (listed.weights if listed else {}).items()}
-        for (right, wrong), count in counts.items():
-            if count > 1 and right != wrong:
+        for (right, wrong), count in self.substitutions().items():
+            if count >= min_count:
                 weights.setdefault(right, {}).setdefault(wrong, count)
         return Confusions(weights) if weights else None
+
+    def syllables(self, language: str) -> Counter[str]:
+        """The substitutions by the syllables said and heard, as a `ConfusionMatrix` takes them."""
+        sounds, counts = get_character_sounds(language), Counter[str]()
+        for (right, wrong), count in self.substitutions().items():
+            sounds.learn(points := code_points(right + wrong))
+            if len(right) == 1 and (numbers := sounds.readings[points, 0]).all():
+                counts[" ".join(sounds.syllables[number] for number in numbers)] += count
+        return counts
+
+    @cached_property
+    def _times_said(self) -> Counter[str]:
+        sizes = range(1, LONGEST_ENTRY + 1)
+        parts = (text[at : at + size] for text in self._spoken for size in sizes for at in range(len(text) - size + 1))
+        return Counter(part for part in parts if part in self._written_for)
 
     def apply(self, text: str, rate: float, random: Random, spans: Sequence[Span] = ()) -> NoisyText:
         """Errors are made more or less often than they were seen, to come near `rate`. No span is lost."""

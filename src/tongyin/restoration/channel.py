@@ -5,10 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from tongyin.noising.confusions import Confusions
+from tongyin.sound.confusion_matrix import SAME_SYLLABLE, get_channel
 from tongyin.sound.languages import Language
 from tongyin.text.script import simplified
 
-NEAR_SOUND = 0.08
+# Against the same syllable, the weight of another is NEAR_SCALE times its squared odds in the confusion matrix, up to
+# NEAR_SOUND. Unsquared, hundreds of faint confusions would crowd the homophones out of the candidates.
+NEAR_SCALE, NEAR_SOUND = 5, 0.08
 UNUSUAL_READING = 0.03
 # Between a recogniser, which writes common characters (1), and a list that is drawn from evenly (0).
 FREQUENCY_POWER = 0.5
@@ -34,9 +37,11 @@ def build_channel(alphabet: str, counts: np.ndarray, language: Language, confusi
     read_as = np.zeros((len(alphabet), len(syllables)), dtype=np.float32)
     for row, found in zip(read_as, readings, strict=True):
         row[[syllables[syllable] for syllable in found]] = list(found.values())
-    slips = np.eye(len(syllables), dtype=np.float32)
-    for syllable, index in syllables.items():
-        slips[index, [syllables[near] for near in language.near(syllable) if near in syllables]] = NEAR_SOUND
+    matrix = get_channel(language.code)
+    numbers = [matrix.sounds.number(syllable) for syllable in syllables]
+    odds = np.exp(matrix.log_chance[np.ix_(numbers, numbers)].T) / SAME_SYLLABLE
+    slips = np.minimum(NEAR_SCALE * odds**2, NEAR_SOUND)
+    np.fill_diagonal(slips, 1)
     spelt_as = read_as * (counts[:, None] ** FREQUENCY_POWER).astype(np.float32)
     # A character cannot be its own error, so its weight is taken out of the total.
     heard_as = read_as @ slips

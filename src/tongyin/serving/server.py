@@ -11,7 +11,8 @@ from pathlib import Path
 
 from tongyin.errors import TongyinError, require_extra
 from tongyin.formats.files import StrPath
-from tongyin.inference.loading import load_any
+from tongyin.inference.loading import load_parts
+from tongyin.inference.predictor import Model
 
 log = logging.getLogger(__name__)
 
@@ -47,8 +48,8 @@ def serve(
     with _listener(host, port) as listener:
         short = [Path(model).resolve().name for model in given]
         names = short if len(set(short)) == len(short) else list(map(str, given))
-        load = partial(load_any, language=language, source=source, backend=backend)
-        loaded = {name: load(path) for name, path in zip(names, given, strict=True)}
+        load = partial(load_parts, language=language, source=source, backend=backend)
+        loaded = {name: Model(*load(path)) for name, path in zip(names, given, strict=True)}
         allowed, bound = [allow_hosts] if isinstance(allow_hosts, str) else allow_hosts, listener.getsockname()[0]
         own = {host.lower(), bound, "localhost", "127.0.0.1", "::1"} if ip_address(bound).is_loopback else None
         server = http_server(create_app(loaded, hotwords, encoding, own, allowed))

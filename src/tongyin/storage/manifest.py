@@ -24,9 +24,8 @@ from tongyin.storage.layout import (
     SYLLABLES_FILE,
     WEIGHTS_FILE,
 )
+from tongyin.storage.migrations import FORMAT_VERSION, migrated_manifest
 from tongyin.text.normalising import Normaliser
-
-FORMAT_VERSION = 3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,7 +65,7 @@ class Manifest:
         return replace(self, **off, normaliser=None, markers="none")  # type: ignore[arg-type]
 
     def files(self) -> list[str]:
-        """What loading needs beside the tokenizer, for a folder from before checksums, which does not list them."""
+        """What loading needs beside the tokenizer, for a folder that has no checksums to list them."""
         network = [GRAPH_FILE] if self.export.get("format") == "onnx" else [CONFIG_FILE, WEIGHTS_FILE]
         parts = {
             RESTORER_FILE: self.restores, SYLLABLES_FILE: self.syllables, CORRECTOR_FILE: self.fitted,
@@ -90,12 +89,7 @@ class Manifest:
                 raise TongyinError(f"{folder} was saved by tongyin {written_by}, in a newer format. Upgrade tongyin.")
             if normaliser := content.get("normaliser"):
                 content["normaliser"] = Normaliser(**normaliser)
-            return cls(**(_from_format_1(content) if saved_format == 1 else content))
-
-
-def _from_format_1(content: dict[str, Any]) -> dict[str, Any]:
-    """There, `restores` stood for `fitted` in a corrector."""
-    return content | {"restores": False, "fitted": content["restores"]} if content["task"] == "correct" else content
+            return cls(**migrated_manifest(content, saved_format))
 
 
 @contextmanager

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock, Timeout
 
@@ -20,7 +21,8 @@ from tongyin.formats.outputs import denied_by, sync
 from tongyin.storage.checksums import broken_seals, is_saved, verify_checksums, write_checksums
 from tongyin.storage.identity import Identity, differences, digest
 from tongyin.storage.layout import MANIFEST, PARTS, RUN_FILE
-from tongyin.storage.manifest import FORMAT_VERSION, Manifest, reading
+from tongyin.storage.manifest import Manifest, reading
+from tongyin.storage.migrations import FORMAT_VERSION, settings_of_stopped_run
 from tongyin.storage.replacement import holds, inherit_access, move_users_files, require_replaceable
 
 log = logging.getLogger(__name__)
@@ -46,6 +48,10 @@ class Workspace:
     @property
     def record(self) -> Path:
         return self.folder / RUN_FILE
+
+    def fixed_settings(self) -> dict[str, Any]:
+        """Those that the run must keep, because an earlier release started it."""
+        return settings_of_stopped_run(json.loads(self.record.read_text(encoding="utf-8"))["format_version"])
 
     @property
     def corpus(self) -> Path:

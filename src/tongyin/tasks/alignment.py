@@ -2,24 +2,28 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import lru_cache
 from typing import NamedTuple
 
-from tongyin.sound.languages import get_language
+import numpy as np
+
+from tongyin.sound.alignment import MISSING, Aligner
+from tongyin.sound.confusion_matrix import get_channel
 from tongyin.tasks.examples import Example, Slot
 from tongyin.text.normalising import SPOKEN, Normalised
+from tongyin.text.script import code_points
 from tongyin.text.spans import Span
 
-# What it costs to hear one character as another, or to drop or add one.
-SAME_SYLLABLE, NEAR_SYLLABLE, HALF_SYLLABLE, OTHER_SYLLABLE, GAP = 0.1, 0.25, 0.6, 1.0, 1.05
+# Costs are negative log probabilities: the most for a wrong character, and that of dropping or adding one.
+UNLIKE, GAP, RARE_READING = 7.0, 7.25, -0.5
 # The most that a value may cost, for each of its characters, to be placed with no transcript to go by.
-MOST_COST = 0.5
+MOST_COST = UNLIKE / 2
 MOST_CELLS = 250_000  # of one row's alignments; past it, only exact values are placed
 
 
 class _Path(NamedTuple):
     cost: float
     places: list[int | None]  # for each character said, the one heard in its place
+    are_alike: list[bool]
 
 
 def with_placed_slots(example: Example, language: str) -> Example:
@@ -108,12 +112,8 @@ def project(spans: Sequence[Span], source: str, target: str, language: str) -> l
     taken: set[int] = set()
     for start, end, label in spans:
         first, last = said.ends.searchsorted(start, side="right"), said.starts.searchsorted(end)
-        pairs = [(at, path.places[at]) for at in range(first, last)] if path else []
-        places = [place for _, place in pairs if place is not None]
-        # Something else altogether may have been heard in its place.
-        is_alike = any(
-            _cost(said.text[at], heard.text[to], language) < OTHER_SYLLABLE for at, to in pairs if to is not None
-        )
+        places = [place for place in path.places[first:last] if place is not None] if path else []
+        is_alike = path and any(path.are_alike[first:last])  # something else altogether may have been heard there
         span = _span(heard, places[0], places[-1] + 1, label) if is_alike else None
         covered = range(span.start, span.end) if span else ()
         moved.append(span if taken.isdisjoint(covered) else None)
@@ -128,41 +128,25 @@ def _span(text: Normalised, first: int, last: int, label: str) -> Span:
 def _align(said: str, heard: str, language: str, anywhere: bool = False) -> _Path | None:
     """The cheapest edits from one to the other. With `anywhere`, to the likest part of `heard`."""
     if said == heard:
-        return _Path(0, list(range(len(said))))
+        return _Path(0, list(range(len(said))), [True] * len(said))
     if len(said) * len(heard) > MOST_CELLS:
         return None
-    costs = [[0.0 if anywhere else GAP * at for at in range(len(heard) + 1)]]
-    for one in said:
-        above, row = costs[-1], [costs[-1][0] + GAP]
-        for at, other in enumerate(heard):
-            row.append(min(above[at] + _cost(one, other, language), above[at + 1] + GAP, row[at] + GAP))
-        costs.append(row)
-    column = min(range(len(heard) + 1), key=costs[-1].__getitem__) if anywhere else len(heard)
-    path, line = _Path(costs[-1][column], [None] * len(said)), len(said)
-    while line and column:
-        if costs[line][column] == costs[line - 1][column - 1] + _cost(said[line - 1], heard[column - 1], language):
-            line, column = line - 1, column - 1
-            path.places[line] = column
-        elif costs[line][column] == costs[line - 1][column] + GAP:
-            line -= 1
-        else:
-            column -= 1
+    costs, edges = _costs(said, heard, language), np.ones(len(heard) + 1, dtype=bool)
+    dropped, added = np.full((len(said), 1), -GAP), -GAP * np.arange(len(edges))
+    aligner = Aligner(np.arange(len(said))[None], np.array([len(said)]), -costs, dropped, added, edges)
+    table = aligner.table(whole=not anywhere)
+    end = int(table[-1, 0].argmax()) if anywhere else len(heard)
+    path = _Path(-table[-1, 0, end], [None] * len(said), [False] * len(said))
+    for at, place in aligner.steps(table, 0, end, whole=not anywhere):
+        if MISSING not in (at, place):
+            path.places[at], path.are_alike[at] = place, costs[at, place] < UNLIKE
     return path
 
 
-@lru_cache(maxsize=200_000)
-def _cost(said: str, heard: str, language: str) -> float:
-    if said.lower() == heard.lower():
-        return 0.0
-    if heard == "\0":  # taken by another slot
-        return 2 * GAP + 1
-    sounds = get_language(language)
-    ours, theirs = (sounds.listed_readings(character)[:2] for character in (said, heard))
-    if set(ours) & set(theirs):
-        return SAME_SYLLABLE
-    if not (ours and theirs):
-        return OTHER_SYLLABLE
-    one, other = sounds.blurred(ours[0]), sounds.blurred(theirs[0])
-    if one == other:
-        return NEAR_SYLLABLE
-    return HALF_SYLLABLE if any(map(str.__eq__, sounds.split(one), sounds.split(other))) else OTHER_SYLLABLE
+def _costs(said: str, heard: str, language: str) -> np.ndarray:
+    """[said, heard]: of hearing each character as each other."""
+    ours, theirs = (code_points("".join(each.lower()[0] for each in text)) for text in (said, heard))
+    costs = np.minimum(np.round(-get_channel(language).between(ours, theirs, RARE_READING) * 4) / 4, UNLIKE)
+    costs[ours[:, None] == theirs] = 0
+    costs[:, theirs == 0] = 3 * GAP  # taken by another slot
+    return costs

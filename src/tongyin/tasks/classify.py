@@ -13,7 +13,7 @@ from tongyin.formats.tables.table import Row, Table
 from tongyin.tasks.examples import Example
 from tongyin.tasks.logs import is_log, read_heard, without_textless
 from tongyin.tasks.scoring import Scores, Tally
-from tongyin.tasks.task import IGNORED, Labels, LabelTask, Reading, log_softmax, ranked
+from tongyin.tasks.task import IGNORED, Labels, LabelTask, Reading, log_softmax, mean_scores, ranked
 from tongyin.text.spans import Span
 
 log = logging.getLogger(__name__)
@@ -91,6 +91,12 @@ class Classify(LabelTask):
         scores = ranked(labels.names, np.exp(log_softmax(reading.text_logits.astype(np.float64))).mean(axis=0))
         label = next(iter(scores))
         return Classification(example.text, label, scores[label], scores, example.pair)
+
+    def pooled(self, results: Sequence[Any], weights: Sequence[float], language: str) -> Any:
+        first, scores = results[0], mean_scores(results, weights)
+        label = next(iter(scores))
+        in_scope = None if first.in_scope is None else float(np.dot(weights, [each.in_scope for each in results]))
+        return replace(first, label=label, score=scores[label], scores=scores, in_scope=in_scope)
 
 
 def label_role(table: Table) -> str:

@@ -39,7 +39,7 @@ class Correction:
     edits: list[Edit]
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self, dict_factory=lambda items: {key: value for key, value in items if key != "alternatives"})
+        return asdict(self)
 
 
 def correction_of(text: str, edits: Sequence[Edit]) -> Correction:

@@ -73,7 +73,7 @@ class Example:
 
 
 def digest_of_examples(examples: Iterable[Example]) -> str:
-    """Fields that an example lacks are left out, so that a run stopped under format 1 still resumes."""
+    """A stopped run resumes only while this stays the same, so a new field may count only where it is set."""
 
     def content(example: Example) -> tuple[object, ...]:
         more = (example.labels, example.slots, example.transcript, example.hypotheses)

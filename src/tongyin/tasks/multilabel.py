@@ -14,7 +14,7 @@ from tongyin.formats.tables.table import Row, Table, cell_text
 from tongyin.tasks.examples import Example
 from tongyin.tasks.logs import read_heard, without_textless
 from tongyin.tasks.scoring import Scores, Tally
-from tongyin.tasks.task import Labels, LabelTask, Reading, ranked
+from tongyin.tasks.task import Labels, LabelTask, Reading, mean_scores, ranked
 from tongyin.text.spans import Span
 
 THRESHOLD = 0.5
@@ -84,6 +84,10 @@ class Multilabel(LabelTask):
         """Each window of a long text was trained to give all of the text's labels, so they are averaged."""
         scores = ranked(labels.names, np.exp(-np.logaddexp(0, -reading.text_logits.astype(np.float64))).mean(axis=0))
         return Labelling(example.text, likely(scores), scores, example.pair)
+
+    def pooled(self, results: Sequence[Any], weights: Sequence[float], language: str) -> Any:
+        scores = mean_scores(results, weights)
+        return replace(results[0], labels=likely(scores), scores=scores)
 
 
 def likely(scores: dict[str, float]) -> list[str]:

@@ -1,20 +1,23 @@
 """Named entities and slots."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from tongyin.errors import TongyinError
 from tongyin.formats.tables.table import Table
-from tongyin.hotwords.matches import Match
+from tongyin.hotwords.matches import DEFAULT_THRESHOLD, Match
+from tongyin.tasks.alignment import project
 from tongyin.tasks.examples import Example, Slot
 from tongyin.tasks.logs import read_heard, with_entities
 from tongyin.tasks.scoring import Counts, Scores, Tally
 from tongyin.tasks.tags import best_spans, tag_indices, tag_names
 from tongyin.tasks.task import IGNORED, Labels, LabelTask, Reading, log_softmax
 from tongyin.text.normalising import comparable
+from tongyin.text.numerals import alters_number
 from tongyin.text.spans import Span, Tokens
 
 
@@ -46,6 +49,9 @@ class Tagging:
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
+
+
+Votes = list[tuple[Entity, float]]  # for one entity, from each hypothesis that has it
 
 
 class Ner(LabelTask):
@@ -105,6 +111,9 @@ class Ner(LabelTask):
         ]
         return Tagging(example.text, entities)
 
+    def pooled(self, results: Sequence[Any], weights: Sequence[float], language: str) -> Any:
+        return replace(results[0], entities=_pooled_entities(results, weights, language))
+
 
 def comparable_values(slots: Iterable[Slot]) -> set[Slot]:
     return {Slot(label, comparable(value)) for label, value in slots}
@@ -116,3 +125,48 @@ def given_values(prediction: Any) -> set[Slot]:
 
 def _describe(slots: Iterable[Slot]) -> str:
     return ", ".join(f"{value} {label}" for label, value in slots) or "no entities"
+
+
+def _pooled_entities(results: Sequence[Any], weights: Sequence[float], language: str) -> list[Entity]:
+    """An entity that the text lacks is added if most of the list has it."""
+    text = results[0].text
+    groups: list[Votes] = [[(entity, weights[0])] for entity in results[0].entities]
+    at_place = {place: votes for votes in groups for place in range(votes[0][0].start, votes[0][0].end)}
+    for result, weight in zip(results[1:], weights[1:], strict=True):
+        spans = [Span(entity.start, entity.end, entity.label) for entity in result.entities]
+        for entity, span in zip(result.entities, project(spans, result.text, text, language), strict=True):
+            if span is None:
+                continue
+            heard, places = text[span.start : span.end], range(span.start, span.end)
+            moved = replace(entity, start=span.start, end=span.end, text=heard)
+            if alters_number(heard, entity.text):
+                moved = replace(moved, restored=heard, match=None, candidates=[])
+            group = next((at_place[place] for place in places if place in at_place), None)
+            if group is None:
+                groups.append([(moved, weight)])
+                at_place |= dict.fromkeys(places, groups[-1])
+            elif group[0][0].label == moved.label:
+                group.append((moved, weight))
+    own = len(results[0].entities)
+    kept = (votes for at, votes in enumerate(groups) if at < own or sum(weight for _, weight in votes) > 0.5)
+    return sorted(map(_agreed, kept), key=lambda entity: entity.start)
+
+
+def _agreed(votes: Votes) -> Entity:
+    """Other hypotheses can raise a name's score, but one that missed the name says little against it."""
+    first, total = votes[0][0], sum(weight for _, weight in votes)
+    chances: dict[tuple[str, str | None], float] = {}
+    spellings: Counter[str] = Counter()
+    for entity, weight in votes:
+        spellings[entity.restored] += weight  # type: ignore[assignment]
+        for each in entity.candidates:
+            chances[each.name, each.id] = chances.get((each.name, each.id), 0) + each.score * weight / total
+    chances |= {(each.name, each.id): max(each.score, chances[each.name, each.id]) for each in first.candidates}
+    whole = max(sum(chances.values()), 1)
+    candidates = sorted((Match(*entry, chance / whole) for entry, chance in chances.items()), key=lambda m: -m.score)
+    candidates = candidates[: max(len(entity.candidates) for entity, _ in votes)]
+    if candidates and candidates[0].score >= DEFAULT_THRESHOLD:
+        return replace(first, restored=candidates[0].name, match=candidates[0], candidates=candidates)
+    matched = {entity.restored for entity, _ in votes if entity.match}
+    restored = next((spelling for spelling, _ in spellings.most_common() if spelling not in matched), first.text)
+    return replace(first, restored=restored, match=None, candidates=candidates)

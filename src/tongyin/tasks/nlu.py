@@ -163,3 +163,7 @@ class Nlu(LabelTask):
         intent = _INTENTS.decode(example, reading, labels)
         entities = _SLOTS.decode(example, reading, Labels(labels.slots)).entities
         return Interpretation(example.text, intent.label, intent.score, intent.scores, entities)
+
+    def pooled(self, results: Sequence[Any], weights: Sequence[float], language: str) -> Any:
+        entities = _SLOTS.pooled(results, weights, language).entities
+        return replace(_INTENTS.pooled(results, weights, language), entities=entities)

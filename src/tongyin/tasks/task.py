@@ -113,6 +113,10 @@ class LabelTask(Task):
     @abstractmethod
     def decode(self, example: Example, reading: Reading, labels: Labels) -> Any: ...
 
+    @abstractmethod
+    def pooled(self, results: Sequence[Any], weights: Sequence[float], language: str) -> Any:
+        """The first result of an N-best list, with the evidence of the others. Offsets still point into its text."""
+
 
 def log_softmax(logits: np.ndarray) -> np.ndarray:
     return logits - np.logaddexp.reduce(logits, axis=-1, keepdims=True)
@@ -120,3 +124,8 @@ def log_softmax(logits: np.ndarray) -> np.ndarray:
 
 def ranked(names: Sequence[str], probabilities: np.ndarray) -> dict[str, float]:
     return {names[index]: float(probabilities[index]) for index in np.argsort(-probabilities, kind="stable")}
+
+
+def mean_scores(results: Sequence[Any], weights: Sequence[float]) -> dict[str, float]:
+    names = list(results[0].scores)
+    return ranked(names, np.array(weights) @ [[each.scores[name] for name in names] for each in results])

@@ -143,7 +143,7 @@ def train(
         )
     with workspace(folder, _identity(job, texts), resume, *sources, dev, list_source, *texts) as space:
         if not space.is_done:
-            _run(job, space)
+            _run(replace(job, **space.fixed_settings()), space)
     log.info("The model is in %s.", out)
     return load(folder)
 
@@ -162,7 +162,6 @@ def _identity(job: TrainingJob, texts: Sequence[Data]) -> Identity:
         "dev data": digest_of_examples(job.dev), "text": digest_of_files(corpus_files(texts)),
         "text in memory": digest(read_documents([source for source in texts if not is_path(source)], "utf-8")),
         "hot-word entries": digest(rows_with_context(job.hotwords or (), ())),
-        "hot words": digest(job.hotwords.names() if job.hotwords else ()),
         "confusions": digest(job.confusions.entries() if job.confusions else ()),
         "base weights": digest_of_model(job.base), "language": job.language, "plain": job.plain,
         "markers": job.markers, "layers": job.layers or "all", "source": job.source, "seed": job.seed,

@@ -20,7 +20,7 @@ from tongyin.model.growth import grow
 from tongyin.model.hardware import Hardware
 from tongyin.model.networks import CorrectionNetwork
 from tongyin.model.weights import load_base, save_network
-from tongyin.noising.mining import confusions_of, count_substitutions
+from tongyin.noising.recogniser import ErrorCounts
 from tongyin.progress import clock
 from tongyin.restoration.lexicon import NgramCounts
 from tongyin.sound.languages import get_language
@@ -53,8 +53,8 @@ class CorrectionTuning:
         grow(base, Tokenizer.load(job.base), job.tokenizer, get_language(job.language))
         network = CorrectionNetwork(base, torch.from_numpy(answer_ids(job.tokenizer)))
         model = LanguageModel(job.tokenizer, TorchBackend(network))
-        substitutions = count_substitutions((pair.text, pair.label) for pair in pairs)
-        errors = None if job.plain else GeneratedErrors(job.language, job.confusions or confusions_of(substitutions))
+        own_errors = ErrorCounts((pair.text, pair.label) for pair in pairs)
+        errors = None if job.plain else GeneratedErrors(job.language, job.confusions or own_errors.confusions())
         objective = CorrectionObjective(network, hardware, model, pairs, errors, settings.batch_size, job.seed)
         layers = network.bert.config.num_hidden_layers
         loop = Loop(network, lambda name: settings.rate_of(name, layers), hardware, job.seed, space.checkpoint)
@@ -66,7 +66,7 @@ class CorrectionTuning:
         job.tokenizer.save(space.model)
         config = CorrectorConfig(None, hotwords=rows_with_context(job.hotwords or (), ()))
         if errors:
-            config = replace(config, phrases=self._phrases(), slips=_slips(substitutions))
+            config = replace(config, phrases=self._phrases(), slips=_slips(own_errors.substitutions()))
             config = replace(config, weights=self._fitted(model, config, self._held_out(errors)))
         config.save(space.model)
         record = {**job.record(), "source": job.source}

@@ -85,9 +85,6 @@ class FineTuning:
         loop = Loop(
             network, lambda name: settings.rate_of(name, layers), objective.hardware, self.job.seed, space.checkpoint
         )
-        # A checkpoint without the note gave its markers their own positions.
-        if self.job.markers != "none" and not loop.state.notes.setdefault("may share positions", not loop.state.step):
-            network.share_positions(None)
         history = loop.state.notes.setdefault("dev", [])
         for step in loop.run("Training", objective.losses, Schedule(steps=settings.epochs * objective.steps_per_epoch)):
             if step % objective.steps_per_epoch == 0:

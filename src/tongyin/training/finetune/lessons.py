@@ -7,7 +7,7 @@ from random import Random
 
 from tongyin.inference.resolver import Resolver
 from tongyin.noising.augmentation import Augmenter
-from tongyin.noising.recogniser import RecogniserErrors
+from tongyin.noising.recogniser import ErrorCounts
 from tongyin.restoration.fitting import RestorerFitter
 from tongyin.sound.syllable_classifier import SyllableClassifier
 from tongyin.tasks.examples import Example
@@ -31,11 +31,11 @@ class Lessons:
         self.unplaced = report_unplaced(self._all, job.language, job.data.path) if task.per_token else 0
         self._rows = [row for row in self._all if self._has_answer(row.heard)]
         self.examples = [row.heard if job.plain else row.said for row in self._rows]
-        self._pairs = [] if job.plain else heard_pairs(self._all)
-        recogniser = RecogniserErrors(self._pairs)
+        pairs = [] if job.plain else heard_pairs(self._all)
+        recogniser = self._errors = ErrorCounts(pairs)
         if recogniser.rate:
-            log.info("In %d rows, the recogniser had %s.", len(self._pairs), recogniser)
-        self._confusions = recogniser.confusions(job.confusions)
+            log.info("In %d rows, the recogniser had %s.", len(pairs), recogniser)
+        self._confusions = recogniser.confusions(2, job.confusions)
         is_spoken, learnt = bool(job.normaliser and job.normaliser.spoken), recogniser if recogniser.rate else None
         self.augmenter = None if job.plain else Augmenter(job.language, job.confusions, learnt, is_spoken)
 
@@ -77,7 +77,7 @@ class Lessons:
             return None
         seen = (slot.value for example in self.examples for slot in example.values)
         heard = heard_values(self._rows, job.language) if self._task.per_token else ()
-        return Resolver.fit(job.language, seen, job.hotwords, self._pairs, heard)
+        return Resolver.fit(job.language, seen, job.hotwords, self._errors.syllables(job.language), heard)
 
     def syllables(self, labels: Labels) -> SyllableClassifier | None:
         """Syllables alone say nothing about where an entity is, or about how two texts relate."""

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 from tongyin.errors import place
 from tongyin.formats.files import StrPath
-from tongyin.inference.hypotheses import weighted_texts
 from tongyin.tasks.alignment import as_text, placed_values, with_placed_slots
 from tongyin.tasks.edits import with_changes
 from tongyin.tasks.examples import Example, Slot
+from tongyin.tasks.n_best import weighted_texts
 from tongyin.text.normalising import comparable
 from tongyin.text.spans import Span
 

@@ -15,7 +15,7 @@ from tongyin.training.pretrain.recipe import Recipe
 SHIPPED = {path.stem: path for path in sorted((Path(__file__).parent / "recipes").glob("*.toml"))}
 MOST_BYTES = 100_000
 
-Table = dict[str, Any]
+Keys = dict[str, Any]
 
 
 def read_recipe(name: StrPath) -> Recipe:
@@ -30,8 +30,8 @@ def read_recipe(name: StrPath) -> Recipe:
         raise TongyinError(f"{name}: {_described(error.errors()[0])}") from None
 
 
-def _merged(names: Sequence[str], folder: Path, extended_by: tuple[Path, ...]) -> Table:
-    merged: Table = {}
+def _merged(names: Sequence[str], folder: Path, extended_by: tuple[Path, ...]) -> Keys:
+    merged: Keys = {}
     for name in names:
         for part in [name] if (folder / name).is_file() else name.split("+"):
             merged = _overlay(merged, _read(_find(part, folder), extended_by))
@@ -45,7 +45,7 @@ def _find(name: str, folder: Path) -> Path:
     return path
 
 
-def _read(path: Path, extended_by: tuple[Path, ...]) -> Table:
+def _read(path: Path, extended_by: tuple[Path, ...]) -> Keys:
     if path.resolve() in extended_by:
         raise TongyinError(f"{path} extends itself.")
     if path.stat().st_size > MOST_BYTES:
@@ -64,11 +64,11 @@ def _read(path: Path, extended_by: tuple[Path, ...]) -> Table:
     return _overlay(_merged(parents, path.parent, (*extended_by, path.resolve())), table)
 
 
-def _overlay(under: Table, over: Table) -> Table:
+def _overlay(under: Keys, over: Keys) -> Keys:
     return under | {key: under.get(key, {}) | value if type(value) is dict else value for key, value in over.items()}
 
 
-def _check_each_key(table: Table) -> None:
+def _check_each_key(table: Keys) -> None:
     """Rules between keys wait until the files are merged, since another file may set the other key."""
     try:
         Recipe.model_validate(table)

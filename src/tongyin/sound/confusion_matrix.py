@@ -1,22 +1,22 @@
-"""How a recogniser mishears syllables, learnt from pairs of what it wrote and what was said."""
+"""The one matrix of how syllables are misheard. It is fitted on real recogniser output, and logs add to it."""
 
+import tomllib
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from functools import cache, cached_property
+from pathlib import Path
 
 import numpy as np
-from rapidfuzz.distance import Indel, Levenshtein
+from rapidfuzz.distance import Indel
 
-from tongyin.hotwords.fitted import fitted
-from tongyin.hotwords.spoken import spoken_forms
 from tongyin.sound.characters import CharacterSounds, get_character_sounds
 
+MATRIX_FILE = Path(__file__).with_suffix(".toml")
 # Of wrong characters, the shares that keep the syllable, and that change its initial, its final or both.
 SAME_SYLLABLE, OTHER_INITIAL, OTHER_FINAL, OTHER_BOTH = 0.6, 0.17, 0.15, 0.08
 # What was known before counts for as much as this many observed errors, of a part and of a whole syllable.
 PART_PRIOR, SYLLABLE_PRIOR = 20, 8
 NEAR_PRIOR = 6  # errors that are granted to the sounds that accents merge, such as z and zh
-LONGEST_SLIP = 3  # characters; a longer stretch of errors is not a matter of sound
 
 
 class SoundChannel:
@@ -31,7 +31,7 @@ class SoundChannel:
     def log_chance(self) -> np.ndarray:
         """[heard, said]: the log probability of a syllable, given the one that was said and a wrong character."""
         sounds, own = self.sounds, part_confusions(self.confusions, self.sounds)
-        known = fitted()["confusions"][sounds.language.code]
+        known = tomllib.loads(MATRIX_FILE.read_text(encoding="utf-8"))[sounds.language.code]
         blurred = sounds.language.blurred
         initials = _slips(sounds.initials, Counter(known["initials"]) + own["initials"], lambda i: blurred(f"{i}a"))
         finals = _slips(sounds.finals, Counter(known["finals"]) + own["finals"], blurred)
@@ -48,17 +48,18 @@ class SoundChannel:
         chance = np.maximum(chance, np.minimum(learnt, SAME_SYLLABLE))
         return np.ascontiguousarray(np.log(chance + 1e-7).T)
 
+    def between(self, said: np.ndarray, heard: np.ndarray, rare_reading: float) -> np.ndarray:
+        """[said, heard]: `log_chance` for code points, by their closest readings. A rare one adds `rare_reading`."""
+        sounds = self.sounds
+        sounds.learn(np.concatenate([said, heard]))
+        said_penalty, heard_penalty = (rare_reading * ~sounds.usual[points] for points in (said, heard))
+        hearing = (self.log_chance[sounds.readings[heard]] + heard_penalty[..., None]).max(axis=1)
+        return (hearing.T[sounds.readings[said]] + said_penalty[..., None]).max(axis=1)
+
 
 @cache
 def get_channel(language: str) -> SoundChannel:
     return SoundChannel(language)
-
-
-def count_confusions(pairs: Iterable[tuple[str, str]], language: str) -> Counter[str]:
-    """Each pair is what was heard and what was said."""
-    sounds = get_character_sounds(language)
-    found = (slip for heard, said in pairs if heard != said for slip in _syllable_slips(heard, said, sounds))
-    return Counter(f"{sounds.syllables[said]} {sounds.syllables[heard]}" for said, heard in found if said and heard)
 
 
 def part_confusions(confusions: Mapping[str, int], sounds: CharacterSounds) -> dict[str, Counter[str]]:
@@ -71,15 +72,6 @@ def part_confusions(confusions: Mapping[str, int], sounds: CharacterSounds) -> d
         elif initials[0] == initials[1] and finals[0] != finals[1]:
             parts["finals"][">".join(finals)] += count
     return parts
-
-
-def _syllable_slips(heard_text: str, said_text: str, sounds: CharacterSounds) -> Iterator[tuple[int, int]]:
-    heard, said = spoken_forms(heard_text, sounds)[0], spoken_forms(said_text, sounds)[0]
-    for step in Levenshtein.opcodes(said.plain, heard.plain):
-        if step.tag == "replace" and step.src_end - step.src_start <= LONGEST_SLIP:
-            meant = sounds.readings[said.points[step.src_start : step.src_end], 0].tolist()
-            written = sounds.readings[heard.points[step.dest_start : step.dest_end], 0].tolist()
-            yield from zip(meant, written, strict=True)
 
 
 def _slips(parts: list[str], counts: Mapping[str, int], blurred: Callable[[str], str]) -> np.ndarray:
