@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import tongyin
+from tongyin.tasks.datasets import TASKS
 from tongyin.tasks.examples import Example
-from tongyin.tasks.registry import TASKS
-from tongyin.tasks.scoring import Scores
+from tongyin.tasks.task import Scores
 
 # A child's peak memory starts at that of its parent, so a small process stands between them.
 _LAUNCHER = """import resource, subprocess, sys

@@ -19,8 +19,8 @@ from transformers import BertConfig, BertForPreTraining
 
 import tongyin
 from tongyin.cli import main
-from tongyin.restoration import lexicon
-from tongyin.sound import words
+from tongyin.phonetics import words
+from tongyin.restorer import lexicon
 
 POSITIONS = 32
 

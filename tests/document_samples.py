@@ -6,11 +6,11 @@ import re
 import openpyxl
 
 from tongyin import Edit, Model
-from tongyin.correction.config import CorrectorConfig
-from tongyin.correction.corrector import Corrector
-from tongyin.correction.rules import Rules
+from tongyin.corrector.corrector import Corrector
+from tongyin.corrector.rules import Rules
+from tongyin.corrector.weights import CorrectorConfig
 from tongyin.storage.manifest import Manifest
-from tongyin.text.terms import Terms
+from tongyin.text.spans import Terms
 
 _MISTAKE = re.compile(r"(汽)|(伦)|(?<=图)()(?=馆)|(?<=很)(很)|(?<=上)(?P<swap>海\s?京)")
 

@@ -6,7 +6,7 @@ import socket
 import time
 from threading import Thread
 
-from tongyin.serving.connections import http_server
+from tongyin.serving.guards import http_server
 
 
 def wait_until(condition):

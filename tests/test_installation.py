@@ -12,8 +12,8 @@ from pathlib import Path
 import pytest
 
 from tongyin import installation
-from tongyin.sound import words
-from tongyin.sound.words import full_names, word_counts
+from tongyin.phonetics import words
+from tongyin.phonetics.words import full_names, word_counts
 
 ROOT = Path(__file__).parents[1]
 EXTRAS = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]["optional-dependencies"]

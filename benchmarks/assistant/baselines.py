@@ -7,8 +7,8 @@ from random import Random
 from typing import Any
 
 from benchmarks.robustness.injected import trained
-from tongyin.formats.outputs import Output
-from tongyin.noising.generation import Noise
+from tongyin.io.outputs import Output
+from tongyin.phonetics.noise import Noise
 from tongyin.tasks.alignment import with_placed_slots
 from tongyin.tasks.datasets import read_dataset
 

@@ -9,8 +9,8 @@ import tongyin
 from benchmarks.assistant.baselines import MODELS, Row, train_models, write_rows
 from benchmarks.harness import parser, print_header, print_row
 from benchmarks.robustness.injected import trained
-from tongyin.noising.confusions import read_confusions
-from tongyin.noising.generation import Noise
+from tongyin.phonetics.confusions import read_confusions
+from tongyin.phonetics.noise import Noise
 from tongyin.text.spans import chunks
 
 UNSEEN_CONFUSIONS = "confusion-sets/pycorrector/same_pinyin.txt"

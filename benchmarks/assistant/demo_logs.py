@@ -9,8 +9,8 @@ from random import Random
 from benchmarks.assistant.baselines import Row, write_rows
 from benchmarks.assistant.spoken import heard_again
 from tongyin.defaults import DEMO_DATA
-from tongyin.formats.outputs import Output
-from tongyin.formats.tables.writing import write_table
+from tongyin.io.outputs import Output
+from tongyin.io.tables.writing import write_table
 
 REQUESTS = {
     "call": "打电话给[contact] 给[contact]打个电话 帮我呼叫[contact] 拨打[contact]的手机 打给[contact]",

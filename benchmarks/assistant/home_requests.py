@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 from zlib import crc32
 
 from benchmarks.datasets.suites import PYCORRECTOR
-from tongyin.noising.confusions import read_confusions
-from tongyin.noising.generation import Noise
+from tongyin.phonetics.confusions import read_confusions
+from tongyin.phonetics.noise import Noise
 
 PAIRS, NOISE = 200, 0.1
 # The templates have the weather and the time, and answer greetings and a few requests to play something.

@@ -9,9 +9,9 @@ from random import Random
 from benchmarks.assistant.catslu import read_dialogues
 from benchmarks.datasets.error_sets import aishell
 from benchmarks.harness import parser, print_header, print_row
-from tongyin.noising.augmentation import Augmenter
-from tongyin.noising.recogniser import mishearings
-from tongyin.sound.languages import get_language
+from tongyin.phonetics.error_counts import mishearings
+from tongyin.phonetics.languages import get_language
+from tongyin.phonetics.noise import Augmenter
 from tongyin.text.script import is_han
 
 KINDS = ("Same syllable", "Near", "Same initial or final", "Other", "Dropped", "Added")

@@ -10,8 +10,8 @@ import tongyin
 from benchmarks.assistant.baselines import MODELS, Row, train_models, write_rows
 from benchmarks.assistant.cais import UNSEEN_CONFUSIONS
 from benchmarks.harness import parser, print_header, print_row
-from tongyin.noising.confusions import read_confusions
-from tongyin.noising.generation import Noise
+from tongyin.phonetics.confusions import read_confusions
+from tongyin.phonetics.noise import Noise
 from tongyin.tasks.datasets import read_dataset
 
 KNOWN, NOISE, PASSED = 10, 0.1, 0.95

@@ -11,7 +11,7 @@ from huggingface_hub import hf_hub_download
 from onnxruntime import InferenceSession, SessionOptions
 from scipy.signal import resample_poly
 
-from tongyin.model.cpus import thread_limit
+from tongyin.nn.cpus import thread_limit
 
 KOKORO, WHISPER = "onnx-community/Kokoro-82M-v1.0-ONNX", "openai/whisper-small"
 BEAMS = 4

@@ -15,10 +15,10 @@ from matplotlib.figure import Figure
 import tongyin
 from benchmarks.assistant.home_requests import Answer, answer_of, home_requests
 from benchmarks.harness import parser, print_header, print_row, run_tongyin
-from tongyin.formats.outputs import Output
-from tongyin.sound.languages import get_language
-from tongyin.sound.words import character_counts
-from tongyin.text.numerals import NUMERALS
+from tongyin.io.outputs import Output
+from tongyin.phonetics.languages import get_language
+from tongyin.phonetics.words import character_counts
+from tongyin.text.normalising import NUMERALS
 from tongyin.text.script import is_han, simplified
 
 SURE = 0.9

@@ -7,8 +7,8 @@ from pathlib import Path
 import tongyin
 from benchmarks.harness import parser, print_header, print_row, run_tongyin
 from tongyin.defaults import DEFAULT_BASE
-from tongyin.encoding.tokens import Tokenizer
-from tongyin.formats.outputs import Output
+from tongyin.io.outputs import Output
+from tongyin.nn.tokens import Tokenizer
 from tongyin.storage.folders import find_model
 from tongyin.tasks.datasets import read_dataset
 from tongyin.text.script import HAN_RUN

@@ -12,15 +12,22 @@ from benchmarks.correction.tuning_sets import detector_pairs
 from benchmarks.harness import parser
 from tongyin.backends.torch_backend import load_correction_network
 from tongyin.backends.weight_arrays import WeightArrays
-from tongyin.correction.detector import AFTER_GAP, BEFORE_GAP, DETECTOR, IS_EXTRA, IS_WRONG, SIGNS, biases_of
-from tongyin.correction.language_model import answer_ids
+from tongyin.corrector.language_model import (
+    AFTER_GAP,
+    BEFORE_GAP,
+    DETECTOR,
+    IS_EXTRA,
+    IS_WRONG,
+    SIGNS,
+    answer_ids,
+    biases_of,
+)
+from tongyin.corrector.loading import corrector_parts
 from tongyin.defaults import DEFAULT_BASE
-from tongyin.inference.corrector_loading import corrector_parts
-from tongyin.model.encoder import encode
-from tongyin.model.hardware import Hardware
-from tongyin.model.packing import pack
+from tongyin.nn.encoder import encode, pack
+from tongyin.nn.hardware import Hardware
 from tongyin.storage.folders import find_model
-from tongyin.tasks.edits import differences, kind_of
+from tongyin.tasks.correct import differences, kind_of
 from tongyin.tasks.examples import Example
 
 NEURONS = {"wrong": 60, "extra": 30, "before_gap": 30, "after_gap": 30}  # more gain nothing on held-out rows

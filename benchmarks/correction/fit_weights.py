@@ -8,10 +8,10 @@ import numpy as np
 from benchmarks.correction.reading_cache import CachedBackend
 from benchmarks.correction.tuning_sets import tuning_sets
 from benchmarks.harness import parser
-from tongyin.correction.candidates import KINDS, WRONG
-from tongyin.correction.weights import DEFAULTS, STEPS, Weights
+from tongyin.corrector.loading import corrector_parts
+from tongyin.corrector.passages import KINDS, WRONG
+from tongyin.corrector.weights import DEFAULTS, STEPS, Weights
 from tongyin.defaults import DEFAULT_BASE
-from tongyin.inference.corrector_loading import corrector_parts
 from tongyin.training.corrector.weight_fitting import Cases, fitted, gather
 
 Tables = dict[str, dict[str, float]]  # by kind and feature

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from tongyin.backends.protocol import Backend
-from tongyin.correction.detector import SIGNS
-from tongyin.encoding.windows import Window
+from tongyin.backends.backend import Backend
+from tongyin.corrector.language_model import SIGNS
+from tongyin.nn.windows import Window
 
 LEVELS_A_NAT = 7  # a byte for each logit reaches 36 nats below the best
 MOST_LOG_ODDS = 16  # of the detector

@@ -10,8 +10,7 @@ import tongyin
 from benchmarks.correction.untrained import SETS
 from benchmarks.datasets import error_sets
 from benchmarks.harness import parser, print_header, print_row
-from tongyin.tasks.correction_scoring import CorrectionTally
-from tongyin.tasks.edits import differences
+from tongyin.tasks.correct import CorrectionTally, differences
 
 # Each version runs in a process of its own. The first call loads the model.
 _TIMED = """import json, sys, time, tongyin

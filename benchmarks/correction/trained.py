@@ -8,9 +8,9 @@ from benchmarks.datasets import error_sets
 from benchmarks.harness import parser
 from benchmarks.robustness.injected import PAIR, trained
 from tongyin.defaults import DEFAULT_BASE
-from tongyin.formats.outputs import Output
-from tongyin.formats.tables.writing import write_table
-from tongyin.inference.correcting import open_corrector
+from tongyin.inference.loading import open_corrector
+from tongyin.io.outputs import Output
+from tongyin.io.tables.writing import write_table
 
 
 def main() -> None:

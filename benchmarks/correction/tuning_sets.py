@@ -8,8 +8,8 @@ from random import Random
 import rjieba
 
 from benchmarks.datasets import error_sets as sets
-from tongyin.formats.files import read_lines
-from tongyin.noising.generation import Noise
+from tongyin.io.files import read_lines
+from tongyin.phonetics.noise import Noise
 from tongyin.tasks.examples import Example
 from tongyin.text.script import is_han, simplified
 

@@ -10,10 +10,8 @@ from rapidfuzz.distance import Levenshtein
 import tongyin
 from benchmarks.datasets import error_sets
 from benchmarks.harness import parser, print_header, print_row
-from tongyin.inference.correcting import open_corrector
-from tongyin.tasks.correct import Correct
-from tongyin.tasks.correction_scoring import CorrectionTally
-from tongyin.tasks.edits import with_changes
+from tongyin.inference.loading import open_corrector
+from tongyin.tasks.correct import Correct, CorrectionTally, with_changes
 from tongyin.tasks.examples import Example
 from tongyin.text.spans import Span
 

@@ -7,11 +7,11 @@ from tempfile import TemporaryDirectory
 import tongyin
 from benchmarks.datasets.suites import NOISY_TESTS, PYCORRECTOR, homophone_list, msra
 from benchmarks.harness import parser, print_header, print_row
-from tongyin.formats.conll import Sentence, write_conll
-from tongyin.formats.outputs import Output
-from tongyin.formats.tables.writing import write_table
-from tongyin.noising.confusions import Confusions, read_confusions
-from tongyin.sound.words import character_counts
+from tongyin.io.conll import Sentence, write_conll
+from tongyin.io.outputs import Output
+from tongyin.io.tables.writing import write_table
+from tongyin.phonetics.confusions import Confusions, read_confusions
+from tongyin.phonetics.words import character_counts
 from tongyin.tasks.datasets import read_dataset
 
 MSRA_TRAIN, MSRA_DEV, MSRA_TEST, LONGEST_SENTENCE = 1500, 300, 600, 100

@@ -9,7 +9,7 @@ from zipfile import ZipFile
 import pycantonese
 
 import tongyin
-from tongyin.formats.outputs import Output
+from tongyin.io.outputs import Output
 from tongyin.text.script import HAN_RUN, simplified
 
 # Neither list is used in training or tuning: they only make test noise.

@@ -22,12 +22,12 @@ from benchmarks.harness import parser, print_header, print_row
 from benchmarks.speed import peers
 from benchmarks.speed.peak import seconds
 from tongyin.defaults import DEFAULT_BASE
-from tongyin.formats.files import read_lines
-from tongyin.formats.outputs import Output
-from tongyin.formats.tables.writing import write_table
-from tongyin.model.hardware import PRECISIONS, Hardware
+from tongyin.io.files import read_lines
+from tongyin.io.outputs import Output
+from tongyin.io.tables.writing import write_table
+from tongyin.nn.hardware import PRECISIONS, Hardware
 from tongyin.storage.folders import find_model
-from tongyin.storage.layout import WEIGHTS_FILE
+from tongyin.storage.manifest import WEIGHTS_FILE
 from tongyin.tasks.datasets import read_dataset
 from tongyin.training.engine.loop import Loop
 

@@ -10,7 +10,7 @@ from zlib import crc32
 
 from rapidfuzz.distance import Levenshtein
 
-from tongyin.sound.words import word_counts
+from tongyin.phonetics.words import word_counts
 from tongyin.text.script import HAN_RUN, simplified
 from tongyin.text.spans import Span
 

@@ -15,11 +15,10 @@ import torch
 
 from benchmarks.hotwords.data import Utterance, aishell, cantonese, catslu, padding, said_names
 from benchmarks.hotwords.trials import Trial, trials
-from tongyin.hotwords.fitted import FITTED_FILE
-from tongyin.hotwords.scoring import UNLISTED_ODDS, evidence_of, relations
-from tongyin.noising.recogniser import ErrorCounts
-from tongyin.sound.characters import get_character_sounds
-from tongyin.sound.confusion_matrix import MATRIX_FILE, part_confusions
+from tongyin.names.scoring import FITTED_FILE, UNLISTED_ODDS, evidence_of, relations
+from tongyin.phonetics.characters import get_character_sounds
+from tongyin.phonetics.confusion_matrix import MATRIX_FILE, part_confusions
+from tongyin.phonetics.error_counts import ErrorCounts
 
 HEADER = """\
 # Written by benchmarks/hotwords/fit.py. Fitted on recogniser output for AISHELL-1 (Bu et al. 2017) with the labels of

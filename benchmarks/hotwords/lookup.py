@@ -20,7 +20,7 @@ from rapidfuzz.distance import Levenshtein
 import tongyin
 from benchmarks.harness import parser, print_header, print_row
 from benchmarks.hotwords.data import Name, aishell, cantonese, catslu, padded, said_names, strangers
-from tongyin.sound.languages import get_language, toneless
+from tongyin.phonetics.languages import get_language, toneless
 
 Guess = tuple[str, float]  # the best entry, and its score
 Method = Callable[[list[str], str], Callable[[str], Guess]]  # from a list and a language to its lookup

@@ -9,8 +9,8 @@ from rapidfuzz.distance import Levenshtein
 
 from benchmarks.hotwords.data import Name, Utterance, said_names
 from tongyin import Hotwords
-from tongyin.hotwords.hypotheses import Hypothesis
-from tongyin.hotwords.matcher import uncontested
+from tongyin.names.hypotheses import Hypothesis
+from tongyin.names.matcher import uncontested
 
 # For each size of list, how many utterances share one.
 LIST_SIZES = {40: 24, 2000: 2000, 60_000: 10**9}

@@ -8,14 +8,13 @@ import numpy as np
 import torch
 from torch import nn
 
-from tongyin.encoding.windows import Choices
-from tongyin.model.networks import TaskNetwork
-from tongyin.model.packing import Packed
-from tongyin.model.sound_embedding import NO_SOUND, SoundEmbedding, token_counts
-from tongyin.sound.languages import get_language
+from tongyin.nn.encoder import Packed
+from tongyin.nn.networks import NO_SOUND, SoundEmbedding, TaskNetwork, token_counts
+from tongyin.nn.windows import Choices
+from tongyin.phonetics.languages import get_language
 from tongyin.training.finetune.fine_tuning import FineTuning
 from tongyin.training.finetune.objective import Item, TaskObjective
-from tongyin.training.pretrain.replacements import Replacements
+from tongyin.training.pretrain.masking import Replacements
 
 ATTACKED_SHARE = 0.15
 

@@ -21,19 +21,16 @@ from benchmarks.harness import parser, print_header, print_row, score
 from benchmarks.papers.baselines import TUNINGS
 from benchmarks.papers.tables import TABLES, Row, Table
 from tongyin.defaults import DEFAULT_BASE
-from tongyin.formats.outputs import Output
-from tongyin.noising.confusions import read_confusions
-from tongyin.noising.generation import Noise
+from tongyin.io.outputs import Output
+from tongyin.phonetics.confusions import read_confusions
+from tongyin.phonetics.noise import Noise
 from tongyin.storage.folders import find_model, marker_kind
 from tongyin.storage.workspace import Workspace
 from tongyin.tasks.datasets import Dataset, read_dataset
 from tongyin.tasks.examples import Example
-from tongyin.training.finetune.lessons import Lessons
-from tongyin.training.job import TrainingJob
-from tongyin.training.preprocessing import tokenizer_for
-from tongyin.training.pretrain.recipe_files import read_recipe
-from tongyin.training.settings import Settings
-from tongyin.training.splitting import hold_out
+from tongyin.training.finetune.training_data import Lessons
+from tongyin.training.job import Settings, TrainingJob, hold_out, tokenizer_for
+from tongyin.training.pretrain.recipe import read_recipe
 
 Scores = dict[tuple[str, str], list[float]]  # by row and data set, one for each rate
 

@@ -17,8 +17,8 @@ from benchmarks.papers.claims import read_scores, scores_path
 from benchmarks.papers.study import keep_scores
 from benchmarks.papers.study_data import write_task
 from tongyin.defaults import DEFAULT_BASE
-from tongyin.formats.outputs import Output
-from tongyin.storage.layout import KEPT_STEP
+from tongyin.io.outputs import Output
+from tongyin.storage.manifest import KEPT_STEP
 
 TASK, POINTS = "smp2017", 3
 PAPERS_SHARE = 0.52

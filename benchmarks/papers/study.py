@@ -20,8 +20,8 @@ from benchmarks.harness import parser, tally
 from benchmarks.papers.claims import print_claims, print_scores, read_scores, scores_path
 from benchmarks.papers.study_data import write_cantonese_corpora, write_task
 from tongyin.defaults import DEFAULT_BASE
-from tongyin.formats.outputs import Output
-from tongyin.storage.layout import MANIFEST
+from tongyin.io.outputs import Output
+from tongyin.storage.manifest import MANIFEST
 from tongyin.tasks.datasets import read_dataset
 
 SEEDS = range(3)

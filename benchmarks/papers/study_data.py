@@ -9,9 +9,9 @@ from random import Random
 import tongyin
 from benchmarks.datasets.suites import PYCORRECTOR, SUITES, Suite, homophone_list
 from tongyin.corpus.documents import read_documents
-from tongyin.formats.conll import Sentence, write_conll
-from tongyin.formats.outputs import Output
-from tongyin.formats.tables.writing import write_table
+from tongyin.io.conll import Sentence, write_conll
+from tongyin.io.outputs import Output
+from tongyin.io.tables.writing import write_table
 from tongyin.tasks.datasets import read_dataset
 from tongyin.tasks.examples import Example
 from tongyin.text.script import traditional

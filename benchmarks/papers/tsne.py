@@ -10,10 +10,10 @@ from matplotlib.figure import Figure
 from sklearn.manifold import TSNE
 from sklearn.preprocessing import normalize
 
-from tongyin.encoding.tokens import Tokenizer
-from tongyin.model.weights import load_base
-from tongyin.sound.languages import get_language
-from tongyin.sound.words import character_counts
+from tongyin.nn.tokens import Tokenizer
+from tongyin.nn.weights import load_base
+from tongyin.phonetics.languages import get_language
+from tongyin.phonetics.words import character_counts
 from tongyin.storage.folders import find_model
 
 SYLLABLES = ("jiu", "han", "jiao", "shi", "li", "yuan", "xin", "bao", "fu", "qing")

@@ -14,11 +14,11 @@ from tempfile import TemporaryDirectory
 from benchmarks.harness import parser, print_header, print_row
 from benchmarks.pretraining.recipes import set_up
 from tongyin.defaults import DEFAULT_BASE
-from tongyin.formats.files import read_lines
-from tongyin.formats.outputs import Output
+from tongyin.io.files import read_lines
+from tongyin.io.outputs import Output
 from tongyin.storage.folders import find_model
 from tongyin.training.engine.prefetch import MOST_WORKERS, prefetched
-from tongyin.training.pretrain.recipe_files import read_recipe
+from tongyin.training.pretrain.recipe import read_recipe
 
 RECIPES = ("bert", "pmbert", "markbert", "markbert+pmbert", "denoise")
 LINES = 6000

@@ -5,8 +5,8 @@ from pathlib import Path
 import torch
 
 from benchmarks.datasets.suites import THESAURUS, THESAURUS_ENCODING
-from tongyin.formats.synonyms import read_synonyms
-from tongyin.model.hardware import Hardware
+from tongyin.io.synonyms import read_synonyms
+from tongyin.nn.hardware import Hardware
 from tongyin.storage.identity import digest_of_files
 from tongyin.storage.workspace import Workspace
 from tongyin.training.engine.processes import ALONE

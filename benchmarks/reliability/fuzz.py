@@ -18,13 +18,13 @@ from zipfile import ZipFile
 
 import tongyin
 from tongyin.corpus.documents import read_documents
-from tongyin.formats.outputs import Output
-from tongyin.formats.synonyms import read_synonyms
-from tongyin.formats.tables.writing import write_table
-from tongyin.hotwords.files import read_entries
-from tongyin.noising.confusions import read_confusions
+from tongyin.io.outputs import Output
+from tongyin.io.synonyms import read_synonyms
+from tongyin.io.tables.writing import write_table
+from tongyin.names.files import read_entries
+from tongyin.phonetics.confusions import read_confusions
 from tongyin.tasks.datasets import read_dataset, read_inputs
-from tongyin.training.pretrain.recipe_files import read_recipe
+from tongyin.training.pretrain.recipe import read_recipe
 
 MOST_SECONDS = 5  # of processor time, for one file
 MOST_BYTES = 2 * 1024**3

@@ -15,7 +15,8 @@ import torch
 
 import tongyin
 from benchmarks.harness import print_header, print_row
-from tongyin.restoration import lexicon, unlisted
+from tongyin.restorer import lattice as unlisted
+from tongyin.restorer import lexicon
 from tongyin.storage.workspace import Workspace
 from tongyin.training.engine import loop
 

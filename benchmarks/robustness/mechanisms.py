@@ -24,8 +24,8 @@ from benchmarks.datasets.suites import SUITES, Suite
 from benchmarks.harness import parser, print_header, print_row
 from benchmarks.papers.claims import lead, scores_path
 from benchmarks.papers.study import SEEDS, keep_scores
-from tongyin.encoding.examples import ExampleEncoder
-from tongyin.encoding.windows import Choices
+from tongyin.nn.examples import ExampleEncoder
+from tongyin.nn.windows import Choices
 
 DEFAULT, DENOISED, WITH_LOGS = "default", "denoised", "CATSLU, from logs"
 TUNING: dict[str, Any] = {"epochs": 8, "batch_size": 32, "learning_rate": 5e-4}
@@ -39,7 +39,7 @@ def _likeliest(*arguments: Any) -> Choices:
 
 WITHOUT: dict[str, Callable[[], AbstractContextManager[object]]] = {
     "Expected embeddings": lambda: patch.object(ExampleEncoder, "_choices", _likeliest),
-    "Learning errors from logs": lambda: patch("tongyin.training.finetune.lessons.heard_pairs", lambda _: []),
+    "Learning errors from logs": lambda: patch("tongyin.training.finetune.training_data.heard_pairs", lambda _: []),
 }
 
 

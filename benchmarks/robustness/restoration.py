@@ -5,10 +5,10 @@ import time
 from benchmarks.datasets import suites
 from benchmarks.harness import parser, print_header, print_row
 from tongyin.corpus.documents import read_documents
-from tongyin.restoration.fitting import RestorerFitter
-from tongyin.restoration.lexicon import NgramCounts
+from tongyin.restorer.lexicon import NgramCounts
+from tongyin.restorer.restorer import RestorerFitter
 from tongyin.tasks.datasets import read_dataset
-from tongyin.training.finetune.held_out import ngram_counts_of
+from tongyin.training.finetune.objective import ngram_counts_of
 
 
 def wrong(texts: list[str], clean: list[str]) -> str:

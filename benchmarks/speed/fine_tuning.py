@@ -10,7 +10,7 @@ from benchmarks.robustness.injected import PAIR, prepared, trained
 from benchmarks.speed import peers
 from benchmarks.speed.peak import BASE_OPERATIONS, matrix_peak, operations_of, seconds, tokens_of
 from tongyin.defaults import DEFAULT_BASE
-from tongyin.model.hardware import Hardware
+from tongyin.nn.hardware import Hardware
 from tongyin.storage.folders import find_model
 from tongyin.tasks.datasets import read_dataset
 

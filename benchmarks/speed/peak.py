@@ -6,8 +6,8 @@ from pathlib import Path
 
 import torch
 
-from tongyin.model.architectures import read_config
-from tongyin.model.hardware import Hardware
+from tongyin.nn.architectures import read_config
+from tongyin.nn.hardware import Hardware
 
 # For a token, forwards: two for each weight of BERT-base's layers. Training takes three times as many.
 BASE_OPERATIONS = 2 * 12 * 12 * 768**2

@@ -14,9 +14,9 @@ from benchmarks.robustness.injected import prepared, trained
 from benchmarks.speed import peers, runtime_peer
 from benchmarks.speed.fine_tuning import FEWER_LAYERS, RUNS
 from benchmarks.speed.peak import BASE_OPERATIONS, matrix_peak, operations_of, tokens_of
-from tongyin.formats.outputs import Output
-from tongyin.formats.tables.writing import write_table
-from tongyin.model.hardware import Hardware
+from tongyin.io.outputs import Output
+from tongyin.io.tables.writing import write_table
+from tongyin.nn.hardware import Hardware
 from tongyin.tasks.datasets import read_dataset
 
 SINGLES = 200

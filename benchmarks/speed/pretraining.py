@@ -10,9 +10,9 @@ from benchmarks.harness import print_header, print_row
 from benchmarks.speed import peers
 from benchmarks.speed.peak import BASE_OPERATIONS, matrix_peak, seconds, tokens_of
 from tongyin.defaults import DEFAULT_BASE
-from tongyin.formats.files import read_lines
-from tongyin.formats.outputs import Output
-from tongyin.model.hardware import Hardware
+from tongyin.io.files import read_lines
+from tongyin.io.outputs import Output
+from tongyin.nn.hardware import Hardware
 from tongyin.storage.folders import find_model
 
 LENGTH = 126

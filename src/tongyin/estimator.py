@@ -9,9 +9,9 @@ import numpy as np
 
 from tongyin.defaults import DEFAULT_BASE
 from tongyin.errors import TongyinError, require_extra
-from tongyin.formats.files import StrPath
-from tongyin.hotwords.index import HotwordSource
 from tongyin.inference.predictor import as_examples
+from tongyin.io.files import StrPath
+from tongyin.names.index import HotwordSource
 from tongyin.tasks.examples import Example
 from tongyin.training.train import train
 

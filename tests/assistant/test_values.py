@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from tongyin import TongyinError, parse_value
 from tongyin.assistant.values import KINDS, kind_of
-from tongyin.text.numerals import as_quantity
+from tongyin.text.normalising import as_quantity
 
 NOW = datetime(2027, 3, 10, 9)  # a Wednesday
 

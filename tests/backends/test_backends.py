@@ -12,12 +12,11 @@ from transformers import BertConfig, BertForMaskedLM
 
 import tongyin
 from tongyin import TongyinError
-from tongyin.backends.onnx_backend import OnnxBackend
-from tongyin.backends.onnx_runtime import open_session
+from tongyin.backends.onnx_backend import OnnxBackend, open_session
 from tongyin.backends.opening import LabelHead, LanguageHead, open_backend
-from tongyin.encoding.tokens import Tokenizer
-from tongyin.encoding.windows import Choices, Windower
-from tongyin.model import cpus
+from tongyin.nn import cpus
+from tongyin.nn.tokens import Tokenizer
+from tongyin.nn.windows import Choices, Windower
 from tongyin.storage.manifest import Manifest
 
 WINDOWS = Windower(32, 2, 3).for_tokens(Choices.certain(np.arange(10, 80)))

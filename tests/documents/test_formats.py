@@ -12,9 +12,9 @@ from openpyxl.cell.rich_text import CellRichText, TextBlock
 from openpyxl.cell.text import InlineFont
 
 from tongyin import TongyinError
-from tongyin.documents import readings
+from tongyin.documents import proposals as readings
 from tongyin.documents.correcting import correct_file
-from tongyin.formats.documents import markdown
+from tongyin.io.documents import markdown
 
 
 @pytest.mark.parametrize("name", DOCUMENTS)

@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 from samples import write
 
 from tongyin import TongyinError
-from tongyin.correction.rule_files import read_rules
+from tongyin.corrector.rules import read_rules
 from tongyin.documents.correcting import correct_file
 
 TEXTS = st.lists(

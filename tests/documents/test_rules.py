@@ -10,8 +10,8 @@ from samples import write
 
 import tongyin
 from tongyin import TongyinError
-from tongyin.correction.rule_files import read_rules
-from tongyin.noising.confusions import read_confusions
+from tongyin.corrector.rules import read_rules
+from tongyin.phonetics.confusions import read_confusions
 
 RULES = {"帐号": "账号", "登陆": "登录"}
 

@@ -10,7 +10,7 @@ from transformers import AutoModel, pipeline
 
 import tongyin
 from tongyin import TongyinError
-from tongyin.backends import int8_graph
+from tongyin.backends import onnx_graph as int8_graph
 from tongyin.exporting import agreement
 from tongyin.exporting import export as exporting
 from tongyin.inference.loading import load_parts

@@ -10,8 +10,8 @@ import tongyin
 from tongyin import TongyinError
 from tongyin.tasks.examples import Example
 from tongyin.training.finetune import fine_tuning
-from tongyin.training.finetune.dev_sets import DevSets
-from tongyin.training.finetune.lessons import Lessons
+from tongyin.training.finetune.fine_tuning import DevSets
+from tongyin.training.finetune.training_data import Lessons
 
 
 def test_empty_texts_keep_their_places(classifier, tagger):

@@ -10,7 +10,7 @@ import tongyin
 from tongyin import Hotwords
 from tongyin.inference.resolver import Resolver
 from tongyin.tasks.examples import Slot
-from tongyin.text.numerals import alters_number
+from tongyin.text.normalising import alters_number
 from tongyin.text.spans import Span
 
 

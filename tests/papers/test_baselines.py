@@ -7,8 +7,8 @@ from benchmarks.papers.baselines import TUNINGS
 from benchmarks.papers.experiments import fine_tuned
 from benchmarks.papers.tables import TABLES, Row
 from tongyin.tasks.datasets import read_dataset
-from tongyin.training import settings
-from tongyin.training.pretrain.recipe_files import read_recipe
+from tongyin.training import job as settings
+from tongyin.training.pretrain.recipe import read_recipe
 
 
 @pytest.fixture(autouse=True)

@@ -20,7 +20,8 @@ from logged import HOTWORDS, LOGS
 from samples import INTENTS, MISSPELT, TAGGED, write, write_intents, write_tagged
 
 import tongyin
-from tongyin.restoration import lexicon, unlisted
+from tongyin.restorer import lattice as unlisted
+from tongyin.restorer import lexicon
 from tongyin.storage.migrations import FORMAT_VERSION
 
 TEXTS = ["明天会下鱼吗", "播放音乐", "我想去深镇旅游", "明天下午开会讨伦", "", "呼叫章伟。", "选一个"]

@@ -3,9 +3,10 @@ from threading import Event
 
 import pytest
 
-from tongyin.backends.pausing import pause_point
-from tongyin.serving import limits, long_lane
-from tongyin.serving.batching import Batcher
+from tongyin.backends.backend import pause_point
+from tongyin.serving import limits
+from tongyin.serving import scheduling as long_lane
+from tongyin.serving.scheduling import Batcher
 
 LONG = limits.SHORT_CHARACTERS + 1
 

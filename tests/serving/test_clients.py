@@ -6,7 +6,7 @@ from threading import Event
 import pytest
 from live_server import LiveServer, answer_on, wait_until
 
-from tongyin.backends.pausing import on_pause
+from tongyin.backends.backend import on_pause
 from tongyin.inference.predictor import Model
 from tongyin.serving import limits
 from tongyin.serving.routes import create_app

@@ -7,7 +7,8 @@ from fastapi.testclient import TestClient
 from logged import HOTWORDS
 
 import tongyin
-from tongyin.serving import batching, limits
+from tongyin.serving import limits
+from tongyin.serving import scheduling as batching
 from tongyin.serving.routes import create_app
 
 

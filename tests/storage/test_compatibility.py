@@ -8,7 +8,7 @@ import pytest
 from accidents import steps_taken
 
 import tongyin
-from tongyin.noising.confusions import read_confusions
+from tongyin.phonetics.confusions import read_confusions
 from tongyin.storage.migrations import FORMAT_VERSION
 
 

@@ -18,7 +18,8 @@ import tongyin
 from tongyin import TongyinError
 from tongyin.storage.manifest import Manifest
 from tongyin.storage.workspace import Workspace, workspace
-from tongyin.training.engine import checkpoints, loop
+from tongyin.training.engine import loop
+from tongyin.training.engine import loop as checkpoints
 
 
 class Killed(BaseException):

@@ -2,7 +2,7 @@ import re
 from pathlib import Path
 
 import tongyin
-from tongyin.tasks.registry import LABEL_TASKS, TASKS
+from tongyin.tasks.datasets import LABEL_TASKS, TASKS
 
 ROOT = Path(__file__).parents[2]
 

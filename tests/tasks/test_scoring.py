@@ -6,8 +6,8 @@ from seqeval import metrics as seqeval
 from seqeval.scheme import IOB2, IOBES
 from sklearn import metrics as sklearn
 
-from tongyin.tasks.scoring import Tally
-from tongyin.tasks.tags import best_valid_path, tag_names
+from tongyin.tasks.ner import best_valid_path, tag_names
+from tongyin.tasks.task import Tally
 from tongyin.text.spans import Span, spans_from_tags
 
 

@@ -2,8 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tongyin.text.normalising import SPOKEN, Normaliser, comparable
-from tongyin.text.numerals import numbers_in
+from tongyin.text.normalising import SPOKEN, Normaliser, comparable, numbers_in
 
 
 @pytest.mark.parametrize(

@@ -4,10 +4,9 @@ import pytest
 from samples import INTENTS, write_intents
 
 import tongyin
-from tongyin.encoding.tokens import Tokenizer
-from tongyin.tasks.datasets import Dataset
+from tongyin.nn.tokens import Tokenizer
+from tongyin.tasks.datasets import TASKS, Dataset
 from tongyin.tasks.examples import Example
-from tongyin.tasks.registry import TASKS
 from tongyin.training.data_checks import warn_of_data_problems
 
 

@@ -8,8 +8,8 @@ from tongyin.assistant.confidence import chance
 from tongyin.assistant.parsing import Chart
 from tongyin.assistant.readings import by_templates
 from tongyin.assistant.utterance import Utterance
-from tongyin.hotwords.matcher import lookup_of
-from tongyin.hotwords.matches import DEFAULT_THRESHOLD, DEFAULT_TOP
+from tongyin.names.entries import DEFAULT_THRESHOLD, DEFAULT_TOP
+from tongyin.names.matcher import lookup_of
 from tongyin.tasks.ner import Entity
 from tongyin.tasks.nlu import Command, Interpretation
 

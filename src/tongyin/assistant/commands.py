@@ -20,8 +20,8 @@ from tongyin.assistant.readings import Reading, Typing, by_network, by_templates
 from tongyin.assistant.sound_costs import NEVER
 from tongyin.assistant.templates import Templates
 from tongyin.assistant.utterance import ASKING, CONJUNCTIONS, Utterance
-from tongyin.hotwords.matcher import Matcher
-from tongyin.storage.layout import COMMANDS_FILE
+from tongyin.names.matcher import Matcher
+from tongyin.storage.manifest import COMMANDS_FILE
 from tongyin.tasks.nlu import Command, Interpretation
 
 MOST_COMMANDS = 12

@@ -42,10 +42,10 @@ from tongyin.assistant.sound_costs import (
 )
 from tongyin.assistant.utterance import Utterance, said_form
 from tongyin.assistant.values import LONGEST_VALUE, parse_value
-from tongyin.hotwords.entries import Entry
-from tongyin.hotwords.matcher import Matcher
-from tongyin.sound.spelling_habits import is_likely_person
-from tongyin.sound.words import parts_of_speech
+from tongyin.names.entries import Entry
+from tongyin.names.matcher import Matcher
+from tongyin.phonetics.word_paths import is_likely_person
+from tongyin.phonetics.words import parts_of_speech
 
 MOST_UNITS = 72
 SHORT_LIST = 200  # every entry of such a list is aligned; in a longer one, its index picks them

@@ -14,13 +14,12 @@ from tongyin.assistant.phrasing import Marks, Phrasing, marks_of
 from tongyin.assistant.sound_costs import NEVER, SKIP_FILLER
 from tongyin.assistant.utterance import DIRECTIONS, Utterance
 from tongyin.assistant.values import parse_value
-from tongyin.hotwords.entries import Entry, fitting_context
-from tongyin.hotwords.matches import DEFAULT_THRESHOLD, DEFAULT_TOP, Match
-from tongyin.hotwords.scoring import identity
-from tongyin.sound.words import parts_of_speech
+from tongyin.names.entries import DEFAULT_THRESHOLD, DEFAULT_TOP, Entry, Match, fitting_context
+from tongyin.names.scoring import identity
+from tongyin.phonetics.words import parts_of_speech
 from tongyin.tasks.ner import Entity
 from tongyin.tasks.nlu import Interpretation
-from tongyin.text.numerals import NUMERALS
+from tongyin.text.normalising import NUMERALS
 from tongyin.text.spans import Span
 
 TRACED, WITHIN = 10, 8.0  # the most templates whose slots are read, and how far behind the best they may be

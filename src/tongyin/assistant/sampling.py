@@ -9,10 +9,10 @@ from random import Random
 
 from tongyin.assistant.grammar import Choice, Grammar, Literal, Marked, Names, Pair, Range, Slot, Template, Wildcard
 from tongyin.assistant.parsing import may_fill
-from tongyin.hotwords.entries import Entry
-from tongyin.sound.words import parts_of_speech, word_counts
+from tongyin.names.entries import Entry
+from tongyin.phonetics.words import parts_of_speech, word_counts
 from tongyin.tasks.examples import Example
-from tongyin.text.numerals import as_quantity, digit_by_digit
+from tongyin.text.normalising import as_quantity, digit_by_digit
 from tongyin.text.spans import Span
 
 UNLISTED_SHARE = 0.1

@@ -11,9 +11,9 @@ import numpy as np
 
 from tongyin.assistant.utterance import DIRECTIONS, Utterance
 from tongyin.assistant.values import parse_value
-from tongyin.sound.characters import DIRECTION, LETTER, NUMERAL
-from tongyin.sound.confusion_matrix import SAME_SYLLABLE, SoundChannel
-from tongyin.text.numerals import NUMERALS
+from tongyin.phonetics.characters import DIRECTION, LETTER, NUMERAL
+from tongyin.phonetics.confusion_matrix import SAME_SYLLABLE, SoundChannel
+from tongyin.text.normalising import NUMERALS
 from tongyin.text.script import code_points
 
 SKIP, SKIP_FILLER, SKIP_NUMERAL = 4.0, 0.7, 6.0

@@ -11,9 +11,7 @@ from typing import Any
 import yaml
 
 from tongyin.errors import TongyinError, error_at
-from tongyin.formats.data import is_path
-from tongyin.formats.files import checked_path, require_holdable
-from tongyin.formats.text_file import TextFile
+from tongyin.io.files import TextFile, checked_path, is_path, require_holdable
 
 MOST_PARTS = 2_000_000  # YAML's aliases can make a short file stand for any number
 _SECTIONS = ("intents", "lists", "expansion_rules")

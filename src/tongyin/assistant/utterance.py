@@ -12,10 +12,9 @@ from functools import cached_property, lru_cache
 import numpy as np
 from rapidfuzz.distance import Levenshtein
 
-from tongyin.sound.characters import CharacterSounds, get_character_sounds
-from tongyin.sound.word_paths import WordPaths, get_word_list
-from tongyin.text.normalising import SPOKEN
-from tongyin.text.numerals import alters_number
+from tongyin.phonetics.characters import CharacterSounds, get_character_sounds
+from tongyin.phonetics.word_paths import WordPaths, get_word_list
+from tongyin.text.normalising import SPOKEN, alters_number
 from tongyin.text.script import code_points
 
 OPENERS = (

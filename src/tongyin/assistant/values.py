@@ -11,7 +11,7 @@ from typing import Any
 
 from tongyin.defaults import LANGUAGES
 from tongyin.errors import TongyinError, require_choice
-from tongyin.text.numerals import in_digits
+from tongyin.text.normalising import in_digits
 from tongyin.text.script import simplified
 
 KINDS = ("number", "percent", "digits", "duration", "date", "time", "datetime")

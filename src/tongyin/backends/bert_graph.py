@@ -1,6 +1,6 @@
 """BERT's forward pass as ONNX operators.
 
-It is written a second time here, beside model/encoder.py, because tracing that one would need torch and half a minute,
+It is written a second time here, beside nn/encoder.py, because tracing that one would need torch and half a minute,
 where the default install has no torch and a corrector builds its graph each time it starts.
 """
 
@@ -11,8 +11,7 @@ import numpy as np
 from tongyin.backends.onnx_writer import ELEMENT_TYPES, RUNTIME, GraphWriter
 from tongyin.backends.weight_arrays import BertWeights
 from tongyin.errors import TongyinError
-from tongyin.model.architectures import SHARING_POSITIONS
-from tongyin.model.probe import Probe
+from tongyin.nn.architectures import SHARING_POSITIONS, Probe
 
 ACTIVATIONS: dict[str, tuple[str, dict[str, Any]]] = {
     "gelu": ("Gelu", {}),

@@ -1,4 +1,4 @@
-"""Run an ONNX graph, with no torch."""
+"""Run an ONNX graph, with no torch. Nothing else starts ONNX Runtime."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -6,9 +6,29 @@ from typing import Any
 
 import numpy as np
 
-from tongyin.backends.onnx_runtime import open_session
-from tongyin.backends.pausing import pause_point
-from tongyin.encoding.windows import Window
+from tongyin.backends.backend import pause_point
+from tongyin.nn.cpus import thread_limit
+from tongyin.nn.windows import Window
+
+
+def open_session(graph: bytes) -> Any:
+    """With no telemetry, and no more threads than this process may use."""
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # read once, when the library starts
+    import onnxruntime
+    from onnxruntime.capi import onnxruntime_pybind11_state as errors
+
+    onnxruntime.disable_telemetry_events()  # for Windows, and for a program that started the library itself
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = 4  # a failure is raised, and need not be printed too
+    options.intra_op_num_threads = thread_limit() or 0
+    options.add_session_config_entry("session.force_spinning_stop", "1")  # Python has work to do between passes
+    if not graph:
+        raise ValueError("the graph is empty")
+    try:
+        return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+    except (errors.Fail, errors.InvalidArgument, errors.InvalidGraph, errors.InvalidProtobuf) as error:
+        raise ValueError(str(error).split(" : ")[-1]) from None
+
 
 # Enough to keep the processor busy, and few enough for a layer's values to stay in its cache.
 TOKENS_PER_PASS = 384

@@ -8,17 +8,15 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from tongyin.backends.backend import Backend
 from tongyin.backends.bert_graph import ACTIVATIONS
 from tongyin.backends.onnx_backend import OnnxBackend
 from tongyin.backends.onnx_graph import LanguageHead, build_graph
-from tongyin.backends.protocol import Backend
 from tongyin.backends.weight_arrays import BertWeights, WeightArrays
-from tongyin.encoding.tokens import Tokenizer
 from tongyin.errors import TongyinError, require_choice, require_torch
-from tongyin.model.architectures import ARCHITECTURES, read_config, require_bert
-from tongyin.model.token_head import require_token_head
-from tongyin.storage.layout import GRAPH_FILE
-from tongyin.storage.manifest import Manifest
+from tongyin.nn.architectures import ARCHITECTURES, read_config, require_bert, require_token_head
+from tongyin.nn.tokens import Tokenizer
+from tongyin.storage.manifest import GRAPH_FILE, Manifest
 
 log = logging.getLogger(__name__)
 

@@ -10,14 +10,13 @@ import numpy as np
 import torch
 from safetensors.torch import load_file
 
-from tongyin.backends.pausing import pause_point
-from tongyin.encoding.windows import Window
-from tongyin.model.architectures import require_bert
-from tongyin.model.hardware import Hardware
-from tongyin.model.networks import Network
-from tongyin.model.packing import pack, split_evenly
-from tongyin.model.sound_embedding import MASKED_SOUND
-from tongyin.model.weights import load_base, load_correction_network, load_task_network
+from tongyin.backends.backend import pause_point
+from tongyin.nn.architectures import require_bert
+from tongyin.nn.encoder import pack, split_evenly
+from tongyin.nn.hardware import Hardware
+from tongyin.nn.networks import MASKED_SOUND, Network
+from tongyin.nn.weights import load_base, load_correction_network, load_task_network
+from tongyin.nn.windows import Window
 
 __all__ = ["MaskBackend", "TorchBackend", "load_correction_network", "load_task_network", "read_arrays"]
 

@@ -9,8 +9,8 @@ import numpy as np
 from safetensors import safe_open
 
 from tongyin.errors import require_torch
-from tongyin.model.architectures import require_known
-from tongyin.storage.layout import WEIGHTS_FILE
+from tongyin.nn.architectures import require_known
+from tongyin.storage.manifest import WEIGHTS_FILE
 
 PICKLED_WEIGHTS_FILE = "pytorch_model.bin"
 WORDS = "bert.embeddings.word_embeddings.weight"

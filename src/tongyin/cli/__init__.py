@@ -9,8 +9,7 @@ from typer.main import get_command
 
 from tongyin.cli.commands import app
 from tongyin.errors import TongyinError
-from tongyin.training.engine.launch import is_first_process
-from tongyin.training.engine.stopping import exit_on_termination
+from tongyin.training.engine.launch import exit_on_termination, is_first_process
 
 
 class _ConsoleHandler(logging.Handler):

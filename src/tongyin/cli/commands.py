@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Exit, Option, Typer
 
-from tongyin.cli import corpus, correct, demo, evaluate, export, lookup, noise, predict, pretrain, serve, train
+from tongyin.cli import models, text, training
 
 app = Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -25,8 +25,8 @@ def _top(
 
 
 for command in (
-    train.train, predict.predict, evaluate.evaluate, correct.correct, lookup.lookup, export.export, train.distill,
-    serve.serve, pretrain.pretrain, corpus.corpus, pretrain.vocab, pretrain.fill, noise.noise, noise.confusions,
-    demo.demo,
+    training.train, models.predict, models.evaluate, text.correct, text.lookup, models.export, training.distill,
+    models.serve, training.pretrain, training.corpus, training.vocab, training.fill, text.noise, text.confusions,
+    models.demo,
 ):  # fmt: skip
     app.command()(command)

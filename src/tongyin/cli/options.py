@@ -1,8 +1,11 @@
-"""Options that several commands share."""
+"""The options and inputs that several commands share."""
 
-from typing import Annotated
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
+
+from tongyin.errors import TongyinError
 
 Encoding = Annotated[str, Option(metavar="NAME", help="Encoding of the text files, such as gbk or big5.")]
 Columns = Annotated[
@@ -34,3 +37,15 @@ Backend = Annotated[
 ]
 Source = Annotated[str, Option(metavar="typed|speech", help="Where the errors come from, for a corrector.")]
 Threshold = Annotated[float | None, Option(metavar="X", help="Make only the edits whose score is at least this.")]
+
+
+if TYPE_CHECKING:
+    from tongyin.tasks.examples import Example
+
+
+def read_arguments(text: list[str] | None, file: str | None, encoding: str, columns: str | None) -> "Iterable[Example]":
+    from tongyin.tasks.datasets import read_inputs
+
+    if bool(text) == (file is not None):
+        raise TongyinError("Give either texts or --input FILE.")
+    return [] if file is None else read_inputs(file, encoding, columns)

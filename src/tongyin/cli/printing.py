@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
     from tongyin import CorpusSource, Correction, Entity, Evaluation, Export
     from tongyin.evaluation.results import Estimate
-    from tongyin.inference.predictions import Prediction
+    from tongyin.inference.predictor import Prediction
 
 log = logging.getLogger(__name__)
 
@@ -134,7 +134,7 @@ def _print_table(evaluation: "Evaluation") -> None:
     from rich.table import Column
 
     from tongyin.evaluation.results import METRIC_NAMES, conditions
-    from tongyin.tasks.registry import TASKS
+    from tongyin.tasks.datasets import TASKS
 
     metrics = list(evaluation.scores[0].metrics) if TASKS[evaluation.task].needs_every_metric else [evaluation.metric]
     rows = []

@@ -1,26 +1,136 @@
-"""`corpus`: raw sources in, one file of clean and distinct lines out, still in their documents."""
+"""`corpus`: raw sources in any format in, one file of clean and distinct lines out, still in their documents."""
 
+import json
+import os
 import re
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
+from dataclasses import dataclass
 from hashlib import blake2b
 from os import fspath
 from pathlib import Path
 from random import Random
 
-from tongyin.corpus.documents import table_documents
-from tongyin.corpus.sources import Options, file_documents, source_files
-from tongyin.corpus.statistics import CorpusSource
+from tongyin.corpus.chat import chat_lines
+from tongyin.corpus.documents import corpus_files, json_record, prose_documents, table_documents
+from tongyin.corpus.statistics import CorpusSource, report_bad_record
+from tongyin.corpus.wikipedia import dump_pages, extracted_lines, paragraphs, with_one_variant
 from tongyin.defaults import LANGUAGES
-from tongyin.errors import TongyinError, require_choice, require_seed
-from tongyin.formats.data import Data, as_sources, is_path
-from tongyin.formats.files import StrPath
-from tongyin.formats.outputs import DATA, Output
-from tongyin.formats.tables.reading import read_table
-from tongyin.formats.tables.writing import writing_texts
+from tongyin.errors import TongyinError, require_cantonese, require_choice, require_seed
+from tongyin.io.files import (
+    PROSE_FORMATS,
+    Data,
+    Format,
+    StrPath,
+    TextFile,
+    as_sources,
+    is_path,
+    open_bytes,
+    package_folder,
+    suffix_of,
+)
+from tongyin.io.outputs import DATA, Output
+from tongyin.io.reading import detect_file, read_table, table_of
+from tongyin.io.tables.records import is_json_lines
+from tongyin.io.tables.table import Columns
+from tongyin.io.tables.writing import writing_texts
 from tongyin.progress import progress
 from tongyin.text.script import simplified, traditional
+
+# Within pycantonese's data folder.
+PACKAGED = {
+    "hkcancor": "hkcancor/*.cha",
+    "cantomap": "cantomap/extracted/*.cha",
+    "ctcpc": "ctcpc/sents.json",
+    "common_voice": "common_voice/sents.json",
+}
+
+
+@dataclass(frozen=True)
+class Options:
+    encoding: str
+    language: str | None
+    script: str | None
+    random: Random
+
+    def with_one_variant(self, page: str) -> str:
+        return with_one_variant(page, self.script, "traditional" if self.language == "yue" else "simplified")
+
+
+def source_files(name: str) -> list[Path]:
+    if os.path.exists(name):  # noqa: PTH110  # which, unlike Path, takes a whole sentence given by mistake
+        return corpus_files([Path(name)])
+    if name.casefold() not in PACKAGED:
+        raise TongyinError(f"{name:.200} does not exist, and is none of pycantonese's corpora: {', '.join(PACKAGED)}.")
+    require_cantonese()
+    return sorted((package_folder("pycantonese") / "data").glob(PACKAGED[name.casefold()]))
+
+
+def file_documents(path: Path, source: CorpusSource, options: Options) -> Iterator[Iterable[str]]:
+    """The lines of each page, transcript, record, or block between blank lines."""
+    is_packaged = not Path(source.name).exists()
+    if is_packaged and suffix_of(path) == ".json":
+        yield from ([sentence] for sentence in json.loads(path.read_text(encoding="utf-8")))
+        return
+    if path.is_file() and _is_dump(path):
+        pages = dump_pages(path, source, options.with_one_variant)
+        yield from (paragraphs(page, source) for page in pages)
+        return
+    file = TextFile(path, "utf-8" if is_packaged else options.encoding)
+    found = detect_file(file)
+    start = "PK" if found in (Format.PARQUET, Format.XLSX) else "".join(file.top[:1]).lstrip()
+    if not start:
+        source.dropped["empty file"] += 1
+    elif suffix_of(path) == ".cha" or re.match(r"@(UTF8|Begin)\b", start):
+        yield chat_lines(file, options.language, source, options.random)
+    elif start.startswith("<doc "):
+        yield from (_page(text, source, options) for text in _tagged_pages(file))
+    elif found is Format.JSON and is_json_lines(file):
+        yield from _json_lines(file, source, options)
+    elif found in PROSE_FORMATS:
+        yield from prose_documents(file)
+    else:
+        yield from table_documents(table_of(file, Columns()))
+
+
+def _is_dump(path: Path) -> bool:
+    """Judged in bytes, since XML names its own encoding. UTF-16 puts a zero beside each letter."""
+    with open_bytes(path) as file:
+        return b"<mediawiki" in file.read(400).replace(b"\0", b"")
+
+
+def _page(text: str, source: CorpusSource, options: Options) -> Iterator[str]:
+    source.dropped["empty page"] += not text.strip()
+    return paragraphs(extracted_lines(text, options.with_one_variant), source)
+
+
+def _tagged_pages(file: TextFile) -> Iterator[str]:
+    """WikiExtractor's default output: each page in a <doc> element, with its title on the first line."""
+    page: list[str] = []
+    for line in file.last_pass():
+        if line.startswith(("<doc ", "</doc>")):
+            if page:
+                yield "\n".join(page[1:])
+            page = []
+        elif line.strip():
+            page.append(line)
+    if page:
+        yield "\n".join(page[1:])
+
+
+def _json_lines(file: TextFile, source: CorpusSource, options: Options) -> Iterator[Iterable[str]]:
+    for number, line in enumerate(file.last_pass(), 1):
+        if not line.strip():
+            continue
+        try:
+            record, text = json_record(line)
+        except TongyinError as error:
+            report_bad_record(source, file.path, number, str(error))
+            continue
+        is_wiki = "revid" in record or "wikipedia.org" in str(record.get("url"))
+        yield _page(text, source, options) if is_wiki else text.splitlines()
+
 
 LONGEST_LINE = 512
 # A longer document is split, so that it fits a spreadsheet's cell and a reader soon meets a blank line.

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from random import Random
 
 from tongyin.corpus.statistics import CorpusSource, report_bad_record
-from tongyin.formats.text_file import TextFile
+from tongyin.io.files import TextFile
 from tongyin.text.script import is_han
 
 # Utterances are short, so they are joined until a line is just longer than this.

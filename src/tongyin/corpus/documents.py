@@ -7,16 +7,21 @@ from pathlib import Path
 from typing import Any
 
 from tongyin.errors import TongyinError, error_at
-from tongyin.formats.data import Data, is_path, paths_among
-from tongyin.formats.detection import detect_file
-from tongyin.formats.files import HALF_A_PAIR, SURROGATE, files_in, require_file
-from tongyin.formats.names import PROSE_FORMATS, Format
-from tongyin.formats.tables.cells import cell_text
-from tongyin.formats.tables.columns import Columns
-from tongyin.formats.tables.json_rows import is_json_lines
-from tongyin.formats.tables.reading import read_table, table_of
-from tongyin.formats.tables.table import Table
-from tongyin.formats.text_file import TextFile
+from tongyin.io.files import (
+    HALF_A_PAIR,
+    PROSE_FORMATS,
+    SURROGATE,
+    Data,
+    Format,
+    TextFile,
+    files_in,
+    is_path,
+    paths_among,
+    require_file,
+)
+from tongyin.io.reading import detect_file, read_table, table_of
+from tongyin.io.tables.records import is_json_lines
+from tongyin.io.tables.table import Columns, Table, cell_text
 
 # A document is a list of lines. Blank lines separate documents only in a file that has some this near its top.
 BLANK_LINE_SEARCH = 2000

@@ -10,7 +10,7 @@ from pathlib import Path
 from tongyin.defaults import DEMO_DATA
 from tongyin.evaluation.results import Evaluation
 from tongyin.evaluation.sweep import evaluate
-from tongyin.inference.predictions import Predictions
+from tongyin.inference.predictor import Predictions
 from tongyin.training.train import train
 
 log = logging.getLogger(__name__)

@@ -1,26 +1,63 @@
 """`correct_file`: a document in, the same document out, with its prose corrected."""
 
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from os import PathLike, fspath
 from pathlib import Path
+from typing import BinaryIO
 
-from tongyin.correction.rule_files import RuleSource, read_rules
+from tongyin.corrector.rules import RuleSource, read_rules
 from tongyin.defaults import DEFAULT_BASE
-from tongyin.documents.passes import DocumentPass
 from tongyin.documents.proposals import Proposer
 from tongyin.documents.review import REVIEW_PAGE, Review, keep_earlier_page, require_reviewable, saved_name
 from tongyin.errors import TongyinError
-from tongyin.formats.documents.opening import STANDARD_STREAM, open_document, open_output
-from tongyin.formats.files import StrPath, checked_path
-from tongyin.formats.outputs import FileKind, Original, Output, is_users_text
-from tongyin.hotwords.files import read_terms
-from tongyin.hotwords.index import HotwordSource
-from tongyin.inference.correcting import TermSource, open_corrector
+from tongyin.inference.loading import TermSource, open_corrector
+from tongyin.io.documents.opening import STANDARD_STREAM, open_document, open_output
+from tongyin.io.documents.prose import Document, Part, Splice
+from tongyin.io.files import StrPath, checked_path
+from tongyin.io.outputs import FileKind, Original, Output, is_users_text
+from tongyin.names.files import read_terms
+from tongyin.names.index import HotwordSource
 from tongyin.progress import progress
 from tongyin.tasks.correct import Correction
+
+
+@dataclass
+class DocumentPass:
+    proposer: Proposer
+    review: Review | None
+    on_correction: Callable[[Correction], None] | None
+    on_progress: Callable[[int, str], None]
+    characters: int = 0
+    edits: int = 0
+
+    def write(self, document: Document, file: BinaryIO | None) -> None:
+        if file:
+            document.write(file, self._splices)
+        else:
+            deque(chain.from_iterable(map(self._splices, document.parts)), maxlen=0)
+
+    def _splices(self, part: Part) -> Iterator[Splice]:
+        """In the order of the file, and as soon as no earlier one can follow."""
+        waiting: set[Splice] = set()
+        for reading, proposals in self.proposer.propose(part.prose()):
+            if not reading.pieces[0].revisits:
+                yield from sorted(waiting)
+                waiting.clear()
+            for proposal in proposals:
+                waiting.update(proposal.splices)
+                if self.review:
+                    self.review.add(part, reading, proposal)
+            if self.on_correction:
+                self.on_correction(reading.correction([proposal.edit for proposal in proposals]))
+            self.characters += sum(len(piece.text) for piece in reading.pieces)
+            self.edits += len(proposals)
+            self.on_progress(self.characters, f"{self.edits:,} edits")
+        yield from sorted(waiting)
 
 
 @dataclass(frozen=True)

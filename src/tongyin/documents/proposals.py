@@ -1,16 +1,167 @@
-"""The edits of a document: found in each reading, and kept if the file can take them."""
+"""A document's prose as stretches of text for the corrector, and the edits that the file can take."""
 
 import logging
+import re
+from bisect import bisect_right
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
-from itertools import tee
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import accumulate, chain, pairwise, tee
 
-from tongyin.documents.readings import Reading, readings
-from tongyin.formats.documents.prose import Prose, Splice
-from tongyin.tasks.correct import Correction, Edit
+from tongyin.io.documents.prose import Place, Prose, Run, Splice
+from tongyin.tasks.correct import Correction, Edit, correction_of, with_changes
+from tongyin.text.spans import Span
 
 log = logging.getLogger(__name__)
+
+# Cues are read in groups that fit one passage of the corrector, with the ends of their neighbours as context.
+GROUP_CHARACTERS = 96
+MARGIN_CHARACTERS = 12
+LONGEST_PIECE = 10_000
+LONGEST_PAUSE = 5  # seconds
+
+_SENTENCE_END = re.compile(r"[。！？!?][”’」』）)\s]*$")
+
+
+@dataclass(frozen=True)
+class Reading:
+    """Prose that runs on, such as a few cues, with a line break after each piece but the last."""
+
+    pieces: Sequence[Prose]
+    before: str = ""
+    after: str = ""
+
+    @cached_property
+    def text(self) -> str:
+        return "".join(run.text for run, _ in self._runs)
+
+    def piece_at(self, offset: int) -> Prose:
+        return self._runs[self._run_at(offset)][1]
+
+    def splices(self, start: int, end: int, replacement: str) -> list[Splice]:
+        """What makes this edit in the file: nothing, if it would change what is not prose."""
+        changes = self._changes(start, end, replacement)
+        if not all(self._places(at) for at in changes):
+            return []
+        splices = []
+        for at, new in changes.items():
+            piece, own = self.piece_at(at), [_splice(place, self.text[at], new) for place in self._places(at)]
+            splices += own + (piece.enclose(self._changed(piece, changes), own[0].text) if piece.enclose else [])
+        return list(dict.fromkeys(splices))
+
+    def correction(self, edits: Iterable[Edit]) -> Correction:
+        """Without the margins, which belong to other readings."""
+        shift = len(self.before)
+        moved = [replace(edit, start=edit.start - shift, end=edit.end - shift) for edit in edits]
+        return correction_of(_joined(self.pieces), moved)
+
+    def _span_of(self, piece: Prose) -> range:
+        start = len(self.before) + sum(len(other.text) + 1 for other in self.pieces[: self.pieces.index(piece)])
+        return range(start, start + len(piece.text))
+
+    def _changes(self, start: int, end: int, replacement: str) -> dict[int, str]:
+        """What each character becomes. Markup and line breaks between the characters stay where they are."""
+        original = self.text[start:end]
+        if len(original) != len(replacement):
+            while original[:1] and original[:1] == replacement[:1]:
+                start, original, replacement = start + 1, original[1:], replacement[1:]
+            while original[-1:] and original[-1:] == replacement[-1:]:
+                original, replacement = original[:-1], replacement[:-1]
+            end = start + len(original)
+        if start == end:
+            # It joins a neighbour: the one that more copies of the text share, if they differ.
+            places = len(self._places(start - 1)) if start and not self.text[start - 1].isspace() else 0
+            if places >= max(len(self._places(start)), 1):
+                return {start - 1: self.text[start - 1] + replacement}
+            return {start: replacement + self.text[start : start + 1]}
+        offsets = list(range(start, end))
+        if len(original) != len(replacement):
+            offsets = [at for at in offsets if self.text[at] not in "\r\n"] or offsets
+        parts = [*(replacement[at : at + 1] for at in range(len(offsets) - 1)), replacement[len(offsets) - 1 :]]
+        return {at: new for at, new in zip(offsets, parts, strict=True) if new != self.text[at]}
+
+    def _changed(self, piece: Prose, changes: dict[int, str]) -> str:
+        span = self._span_of(piece)
+        own = [Span(at - span.start, at + 1 - span.start, new) for at, new in changes.items() if at in span]
+        return with_changes(piece.text, own)
+
+    def _places(self, offset: int) -> tuple[Place, ...]:
+        if offset >= len(self.text):
+            return ()
+        at = self._run_at(offset)
+        return self._runs[at][0].places_of(offset - self._starts[at])
+
+    def _run_at(self, offset: int) -> int:
+        return min(bisect_right(self._starts, offset), len(self._runs)) - 1
+
+    @cached_property
+    def _runs(self) -> list[tuple[Run, Prose]]:
+        first, last = self.pieces[0], self.pieces[-1]
+        runs = [(run, piece) for piece in self.pieces for run in [*piece.runs, Run("\n")]]
+        return [(Run(self.before), first), *runs[:-1], (Run(self.after), last)]
+
+    @cached_property
+    def _starts(self) -> list[int]:
+        return [0, *accumulate(len(run.text) for run, _ in self._runs)]
+
+
+def _splice(place: Place, old: str, new: str) -> Splice:
+    """A character that stays beside an insertion keeps its own bytes."""
+    start, end = place.start, place.start + place.width
+    if new.startswith(old):
+        return Splice(end, end, -2, place.spell(new[1:]))
+    if new.endswith(old):
+        return Splice(start, start, 2, place.spell(new[:-1]))
+    return Splice(start, end, 0, place.spell(new))
+
+
+def readings(prose: Iterable[Prose]) -> Iterator[Reading]:
+    before = ""
+    for group, following in pairwise(chain(_groups(prose), [[]])):
+        runs_on = following and following[0].continues and not _SENTENCE_END.search(group[-1].text[-8:])
+        after = "\n" + _joined(following)[:MARGIN_CHARACTERS] if runs_on else ""
+        yield Reading(group, before, after)
+        before = _joined(group)[-MARGIN_CHARACTERS:] + "\n" if runs_on else ""
+
+
+def _groups(prose: Iterable[Prose]) -> Iterator[list[Prose]]:
+    group: list[Prose] = []
+    size = 0
+    for piece in chain.from_iterable(map(_shortened, _parted_at_silences(prose))):
+        length = len(piece.text) + 1
+        if group and (not piece.continues or size + length > GROUP_CHARACTERS):
+            yield group
+            group, size = [], 0
+        group.append(piece)
+        size += length
+    if group:
+        yield group
+
+
+def _parted_at_silences(prose: Iterable[Prose]) -> Iterator[Prose]:
+    """No word runs on over a long silence. Times may be in milliseconds, so it is measured against the speech too."""
+    last = None
+    for piece in prose:
+        if last and piece.times:
+            spoken = last[1] - last[0] + piece.times[1] - piece.times[0]
+            if piece.times[0] - last[1] > max(LONGEST_PAUSE, spoken):
+                piece = replace(piece, continues=False)
+        last = piece.times
+        yield piece
+
+
+def _shortened(prose: Prose) -> Iterator[Prose]:
+    """In pieces that a corrector takes, cut after a sentence where there is one."""
+    text, cuts = prose.text, [0]
+    while (limit := cuts[-1] + LONGEST_PIECE) < len(text):
+        cuts.append(max(text.rfind(mark, limit - LONGEST_PIECE // 2, limit) for mark in "。！？") + 1 or limit)
+    return prose.cut(cuts[1:]) if cuts[1:] else iter([prose])
+
+
+def _joined(group: Sequence[Prose]) -> str:
+    return "\n".join(piece.text for piece in group)
+
 
 MOST_WARNINGS = 10
 

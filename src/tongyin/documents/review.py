@@ -11,20 +11,16 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from tongyin.correction.rules import Forced
-from tongyin.documents.proposals import Proposal, Proposer
-from tongyin.documents.readings import Reading
+from tongyin.corrector.rules import Forced
+from tongyin.documents.proposals import Proposal, Proposer, Reading
 from tongyin.errors import TongyinError
-from tongyin.formats.documents.opening import STANDARD_STREAM
-from tongyin.formats.documents.parts import Document, Part
-from tongyin.formats.documents.prose import Splice
-from tongyin.formats.files import StrPath
-from tongyin.formats.names import SUFFIXES
-from tongyin.formats.outputs import old_name, page_kind
-from tongyin.hotwords.term_lines import term_line
+from tongyin.io.documents.opening import STANDARD_STREAM
+from tongyin.io.documents.prose import Document, Part, Splice
+from tongyin.io.files import SUFFIXES, StrPath
+from tongyin.io.outputs import old_name, page_kind
+from tongyin.names.files import term_line
 from tongyin.tasks.correct import Edit
-from tongyin.text.script import HAN
-from tongyin.text.segmenters import segment
+from tongyin.text.script import HAN, segment
 
 log = logging.getLogger(__name__)
 

@@ -6,10 +6,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tongyin.evaluation.results import METRIC_NAMES
-from tongyin.model.architectures import read_config
-from tongyin.storage.layout import CARD_FILE
-from tongyin.storage.manifest import Manifest
-from tongyin.tasks.registry import TASKS
+from tongyin.nn.architectures import read_config
+from tongyin.storage.manifest import CARD_FILE, Manifest
+from tongyin.tasks.datasets import TASKS
 
 LANGUAGES = {"cmn": ("Mandarin", "zh"), "yue": ("Cantonese", "yue")}
 SETTINGS = (

@@ -11,10 +11,10 @@ from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from tongyin.evaluation.flips import TYPICAL_RATE, Listing
 from tongyin.evaluation.results import METRIC_NAMES, Evaluation, conditions
-from tongyin.formats.outputs import Output
-from tongyin.tasks.registry import TASKS
+from tongyin.evaluation.trials import TYPICAL_RATE, Listing
+from tongyin.io.outputs import Output
+from tongyin.tasks.datasets import TASKS
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 COLOURS = ("#d55e00", "#0072b2", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")

@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from tongyin.inference.predictions import data_frame
+from tongyin.inference.predictor import data_frame
 
 if TYPE_CHECKING:
     from pandas import DataFrame

@@ -11,24 +11,28 @@ from typing import Any
 import numpy as np
 
 from tongyin.errors import TongyinError, require_extra, require_seed
-from tongyin.evaluation.costs import costly_confusions, missed_names
-from tongyin.evaluation.flips import listings
 from tongyin.evaluation.results import Estimate, Evaluation, Score
-from tongyin.evaluation.scope import scope_tradeoff
-from tongyin.evaluation.trials import Trial, as_said, run_trials, with_noise
-from tongyin.formats.data import Data, is_path
-from tongyin.formats.files import StrPath, require_file
-from tongyin.formats.outputs import Output, page_kind
-from tongyin.hotwords.index import Hotwords, HotwordSource, as_hotwords
+from tongyin.evaluation.trials import (
+    Trial,
+    as_said,
+    costly_confusions,
+    listings,
+    missed_names,
+    run_trials,
+    scope_tradeoff,
+    with_noise,
+)
+from tongyin.inference.labeller import is_out_of_scope
 from tongyin.inference.loading import load_parts
 from tongyin.inference.predictor import Model
-from tongyin.inference.scope import is_out_of_scope
-from tongyin.noising.confusions import Confusions, read_confusions
-from tongyin.noising.generation import Noise, check_rate
+from tongyin.io.files import Data, StrPath, is_path, require_file
+from tongyin.io.outputs import Output, page_kind
+from tongyin.names.index import Hotwords, HotwordSource, as_hotwords
+from tongyin.phonetics.confusions import Confusions, read_confusions
+from tongyin.phonetics.noise import Noise, check_rate
 from tongyin.tasks.alignment import with_placed_slots
-from tongyin.tasks.datasets import Dataset, read_dataset
+from tongyin.tasks.datasets import TASKS, Dataset, read_dataset
 from tongyin.tasks.examples import Example
-from tongyin.tasks.registry import TASKS
 
 log = logging.getLogger(__name__)
 

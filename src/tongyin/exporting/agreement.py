@@ -8,15 +8,14 @@ from random import Random
 
 from tongyin.assistant.sampling import Sampler
 from tongyin.defaults import DEMO_DATA
-from tongyin.hotwords.entries import entry_of
-from tongyin.hotwords.index import Hotwords
 from tongyin.inference.labeller import Labeller
 from tongyin.inference.predictor import Model
-from tongyin.noising.generation import Noise
+from tongyin.names.entries import entry_of
+from tongyin.names.index import Hotwords
+from tongyin.phonetics.noise import Noise
 from tongyin.tasks.correct import with_changes
-from tongyin.tasks.datasets import read_inputs
+from tongyin.tasks.datasets import TASKS, read_inputs
 from tongyin.tasks.examples import Example
-from tongyin.tasks.registry import TASKS
 from tongyin.text.spans import Span
 
 NOISE = 0.2

@@ -9,30 +9,27 @@ from typing import Any
 from tongyin.assistant.commands import Schema
 from tongyin.backends.onnx_graph import build_graph
 from tongyin.backends.weight_arrays import BertWeights, WeightArrays
-from tongyin.correction.config import CorrectorConfig
-from tongyin.encoding.tokens import Tokenizer
+from tongyin.corrector.loading import language_head
+from tongyin.corrector.weights import CorrectorConfig
 from tongyin.errors import TongyinError, require_choice, require_torch
 from tongyin.evaluation.model_card import write_card
 from tongyin.evaluation.results import Evaluation
 from tongyin.evaluation.sweep import evaluate
 from tongyin.exporting.agreement import NOISE, Agreement, compare, template_sentences
 from tongyin.exporting.transformers_format import usage, what_is_lost, write_transformers
-from tongyin.formats.data import Data
-from tongyin.formats.files import StrPath, checked_path
-from tongyin.hotwords.entries import rows_with_context
-from tongyin.hotwords.index import Hotwords, HotwordSource, as_hotwords
-from tongyin.inference.corrector_loading import language_head
 from tongyin.inference.labeller import Labeller
 from tongyin.inference.loading import load_parts
 from tongyin.inference.predictor import Model, check_shape
 from tongyin.inference.resolver import Resolver
-from tongyin.model.architectures import read_config, require_known
+from tongyin.io.files import Data, StrPath, checked_path
+from tongyin.names.entries import rows_with_context
+from tongyin.names.index import Hotwords, HotwordSource, as_hotwords
+from tongyin.nn.architectures import read_config, require_known
+from tongyin.nn.tokens import Tokenizer
 from tongyin.storage.folders import find_model
-from tongyin.storage.layout import GRAPH_FILE
-from tongyin.storage.manifest import Manifest
+from tongyin.storage.manifest import GRAPH_FILE, Manifest
 from tongyin.storage.workspace import check_out, copy_parts, workspace
-from tongyin.tasks.datasets import read_dataset
-from tongyin.tasks.registry import TASKS
+from tongyin.tasks.datasets import TASKS, read_dataset
 
 log = logging.getLogger(__name__)
 

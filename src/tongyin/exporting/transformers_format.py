@@ -8,14 +8,12 @@ from typing import Any
 from safetensors.numpy import save
 
 from tongyin.backends.weight_arrays import WORDS, BertWeights, WeightArrays
-from tongyin.encoding.tokens import Tokenizer
-from tongyin.encoding.vocabulary_files import SETTINGS, write_json
 from tongyin.evaluation.results import METRIC_NAMES, Evaluation
 from tongyin.exporting.agreement import NOISE, Agreement
-from tongyin.formats.outputs import Output
-from tongyin.storage.layout import CONFIG_FILE, WEIGHTS_FILE
-from tongyin.storage.manifest import Manifest
-from tongyin.tasks.registry import LABEL_TASKS, TASKS
+from tongyin.io.outputs import Output
+from tongyin.nn.tokens import SETTINGS, Tokenizer, write_json
+from tongyin.storage.manifest import CONFIG_FILE, WEIGHTS_FILE, Manifest
+from tongyin.tasks.datasets import LABEL_TASKS, TASKS
 from tongyin.tasks.task import Labels
 
 # For each pipeline, the end of its class's name.

@@ -4,11 +4,11 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from tongyin.encoding.tokens import Tokenizer
-from tongyin.encoding.windows import Choices, Windower
 from tongyin.errors import TongyinError, require_positive, require_torch
-from tongyin.formats.files import StrPath, check_text
-from tongyin.model.architectures import require_bert
+from tongyin.io.files import StrPath, check_text
+from tongyin.nn.architectures import require_bert
+from tongyin.nn.tokens import Tokenizer
+from tongyin.nn.windows import Choices, Windower
 from tongyin.storage.folders import find_model
 from tongyin.storage.manifest import reading
 from tongyin.tasks.task import log_softmax

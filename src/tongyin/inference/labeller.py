@@ -1,27 +1,64 @@
-"""Classify or tag: encode, run the network, decode."""
+"""Classify or tag: encode, run the network, decode, and judge whether the text is in scope."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+from safetensors.numpy import load_file, save
 
 from tongyin.assistant.answers import as_answer
 from tongyin.assistant.commands import CommandReader, Schema
 from tongyin.assistant.readings import Typing
-from tongyin.backends.protocol import Backend
-from tongyin.encoding.examples import Encoded, ExampleEncoder
-from tongyin.hotwords.index import Hotwords
-from tongyin.hotwords.matcher import Matcher
+from tongyin.backends.backend import Backend
 from tongyin.inference.resolver import Resolver, TaggedText
-from tongyin.inference.scope import ScopeDetector, is_out_of_scope
-from tongyin.sound.confusion_matrix import get_channel
-from tongyin.sound.syllable_classifier import SyllableClassifier
+from tongyin.names.index import Hotwords
+from tongyin.names.matcher import Matcher
+from tongyin.nn.examples import Encoded, ExampleEncoder
+from tongyin.phonetics.confusion_matrix import get_channel
+from tongyin.phonetics.syllable_classifier import SyllableClassifier
+from tongyin.storage.manifest import SCOPE_FILE
 from tongyin.tasks.examples import Example
-from tongyin.tasks.n_best import weighted_texts
-from tongyin.tasks.tags import tag_names
+from tongyin.tasks.logs import weighted_texts
+from tongyin.tasks.ner import tag_names
 from tongyin.tasks.task import Labels, LabelTask, Reading, log_softmax
+
+# Users who have examples of what is not for the assistant give them one of these labels.
+OUT_OF_SCOPE_LABELS = ("out_of_scope", "out-of-scope", "out of scope", "oos", "nlu_fallback")
+
+
+def is_out_of_scope(label: str) -> bool:
+    return label.casefold() in OUT_OF_SCOPE_LABELS
+
+
+@dataclass(frozen=True)
+class ScopeDetector:
+    """The Mahalanobis distance from a text's hidden state to the nearest label's centre, through a logistic curve."""
+
+    whitening: np.ndarray  # [hidden, hidden]
+    centres: np.ndarray  # [labels, hidden], whitened
+    curve: np.ndarray  # the strangeness at which the chance is a half, and the width of the slope
+
+    def strangeness(self, states: np.ndarray) -> float:
+        """`states` has a row for each window of the text."""
+        # `@` would wake numpy's BLAS threads, which then spin and take the cores from the network's next pass.
+        offsets = np.einsum("wh,hk->wk", states, self.whitening)[:, None] - self.centres
+        return float(np.log(np.square(offsets).sum(axis=2).min(axis=1) + 1e-6).mean())
+
+    def chance(self, states: np.ndarray, scores: Mapping[str, float]) -> float:
+        middle, width = self.curve
+        familiar = np.exp(-np.logaddexp(0, (self.strangeness(states) - middle) / width))
+        return float(familiar * max(1 - sum(score for label, score in scores.items() if is_out_of_scope(label)), 0))
+
+    def save(self, folder: Path) -> None:
+        arrays = {field.name: np.ascontiguousarray(getattr(self, field.name)) for field in fields(self)}
+        (folder / SCOPE_FILE).write_bytes(save(arrays))
+
+    @classmethod
+    def load(cls, folder: Path) -> "ScopeDetector":
+        return cls(**load_file(folder / SCOPE_FILE))
 
 
 @dataclass(frozen=True)

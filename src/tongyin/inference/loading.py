@@ -1,26 +1,33 @@
-"""Open a saved model, with the back end that its folder calls for."""
+"""`load` and `correct`: open a saved model or a pretrained BERT."""
 
+from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from tongyin.assistant.commands import Schema
 from tongyin.backends.opening import LabelHead, open_backend, open_tokenizer
-from tongyin.correction.corrector import Corrector
-from tongyin.encoding.examples import ExampleEncoder
-from tongyin.encoding.markers import markers_for
+from tongyin.corrector.corrector import Corrector
+from tongyin.corrector.loading import check_correction_options, corrector_parts
+from tongyin.corrector.rules import Rules, RuleSource, read_rules
+from tongyin.defaults import DEFAULT_BASE
 from tongyin.errors import TongyinError
-from tongyin.formats.files import StrPath
-from tongyin.inference.corrector_loading import corrector_parts
-from tongyin.inference.labeller import Labeller
-from tongyin.inference.predictor import Model
+from tongyin.inference.labeller import Labeller, ScopeDetector
+from tongyin.inference.predictor import Model, as_examples
 from tongyin.inference.resolver import Resolver
-from tongyin.inference.scope import ScopeDetector
-from tongyin.restoration.restorer import Restorer
-from tongyin.sound.syllable_classifier import SyllableClassifier
+from tongyin.io.files import StrPath
+from tongyin.names.files import read_terms
+from tongyin.names.index import HotwordSource, as_hotwords
+from tongyin.nn.examples import ExampleEncoder
+from tongyin.nn.windows import markers_for
+from tongyin.phonetics.syllable_classifier import SyllableClassifier
+from tongyin.restorer.restorer import Restorer
 from tongyin.storage.folders import find_model, marker_kind
 from tongyin.storage.manifest import Manifest, reading
-from tongyin.tasks.registry import LABEL_TASKS, TASKS
+from tongyin.tasks.correct import Correction
+from tongyin.tasks.datasets import LABEL_TASKS, TASKS
 from tongyin.tasks.task import Labels
+from tongyin.text.spans import Terms
 
 
 def load(model: StrPath, *, markers: bool | None = None, backend: str | None = None) -> Model:
@@ -64,3 +71,55 @@ def load_labeller(
     marking = markers_for(tokenizer, manifest.language, marker_kind(folder, markers))
     encoder = ExampleEncoder(tokenizer, network.positions, task, restorer, marking, manifest.normaliser)
     return Labeller(task, Labels.of(manifest), manifest.language, encoder, network, syllables, resolver, scope, schema)
+
+
+TermSource = StrPath | Iterable[str] | None
+
+
+def correct(
+    texts: str | Iterable[str],
+    *,
+    model: StrPath = DEFAULT_BASE,
+    language: str | None = None,
+    source: str = "typed",
+    keep: TermSource = None,
+    rules: RuleSource | None = None,
+    hotwords: HotwordSource | None = None,
+    threshold: float | None = None,
+    encoding: str = "utf-8",
+    keep_length: bool = False,
+    backend: str | None = None,
+) -> list[Correction]:
+    """One result for each text, in order.
+
+    `keep` holds terms never to touch, as a list or a file with one a line. `rules` are replacements always to make, as
+    a file or a dict. `hotwords` is a `Hotwords`, its rows or its file, and stands in place of a trained corrector's
+    list. With `keep_length`, no character is added or removed. A pretrained BERT stays loaded between calls.
+    """
+    examples = as_examples(texts)
+    corrector = open_corrector(
+        model, language=language, source=source, keep=keep, rules=rules, hotwords=hotwords, threshold=threshold,
+        encoding=encoding, keep_length=keep_length, backend=backend,
+    )  # fmt: skip
+    return list(corrector.stream(examples))
+
+
+def open_corrector(
+    model: StrPath = DEFAULT_BASE,
+    *,
+    language: str | None = None,
+    source: str = "typed",
+    keep: TermSource = None,
+    rules: RuleSource | None = None,
+    hotwords: HotwordSource | None = None,
+    threshold: float | None = None,
+    encoding: str = "utf-8",
+    keep_length: bool = False,
+    backend: str | None = None,
+) -> Model:
+    check_correction_options(source, threshold)
+    kept, forced = Terms(read_terms(keep, encoding)), Rules(read_rules(rules, encoding, keep_length))
+    manifest, corrector = corrector_parts(model, language=language, source=source, backend=backend)
+    if hotwords is not None:
+        corrector = replace(corrector, hotwords=as_hotwords(hotwords, manifest.language, encoding))
+    return Model(manifest, replace(corrector, keep=kept, rules=forced, threshold=threshold, keep_length=keep_length))

@@ -1,20 +1,41 @@
-"""Texts in, typed results out."""
+"""`Model`: texts in, typed results out."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from tongyin.assistant.values import as_moment
 from tongyin.errors import TongyinError
-from tongyin.formats.data import is_table_in_memory
-from tongyin.hotwords.index import Hotwords, HotwordSource, as_hotwords, combined
-from tongyin.inference.predictions import Predictions
+from tongyin.io.files import is_table_in_memory
+from tongyin.names.index import Hotwords, HotwordSource, as_hotwords, combined
 from tongyin.storage.manifest import Manifest
-from tongyin.tasks.datasets import read_inputs
+from tongyin.tasks.classify import Classification, Labelling
+from tongyin.tasks.correct import Correction
+from tongyin.tasks.datasets import TASKS, read_inputs
 from tongyin.tasks.examples import Example
-from tongyin.tasks.inputs import input_of
-from tongyin.tasks.registry import TASKS
+from tongyin.tasks.logs import input_of
+from tongyin.tasks.ner import Tagging
+from tongyin.tasks.nlu import Interpretation
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+Prediction = Classification | Labelling | Tagging | Interpretation | Correction
+
+
+class Predictions(list[Prediction]):
+    """A list with one result for each text."""
+
+    def to_pandas(self) -> "DataFrame":
+        """A row for each text, and a column for each field of `to_dict`."""
+        return data_frame([result.to_dict() for result in self])
+
+
+def data_frame(rows: list[dict[str, Any]]) -> "DataFrame":
+    from pandas import DataFrame
+
+    return DataFrame(rows)
 
 
 class Engine(Protocol):

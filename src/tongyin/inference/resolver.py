@@ -10,23 +10,19 @@ from pathlib import Path
 
 import numpy as np
 
-from tongyin.hotwords.context import joins_two_nouns
-from tongyin.hotwords.entries import fitting_context, rows_with_context
-from tongyin.hotwords.index import Hotwords
-from tongyin.hotwords.matcher import Matcher, Scored, lookup_of
-from tongyin.hotwords.matches import DEFAULT_THRESHOLD, DEFAULT_TOP
-from tongyin.restoration.restorer import Restoration
-from tongyin.sound.confusion_matrix import SoundChannel, get_channel
-from tongyin.sound.spelling_habits import is_likely_person, is_ordinary_word
-from tongyin.sound.words import word_counts
+from tongyin.names.entries import DEFAULT_THRESHOLD, DEFAULT_TOP, fitting_context, rows_with_context
+from tongyin.names.index import Hotwords
+from tongyin.names.matcher import Matcher, Scored, lookup_of
+from tongyin.names.scoring import joins_two_nouns
+from tongyin.phonetics.confusion_matrix import SoundChannel, get_channel
+from tongyin.phonetics.word_paths import is_likely_person, is_ordinary_word
+from tongyin.phonetics.words import word_counts
+from tongyin.restorer.restorer import Restoration
 from tongyin.storage.checksums import is_saved
-from tongyin.storage.layout import NAMES_FILE, SLOT_VALUES_FILE
-from tongyin.storage.manifest import Manifest
+from tongyin.storage.manifest import NAMES_FILE, SLOT_VALUES_FILE, Manifest
 from tongyin.tasks.examples import Slot
-from tongyin.tasks.ner import Entity
-from tongyin.tasks.tags import SCHEME
-from tongyin.text.normalising import comparable
-from tongyin.text.numerals import alters_number, numbers_in
+from tongyin.tasks.ner import SCHEME, Entity
+from tongyin.text.normalising import alters_number, comparable, numbers_in
 from tongyin.text.script import is_traditional, simplified, traditional
 from tongyin.text.spans import OUTSIDE, Span, Tokens, tags_from_spans
 

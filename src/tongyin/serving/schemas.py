@@ -4,10 +4,10 @@ from typing import Annotated, Any
 
 from pydantic import AliasChoices, BaseModel, ConfigDict, Discriminator, Field, Tag
 
-from tongyin.hotwords.matches import DEFAULT_TOP, Lookup
-from tongyin.inference.predictions import Prediction
+from tongyin.inference.predictor import Prediction
+from tongyin.names.entries import DEFAULT_TOP, Lookup
 from tongyin.serving import limits
-from tongyin.tasks.inputs import MOST_HYPOTHESES
+from tongyin.tasks.logs import MOST_HYPOTHESES
 
 
 def _shape(item: Any) -> str | None:

@@ -10,9 +10,9 @@ from os import PathLike
 from pathlib import Path
 
 from tongyin.errors import TongyinError, require_extra
-from tongyin.formats.files import StrPath
 from tongyin.inference.loading import load_parts
 from tongyin.inference.predictor import Model
+from tongyin.io.files import StrPath
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +39,7 @@ def serve(
     names under which a proxy offers the server, and `language` is for a pretrained BERT.
     """
     require_extra("serve", "fastapi", "uvicorn", "httptools")
-    from tongyin.serving.connections import http_server
+    from tongyin.serving.guards import http_server
     from tongyin.serving.routes import create_app
 
     given = [models] if isinstance(models, str | PathLike) else list(models)

@@ -1,22 +1,57 @@
 """The models and the hot words behind the routes."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import logging
+import time
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from threading import Lock
 from typing import Any
 
 from fastapi import HTTPException
 
 from tongyin.errors import TongyinError
-from tongyin.hotwords.index import Hotwords, as_hotwords
 from tongyin.inference.predictor import Model, as_examples, check_shape, request_options
+from tongyin.io.files import StrPath
+from tongyin.names.index import Hotwords, as_hotwords
 from tongyin.serving import limits
-from tongyin.serving.batching import Batcher
-from tongyin.serving.default_list import DefaultList
-from tongyin.serving.long_lane import LongLane
+from tongyin.serving.scheduling import Batcher, LongLane
 from tongyin.serving.schemas import Entries
+from tongyin.tasks.datasets import TASKS
 from tongyin.tasks.examples import Example
-from tongyin.tasks.registry import TASKS
+
+log = logging.getLogger(__name__)
+
+
+class DefaultList:
+    """Only whoever starts the server names the file. A client can ask for no more than to have it read again."""
+
+    def __init__(self, path: StrPath | None, languages: Collection[str], encoding: str = "utf-8") -> None:
+        self._path, self._languages, self._encoding = path, languages, encoding
+        self._lock = Lock()
+        self._read_at = float("-inf")
+        self._by_language = {} if path is None else self._read(path)
+
+    def get(self, language: str) -> Hotwords | None:
+        return self._by_language.get(language)
+
+    def reload(self) -> int:
+        """Returns the number of entries. The old list serves until the new one is whole."""
+        if self._path is None:
+            raise TongyinError("This server has no file of hot words to reload. Start it with --hotwords FILE.")
+        asked_at = time.monotonic()
+        with self._lock:
+            if self._read_at <= asked_at:  # those who waited together share one reading
+                started = time.monotonic()
+                try:
+                    self._by_language, self._read_at = self._read(self._path), started
+                except (TongyinError, OSError) as error:
+                    log.error("The hot words were not reloaded: %s", error)  # it quotes the file, so no client gets it
+                    raise TongyinError("The list cannot be read: see the log. The old list is still in use.") from None
+            return max(map(len, self._by_language.values()))
+
+    def _read(self, path: StrPath) -> dict[str, Hotwords]:
+        return {each: Hotwords(path, language=each, encoding=self._encoding) for each in self._languages}
 
 
 class Service:

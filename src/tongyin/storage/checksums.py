@@ -9,9 +9,8 @@ from functools import lru_cache
 from pathlib import Path
 
 from tongyin.errors import TongyinError
-from tongyin.formats.outputs import sync
-from tongyin.storage.layout import CARD_FILE, CURVES, MANIFEST, RUN_FILE, SEALS_FILE
-from tongyin.storage.manifest import reading
+from tongyin.io.outputs import sync
+from tongyin.storage.manifest import CARD_FILE, CURVES, MANIFEST, RUN_FILE, SEALS_FILE, reading
 
 CHECKSUMS_FILE = "checksums.json"
 # People edit these two. The manifest is checked as it is read, and no answer depends on the card.

@@ -6,10 +6,9 @@ from pathlib import Path
 
 from tongyin.defaults import LANGUAGES
 from tongyin.errors import TongyinError, require_choice
-from tongyin.formats.files import StrPath, checked_path
+from tongyin.io.files import StrPath, checked_path
 from tongyin.storage.checksums import is_saved, verify_checksums
-from tongyin.storage.layout import CONFIG_FILE
-from tongyin.storage.manifest import Manifest, reading
+from tongyin.storage.manifest import CONFIG_FILE, Manifest, reading
 
 
 def language_of(base: Path, asked: str | None) -> str:

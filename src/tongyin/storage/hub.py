@@ -14,13 +14,14 @@ from huggingface_hub.errors import GatedRepoError, RemoteEntryNotFoundError, Rep
 from tongyin.defaults import DEFAULT_BASE
 from tongyin.errors import TongyinError, require_torch
 from tongyin.storage.checksums import saved_checksums
-from tongyin.storage.layout import (
+from tongyin.storage.manifest import (
     CARD_FILE,
     CONFIG_FILE,
     MANIFEST,
     WEIGHTS_FILE,
+    Manifest,
+    reading,
 )
-from tongyin.storage.manifest import Manifest, reading
 
 log = logging.getLogger(__name__)
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from tongyin.storage.layout import WEIGHTS_FILE
+from tongyin.storage.manifest import WEIGHTS_FILE
 
 # By the name that a user knows it by: a setting, or the digest of some input.
 Identity = Mapping[str, str | float | None]

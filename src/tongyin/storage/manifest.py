@@ -1,4 +1,4 @@
-"""The manifest that says what a model folder holds."""
+"""The files of a model folder, and the manifest that says which it holds. Saved models depend on these names."""
 
 import json
 from collections.abc import Iterator
@@ -12,20 +12,30 @@ from safetensors import SafetensorError
 
 from tongyin.defaults import LANGUAGES
 from tongyin.errors import TongyinError
-from tongyin.storage.layout import (
-    COMMANDS_FILE,
-    CONFIG_FILE,
-    CORRECTOR_FILE,
-    GRAPH_FILE,
-    MANIFEST,
-    RESTORER_FILE,
-    SCOPE_FILE,
-    SLOT_VALUES_FILE,
-    SYLLABLES_FILE,
-    WEIGHTS_FILE,
-)
 from tongyin.storage.migrations import FORMAT_VERSION, migrated_manifest
 from tongyin.text.normalising import Normaliser
+
+MANIFEST = "tongyin.json"
+CONFIG_FILE = "config.json"
+WEIGHTS_FILE = "model.safetensors"
+GRAPH_FILE = "model.onnx"
+RESTORER_FILE = "restorer.safetensors"
+NAMES_FILE = "names.json"
+SYLLABLES_FILE = "syllables.safetensors"
+CORRECTOR_FILE = "corrector.json"
+SCOPE_FILE = "scope.safetensors"
+SLOT_VALUES_FILE = "slot-values.json"
+COMMANDS_FILE = "commands.json"
+CARD_FILE = "README.md"
+CURVES = "tensorboard"
+KEPT_STEP = "step-"
+
+# In the working folder of a run.
+RUN_FILE = "run.json"
+SEALS_FILE = "checksums.tsv"
+
+# What a model may have beside its network and its vocabulary.
+PARTS = (RESTORER_FILE, NAMES_FILE, SYLLABLES_FILE, CORRECTOR_FILE, SCOPE_FILE, SLOT_VALUES_FILE, COMMANDS_FILE)
 
 
 @dataclass(frozen=True, kw_only=True)

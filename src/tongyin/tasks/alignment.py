@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tongyin.sound.alignment import MISSING, Aligner
-from tongyin.sound.confusion_matrix import get_channel
+from tongyin.phonetics.alignment import MISSING, Aligner
+from tongyin.phonetics.confusion_matrix import get_channel
 from tongyin.tasks.examples import Example, Slot
 from tongyin.text.normalising import SPOKEN, Normalised
 from tongyin.text.script import code_points

@@ -7,17 +7,41 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tongyin.errors import TongyinError, error_at, place, require_choice
-from tongyin.formats.data import Data
-from tongyin.formats.labelled import read_labelled
-from tongyin.formats.names import Format
-from tongyin.formats.tables.reading import read_rows
-from tongyin.formats.tables.table import MissingColumnError, Table
+from tongyin.io.files import Data, Format
+from tongyin.io.reading import read_labelled, read_rows
+from tongyin.io.tables.table import MissingColumnError, Table
+from tongyin.tasks.classify import Classify, Multilabel
+from tongyin.tasks.correct import Correct
 from tongyin.tasks.examples import Example
-from tongyin.tasks.inputs import read_input
-from tongyin.tasks.registry import TASKS, choose_task, infer_task
-from tongyin.tasks.task import Task
+from tongyin.tasks.logs import read_input
+from tongyin.tasks.ner import Ner
+from tongyin.tasks.nlu import Nlu
+from tongyin.tasks.task import LabelTask, Task
 
 log = logging.getLogger(__name__)
+
+# A table is for the first of these that fits it.
+TASKS: dict[str, Task] = {task.name: task for task in (Nlu(), Ner(), Multilabel(), Classify(), Correct())}
+LABEL_TASKS = {name: task for name, task in TASKS.items() if isinstance(task, LabelTask)}
+
+
+def choose_task(table: Table, asked: str | None = None) -> Task:
+    """Whoever asks for a classifier and gives lists of labels gets one with several labels."""
+    if asked == Classify.name and TASKS[Multilabel.name].fits(table):
+        return TASKS[Multilabel.name]
+    return TASKS[asked or infer_task(table)]
+
+
+def infer_task(table: Table) -> str:
+    if name := next((name for name, task in TASKS.items() if task.fits(table)), None):
+        return name
+    if "text" not in table.roles:
+        raise TongyinError(
+            f"{table.path} has no text column; its columns are {', '.join(table.header):.200}. "
+            "Pass --columns text=NAME, or for a corrector's pairs, --columns source=NAME,target=NAME."
+        )
+    return Classify.name  # whose reader says which column is missing
+
 
 # Their columns are not the user's to name.
 _FIXED_FORMATS = (Format.CONLL, Format.CLASS_FOLDER, Format.RASA)

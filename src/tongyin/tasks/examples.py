@@ -6,9 +6,8 @@ from datetime import datetime
 from random import Random
 from typing import NamedTuple
 
-from tongyin.hotwords.index import Hotwords
-from tongyin.noising.augmentation import Augmenter
-from tongyin.noising.generation import ErrorSource
+from tongyin.names.index import Hotwords
+from tongyin.phonetics.noise import Augmenter, ErrorSource
 from tongyin.storage.identity import digest
 from tongyin.text.spans import Span
 

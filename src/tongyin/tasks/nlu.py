@@ -9,13 +9,12 @@ from typing import Any
 import numpy as np
 
 from tongyin.errors import TongyinError
-from tongyin.formats.tables.table import Table
+from tongyin.io.tables.table import Table
 from tongyin.tasks.classify import Classify, label_role, read_label
 from tongyin.tasks.examples import Example, Slot
 from tongyin.tasks.logs import read_heard, with_entities, with_implied_slots, without_textless
 from tongyin.tasks.ner import Entity, Ner, comparable_values
-from tongyin.tasks.scoring import Scores, Tally
-from tongyin.tasks.task import IGNORED, Labels, LabelTask, Reading
+from tongyin.tasks.task import IGNORED, Labels, LabelTask, Reading, Scores, Tally
 from tongyin.text.spans import Span, Tokens
 
 _INTENTS, _SLOTS = Classify(), Ner()

@@ -1,9 +1,13 @@
-"""Labelled spans, and the tags that spell them."""
+"""Spans of a text: entities, web addresses and listed terms."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
+
+from tongyin.text.script import HAN
 
 # The tags of an entity's first, inner and last token, and of an entity of one token.
 SCHEMES = {"BIO": "BIIB", "BIOES": "BIES", "BMES": "BMES", "BILOU": "BILU"}
@@ -52,3 +56,43 @@ def is_well_formed(chunk: Span, tags: Sequence[str], scheme: str) -> bool:
 def spans_from_tags(tags: Sequence[str], scheme: str) -> list[Span]:
     """The entities under strict scoring: a run that breaks the scheme is none."""
     return [chunk for chunk in chunks(tags) if is_well_formed(chunk, tags, scheme)]
+
+
+# Chinese runs on with no space, so only a path or a query is taken to hold Chinese characters.
+_PATH = r"[^\s，。；、！？（）“”《》<>\"]*+"
+ADDRESS = re.compile(
+    rf"(?:(?<![a-z])[a-z]{{2,8}}://|www\.)[a-z0-9.:@_-]*+(?:[/?#]{_PATH})?"
+    rf"|(?<![a-z0-9.-])[a-z0-9.-]++(?:(?<=\.com|\.org|\.net)|(?<=\.cn|\.hk|\.tw|\.io))/{_PATH}"
+    r"|(?<![a-z0-9._+-])[a-z0-9._+-]++@[a-z0-9-]++\.[a-z0-9.-]++"
+    rf"|(?<![a-z0-9/])(?:[a-z]:\\|~/|/(?:home|users|usr|var|etc|opt|mnt|tmp|data)/){_PATH}",
+    re.IGNORECASE,
+)
+
+
+# Recognisers put spaces between characters or words, and a cue may end within a term. A tab parts fields.
+GAP = re.compile(rf"(?<=[{HAN}])(?:[ \u3000]*+\r?\n[ \u3000]*+|[ \u3000]++)(?=[{HAN}])")
+_INSIDE_WORD = re.compile(r"(?<=[A-Za-z])[A-Za-z]|(?<=\d)(?:\d|[.,:]\d)|(?<=\d[.,:])\d")
+
+
+class Terms:
+    def __init__(self, terms: Iterable[str]) -> None:
+        self._terms = {GAP.sub("", term) for term in terms if term}
+        lengths = defaultdict(set)
+        for term in self._terms:
+            lengths[term[0]].add(len(term))
+        self._lengths = {first: sorted(found, reverse=True) for first, found in lengths.items()}
+
+    def find(self, text: str) -> Iterator[tuple[int, int]]:
+        """The longest term that starts at each place. A Latin word or a number matches only as a whole."""
+        if not self._terms:
+            return
+        gaps = {at for gap in GAP.finditer(text) for at in range(*gap.span())}
+        offsets = [at for at in range(len(text)) if at not in gaps]
+        solid = GAP.sub("", text)
+        for start, first in enumerate(solid):
+            for length in self._lengths.get(first, ()):
+                end = start + length
+                is_term = end <= len(solid) and solid[start:end] in self._terms
+                if is_term and not _INSIDE_WORD.match(solid, start) and not _INSIDE_WORD.match(solid, end):
+                    yield offsets[start], offsets[end - 1] + 1
+                    break

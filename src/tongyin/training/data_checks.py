@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from tongyin.encoding.tokens import Tokenizer
+from tongyin.nn.tokens import Tokenizer
 from tongyin.tasks.datasets import Dataset
 from tongyin.tasks.examples import Example
 from tongyin.tasks.task import Task

@@ -1,19 +1,119 @@
-"""Everything that one run of `train` works from, checked and loaded."""
+"""What one run of `train` works from: its settings, its tokenizer, its dev data and the rest."""
 
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+import logging
+import re
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from math import ceil
 from pathlib import Path
+from random import Random
 from typing import Any
 
-from tongyin.encoding.tokens import Tokenizer
-from tongyin.hotwords.index import Hotwords
-from tongyin.noising.confusions import Confusions
-from tongyin.restoration.lexicon import NgramCounts
+from tongyin.names.index import Hotwords
+from tongyin.nn.tokens import Tokenizer, missing_characters, tokens_to_add
+from tongyin.phonetics.confusions import Confusions
+from tongyin.restorer.lexicon import NgramCounts
+from tongyin.storage.manifest import reading
 from tongyin.tasks.datasets import Dataset
 from tongyin.tasks.examples import Example
+from tongyin.tasks.ner import cuts_a_token
 from tongyin.text.normalising import Normaliser
-from tongyin.training.settings import Settings
 from tongyin.training.template_data import TemplateData
+
+log = logging.getLogger(__name__)
+
+# Added weights start from nothing, so they need to move faster than pretrained ones.
+NEW_WEIGHTS_RATE = 1e-3
+# Lower layers hold what is general, and move this much less than the layer above.
+LAYER_DECAY = 0.9
+LEAST_STEPS = 300
+CORRECTOR_TOKENS = 300_000
+CORRECTOR_RATE = 5e-5  # a corrector lives on what the base knows, so it must forget less
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    epochs: int
+    batch_size: int
+    learning_rate: float
+
+    @classmethod
+    def choose(
+        cls,
+        data: Sequence[Example],
+        epochs: int | None,
+        batch_size: int | None,
+        learning_rate: float | None,
+        corrects: bool = False,
+    ) -> "Settings":
+        """Batches that are worth an optimiser step, and more epochs where there would be too few steps."""
+        examples, tokens = len(data), sum(len(side) + 1 for example in data for side in example.texts)
+        batch_size = batch_size or max(2, min(max(300 * examples // tokens, examples // 200, 8), 32, examples // 25))
+        if corrects:  # each epoch brings new errors and masks, so more of them go on helping
+            epochs = epochs or min(max(round(CORRECTOR_TOKENS / tokens), 1), 12)
+            learning_rate = learning_rate or CORRECTOR_RATE
+        epochs = epochs or min(max(3, round(LEAST_STEPS / ceil(examples / batch_size))), 10)
+        return cls(epochs=epochs, batch_size=batch_size, learning_rate=learning_rate or 1e-4)
+
+    def rate_of(self, name: str, layers: int) -> float:
+        if name.startswith(("classifier", "pooler")):
+            return NEW_WEIGHTS_RATE
+        if name.startswith("bert.embeddings"):
+            return self.learning_rate * LAYER_DECAY**layers
+        layer = re.search(r"\.layer\.(\d+)", name)
+        return self.learning_rate * (LAYER_DECAY ** (layers - 1 - int(layer[1])) if layer else 1)
+
+
+# Past this share of entities that end inside a Latin word or a number, such words are read letter by letter.
+CUT_TOKENS_SHARE = 0.005
+
+
+def normaliser_for(examples: Sequence[Example], language: str) -> Normaliser | None:
+    """Written text is only ever simplified, since the other direction has to guess, and either harms Cantonese."""
+    are_logs = any(example.transcript or example.hypotheses or example.slots for example in examples)
+    normaliser = Normaliser.fit([example.transcript or example.text for example in examples], are_logs)
+    return normaliser if normaliser.spoken or (language, normaliser.script) == ("cmn", "simplified") else None
+
+
+def tokenizer_for(
+    base: Path, examples: Sequence[Example], grown: bool = False, normaliser: Normaliser | None = None
+) -> Tokenizer:
+    with reading(base):
+        tokenizer = Tokenizer.load(base)
+    if grown:
+        texts = ([normaliser(text).text if normaliser else text for text in example.texts] for example in examples)
+        missing = missing_characters(texts, tokenizer)
+        learnable = [character for character, count in missing.items() if count > 1]
+        log.info("Adding %d characters to the vocabulary.", len(learnable))
+        tokenizer = tokenizer.extended(tokens_to_add(learnable, tokenizer))
+    tokenized = ((example, tokenizer.tokenize(example.text)) for example in examples if example.spans)
+    cuts = [cuts_a_token(span, tokens) for example, tokens in tokenized for span in example.spans]
+    return tokenizer.spelling_out() if sum(cuts) > CUT_TOKENS_SHARE * len(cuts) else tokenizer
+
+
+HELD_OUT_SHARE = 0.1
+MOST_HELD_OUT = 1000
+
+
+def hold_out(dataset: Dataset, seed: int) -> tuple[Dataset, list[Example]]:
+    """A share of each label's examples. Rare labels stay whole in training, and equal texts stay together."""
+    task, keys = dataset.task, [dataset.task.split_key(example) for example in dataset.examples]
+    groups: dict[Collection[str], dict[tuple[str, ...], None]] = defaultdict(dict)
+    for group, key in keys:
+        groups[group][key] = None
+    share, random = min(HELD_OUT_SHARE, MOST_HELD_OUT / len(dataset.examples)), Random(seed)
+    chosen = {key for group in groups.values() for key in random.sample(list(group), int(share * len(group)))}
+    dev = [example for example, (_, key) in zip(dataset.examples, keys, strict=True) if key in chosen]
+    rest = replace(
+        dataset, examples=[e for e, (_, key) in zip(dataset.examples, keys, strict=True) if key not in chosen]
+    )
+    purpose = "fit the scores" if task.edits_text else "choose the best epoch"
+    if not dev or not (task.edits_text or rest.labels() == dataset.labels()):
+        log.warning("%s has too few examples to hold some out to %s.", dataset.path, purpose)
+        return dataset, []
+    log.info("Holding out %d examples to %s.", len(dev), purpose)
+    return rest, dev
 
 
 @dataclass(frozen=True, kw_only=True)

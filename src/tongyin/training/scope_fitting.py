@@ -7,13 +7,12 @@ from random import Random
 
 import numpy as np
 
-from tongyin.inference.labeller import Labeller
+from tongyin.inference.labeller import Labeller, ScopeDetector, is_out_of_scope
 from tongyin.inference.loading import load_labeller
-from tongyin.inference.scope import ScopeDetector, is_out_of_scope
-from tongyin.noising.generation import Noise
+from tongyin.phonetics.noise import Noise
 from tongyin.storage.manifest import Manifest
+from tongyin.tasks.datasets import LABEL_TASKS
 from tongyin.tasks.examples import Example
-from tongyin.tasks.registry import LABEL_TASKS
 
 # Read for the labels' centres. More would slow training, and gains nothing on dev data.
 MOST_CHARACTERS = 3000

@@ -13,7 +13,7 @@ from tongyin.assistant.sampling import Sampler, reworded
 from tongyin.assistant.templates import Templates
 from tongyin.assistant.values import KINDS
 from tongyin.errors import TongyinError, require_choice
-from tongyin.hotwords.index import Hotwords
+from tongyin.names.index import Hotwords
 from tongyin.tasks.examples import Example
 
 log = logging.getLogger(__name__)

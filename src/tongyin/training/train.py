@@ -8,34 +8,29 @@ from typing import Any
 
 from tongyin.assistant.templates import read_templates
 from tongyin.corpus.documents import corpus_files, read_documents
-from tongyin.correction.weights import SOURCES
+from tongyin.corrector.weights import SOURCES
 from tongyin.defaults import DEFAULT_BASE, LANGUAGES
 from tongyin.errors import TongyinError, error_at, require_choice, require_positive, require_seed, require_torch
 from tongyin.evaluation.model_card import write_card
-from tongyin.formats.data import Data, as_sources, is_path
-from tongyin.formats.files import StrPath
-from tongyin.hotwords.entries import rows_with_context
-from tongyin.hotwords.index import HotwordSource, as_hotwords
 from tongyin.inference.loading import load
 from tongyin.inference.predictor import Model
-from tongyin.model.architectures import require_bert
-from tongyin.noising.confusions import read_confusions
-from tongyin.restoration.lexicon import NgramCounts
+from tongyin.io.files import Data, StrPath, as_sources, is_path
+from tongyin.names.entries import rows_with_context
+from tongyin.names.index import HotwordSource, as_hotwords
+from tongyin.nn.architectures import require_bert
+from tongyin.phonetics.confusions import read_confusions
+from tongyin.restorer.lexicon import NgramCounts
 from tongyin.storage.folders import find_model, language_of, marker_kind
 from tongyin.storage.identity import Identity, digest, digest_of_files, digest_of_model
 from tongyin.storage.workspace import Workspace, check_out, workspace
 from tongyin.tasks.classify import Classify
-from tongyin.tasks.datasets import Dataset, read_dataset
+from tongyin.tasks.datasets import TASKS, Dataset, read_dataset
 from tongyin.tasks.examples import Example, digest_of_examples
 from tongyin.tasks.ner import Ner
 from tongyin.tasks.nlu import Nlu
-from tongyin.tasks.registry import TASKS
 from tongyin.training.data_checks import warn_of_data_problems
 from tongyin.training.engine.launch import process_count
-from tongyin.training.job import TrainingJob
-from tongyin.training.preprocessing import normaliser_for, tokenizer_for
-from tongyin.training.settings import Settings
-from tongyin.training.splitting import hold_out
+from tongyin.training.job import Settings, TrainingJob, hold_out, normaliser_for, tokenizer_for
 from tongyin.training.template_data import (
     TEMPLATE_BATCH,
     TEMPLATE_EPOCHS,

@@ -10,17 +10,16 @@ from transformers import AutoModelForSequenceClassification
 
 import tongyin
 from tongyin.inference.loading import load_parts
-from tongyin.model.hardware import Hardware
-from tongyin.model.packing import pack
-from tongyin.model.weights import load_base
-from tongyin.restoration.restorer import Restorer
+from tongyin.nn.encoder import pack
+from tongyin.nn.hardware import Hardware
+from tongyin.nn.weights import load_base
+from tongyin.restorer.restorer import Restorer
 from tongyin.tasks.examples import Example
-from tongyin.training.distill import fewer_neurons
-from tongyin.training.distill.fewer_layers import smaller_student
-from tongyin.training.distill.practice_text import own_ngrams, practice_texts
-from tongyin.training.distill.without_restorer import mix_homophones
-from tongyin.training.finetune.held_out import FOLDS
-from tongyin.training.settings import Settings
+from tongyin.training.distill import student as fewer_neurons
+from tongyin.training.distill.student import smaller_student
+from tongyin.training.distill.without_restorer import mix_homophones, own_ngrams, practice_texts
+from tongyin.training.finetune.objective import FOLDS
+from tongyin.training.job import Settings
 
 
 def probabilities(results):

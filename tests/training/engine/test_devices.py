@@ -7,8 +7,8 @@ import torch
 from torch._subclasses import FakeTensorMode
 
 import tongyin
-from tongyin.model.hardware import Hardware
-from tongyin.model.packing import pack
+from tongyin.nn.encoder import pack
+from tongyin.nn.hardware import Hardware
 from tongyin.training.engine.loop import Loop
 from tongyin.training.pretrain.recipe_run import RecipeRun
 

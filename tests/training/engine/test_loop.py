@@ -9,9 +9,9 @@ from torch.utils._pytree import tree_leaves
 
 import tongyin
 from tongyin import TongyinError
-from tongyin.model.hardware import Hardware
+from tongyin.nn.hardware import Hardware
+from tongyin.training.engine.launch import deferred_stop, exit_on_termination
 from tongyin.training.engine.loop import Loop, Schedule
-from tongyin.training.engine.stopping import deferred_stop, exit_on_termination
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ from samples import INTENTS, write, write_intents
 import tongyin
 from tongyin import TongyinError
 from tongyin.tasks.examples import Example
-from tongyin.training.finetune.syllable_fitting import best_mix, fit_syllables
+from tongyin.training.finetune.training_data import best_mix, fit_syllables
 
 
 def record(folder):

@@ -7,11 +7,10 @@ import pytest
 from samples import write
 
 import tongyin
-from tongyin.model.sound_embedding import MASKED_SOUND, NO_SOUND
-from tongyin.text.segmenters import PARTS_OF_SPEECH
-from tongyin.training.pretrain.masking import Masker
+from tongyin.nn.networks import MASKED_SOUND, NO_SOUND
+from tongyin.text.script import PARTS_OF_SPEECH
+from tongyin.training.pretrain.masking import BY_SOUND, BY_SYNONYM, NORMAL, Masker
 from tongyin.training.pretrain.objectives import MaskedObjective
-from tongyin.training.pretrain.word_swaps import BY_SOUND, BY_SYNONYM, NORMAL
 
 WORDS = ["周末", "参观", "博物馆", "，", "权利", "是", "我", "的", "天气"]
 LINE = "".join(WORDS)

@@ -12,7 +12,7 @@ from transformers import BertForMaskedLM, BertTokenizer
 
 import tongyin
 from tongyin import TongyinError
-from tongyin.encoding.tokens import Tokenizer
+from tongyin.nn.tokens import Tokenizer
 
 VARIANTS = {
     "bert": 'extends = "bert"',

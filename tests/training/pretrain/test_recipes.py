@@ -3,8 +3,7 @@ from samples import write
 
 import tongyin
 from tongyin import TongyinError
-from tongyin.training.pretrain.recipe import Masking, Recipe
-from tongyin.training.pretrain.recipe_files import read_recipe
+from tongyin.training.pretrain.recipe import Masking, Recipe, read_recipe
 
 
 def test_a_file_changes_only_what_it_names(tmp_path):

@@ -14,7 +14,7 @@ from samples import INTENTS, weights, write
 
 import tongyin
 from tongyin.corpus.documents import read_documents
-from tongyin.encoding.tokens import Tokenizer
+from tongyin.nn.tokens import Tokenizer
 from tongyin.training.engine.processes import Processes
 from tongyin.training.pretrain import sequences as cutting
 from tongyin.training.pretrain.from_scratch import random_network

@@ -5,7 +5,7 @@ from transformers import pipeline
 
 import tongyin
 from tongyin import TongyinError
-from tongyin.encoding.tokens import Tokenizer
+from tongyin.nn.tokens import Tokenizer
 
 CANTONESE = "𠮶部𨋢有曱甴，噉冧咗嚿嘢，攰到唔想揾"
 

@@ -10,13 +10,11 @@ from rapidfuzz.distance import Levenshtein
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from tongyin.correction.candidates import EXTRA, MISSING, SWAPPED, Candidate
-from tongyin.correction.corrector import Corrector
-from tongyin.correction.edits import edits_of
-from tongyin.correction.ranking import Ranker
-from tongyin.correction.weights import STEPS, Weights
-from tongyin.tasks.correct import correction_of
-from tongyin.tasks.edits import differences, kind_of
+from tongyin.corrector.corrector import Corrector, edits_of
+from tongyin.corrector.passages import EXTRA, MISSING, SWAPPED, Candidate
+from tongyin.corrector.ranking import Ranker
+from tongyin.corrector.weights import STEPS, Weights
+from tongyin.tasks.correct import correction_of, differences, kind_of
 from tongyin.tasks.examples import Example
 
 # Most candidates of the first step score below this. One in so many of them stands for all.

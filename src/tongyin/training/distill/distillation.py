@@ -8,20 +8,18 @@ from random import Random
 
 from tongyin.errors import TongyinError, require_positive, require_seed, require_torch
 from tongyin.evaluation.model_card import write_card
-from tongyin.formats.data import Data, as_sources
-from tongyin.formats.files import StrPath
 from tongyin.inference.loading import load, load_labeller
 from tongyin.inference.predictor import Model, check_shape
-from tongyin.noising.generation import Noise
+from tongyin.io.files import Data, StrPath, as_sources
+from tongyin.phonetics.noise import Noise
 from tongyin.storage.folders import find_model
 from tongyin.storage.identity import Identity, digest_of_model
 from tongyin.storage.manifest import Manifest
 from tongyin.storage.workspace import check_out, copy_parts, workspace
-from tongyin.tasks.datasets import read_inputs
+from tongyin.tasks.datasets import LABEL_TASKS, read_inputs
 from tongyin.tasks.examples import Example, digest_of_examples
-from tongyin.tasks.registry import LABEL_TASKS
+from tongyin.training.job import Settings
 from tongyin.training.scope_fitting import add_scope
-from tongyin.training.settings import Settings
 
 log = logging.getLogger(__name__)
 
@@ -54,8 +52,8 @@ def distill(
     if not examples:
         raise TongyinError("There is no text to learn from.")
     require_torch()
-    from tongyin.model.weights import save_network
-    from tongyin.training.distill.fewer_layers import smaller_student
+    from tongyin.nn.weights import save_network
+    from tongyin.training.distill.student import smaller_student
 
     manifest = Manifest.load(folder)
     if manifest is None or manifest.task not in LABEL_TASKS or manifest.export:

@@ -1,5 +1,6 @@
 """Teach a network to do by itself what it did with its restorer, for a runtime that has only the weights."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from copy import deepcopy
 from pathlib import Path
@@ -10,20 +11,59 @@ import numpy as np
 import torch
 
 from tongyin.backends.torch_backend import TorchBackend
-from tongyin.encoding.examples import Encoded
 from tongyin.inference.labeller import Labeller
 from tongyin.inference.loading import load_labeller
-from tongyin.model.hardware import Hardware
-from tongyin.model.networks import Network
-from tongyin.model.weights import save_network
-from tongyin.noising.augmentation import Augmenter
-from tongyin.restoration.restorer import Restorer
+from tongyin.nn.examples import Encoded
+from tongyin.nn.hardware import Hardware
+from tongyin.nn.networks import Network
+from tongyin.nn.weights import save_network
+from tongyin.phonetics.noise import Augmenter
+from tongyin.phonetics.words import word_counts
+from tongyin.restorer.lexicon import LONGEST_NGRAM
+from tongyin.restorer.restorer import Restorer
 from tongyin.storage.manifest import Manifest
 from tongyin.tasks.examples import Example
 from tongyin.text.script import simplified, traditional
-from tongyin.training.distill.practice_text import own_ngrams, practice_texts
 from tongyin.training.distill.student import Student
-from tongyin.training.settings import Settings
+from tongyin.training.job import Settings
+
+LENGTHS = (5, 18)
+FLATTENING = 0.5  # or most texts would be about the commonest phrases
+
+
+def own_ngrams(restorer: Restorer, language: str) -> dict[str, float]:
+    """The phrases that came from the user's text and not from the word list, with their probabilities."""
+    index, listed = restorer.index, word_counts(language)
+    joined = "".join(map(chr, restorer.alphabet[index.characters].tolist()))
+    rows = np.flatnonzero((np.diff(index.offsets) <= LONGEST_NGRAM) & (restorer.phrase_probabilities > 0))
+    phrases = (
+        (joined[index.offsets[row] : index.offsets[row + 1]], restorer.phrase_probabilities[row]) for row in rows
+    )
+    return {phrase: float(probability) for phrase, probability in phrases if phrase not in listed}
+
+
+def practice_texts(ngrams: dict[str, float], count: int, random: Random) -> list[str]:
+    """Each starts as one n-gram, and grows at both ends by those that overlap it."""
+    before: dict[str, dict[str, float]] = defaultdict(dict)
+    after: dict[str, dict[str, float]] = defaultdict(dict)
+    for gram, probability in ngrams.items():
+        if len(gram) == LONGEST_NGRAM:
+            before[gram[1:]][gram[0]] = after[gram[:-1]][gram[-1]] = probability
+
+    def draw(options: dict[str, float]) -> str:
+        return random.choices(list(options), list(options.values()))[0] if options else ""
+
+    texts, overlap = [], LONGEST_NGRAM - 1
+    for text in random.choices(list(ngrams), [share**FLATTENING for share in ngrams.values()], k=count):
+        length = random.randint(*LENGTHS)
+        while len(text) < length:
+            start, end = draw(before[text[:overlap]]), draw(after[text[-overlap:]])
+            if not (start or end):
+                break
+            text = start + text + end
+        texts.append(text)
+    return texts
+
 
 ERROR_RATE = 0.3
 OWN_SHARE = 0.8  # of a character's prior, for the user's text against the word list

@@ -1,22 +1,58 @@
-"""The one training loop, for fine-tuning and for every pretraining recipe."""
+"""The one training loop, for fine-tuning and for every pretraining recipe, and its checkpoints."""
 
+import json
 import math
 import signal
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
+from safetensors import safe_open
 from torch import nn
 
 from tongyin.errors import TongyinError
-from tongyin.model.hardware import Hardware
+from tongyin.io.outputs import Output
+from tongyin.nn.hardware import Hardware
+from tongyin.nn.weights import distinct_weights, save_tensors
 from tongyin.progress import progress
-from tongyin.training.engine.checkpoints import RunState, load_checkpoint, save_checkpoint
+from tongyin.storage.checksums import seal
+from tongyin.storage.manifest import reading
+from tongyin.training.engine.launch import deferred_stop
 from tongyin.training.engine.processes import ALONE, Processes
-from tongyin.training.engine.stopping import deferred_stop
+
+
+@dataclass
+class RunState:
+    step: int = 0
+    seconds: float = 0.0
+    loss: float = 0.0  # a moving average
+    notes: dict[str, Any] = field(default_factory=dict)
+
+
+def save_checkpoint(path: Path, network: nn.Module, optimiser: torch.optim.Optimizer, state: RunState) -> None:
+    tensors = {f"network/{name}": tensor for name, tensor in distinct_weights(network).items()}
+    for name, parameter in network.named_parameters():
+        tensors |= {f"{kind}/{name}": tensor for kind, tensor in optimiser.state.get(parameter, {}).items()}
+    with Output(path).replacing() as scratch:
+        save_tensors(tensors, scratch, {"state": json.dumps(asdict(state))})
+        seal(path, scratch)
+
+
+def load_checkpoint(path: Path, network: nn.Module, optimiser: torch.optim.Optimizer) -> RunState:
+    weights, parameters = distinct_weights(network), dict(network.named_parameters())
+    with reading(path.parent), safe_open(path, "pt") as file:
+        keys = file.keys()
+        for key in keys:
+            kind, name = key.split("/")
+            if kind == "network":
+                weights[name].copy_(file.get_tensor(key))
+            else:
+                optimiser.state[parameters[name]][kind] = file.get_tensor(key).to(parameters[name].device, copy=True)
+        return RunState(**json.loads(file.metadata()["state"]))
+
 
 GRADIENT_NORM_LIMIT = 1.0
 SECONDS_BETWEEN_CHECKPOINTS = 300.0

@@ -12,7 +12,7 @@ import torch
 from torch import distributed, nn
 
 from tongyin.errors import TongyinError
-from tongyin.model.hardware import Hardware
+from tongyin.nn.hardware import Hardware
 from tongyin.training.engine.launch import process_count
 
 # The first process reads and tokenises the corpus alone. At any other point, a process that is this late has hung.

@@ -1,42 +1,84 @@
 """Fine-tune a base on checked examples, and keep the epoch that does best on dev data."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
+from random import Random
 from typing import Any
 
 import numpy as np
 import torch
 
 from tongyin.backends.torch_backend import TorchBackend
-from tongyin.encoding.examples import ExampleEncoder
-from tongyin.encoding.markers import markers_for
-from tongyin.encoding.tokens import Tokenizer
 from tongyin.inference.labeller import Labeller
-from tongyin.model.growth import grow
-from tongyin.model.hardware import Hardware
-from tongyin.model.networks import TaskNetwork
-from tongyin.model.weights import load_base, save_network
+from tongyin.inference.predictor import in_groups
+from tongyin.nn.examples import ExampleEncoder
+from tongyin.nn.hardware import Hardware
+from tongyin.nn.networks import TaskNetwork
+from tongyin.nn.tokens import Tokenizer
+from tongyin.nn.weights import grow, load_base, save_network
+from tongyin.nn.windows import markers_for
+from tongyin.phonetics.languages import get_language
+from tongyin.phonetics.noise import Augmenter
+from tongyin.phonetics.syllable_classifier import SyllableClassifier
 from tongyin.progress import clock
-from tongyin.sound.languages import get_language
-from tongyin.sound.syllable_classifier import SyllableClassifier
 from tongyin.storage.folders import marker_kind
 from tongyin.storage.manifest import Manifest
 from tongyin.storage.workspace import Workspace
 from tongyin.tasks.alignment import with_placed_slots
+from tongyin.tasks.datasets import LABEL_TASKS
 from tongyin.tasks.examples import Example
-from tongyin.tasks.registry import LABEL_TASKS
 from tongyin.training.engine.loop import Loop, Schedule
-from tongyin.training.finetune.dev_sets import DevSets
-from tongyin.training.finetune.held_out import HeldOutEncoder
-from tongyin.training.finetune.lessons import Lessons
-from tongyin.training.finetune.objective import TaskObjective
+from tongyin.training.finetune.objective import HeldOutEncoder, TaskObjective
 from tongyin.training.finetune.requests import as_users_say, calibrate, schema_of
+from tongyin.training.finetune.training_data import MIXES, Lessons, best_mix
 from tongyin.training.job import TrainingJob
 from tongyin.training.scope_fitting import add_scope
 
 log = logging.getLogger(__name__)
+
+
+class DevSets:
+    def __init__(
+        self,
+        labeller: Labeller,
+        dev: Sequence[Example],
+        noise: Augmenter | None,
+        syllables: SyllableClassifier | None,
+        seed: int,
+    ) -> None:
+        """`labeller` is the network in training, without the syllable classifier."""
+        random = Random(seed)
+        self._labeller, self._size, self.metric = labeller, len(dev), "score"
+        self._examples = [*dev, *([example.augmented(noise, random) for example in dev] if noise else [])]
+        self._syllable_logits = None
+        if syllables and any(example.label in labeller.labels.names for example in dev):
+            encoded = labeller.encoder.encode(self._examples)
+            self._syllable_logits = np.stack([syllables.logits(item.as_read) for item in encoded])
+
+    def score(self) -> tuple[dict[str, float], np.ndarray]:
+        """The headline metric of each set, and the mix of network and syllables under which it was measured."""
+        task = self._labeller.task
+        groups = in_groups(self._examples, task.characters_at_once)
+        results, mix = self._mixed([result for group in groups for result in self._labeller.predict(group)])
+        found = {}
+        for name, part in {"clean": slice(self._size), "noisy": slice(self._size, None)}.items():
+            if results[part]:
+                scores = task.score(self._examples[part], results[part])
+                found[name], self.metric = scores.score(), scores.headline
+        return found, mix
+
+    def _mixed(self, results: list[Any]) -> tuple[list[Any], np.ndarray]:
+        if self._syllable_logits is None:
+            return results, MIXES[0]
+        labels = self._labeller.labels.names
+        logits = np.log([[result.scores[label] + 1e-12 for label in labels] for result in results])
+        known = [at for at, example in enumerate(self._examples) if example.label in labels]
+        right = np.array([labels.index(self._examples[at].label) for at in known])
+        mix = best_mix(logits[known], self._syllable_logits[known], right)
+        chosen = (mix[0] * logits + mix[1] * self._syllable_logits).argmax(axis=1)
+        return [replace(result, label=labels[at]) for result, at in zip(results, chosen, strict=True)], mix
 
 
 class FineTuning:

@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from transformers import BertConfig, BertForPreTraining, BertModel
 
-from tongyin.encoding.tokens import Tokenizer
-from tongyin.model.networks import LanguageNetwork
+from tongyin.nn.networks import LanguageNetwork
+from tongyin.nn.tokens import Tokenizer
 
 
 class Size(NamedTuple):

@@ -1,16 +1,92 @@
 """From a clean sequence to what the network is shown and what it is asked, for every masked recipe."""
 
+import re
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
-from tongyin.encoding.markers import Words, markers_for, split_words
-from tongyin.encoding.tokens import Tokenizer
-from tongyin.formats.synonyms import Synonyms
-from tongyin.model.sound_embedding import MASKED_SOUND, NO_SOUND
-from tongyin.training.pretrain.recipe import Recipe
-from tongyin.training.pretrain.replacements import Replacements
-from tongyin.training.pretrain.word_swaps import NORMAL, WordSwapper
+from tongyin.io.synonyms import Synonyms
+from tongyin.nn.networks import MASKED_SOUND, NO_SOUND, token_counts
+from tongyin.nn.tokens import Tokenizer
+from tongyin.nn.windows import Words, markers_for, split_words
+from tongyin.phonetics.homophones import get_homophones
+from tongyin.phonetics.languages import get_language
+from tongyin.text.script import is_han, simplified, traditional
+from tongyin.training.pretrain.recipe import Detection, Recipe
+
+
+class Replacements:
+    def __init__(self, vocabulary: Sequence[str], language: str, counts: np.ndarray) -> None:
+        """Frequencies are the corpus's `counts`. The word list's weigh one token in all, for a corpus that is tiny."""
+        listed = token_counts(vocabulary, len(vocabulary)).double().numpy()
+        self._counts = counts + listed / max(listed.sum(), 1)
+        self._ordinary = np.flatnonzero([not re.fullmatch(r"\[\w+\]", token) for token in vocabulary])
+        groups: dict[str, list[int]] = defaultdict(list)
+        for index, token in enumerate(vocabulary):
+            if len(token) == 1 and self._counts[index] and (reading := get_language(language).main_reading(token)):
+                groups[reading].append(index)
+        self._homophones = {index: group for group in map(np.array, groups.values()) for index in group.tolist()}
+
+    def draw(self, ids: np.ndarray, way: str, random: np.random.Generator) -> np.ndarray:
+        """`way` is a recipe's `masking.replacement`. A token with no homophone stays."""
+        if way == "random":
+            return random.choice(self._ordinary, len(ids))
+        return np.array([self._homophone(token, way == "homophone", random) for token in ids.tolist()], dtype=np.int64)
+
+    def _homophone(self, token: int, by_frequency: bool, random: np.random.Generator) -> int:
+        others = self._homophones.get(token, np.array([token]))
+        others = others[others != token]
+        if not len(others):
+            return token
+        return int(random.choice(others, p=self._counts[others] / self._counts[others].sum() if by_frequency else None))
+
+
+NORMAL, BY_SOUND, BY_SYNONYM = range(3)
+
+
+class WordSwapper:
+    def __init__(self, detection: Detection, tokenizer: Tokenizer, language: str, synonyms: Synonyms | None) -> None:
+        self._tokenizer, self._homophones, self._synonyms = tokenizer, get_homophones(language), synonyms
+        self._kinds = [BY_SOUND] * detection.by_sound + [BY_SYNONYM] * (detection.by_synonym and synonyms is not None)
+        self._substitutes = lru_cache(maxsize=50_000)(self._find_substitutes)
+
+    def swaps(
+        self, words: list[np.ndarray], budget: float, random: np.random.Generator
+    ) -> list[tuple[int, int, np.ndarray]]:
+        """Swaps of `budget` tokens on average. Each is the word's place, the kind, and new ids of the same number."""
+        swaps, kind = [], random.choice(self._kinds)
+        for place in random.permutation(len(words)).tolist():
+            # The kind is drawn first and waits for a word that has it, since far more words have synonyms.
+            substitutes, chances = self._substitutes(tuple(words[place].tolist()), kind)
+            if not substitutes:
+                continue
+            if random.random() < budget / len(words[place]):
+                swaps.append((place, int(kind), substitutes[random.choice(len(chances), p=chances)]))
+            budget, kind = budget - len(words[place]), random.choice(self._kinds)
+            if budget <= 0:
+                break
+        return swaps
+
+    def can_swap(self, word: np.ndarray) -> bool:
+        return any(self._substitutes(tuple(word.tolist()), kind)[0] for kind in self._kinds)
+
+    def _find_substitutes(self, ids: tuple[int, ...], kind: int) -> tuple[list[np.ndarray], np.ndarray]:
+        word, known = "".join(self._tokenizer.vocabulary[index] for index in ids), self._tokenizer.ids
+        if len(word) != len(ids) or not is_han(word):
+            return [], np.empty(0)
+        if kind == BY_SYNONYM and self._synonyms:
+            weights = dict.fromkeys(self._synonyms(simplified(word)), 1.0)
+        else:
+            weights = self._homophones.words(word) if len(word) > 1 else self._homophones.exact(word)
+        if simplified(word) != word:
+            weights = {traditional(other): weight for other, weight in weights.items()}
+        usable = [other for other in weights if other != word and all(character in known for character in other)]
+        chances = np.array([weights[other] for other in usable], dtype=np.float64)
+        return [np.array([known[character] for character in other]) for other in usable], chances / chances.sum()
+
 
 BERTS_RATE = 0.15  # a recipe that masks more, as PmBERT does, swaps no more words for that
 

@@ -11,10 +11,9 @@ from typing import TYPE_CHECKING
 from tongyin.corpus.documents import corpus_files, read_documents
 from tongyin.defaults import DEFAULT_BASE
 from tongyin.errors import TongyinError, require_choice, require_extra, require_positive, require_seed
-from tongyin.formats.data import Data, as_sources, is_path
-from tongyin.formats.files import StrPath, as_paths
-from tongyin.formats.synonyms import Synonyms, read_synonyms
-from tongyin.model.architectures import require_bert
+from tongyin.io.files import Data, StrPath, as_paths, as_sources, is_path
+from tongyin.io.synonyms import Synonyms, read_synonyms
+from tongyin.nn.architectures import require_bert
 from tongyin.storage.folders import find_model, language_of
 from tongyin.storage.identity import Identity, digest, digest_of_files, digest_of_model, flattened
 from tongyin.storage.manifest import Manifest
@@ -67,7 +66,7 @@ def pretrain(
         raise TongyinError("Give only one of --steps, --minutes and --epochs.")
     require_extra("train", "torch", "transformers", "pydantic", "tensorboardX", "loky")
     from tongyin.training.pretrain.from_scratch import SIZES
-    from tongyin.training.pretrain.recipe_files import read_recipe
+    from tongyin.training.pretrain.recipe import read_recipe
 
     options = {"learning_rate": learning_rate, "batch_size": batch_size, "cpu_batch_size": batch_size}
     if from_scratch is not None:

@@ -14,32 +14,34 @@ import torch
 from tensorboardX import SummaryWriter
 
 from tongyin.corpus.documents import corpus_files, read_documents
-from tongyin.encoding.markers import MARKER_TOKENS, markers_for
-from tongyin.encoding.tokens import Tokenizer
-from tongyin.encoding.vocabulary import missing_characters, tokens_to_add
 from tongyin.evaluation.model_card import write_card
-from tongyin.formats.data import Data
-from tongyin.formats.outputs import sync
-from tongyin.formats.synonyms import Synonyms
-from tongyin.model.growth import grow
-from tongyin.model.hardware import Hardware
-from tongyin.model.networks import LanguageNetwork
-from tongyin.model.weights import load_base, save_network
-from tongyin.sound.languages import get_language
+from tongyin.io.files import Data
+from tongyin.io.outputs import sync
+from tongyin.io.synonyms import Synonyms
+from tongyin.nn.hardware import Hardware
+from tongyin.nn.networks import LanguageNetwork
+from tongyin.nn.tokens import Tokenizer, missing_characters, tokens_to_add
+from tongyin.nn.weights import grow, load_base, save_network
+from tongyin.nn.windows import MARKER_TOKENS, markers_for
+from tongyin.phonetics.languages import get_language
 from tongyin.storage.checksums import seal
 from tongyin.storage.identity import digest
-from tongyin.storage.layout import CURVES, KEPT_STEP
-from tongyin.storage.manifest import Manifest, reading
+from tongyin.storage.manifest import CURVES, KEPT_STEP, Manifest, reading
 from tongyin.storage.workspace import Workspace
 from tongyin.training.engine.loop import Loop, Schedule
 from tongyin.training.engine.prefetch import default_workers, prefetched
 from tongyin.training.engine.processes import Processes
-from tongyin.training.pretrain.batches import Batch, SeededSequence
-from tongyin.training.pretrain.corpus_cache import cached_corpus
 from tongyin.training.pretrain.from_scratch import POSITIONS, random_network
-from tongyin.training.pretrain.objectives import OBJECTIVES, Objective
+from tongyin.training.pretrain.objectives import OBJECTIVES, Batch, Objective, SeededSequence
 from tongyin.training.pretrain.recipe import Recipe
-from tongyin.training.pretrain.sequences import LEAST_HELD_OUT, VERSION, Sequences, describe_cuts, write_sequences
+from tongyin.training.pretrain.sequences import (
+    LEAST_HELD_OUT,
+    VERSION,
+    Sequences,
+    cached_corpus,
+    describe_cuts,
+    write_sequences,
+)
 
 log = logging.getLogger(__name__)
 

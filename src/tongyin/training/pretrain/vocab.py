@@ -6,14 +6,12 @@ from pathlib import Path
 
 from tongyin.corpus.documents import corpus_files, read_documents
 from tongyin.defaults import DEFAULT_BASE
-from tongyin.encoding.tokens import Tokenizer
-from tongyin.encoding.vocabulary import missing_characters, tokens_to_add
 from tongyin.errors import require_torch
 from tongyin.evaluation.model_card import write_card
-from tongyin.formats.data import Data, as_sources
-from tongyin.formats.files import StrPath
-from tongyin.model.architectures import require_bert
-from tongyin.sound.languages import get_language
+from tongyin.io.files import Data, StrPath, as_sources
+from tongyin.nn.architectures import require_bert
+from tongyin.nn.tokens import Tokenizer, missing_characters, tokens_to_add
+from tongyin.phonetics.languages import get_language
 from tongyin.storage.folders import find_model, language_of, marker_kind
 from tongyin.storage.manifest import Manifest, reading
 from tongyin.storage.workspace import check_out, workspace
@@ -50,8 +48,7 @@ def vocab(
 
 
 def _save_grown(base: Path, tokenizer: Tokenizer, missing: dict[str, int], language: str, out: Path) -> None:
-    from tongyin.model.growth import grow
-    from tongyin.model.weights import load_base, save_network
+    from tongyin.nn.weights import grow, load_base, save_network
 
     network = load_base(base, need_token_head=True)
     grown = tokenizer.extended(tokens_to_add(missing, tokenizer))

@@ -1,0 +1,143 @@
+"""The commands that use a trained model: `predict`, `evaluate`, `export`, `serve` and `demo`."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+import tongyin
+from tongyin.cli import options
+from tongyin.cli.options import read_arguments
+from tongyin.cli.printing import print_evaluation, print_export, print_prediction
+from tongyin.defaults import DEFAULT_BASE
+from tongyin.errors import TongyinError
+
+
+def predict(
+    model: Annotated[str, Argument(help="A folder that train or export wrote.")],
+    text: Annotated[list[str] | None, Argument(help="The texts. A model of pairs takes them two by two.")] = None,
+    file: options.Input = None,
+    as_json: options.JsonLines = False,
+    markers: options.Markers = None,
+    encoding: options.Encoding = "utf-8",
+    columns: options.Columns = None,
+    hotwords: options.Hotwords = None,
+    backend: options.Backend = None,
+    add_hotwords: Annotated[str | None, Option(metavar="FILE", help="One user's names, on top of the list.")] = None,
+    now: Annotated[str | None, Option(metavar="ISO-TIME", help="When the texts were said. Default: now.")] = None,
+    expect: Annotated[str | None, Option(metavar="SLOT", help="Read a bare answer as this slot.")] = None,
+) -> None:
+    """Label texts with a trained model."""
+    from tongyin.inference.predictor import examples_of_arguments
+    from tongyin.names.index import as_hotwords
+
+    examples = read_arguments(text, file, encoding, columns)
+    loaded = tongyin.load(model, markers=markers, backend=backend)
+    names, added = (as_hotwords(each, loaded.language, encoding) for each in (hotwords, add_hotwords))
+    inputs = examples_of_arguments(loaded, text) if text else examples
+    for prediction in loaded.stream(inputs, hotwords=names, add_hotwords=added, now=now, expect=expect):
+        print_prediction(prediction, as_json)
+
+
+_RATES = "Shares of characters to get wrong. Default: 0,0.1,0.2,0.5, or 0 for data with real errors."
+
+
+def evaluate(
+    model: Annotated[list[str], Argument(help="The models. Gains are measured against the first.")],
+    data: Annotated[str, Option(metavar="FILE", help="Labelled test data, or logs.")],
+    noise: Annotated[str | None, Option(metavar="RATES", help=_RATES)] = None,
+    errors: options.Errors = "homophone",
+    confusions: options.Confusions = None,
+    report: Annotated[str | None, Option(metavar="FILE.html", help="Also write a self-contained page.")] = None,
+    as_json: options.Json = False,
+    seed: options.Seed = 0,
+    encoding: options.Encoding = "utf-8",
+    columns: options.Columns = None,
+    language: options.Language = None,
+    source: options.Source = "typed",
+    threshold: options.Threshold = None,
+    hotwords: options.Hotwords = None,
+    backend: options.Backend = None,
+) -> None:
+    """Score models side by side, on real errors or on injected ones."""
+    try:
+        rates = None if noise is None else [float(rate) for rate in noise.split(",")]
+    except ValueError:
+        raise TongyinError(f"--noise takes rates such as 0,0.2,0.5, not {noise!r}.") from None
+    evaluation = tongyin.evaluate(
+        model, data, noise=rates, errors=errors, confusions=confusions, report=report, seed=seed, encoding=encoding,
+        columns=columns, language=language, source=source, threshold=threshold, hotwords=hotwords, backend=backend,
+    )  # fmt: skip
+    print_evaluation(evaluation, as_json)
+
+
+def export(
+    model: Annotated[str, Argument(help="A trained model, or a pretrained BERT to correct with.")],
+    out: options.OutFolder,
+    format: Annotated[str, Option(metavar="onnx|transformers", help="ONNX keeps everything.")] = "onnx",
+    int8: Annotated[bool, Option("--int8", help="A quarter of the size, and faster.")] = False,
+    data: Annotated[str | None, Option(metavar="FILE", help="Labelled data to score both models on.")] = None,
+    hotwords: options.Hotwords = None,
+    steps: Annotated[
+        int | None, Option(metavar="N", help="Steps of learning to do without the restorer, for transformers.")
+    ] = None,
+    language: options.Language = None,
+    encoding: options.Encoding = "utf-8",
+    columns: options.Columns = None,
+) -> None:
+    """Write a model that runs without torch, or in transformers with no custom code."""
+    result = tongyin.export(
+        model,
+        out,
+        format=format,
+        int8=int8,
+        data=data,
+        hotwords=hotwords,
+        steps=steps,
+        language=language,
+        encoding=encoding,
+        columns=columns,
+    )
+    print_export(result)
+
+
+def serve(
+    model: Annotated[list[str], Argument(help="Trained models, exports, or a pretrained BERT to correct with.")],
+    host: Annotated[str, Option(metavar="ADDRESS", help="0.0.0.0 lets other machines in.")] = "127.0.0.1",
+    port: Annotated[int, Option(metavar="N", help="0 picks a free one.")] = 8000,
+    allow_host: Annotated[
+        list[str] | None, Option(metavar="NAME", help="A name under which a proxy offers the server. Repeat for more.")
+    ] = None,
+    language: options.Language = None,
+    source: options.Source = "typed",
+    hotwords: options.Hotwords = None,
+    encoding: options.Encoding = "utf-8",
+    backend: Annotated[
+        str | None, Option(metavar="onnx|torch", help="What runs the networks. Default: what suits each model.")
+    ] = None,
+) -> None:
+    """Answer over HTTP, with a page to try the models on."""
+    tongyin.serve(
+        model,
+        host=host,
+        port=port,
+        allow_hosts=allow_host or (),
+        language=language,
+        source=source,
+        hotwords=hotwords,
+        encoding=encoding,
+        backend=backend,
+    )
+
+
+def demo(
+    out: Annotated[str, Option(metavar="DIR", help="The folder for both models and the report.")] = "runs/demo",
+    base: options.Base = DEFAULT_BASE,
+) -> None:
+    """Train an assistant model from small logs, and compare it with plain BERT."""
+    from tongyin.demo import run_demo
+
+    found = run_demo(out, base)
+    print_evaluation(found.evaluation, as_json=False)
+    print()
+    for answer in found.answers:
+        print_prediction(answer, as_json=False, is_for_a_person=True)

@@ -1,0 +1,200 @@
+"""The prose of Wikipedia, from an XML dump or from WikiExtractor's output."""
+
+import html
+import re
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from xml.etree.ElementTree import Element, ParseError, iterparse
+
+import mwparserfromhell
+from mwparserfromhell import nodes
+from mwparserfromhell.wikicode import Wikicode
+
+from tongyin.corpus.statistics import CorpusSource, report_bad_record
+from tongyin.errors import require_extra
+from tongyin.io.files import open_bytes
+from tongyin.text.script import HAN_RUN, simplified, traditional
+
+# In order of preference.
+_VARIANTS = {
+    "simplified": ("zh-hans", "zh-cn", "zh-sg", "zh-my", "zh"),
+    "traditional": ("zh-hant", "zh-hk", "zh-tw", "zh-mo", "zh"),
+}
+_RULE = re.compile(r"-\{([^{}]*)\}-")
+_FLAGS = re.compile(r"\s*((?:[A-Z-]|zh[a-z-]*+)(?:\s*;\s*(?:[A-Z-]|zh[a-z-]*+))*+;?)?\s*\|")
+_CHOICE = re.compile(r"\s*(?:([^=]*)=>)?\s*(zh(?:-[a-z]+)?)\s*:(.*)", re.IGNORECASE | re.DOTALL)
+# These define a rule for the page or its title, or describe one, and show none of its text.
+_UNSEEN = set("HT-DN")
+
+
+def with_one_variant(page: str, script: str | None, default: str) -> str:
+    """Each rule as its text in `script`, or else in the script of the rest of the page, or else in `default`."""
+    if "-{" not in page:
+        return page
+    chosen = script or _script_of(_RULE.sub("", page)) or default
+    return _RULE.sub(lambda rule: _chosen_variant(rule[1], chosen), page)
+
+
+def _script_of(text: str) -> str | None:
+    lead = sum(map(str.__ne__, text, simplified(text))) - sum(map(str.__ne__, text, traditional(text)))
+    return None if not lead else "traditional" if lead > 0 else "simplified"
+
+
+def _chosen_variant(rule: str, script: str) -> str:
+    if found := _FLAGS.match(rule):
+        flags, rule = set(re.split(r"\s*;\s*", found[1] or "")), rule[found.end() :]
+        if flags & _UNSEEN:
+            return ""
+        if "R" in flags:
+            return rule
+    choices = [choice for part in rule.split(";") if (choice := _CHOICE.fullmatch(part))]
+    if not choices:
+        return rule
+    texts = {choice[2].lower(): choice[3] for choice in choices}
+    return next((texts[name] for name in _VARIANTS[script] if name in texts), choices[0][1] or choices[0][3]).strip()
+
+
+# Stands where a template or a formula was, until it is known whether the sentence needed it.
+HOLE = "\ufffc"
+LONGEST_HEADING = 40
+_FILLER = rf"[\s,;:/，；：、。\-—–{HOLE}]"
+_EMPTIED = re.compile(rf"[（(]{_FILLER}*[）)]|「\s*」|『\s*』|《\s*》|〈\s*〉|【\s*】|“\s*”|(?<!\[)\[\s*\]")
+# In brackets, a label or a separator whose content went: （英文：；粵拼：）, （，1902年）.
+_BARE_LABEL = re.compile(rf"(?<=[（(，；;,])[^\s（()）：，；;,]{{1,12}}：[\s{HOLE}]*(?=[）)，；;,])")
+_RAGGED_EDGE = re.compile(rf"(?<=[（(])[\s,;，；、{HOLE}]*[,;，；、]\s*|[,;，；、][\s,;，；、{HOLE}]*(?=[）)])")
+_HARMLESS_HOLE = re.compile(rf"^[\s{HOLE}]*$|(?<=[。！？.!?，,；;]){HOLE}+(?=\s|$)")
+_MARKUP = re.compile(
+    r"\[\[|\]\]|\{\{|\}\}|\{\||\|\}|-\{|\}-|''|</?[A-Za-z!][^<>]*>|</?ref|__[A-Z]+__|^[|!=]|\|\||\w+=[\"']"
+)
+_SENTENCE_END = re.compile(r"(?<=[。！？])(?![」』）”])|(?<=[.!?] )")
+
+
+def extracted_lines(text: str, with_one_variant: Callable[[str], str]) -> Iterator[tuple[bool, str]]:
+    """WikiExtractor's lines, each with whether it is a heading, which it shows by a half-width full stop alone."""
+    for line in map(str.strip, with_one_variant(html.unescape(html.unescape(text))).splitlines()):
+        is_heading = line.endswith(".") and len(line) <= LONGEST_HEADING and not re.search(r"[。，]|\.\.$", line)
+        yield is_heading, re.sub(r"(?:formula|codice)_\d+", HOLE, line[:-1] if is_heading else line)
+
+
+def paragraphs(lines: Iterable[tuple[bool, str]], source: CorpusSource) -> Iterator[str]:
+    """A heading goes before its first paragraph, and a line that starts with a comma joins the one before."""
+    heading = paragraph = ""
+    for is_heading, written in lines:
+        line = _cleaned(written, source)
+        if is_heading:
+            source.dropped["heading with no text"] += bool(heading)
+            heading = line
+        elif line.startswith(("，", ",")) and paragraph and not heading:
+            paragraph += line
+        elif line := line.lstrip("，, "):
+            yield paragraph
+            colon = "：" if HAN_RUN.search(heading + line) else ": "
+            heading, paragraph = "", heading + colon + line if heading else line
+    source.dropped["heading with no text"] += bool(heading)
+    yield paragraph
+
+
+def _cleaned(line: str, source: CorpusSource) -> str:
+    line, before = _HARMLESS_HOLE.sub("", line), None
+    while line != before:
+        before, line = line, _EMPTIED.sub("", _RAGGED_EDGE.sub("", _BARE_LABEL.sub("", line)))
+    kept = []
+    for sentence in _SENTENCE_END.split(line):
+        if HOLE in sentence:
+            source.dropped["sentence with a formula or template"] += 1
+        elif _MARKUP.search(sentence):
+            source.dropped["sentence with markup"] += 1
+        else:
+            kept.append(sentence)
+    return "".join(kept).strip()
+
+
+_HEADING = "\ufff9"
+_NOT_PROSE = {"ref", "references", "table", "gallery", "imagemap", "timeline", "pre", "syntaxhighlight", "source"}
+_FORMULAS = {"math", "chem", "ce", "score", "hiero"}
+# Any other link with a colon is shown, as 星球大戰:新希望 is.
+_PICTURE_OR_CATEGORY = re.compile(
+    r"\s*(file|image|category|cat|文件|[档檔]案|[图圖][像片]|分[类類]|類)\s*:|[^:]+:.*\.(jpe?g|png|gif|svg|ogg|webm)\s*$",
+    re.IGNORECASE,
+)
+_LANGUAGE = re.compile(r"\s*([a-z]{2,3}(-[a-z]+)*|simple):")  # the page in another language
+# Templates that only wrap their text, and ones that are notes beside the sentence.
+_WRAPPER = re.compile(r"lang(-.+)?|nowrap|nobr|small|big|transl")
+_NOTE = re.compile(
+    r"cit(e|ation).*|sfn.*|efn.*|harv.*|ref.*|note.*|rp?|fact|cn|clarify|when|who|.*(來源|来源|[註注]).*"
+)
+
+
+def shown_lines(markup: str, with_one_variant: Callable[[str], str]) -> Iterator[tuple[bool, str]]:
+    """Each line, with whether it is a heading."""
+    # Unbalanced italics would make the parser give up on what surrounds them.
+    code = mwparserfromhell.parse(re.sub(r"'{2,}|__[A-Z]+__", "", with_one_variant(markup)))
+    for line in map(str.strip, with_one_variant(_shown(code)).split("\n")):
+        yield line.startswith(_HEADING), line.removeprefix(_HEADING).strip()
+
+
+def _shown(code: Wikicode) -> str:
+    return "".join(map(_node, code.nodes))
+
+
+def _node(node: nodes.Node) -> str:
+    if isinstance(node, nodes.Text):
+        return str(node)
+    if isinstance(node, nodes.HTMLEntity):
+        return node.normalize()
+    if isinstance(node, nodes.Heading):
+        return _HEADING + _shown(node.title).replace(HOLE, "")
+    if isinstance(node, nodes.Wikilink):
+        if _PICTURE_OR_CATEGORY.match(str(node.title)) or (not node.text and _LANGUAGE.match(str(node.title))):
+            return ""
+        return _shown(node.text or node.title).lstrip(":")
+    if isinstance(node, nodes.ExternalLink):
+        return _shown(node.title) if node.title else ""
+    if isinstance(node, nodes.Tag):
+        name = str(node.tag).strip().lower()
+        if name in _FORMULAS:
+            return HOLE
+        return " " if name == "br" else "" if name in _NOT_PROSE or not node.contents else _shown(node.contents)
+    return _template(node) if isinstance(node, nodes.Template) else ""
+
+
+def _template(template: nodes.Template) -> str:
+    name, _, argument = _shown(template.name).strip().lower().partition(":")
+    unnamed = [parameter.value for parameter in template.params if not parameter.showkey]
+    if name == "formatnum":
+        return argument.strip()
+    if _WRAPPER.fullmatch(name) and unnamed:
+        return _shown(unnamed[0 if name.startswith("lang-") else -1])
+    return "" if _NOTE.fullmatch(name) or "\n" in str(template) else HOLE  # a box takes several lines
+
+
+def dump_pages(
+    path: Path, source: CorpusSource, with_one_variant: Callable[[str], str]
+) -> Iterator[Iterator[tuple[bool, str]]]:
+    """The lines of each article, each with whether it is a heading."""
+    require_extra("corpus", "mwparserfromhell")
+    from tongyin.corpus.wikipedia import shown_lines
+
+    with open_bytes(path) as file:
+        try:
+            events = iterparse(file, events=("start", "end"))
+            _, root = next(events)
+            for event, element in events:
+                if event == "end" and element.tag.rpartition("}")[2] == "page":
+                    if text := _article(element, source):
+                        yield shown_lines(text, with_one_variant)
+                    root.clear()
+        except ParseError as error:
+            report_bad_record(source, path, error.position[0], "the XML breaks here, so the rest cannot be read.")
+
+
+def _article(page: Element, source: CorpusSource) -> str:
+    if page.findtext("{*}ns", "0").strip() != "0":
+        source.dropped["page that is no article"] += 1
+        return ""
+    text = "".join([revision.text or "" for revision in page.iterfind("{*}revision/{*}text")][-1:])
+    if page.find("{*}redirect") is not None or re.match(r"\s*#\s*(redirect|重定向|跳轉)", text, re.IGNORECASE):
+        source.dropped["redirect"] += 1
+        return ""
+    source.dropped["empty page"] += not text.strip()
+    return text

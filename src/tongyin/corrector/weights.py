@@ -1,0 +1,103 @@
+"""How widely a corrector searches, how much each feature counts, and the file that saves both."""
+
+import json
+import tomllib
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from math import log, tanh
+from pathlib import Path
+from typing import Any
+
+from tongyin.corrector.passages import KINDS, LONGEST_PASSAGE, Candidate
+from tongyin.storage.manifest import CORRECTOR_FILE
+from tongyin.storage.migrations import migrated_corrector
+
+
+@dataclass(frozen=True, kw_only=True)
+class Search:
+    """The defaults suit a model with no error detector, such as a trained corrector."""
+
+    # A replacement is a candidate above these log odds: alone, where it makes a word, and for two characters at once.
+    least_odds: float = -13
+    least_odds_in_word: float = -19
+    least_odds_of_word: float = -28
+    # By kind of error, the detector's log odds from which a place is tried.
+    least_suspicion: dict[str, float] = field(
+        default_factory=lambda: {"wrong": -99, "missing": -5, "extra": -5.5, "swapped": -4}
+    )
+    # By kind, the score at which a place is read again, masked. The scores of its candidates add up.
+    worth_masking: dict[str, float] = field(default_factory=lambda: dict.fromkeys(KINDS, 0.008))
+    masked_context: int = 24  # tokens on each side
+    worth_weighing: dict[str, float] = field(
+        default_factory=lambda: {"wrong": 0.08, "missing": 0.12, "extra": 0.25, "swapped": 0.25}
+    )
+    trial_context: int = 4
+    # An edited passage is read again if a candidate with this score is left within so many tokens of an edit.
+    worth_another_round: float = 0.05
+    round_reach: int = LONGEST_PASSAGE
+
+
+WIDE_SEARCH = Search()
+# The detector points to so few places that many passages need no second reading.
+QUICK_SEARCH = Search(
+    least_suspicion=WIDE_SEARCH.least_suspicion | {"wrong": -6.5},
+    worth_masking={"wrong": 0.07, "missing": 0.05, "extra": 0.12, "swapped": 0.1},
+    round_reach=2,
+)
+# A recogniser's errors read more smoothly than a typist's, so fainter signs of them are worth a look.
+SPEECH_SEARCH = replace(QUICK_SEARCH, worth_masking=QUICK_SEARCH.worth_masking | {"wrong": 0.04})
+
+
+SOURCES = ("typed", "speech")
+STEPS = ("written", "masked", "weighed")
+DEFAULTS = Path(__file__).with_name("weights.toml")
+
+
+@dataclass(frozen=True)
+class Weights:
+    tables: dict[str, dict[str, dict[str, float]]]  # by step, kind and feature
+    threshold: float
+    search: Search = field(default_factory=Search)
+    # In place of `threshold`. The model is seldom as sure of a missing or an extra character as of a wrong one.
+    kind_thresholds: dict[str, float] = field(default_factory=dict)
+
+    @classmethod
+    def default(cls, source: str, language: str, search: Search | None = None) -> "Weights":
+        """Sources share the tables of the first two steps, which only choose where to look."""
+        saved, name = tomllib.loads(DEFAULTS.read_text(encoding="utf-8")), source if language == "cmn" else language
+        tables = {"written": saved["written"], "masked": saved["masked"], "weighed": saved[name]}
+        search = search or (SPEECH_SEARCH if name == "speech" else QUICK_SEARCH)
+        return cls(tables, saved["threshold"][name], search, saved["threshold"]["by_kind"].get(name, {}))
+
+    def scored(self, candidates: list[Candidate], step: str) -> list[Candidate]:
+        for candidate in candidates:
+            table = self.tables[step][candidate.kind]
+            candidate.score = probability(sum([table.get(name, 0) * x for name, x in candidate.features.items() if x]))
+        return candidates
+
+
+def probability(log_odds: float) -> float:
+    return (1 + tanh(log_odds / 2)) / 2
+
+
+def log_odds(probability: float) -> float:
+    return log((probability + 1e-6) / (1 - probability + 1e-6))
+
+
+@dataclass(frozen=True)
+class CorrectorConfig:
+    weights: Weights | None  # None for a plain model, which writes its likeliest character at each position
+    phrases: Collection[str] = ()  # the n-grams of the training text
+    hotwords: Sequence[Any] = ()  # as `Hotwords.rows` gives them
+    slips: Mapping[str, Sequence[str]] = field(default_factory=dict)  # what training pairs meant by what they wrote
+
+    def save(self, folder: Path) -> None:
+        content = asdict(replace(self, phrases=sorted(self.phrases)))
+        (folder / CORRECTOR_FILE).write_text(json.dumps(content, ensure_ascii=False), encoding="utf-8")
+
+    @classmethod
+    def load(cls, folder: Path) -> "CorrectorConfig":
+        content = migrated_corrector(json.loads((folder / CORRECTOR_FILE).read_text(encoding="utf-8")))
+        saved = content["weights"]
+        weights = saved and Weights(**saved | {"search": Search(**saved["search"])})
+        return cls(weights, set(content["phrases"]), content["hotwords"], content["slips"])

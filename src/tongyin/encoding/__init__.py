@@ -1,1 +1,0 @@
-"""Tokens, markers and windows, with offsets."""

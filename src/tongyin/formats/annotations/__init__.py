@@ -1,1 +1,0 @@
-"""What annotation tools export: doccano, Label Studio, Rasa, and tokens with their tags."""

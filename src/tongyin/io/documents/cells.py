@@ -1,0 +1,192 @@
+"""The prose in a table's cells, and where each cell stands in CSV or TSV text."""
+
+import csv
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from math import inf
+from pathlib import Path
+from typing import Any
+
+from tongyin.errors import TongyinError, error_at
+from tongyin.io.documents.json_strings import JsonString
+from tongyin.io.documents.prose import Line, Place, Prose, Run, Splice, characters_of, runs_between
+from tongyin.io.files import Format, Reread, TextFile
+from tongyin.io.tables.headers import from_cells
+from tongyin.io.tables.separated import FORMULA, find_dialect
+from tongyin.io.tables.table import Columns, Table, nested
+
+# Fields that point into the text by offset, or hold a time for each of its characters.
+_ALIGNED = {"entities", "spans", "实体", "實體", "ner_tags", "timestamp", "timestamps", "offsets", "stamp_sents"}
+
+
+class Cell(str):
+    """A cell's text, which can pass through the table readers and still find its place in the file."""
+
+    prose: Callable[[], Prose | None]
+
+    @classmethod
+    def of(cls, text: str, prose: Callable[[], Prose | None]) -> "Cell":
+        cell = cls(text)
+        cell.prose = prose
+        return cell
+
+
+def prose_columns(header: Collection[str], naming: Columns) -> list[str]:
+    """In the header's order. What was meant, as in `target` or `transcript`, is never corrected."""
+    roles = naming.roles(header)
+    is_source = "text" not in naming.renamed and ("source" in naming.renamed or "text" not in roles)
+    wanted = {roles.get(role) for role in (["source"] if is_source else ["text", "text_pair"])}
+    return [name for name in header if name in wanted]
+
+
+def no_prose_column(path: Path | str, header: Iterable[str]) -> TongyinError:
+    return TongyinError(
+        f"{path} has no text column; its columns are {', '.join(header):.200}. Rename one, or pass --columns text=NAME."
+    )
+
+
+def is_timed(header: Iterable[str]) -> bool:
+    """Whether the rows are the segments of one recording."""
+    return {"start", "end"} <= {name.casefold() for name in header}
+
+
+def times_of(row: Mapping[str, object]) -> tuple[float, float] | None:
+    fields: dict[str, Any] = {name.casefold(): value for name, value in row.items()}
+    offsets, stamp = fields.get("offsets"), fields.get("timestamp")  # of whisper.cpp, and of the transformers pipeline
+    times: Any = (offsets.get("from"), offsets.get("to")) if isinstance(offsets, dict) else stamp
+    try:
+        start, end = (fields["start"], fields["end"]) if "start" in fields and "end" in fields else times
+        return float(start), float(end)
+    except (TypeError, ValueError):
+        return None
+
+
+def is_aligned(row: Mapping[str, object]) -> bool:
+    return any(_holds_offsets(name.casefold(), value) for name, value in row.items())
+
+
+def _holds_offsets(name: str, value: object) -> bool:
+    if isinstance(value, JsonString):  # FunASR's server sends its timestamps as a string
+        value = value.written
+    if isinstance(value, str):
+        return name in {*_ALIGNED, "label", "labels"} and value.lstrip().startswith(("[[", "[{"))
+    if not isinstance(value, list) or not value:
+        return False
+    if name in ("label", "labels"):  # as doccano and Label Studio name their spans
+        return isinstance(value[0], list | dict)
+    return name in _ALIGNED
+
+
+def with_quotes(characters: list[Run], row: Mapping[str, object]) -> list[Run]:
+    """An entity that quotes the text changes with it. Where the quotation cannot be edited, the text stays too."""
+    text, characters = "".join(character.text for character in characters), list(characters)
+    lists = (nested(value) for name, value in row.items() if _holds_offsets(name.casefold(), value))
+    for entity in (each for found in lists if isinstance(found, list) for each in found if isinstance(each, dict)):
+        fields = {name.casefold(): value for name, value in entity.items()}
+        offset = fields.get("start", fields.get("start_offset"))
+        for quote in (fields[name] for name in ("text", "value") if isinstance(fields.get(name), str | JsonString)):
+            twins = quote.characters() if isinstance(quote, JsonString) else list(map(Run, quote))
+            # A browser's offsets run ahead after an emoji, so the quotation is sought from there backwards.
+            end = int(offset) + len(twins) if isinstance(offset, int | float) and 0 <= offset < inf else len(text)
+            if (start := text.rfind("".join(twin.text for twin in twins), 0, end)) >= 0:
+                for at, twin in enumerate(twins, start):
+                    places = characters[at].places
+                    characters[at] = Run(twin.text, places + twin.places if places and twin.places else ())
+    return characters
+
+
+def table_prose(table: Table, naming: Columns) -> Iterator[Prose]:
+    if not (columns := prose_columns(table.header, naming)):
+        raise no_prose_column(table.path, table.header)
+    continues = is_timed(table.header) and len(columns) == 1
+    for row in table.rows:
+        for cell in map(row.values.get, columns):
+            if isinstance(cell, Cell) and cell.strip() and (prose := cell.prose()):
+                aligned = is_aligned(row.values)
+                runs = with_quotes(characters_of(prose.runs), row.values) if aligned else prose.runs
+                yield replace(prose, runs=runs, continues=continues, times=times_of(row.values), keeps_length=aligned)
+
+
+_QUOTE, _DOUBLED_QUOTE = re.compile('"'), re.compile('""')
+# A spreadsheet computes this, and a word in it may be a sheet's name or a key to look up.
+_COMPUTED = re.compile(r"=\s*+(?:[A-Za-z.]++\(|\"|[^!]++!\$?[A-Z])")
+
+
+def separated_prose(file: TextFile, lines: Iterable[Line], naming: Columns) -> Callable[[], Iterator[Prose]]:
+    separator, quoted, spaced = find_dialect(file.path, Reread(lambda: file.lines(keep_ends=True)), naming)
+    scanner = _Scanner(separator or "\t", quoted, spaced)
+    table = from_cells(file.path, Reread(lambda: scanner.rows(file.path, lines)), naming, Format.SEPARATED)
+    return partial(table_prose, table, naming)
+
+
+@dataclass(frozen=True)
+class _Scanner:
+    separator: str
+    quoted: bool  # whether quotes are syntax
+    spaced: bool  # whether a space follows each separator
+
+    def rows(self, path: Path, lines: Iterable[Line]) -> Iterator[tuple[int, list[Cell]]]:
+        """The csv module parts the cells. Their lengths then tell where each one stands."""
+        taken: list[str] = []
+        first, end = Line(0, 0, "", ""), 0
+
+        def taking() -> Iterator[str]:
+            nonlocal first, end
+            for line in lines:
+                # Within a cell, what looked like a byte-order mark is a character.
+                first, mark = (first, "\ufeff" * (line.start - end)) if taken else (line, "")
+                taken.append(mark + line.text + line.ending)
+                end = line.start + len(line.text + line.ending)
+                yield taken[-1]
+
+        reader = csv.reader(
+            taking(),
+            delimiter=self.separator,
+            strict=True,
+            skipinitialspace=self.spaced,
+            quoting=csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE,
+        )
+        try:
+            for texts in reader:
+                if first.number > 1 or first.text != f"sep={self.separator}":  # Excel's hint is no row
+                    yield first.number, list(self._cells(texts, "".join(taken), first))
+                taken.clear()
+        except csv.Error as error:
+            problem = f"a quote is not closed or not doubled, or a cell is too long ({error})."
+            raise error_at(path, first.number, problem) from None
+
+    def _cells(self, texts: list[str], source: str, line: Line) -> Iterator[Cell]:
+        at = 0
+        for text in texts:
+            while self.spaced and source[at : at + 1] == " ":
+                at += 1
+            in_quotes = self.quoted and source[at : at + 1] == '"'
+            yield Cell.of(text, partial(self._prose, text, line.start + at + in_quotes, in_quotes, line.number))
+            at += len(text) + (text.count('"') + 2) * in_quotes + 1
+
+    def _prose(self, text: str, start: int, in_quotes: bool, line: int) -> Prose | None:
+        if _COMPUTED.match(text):
+            return None
+        if in_quotes:
+            runs = runs_between(
+                _DOUBLED_QUOTE, _doubled(text), start, _doubled, lambda _, at: Run('"', (Place(at, _doubled, 2),))
+            )
+        else:
+            runs = runs_between(_QUOTE, text, start, _doubled if self.quoted else str, lambda *_: Run('"'))
+        return Prose(runs, f"line {line}", enclose=partial(self._enclose, text, start, in_quotes))
+
+    def _enclose(self, old: str, start: int, in_quotes: bool, new: str, written: str) -> list[Splice]:
+        """Keep the cell one cell, and keep it text."""
+        splices = []
+        if FORMULA.match(new) and not FORMULA.match(old):
+            splices.append(Splice(start, start, 1, "'"))
+        if self.quoted and not in_quotes and (self.separator in written or '"' in written):
+            splices += [Splice(start, start, 0, '"'), Splice(start + len(old), start + len(old), -1, '"')]
+            splices += [Splice(start + at, start + at + 1, 0, '""') for at, each in enumerate(old) if each == '"']
+        return splices
+
+
+def _doubled(text: str) -> str:
+    return text.replace('"', '""')

@@ -1,0 +1,167 @@
+"""The one reader of lists that people type: hot words, terms to keep, rules and confusions.
+
+It finds a list's form and its header. What a row means is for each kind of list to say.
+"""
+
+import json
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from tongyin.errors import TongyinError, error_at
+from tongyin.io.files import Data, Format, TextFile, format_of_name, is_path, require_file, require_holdable
+from tongyin.io.reading import is_binary_table, read_table, table_of
+from tongyin.io.tables.headers import HEADER_SEARCH_ROWS, Cells, filled, width
+from tongyin.io.tables.separated import SEPARATORS, separated_cells
+from tongyin.io.tables.sheets import sheet_cells
+from tongyin.io.tables.table import Columns, Table, Unreadable, cell_text
+
+MAX_ENTRIES = 2_000_000
+# What may part the cells of a line. The later ones are likelier to be part of a term.
+PARTINGS = [
+    re.compile(each) for each in ("\t", "(?:(?<![-=])[-=]++>|[→⇒])", ",", ";", r"\|", "=", "，", "[:：](?!/)", r"\s+")
+]
+_JSON_START = re.compile(r'\[?\{"|\["|\[\]')
+
+
+class Form(Enum):
+    CELLS = auto()
+    LINES = auto()  # text with no header: each row holds its line as typed
+    OBJECT = auto()  # one JSON object: each row holds a key and its value
+    ARRAY = auto()  # a JSON array that starts with a string: each row holds an item
+
+
+@dataclass(frozen=True)
+class ListKind:
+    naming: Columns
+    # Whether a first row that names just one column is the header. It may refuse the row as ambiguous.
+    is_header: Callable[[Sequence[str]], bool]
+    table_comment: str = "#"  # what starts a comment below a header
+
+
+@dataclass(frozen=True)
+class UserList:
+    source: Path | str
+    form: Form
+    rows: list[Cells]
+    header: list[str] = field(default_factory=list)
+    header_line: int = 0
+    columns: dict[str, int] = field(default_factory=dict)  # the place of each role that the header names
+    titles: list[Cells] = field(default_factory=list)  # the rows above the header
+
+    def cell(self, row: Cells, role: str) -> Any:
+        line, cells = row
+        value = cells[self.columns[role]] if self.columns.get(role, len(cells)) < len(cells) else None
+        if isinstance(value, Unreadable):
+            raise error_at(self.source, line, value.problem)
+        return value
+
+
+def read_list(data: Data, encoding: str, kind: ListKind) -> UserList:
+    if not is_path(data):
+        return _of_table(read_table(data, encoding, known=kind.naming.known))
+    require_holdable(path := require_file(data))
+    file, named = TextFile(path, encoding), format_of_name(path)
+    if is_binary_table(path):
+        if named is Format.XLSX:
+            return _of_cells(path, sheet_cells(path, kind.naming), kind)
+        return _of_table(table_of(file, kind.naming))
+    if named is Format.JSON or _JSON_START.match("".join("".join(file.top[:2]).split())):
+        return _of_json(file, kind.naming)
+    # Counted before any is held, so that a list past the limit costs no memory.
+    _require_few(path, sum(1 for _ in islice(filter(str.strip, file.lines()), MAX_ENTRIES + HEADER_SEARCH_ROWS)) - 1)
+    return _of_text(path, list(file.lines()), kind)
+
+
+def parted(line: str, parting: re.Pattern[str]) -> list[str]:
+    return [cell.strip().strip('"') for cell in parting.split(line.strip(" "))]
+
+
+def _require_few(path: Path, entries: int) -> None:
+    if entries > MAX_ENTRIES:
+        raise TongyinError(f"{path} is too long: a list holds at most {MAX_ENTRIES:,} entries.")
+
+
+def _of_table(table: Table) -> UserList:
+    rows = list(filled((row.line, [row.values.get(name) for name in table.header]) for row in table.rows))
+    columns = {role: table.header.index(name) for role, name in table.roles.items()}
+    return UserList(table.path, Form.CELLS, rows, table.header, rows[0][0] if rows else 0, columns)
+
+
+def _of_json(file: TextFile, naming: Columns) -> UserList:
+    text = file.read()
+    _require_few(file.path, objects if (objects := text.count("{")) > 1 else text.count(","))
+    try:
+        value = json.loads(text)
+    except (ValueError, RecursionError):
+        value = None  # JSON Lines, or a fault that the reader of tables names
+    if isinstance(value, list) and all(isinstance(item, str) for item in value[:1]):
+        return UserList(file.path, Form.ARRAY, [(at, [item]) for at, item in enumerate(value, 1)])
+    if isinstance(value, dict) and not any(isinstance(each, list | dict) for each in value.values()):
+        roles = naming.roles(value)
+        is_record = len(roles) > 1 or any(key == role and isinstance(value[key], str) for role, key in roles.items())
+        if not is_record:
+            return UserList(file.path, Form.OBJECT, list(enumerate(value.items(), 1)))
+    return _of_table(table_of(file, naming))
+
+
+def _of_text(path: Path, lines: list[str], kind: ListKind) -> UserList:
+    first = next((at for at, line in enumerate(lines) if line.strip()), None)
+    if first is not None and len(kind.naming.roles(_guessed_cells(uncommented := lines[first].lstrip("# ")))) > 1:
+        lines[first] = uncommented  # a header may be written as a comment
+    typed = [(at, line) for at, line in enumerate(lines, 1) if re.match(r"(?!sep=.$)[\s,;]*+[^#]", line)]
+    top = [(at, _guessed_cells(line)) for at, line in typed[:HEADER_SEARCH_ROWS]]
+    top = [(at, c if len(kind.naming.roles(c)) > 1 else _guessed_cells(lines[at - 1], PARTINGS[:-1])) for at, c in top]
+    if (index := _header_index(path, top, kind)) is None:
+        return UserList(path, Form.LINES, [(at, [line]) for at, line in typed])
+    start, heading = typed[index]
+    parting = next((each for each in PARTINGS if each.search(heading.strip(" "))), PARTINGS[2])
+    body = ["" if line.lstrip().startswith(kind.table_comment) else line for line in lines[start:]]
+    rows: Iterable[Cells]
+    if (separator := parting.pattern[-1]) in SEPARATORS:
+        table = [*[""] * (start - 1), heading, *body]
+        rows = (row for row in separated_cells(path, [f"{line}\n" for line in table], separator) if row[0] > start)
+    else:
+        rows = ((at, parted(line, parting)) for at, line in enumerate(body, start + 1))
+    return _under_header(path, top[: index + 1], rows, kind.naming)
+
+
+def _guessed_cells(line: str, partings: Sequence[re.Pattern[str]] = PARTINGS) -> list[str]:
+    return parted(line, next((each for each in partings if each.search(line.strip(" "))), PARTINGS[0]))
+
+
+def _of_cells(path: Path, rows: list[Cells], kind: ListKind) -> UserList:
+    top = [(at, [cell_text(cell).strip() for cell in cells]) for at, cells in rows[:HEADER_SEARCH_ROWS]]
+    if (index := _header_index(path, top, kind)) is None:
+        return UserList(path, Form.CELLS, rows)
+    return _under_header(path, top[: index + 1], rows[index + 1 :], kind.naming)
+
+
+def _header_index(path: Path, top: Sequence[tuple[int, list[str]]], kind: ListKind) -> int | None:
+    """The first row that names two columns. One name is enough in the first row, or in the first of several cells."""
+    for index, (_, cells) in enumerate(top):
+        if len(kind.naming.roles(cells)) > 1:
+            return index
+    widest = next((index for index, (_, cells) in enumerate(top) if width(cells) > 1), 0)
+    for index in dict.fromkeys((widest, 0) if top else ()):
+        line, cells = top[index]
+        try:
+            if not any(map(str.isdigit, cells)) and kind.is_header(list(filter(None, cells))):
+                return index
+        except TongyinError as error:
+            raise error_at(path, line, str(error)) from None
+    return None
+
+
+def _under_header(path: Path, top: Sequence[tuple[int, list[str]]], rows: Iterable[Cells], naming: Columns) -> UserList:
+    *titles, (line, header) = top
+    if repeated := naming.repeated(header):
+        raise error_at(path, line, f"two columns are called {repeated}.")
+    columns = {role: header.index(name) for role, name in naming.roles(header).items()}
+    # Files that were joined end to end repeat their header.
+    body = [row for row in filled(rows) if len(header) < 2 or [cell_text(c).strip() for c in row[1]] != header]
+    return UserList(path, Form.CELLS, body, header, line, columns, list(titles))

@@ -1,1 +1,0 @@
-"""The network: BERT, its sound embedding and its heads."""

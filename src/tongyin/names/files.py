@@ -1,0 +1,170 @@
+"""Lists of hot words and of kept terms, as users write them."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
+from numbers import Real
+from typing import Any, NamedTuple
+
+from tongyin.errors import TongyinError, error_at
+from tongyin.io.files import Format, StrPath, format_of_name, is_column, is_path, is_table_in_memory
+from tongyin.io.tables.headers import is_total, width
+from tongyin.io.tables.lists import Form, ListKind, UserList, read_list
+from tongyin.io.tables.table import Columns, Origin, cell_text
+from tongyin.names.entries import FIELD_NAMES, Entry, Row, checked_entries, require_within_limit
+from tongyin.text.script import HAN, is_han
+
+LONGEST_LINE = 300
+_NUMBER = r"-?\d+(?:\.\d+)?"
+_PART_OF_SPEECH = "n[rstzg]?|nrfg|nrt|v[dngiq]?|a[dng]?|eng|[bcdfijlmpqrstuxz]"
+_SHERPA_FIELD = re.compile(rf"\s+(?::\s*(?P<weight>{_NUMBER})|#{_NUMBER}|@(?P<name>\S+))$")
+_TAGGED = re.compile(rf"(?P<name>.+?)(?:\s+(?P<weight>{_NUMBER})|(?<=[{HAN}]))\s+(?:{_PART_OF_SPEECH})")
+# THUOCL's lists have a stray question mark after a few counts.
+_WEIGHTED = re.compile(rf"(?P<name>.+?)(?P<gap>\s+|(?<=[{HAN}])[:：|])(?P<weight>{_NUMBER})\??")
+_SPACE_BETWEEN_HAN = re.compile(rf"(?<=[{HAN}])\s+(?=[{HAN}])")
+_SPACES = re.compile(r"\s{2,}")
+_NEEDS_PARSING = re.compile(r"[\s:：|,;，；、]")
+# What follows the number in the name of a product, as in 小米 14 pro.
+_NUMBER_AND_WORD = re.compile(rf".*[{HAN}]\s+{_NUMBER}\s+(?!(?i:pro|max|ultra|plus|mini|air|lite|se)$)[A-Za-z_]+")
+_QUOTED = re.compile(r'"((?:[^"]|"")*)"')
+_SETTLE = 'Put a whole name in quotes, as in "小米 14", and a colon before a weight, as in 小米 :14.'
+
+
+class _Line(NamedTuple):
+    number: int
+    name: str
+    weight: str = ""
+    whole: str = ""  # the line, where only a space parts the name from a number that may belong to it
+    is_quoted: bool = False
+
+
+def term_rows(path: StrPath, lines: Iterable[tuple[int, str]]) -> Iterator[tuple[int, Row]]:
+    parsed = [_parse(number, term) for number, line in lines if (term := line.strip().strip(",;")) and term[0] != "#"]
+    # After Latin text, a number is a weight only in a file that has one on every line.
+    is_weighted = all(line.weight for line in parsed) and not all(map(_is_latin, parsed))
+    has_one_weight = len(parsed) > 1 and len({line.weight for line in parsed}) == 1
+    weights: dict[str, str] = {}
+    for line in parsed:
+        number, name, weight = line[:3]
+        if _is_latin(line) and not is_weighted:
+            if has_one_weight or re.fullmatch("[a-z]+( [a-z]+)+|[A-Z]+( [A-Z]+)+", name):
+                raise error_at(path, number, f"{weight} may be a weight or part of the name. {_SETTLE}")
+            name, weight = line.whole, ""
+        elif line.whole and weights.setdefault(name, weight) != weight:
+            problem = f"{name} is listed with {weights[name]} and with {weight}, so these may be parts of names."
+            raise error_at(path, number, f"{problem} {_SETTLE}")
+        if not line.is_quoted and _NEEDS_PARSING.search(name):
+            if re.search("[\t,;|，；、]", name):
+                advice = "Write one term a line, in quotes if it holds a comma, or add a header such as name,id,label."
+                raise error_at(path, number, f"{name[:40]!r} has several fields. {advice}")
+            if len(name) <= LONGEST_LINE and _NUMBER_AND_WORD.fullmatch(name):
+                raise error_at(path, number, f"{name[:40]!r} may be a name, or one with a weight and a tag. {_SETTLE}")
+            name = _SPACE_BETWEEN_HAN.sub("", name)
+        yield number, {"name": name, "weight": weight} if weight else name
+
+
+def term_line(term: str) -> str:
+    """The line that reads back as just this term."""
+    return term if term.isalnum() else '"' + term.replace('"', '""') + '"'
+
+
+def _is_latin(line: _Line) -> bool:
+    return bool(line.whole) and not is_han(line.name[-1])
+
+
+def _parse(number: int, term: str) -> _Line:
+    if term[0] == '"' and (found := _QUOTED.fullmatch(term)):
+        return _Line(number, found[1].replace('""', '"').strip(), is_quoted=True)
+    if len(term) > LONGEST_LINE or not _NEEDS_PARSING.search(term):  # too long a line is refused as a name
+        return _Line(number, term)
+    # The patterns below take cubic time on a long run of spaces.
+    term = _SPACES.sub(lambda run: "\t" if "\t" in run[0] else " ", term)
+    fields: dict[str, str] = {}
+    while found := _SHERPA_FIELD.search(term):
+        fields |= {key: value for key, value in found.groupdict().items() if value}
+        term = term[: found.start()]
+    if "▁" in term:  # word pieces
+        term = term.replace(" ", "").replace("▁", " ").strip()
+    if fields:
+        return _Line(number, fields.get("name", term), fields.get("weight", ""))
+    if found := _TAGGED.fullmatch(term):
+        return _Line(number, found["name"], found["weight"] or "")
+    if found := _WEIGHTED.fullmatch(term):
+        return _Line(number, found["name"], found["weight"], "" if found["gap"].strip(" \u3000") else term)
+    return _Line(number, term)
+
+
+_FIELDS = Columns(known=FIELD_NAMES)
+_ADVICE = "Write one term a line, or add a header such as name,id,label,aliases,weight."
+
+
+def _heads_names(cells: Sequence[str]) -> bool:
+    if len(cells) == 1 and cells[0] in ("Word", "WORD"):
+        raise TongyinError(f"{cells[0]} may be a header or a term. Put the header `name` above it, or in its place.")
+    return "name" in _FIELDS.roles(cells)
+
+
+_NAMES = ListKind(_FIELDS, _heads_names, table_comment="# ")
+# To keep a header as well does no harm, and to lose a term does.
+_TERMS = ListKind(_FIELDS, lambda cells: len(cells) > 1 and _heads_names(cells), table_comment="# ")
+
+
+def read_entries(source: Any, encoding: str = "utf-8") -> list[Entry]:
+    if is_path(source):
+        if not (entries := checked_entries(source, _rows(read_list(source, encoding, _NAMES)))):
+            raise TongyinError(f"{source} lists no names. Write one term a line, or a table with a name column.")
+        return entries
+    if isinstance(source, Mapping) and all(isinstance(weight, Real) for weight in source.values()):
+        source = [{"name": name, "weight": weight} for name, weight in source.items()]
+    is_table = is_table_in_memory(source) and not isinstance(source, list | tuple)
+    if not (is_table or is_column(source)):
+        raise TongyinError(f"Hot words are a file, a table, or a list of names or of dicts, not {source!r:.60}.")
+    if isinstance(source, Sized):
+        require_within_limit(len(source))
+        if not len(source):
+            return []
+    if is_table:
+        listed = read_list(source, encoding, _NAMES)
+        return checked_entries(listed.source, _rows(listed))
+    items = source.to_pylist() if hasattr(type(source), "to_pylist") else source
+    return checked_entries(Origin("the hot words"), enumerate(items))
+
+
+def read_terms(source: StrPath | Iterable[str] | None, encoding: str = "utf-8") -> list[str]:
+    """Terms to keep. A list of hot words serves as one."""
+    if is_path(source):
+        rows = (row for _, row in _rows(read_list(source, encoding, _TERMS)))
+        terms = [row if isinstance(row, str) else cell_text(row.get("name")).strip() for row in rows]
+    else:
+        terms = list(source or ())  # type: ignore[arg-type]
+    if not all(isinstance(term, str) for term in terms):
+        raise TongyinError("Each term must be a string.")
+    return list(dict.fromkeys(filter(None, terms)))
+
+
+def _rows(listed: UserList) -> Iterator[tuple[int, Row]]:
+    if listed.form is Form.LINES:
+        yield from term_rows(listed.source, ((line, cells[0]) for line, cells in listed.rows))
+        return
+    if listed.header and "name" not in listed.columns:
+        raise TongyinError(f"{listed.source} has no name column; its columns are {', '.join(listed.header):.200}.")
+    is_sheet = isinstance(listed.source, str) or format_of_name(listed.source) is Format.XLSX
+    has_total = bool(listed.header and listed.rows) and is_total(listed.rows[-1][1])
+    for row in listed.rows[:-1] if has_total else listed.rows:
+        line, cells = row
+        if listed.form is Form.OBJECT:
+            yield line, {"name": cells[0], "weight": cells[1]}
+        elif listed.form is Form.ARRAY:
+            yield line, cells[0] if isinstance(cells[0], str | dict) else {"name": cells[0]}
+        elif not listed.header:
+            if width(cells) > 1:
+                raise error_at(listed.source, line, f"this row has several cells. {_ADVICE}")
+            yield line, "".join(map(cell_text, cells)).strip()
+        elif not is_sheet and width(cells[len(listed.header) :]):
+            problem = f"{len(cells)} cells for {len(listed.header)} columns."
+            raise error_at(listed.source, line, f"{problem} Put quotes around text that holds the separator.")
+        elif width(list((fields := {role: listed.cell(row, role) for role in listed.columns}).values())):
+            others = zip(listed.header, cells, strict=False)
+            yield (
+                line,
+                {name: cell for at, (name, cell) in enumerate(others) if at not in listed.columns.values()} | fields,
+            )

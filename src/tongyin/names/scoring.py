@@ -1,0 +1,323 @@
+"""The evidence for a name in a text, and the probability that it was said.
+
+The fitted weights come from news, where a homophone of a listed name is seldom an everyday word. In requests it often
+is: 余量 and 和医生 sound as 于亮 and 何医生 do.
+
+A hypothesis must beat two others. The heard name may be any name that is not listed, which is likelier the longer the
+list is. Or it may be a sibling of the entry, as 北京西站 is of 北京南站, which no length of name makes unlikely.
+"""
+
+import re
+import tomllib
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cache, lru_cache
+from math import exp, log
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tongyin.names.entries import Entry
+from tongyin.names.hypotheses import Hypothesis
+from tongyin.phonetics.alignment import MISSING
+from tongyin.phonetics.characters import DIRECTION
+from tongyin.phonetics.confusion_matrix import SAME_SYLLABLE
+from tongyin.phonetics.word_paths import (
+    NAME_TAGS,
+    WordPaths,
+    fondness_of_names,
+    get_word_list,
+    log_probability_as_person,
+    rarity,
+)
+from tongyin.phonetics.words import parts_of_speech
+from tongyin.text.script import simplified
+
+FITTED_FILE = Path(__file__).with_name("fitted.toml")
+
+
+@cache
+def fitted() -> dict[str, Any]:
+    return tomllib.loads(FITTED_FILE.read_text(encoding="utf-8"))
+
+
+SHORT_NAME = 3  # units; a longer name seldom sounds like several words by chance
+LEAST_WORD_COUNT = 5
+# jieba tags many everyday words as names, such as 阳光 and 美丽, so a name that is this common counts as a word.
+COMMON_NAME_COUNT = 100
+COMMON_CHARACTER_COUNT = 8000  # of a character that stands alone, as 和 and 找 do
+NOUN_TAGS = ("n", "vn", "j", "ng")
+_FUNCTION_TAGS = ("v", "p", "r", "d", "c", "y", "u")  # first letters
+
+_ADDRESSES = re.compile(
+    "(?:[发打转寄送交传递拨话信息]给|呼叫|拨打|拨通|联系|联络|告诉|转告|通知|提醒|邀请|[打传话寄][俾畀]"
+    "|导航[到去至]|前往|我叫|他叫|她叫|名叫)(?:一下)?$"
+)
+_FRAMES = [  # what stands before the name, and what after
+    (re.compile("[给帮俾畀]$"), re.compile("[打发回拨]|留言|转账")),
+    (re.compile("[和跟与同约]$"), re.compile("开会|吃饭|食饭|见面|视频|聊|说|讲|一起|一齐|商量")),
+    (re.compile(""), re.compile("先生|女士|小姐|同学|的(?:电话|手机|号码|微信|邮箱|生日)")),
+]
+# The last characters of words for people and offices, which can be rung up as well as any name: 经理, 同事, 公司.
+_ENDS_A_ROLE = (
+    "师生员长理家友事户司队人民者士官总板导学校院局部所店行方们己位客服察卫业东管记书任"
+    "妈爸哥姐弟妹叔姨爷奶婆公宝亲子儿女"
+)
+
+
+def reads_as_words(hypothesis: Hypothesis) -> bool:
+    """Whether what was heard in place of the name is one word, or a few short ones, that anyone may say."""
+    heard, code = hypothesis.heard, hypothesis.heard.sounds.language.code
+    if _is_everyday(hypothesis.written, code):
+        return True
+    words = word_paths(heard.plain, code).words[slice(*hypothesis.units)]
+    is_cut = not all(word in hypothesis.written for word in words)  # which the fitted weights judge
+    return len(hypothesis.said) <= SHORT_NAME and not is_cut and all(_is_everyday(word, code) for word in words)
+
+
+def calls_for_name(hypothesis: Hypothesis) -> bool:
+    """As 发给 does in 把文件发给理想, and does not in 发给经理 or 发给高薪员工."""
+    heard, (start, end), written = hypothesis.heard, hypothesis.units, hypothesis.written
+    paths = word_paths(heard.plain, heard.sounds.language.code)
+    before = "" if heard.pauses[start] else heard.plain[max(start - 5, 0) : start]
+    is_last = end == len(heard) or heard.pauses[end]
+    if written[-1] in _ENDS_A_ROLE and paths.words[start] == written:
+        return False
+    if not is_last and any(left.search(before) and right.match(heard.plain, end) for left, right in _FRAMES):
+        return True
+    goes_on = not is_last and (paths.cost_of_cut(end) > 0.01 or parts_of_speech().get(paths.words[end]) in NOUN_TAGS)
+    return bool(_ADDRESSES.search(before)) and not goes_on
+
+
+def joins_two_nouns(text: str, start: int, end: int, language: str) -> bool:
+    """Whether a span is a conjunction and its second noun, as 和医生 is in 妈妈和医生."""
+    before, span = simplified(text[max(start - 5, 0) : start]), simplified(text[start:end])
+    if not before or span[0] not in "和跟与同及或" or not _is_everyday(span[1:], language):
+        return False
+    return parts_of_speech().get(word_paths(before, language).words[-1], "").startswith(("n", "r"))
+
+
+def _is_everyday(word: str, language: str) -> bool:
+    count, tag = get_word_list(language).counts.get(word, 0), parts_of_speech().get(word, "")
+    if len(word) == 1:
+        return count >= COMMON_CHARACTER_COUNT and tag.startswith(_FUNCTION_TAGS)
+    return count >= (COMMON_NAME_COUNT if tag in NAME_TAGS else LEAST_WORD_COUNT)
+
+
+@lru_cache(maxsize=2000)
+def word_paths(plain: str, language: str) -> WordPaths:
+    return WordPaths(plain, get_word_list(language))
+
+
+Evidence = dict[str, float]
+
+NEAR_SOUND = -5.5  # the least log probability of a slip that is a near sound
+_GRAMMAR_TAGS = {"v", "p", "r", "d", "c", "y", "uj", "ul"}  # jieba's
+# Words that stand beside a name and are no part of it, in Mandarin and Cantonese.
+_BEFORE_A_NAME = re.compile(
+    "(?:[去到给找是在往叫放听看查搜问请回至从的和跟与及约呼打下首个了对把被让向离为由说唱俾畀揾喺嘅同返系咗]"
+    "|导航|搜索|呼叫|联系|打开|定位|通知|告诉|位于|来自|经过|途经|目的地|记者|电话)$"
+)
+_AFTER_A_NAME = re.compile(
+    "[的了吗呢吧啊呀在是和跟与及到去有说也都就还等把被唱打发嘅喺啦呀㗎度系同]"
+    "|怎么|附近|旁边|那里|那边|多远|表示|认为|点去|导航|路线|电话"
+)
+
+
+def edit_evidence(hypothesis: Hypothesis) -> Evidence:
+    """How the heard units differ from the listed ones."""
+    heard, said, steps = hypothesis.heard, hypothesis.said, hypothesis.steps
+    evidence: Evidence = defaultdict(float, base=1.0, exact=hypothesis.is_exact, log_length=log(len(said)))
+    paired = [at for at, step in enumerate(steps) if MISSING not in step]
+    for at, (own, place) in enumerate(steps):
+        if MISSING in (own, place):
+            where = "first" if at < paired[0] else "last" if at > paired[-1] else "inside"
+            evidence[f"{'added' if own == MISSING else 'dropped'}_{where}"] += 1
+            point = heard.points[place] if own == MISSING else hypothesis.points[own]
+            evidence["direction"] += heard.sounds.kind.item(point) == DIRECTION
+            evidence["repeated"] += own == MISSING and heard.plain[place] in said
+        elif said[own] == heard.plain[place]:
+            evidence["same_character"] += 1
+        else:
+            for name, value in _substitution_evidence(hypothesis, at).items():
+                evidence[name] += value
+    evidence["share_changed"] = 1 - evidence["same_character"] / len(steps)
+    evidence["same_character"] = log(1 + evidence["same_character"])
+    return evidence
+
+
+def _substitution_evidence(hypothesis: Hypothesis, step: int) -> Evidence:
+    (own, place), log_chance, sounds = hypothesis.steps[step], hypothesis.log_chances[step], hypothesis.heard.sounds
+    points = hypothesis.points.item(own), hypothesis.heard.points.item(place)
+    meant, written = hypothesis.said[own], hypothesis.heard.plain[place]
+    keeps_tone = sounds.tone.item(points[0]) == sounds.tone.item(points[1])
+    # A recogniser that is unsure writes a common character.
+    evidence = {
+        "written_rarity": rarity(written, sounds.language.code) / 2,
+        "meant_rarity": rarity(meant, sounds.language.code) / 2,
+        "written_in_names": fondness_of_names(written) / 2,
+        "meant_in_names": fondness_of_names(meant) / 2,
+    }
+    if log_chance > log(SAME_SYLLABLE) - 0.01:
+        is_first_reading = sounds.readings.item(points[0], 0) == sounds.readings.item(points[1], 0)
+        return evidence | {"other_reading" if not is_first_reading else "same_tone" if keeps_tone else "other_tone": 1}
+    return evidence | {
+        "near_sound" if log_chance > NEAR_SOUND else "far_sound": 1,
+        "sound_chance": max(log_chance, -10) - NEAR_SOUND,
+        "slip_keeps_tone": keeps_tone,
+        "direction": DIRECTION in map(sounds.kind.item, points),
+    }
+
+
+def word_evidence(hypothesis: Hypothesis) -> Evidence:
+    """How likely the heard units are without the list: as ordinary words, or as a name that is not listed."""
+    heard, said, written = hypothesis.heard, hypothesis.said, hypothesis.written
+    code, (start, end) = heard.sounds.language.code, hypothesis.units
+    counts, as_written, as_said = get_word_list(code).counts, word_paths(written, code), word_paths(said, code)
+    changed = [(own, at) for own, at in hypothesis.steps if MISSING in (own, at) or said[own] != heard.plain[at]]
+    broken = [word_paths(heard.plain, code).words[place] for _, place in changed if place != MISSING]
+    mended = [as_said.words[own] for own, _ in changed if own != MISSING]
+    sound = heard.sounds.syllable_surprise[heard.sounds.readings[heard.points[start:end], 0]].sum()
+    return {
+        "word_surprise": log(max(-as_written.log_probability, 1)),
+        "sound_surprise": log(sound),
+        "written_is_word": written in counts,
+        "written_is_name": parts_of_speech().get(written) in NAME_TAGS,
+        "written_count": log(counts.get(written, 1)),
+        "written_as_person": _bounded(log_probability_as_person(written) - as_written.log_probability, -5, 10),
+        "meant_is_word": said in counts,
+        "meant_count": log(counts.get(said, 1)),
+        "meant_as_person": _bounded(log_probability_as_person(said) - as_said.log_probability, -5, 10),
+        "word_gain": _bounded(as_said.log_probability - as_written.log_probability, -12, 12),
+        "breaks_word": max((log(1 + counts[word]) for word in broken if len(word) > 1), default=0) / 2,
+        "mends_word": max((log(1 + counts[word]) for word in mended if len(word) > 1), default=0) / 2,
+        "two_units": len(said) <= 2,
+        "three_units": len(said) == 3,
+    }
+
+
+def context_evidence(hypothesis: Hypothesis) -> Evidence:
+    """Whether a name is likely to start and end where the hypothesis does."""
+    heard, (start, end) = hypothesis.heard, hypothesis.units
+    paths = word_paths(heard.plain, heard.sounds.language.code)
+    is_first, is_last = start == 0 or heard.pauses[start], end == len(heard) or heard.pauses[end]
+    cuts = (0 if is_first else paths.cost_of_cut(start), 0 if is_last else paths.cost_of_cut(end))
+    before, after = "" if is_first else paths.words[start - 1], "" if is_last else paths.words[end]
+    opens = is_first or bool(_BEFORE_A_NAME.search(heard.plain, max(start - 3, 0), start))
+    closes = is_last or bool(_AFTER_A_NAME.match(heard.plain, end))
+    rest = paths.words[:start] + paths.words[end:]
+    return {
+        "starts_clause": is_first,
+        "ends_clause": is_last,
+        "opened": opens,
+        "closed": closes,
+        "opened_and_closed": opens and closes,
+        "after_a_name": parts_of_speech().get(before) in NAME_TAGS,
+        "before_a_name": parts_of_speech().get(after) in NAME_TAGS,
+        "before_a_noun": parts_of_speech().get(after) in NOUN_TAGS,
+        "stray_characters": (len(before) == 1 and not opens) + (len(after) == 1 and not closes),
+        "cuts_word": sum(cut > 0.01 for cut in cuts),
+        "cost_of_cuts": _bounded(sum(cuts), 0, 20),
+        "is_all": not rest,
+        "log_rest": log(1 + min(len(rest), 20)),
+        "rest_is_nouns": bool(rest) and not any(parts_of_speech().get(word) in _GRAMMAR_TAGS for word in rest),
+    }
+
+
+def _bounded(log_ratio: float, least: float, most: float) -> float:
+    """Also scaled to the size of the other evidence, so that fitting shrinks all weights alike."""
+    return max(min(log_ratio, most), least) / 4
+
+
+EVEN_SHARE = 0.1  # of the prior is spread evenly, so that no weight rules an entry out
+MOST_SIBLING_WEIGHT = 4
+FEWEST_ENTRIES = 40  # in the lists that were fitted on; a shorter list earns no more trust
+# Where a listed name was heard letter for letter: the odds of all that sound like it, at most, and of an unlisted one.
+HOMOPHONE_ODDS, UNLISTED_ODDS = 0.4, 0.002
+# Where everyday words were heard: the factor on a name's odds if the context calls for a name, and if it does not.
+CALLED_FOR, UNCALLED_FOR = 4.0, 0.1
+MOST_UNCALLED_ODDS = 0.25
+
+
+def evidence_of(hypothesis: Hypothesis, expects_name: bool, entries: float) -> tuple[str, Evidence]:
+    """With the table of weights that applies."""
+    evidence = edit_evidence(hypothesis) | word_evidence(hypothesis)
+    evidence["log_entries"] = log(max(entries, FEWEST_ENTRIES))
+    if expects_name and hypothesis.is_whole:
+        return "whole", evidence
+    table = ("exact_" if hypothesis.is_exact else "") + ("part" if expects_name else "text")
+    return table, evidence | context_evidence(hypothesis)
+
+
+def prior_of(entry: Entry, mean_weight: float) -> float:
+    """Beside that of an entry in a list with no weights."""
+    return EVEN_SHARE + (1 - EVEN_SHARE) * (entry.weight / mean_weight if mean_weight else 1)
+
+
+def odds_of(hypothesis: Hypothesis, expects_name: bool, entries: float, prior: float) -> float:
+    """Against a name that is not listed. Another entry's great weight makes that no likelier."""
+    (table, evidence), prior = evidence_of(hypothesis, expects_name, entries), max(prior, 1)
+    over_any = _weighed(evidence, fitted()["unlisted"][table]) + log(prior)
+    over_sibling = _weighed(evidence, fitted()["sibling"][table]) + log(min(prior, MOST_SIBLING_WEIGHT))
+    odds = exp(-np.logaddexp(-over_any, -over_sibling))
+    if table in ("part", "text") and reads_as_words(hypothesis):
+        return odds * CALLED_FOR if calls_for_name(hypothesis) else min(odds * UNCALLED_FOR, MOST_UNCALLED_ODDS)
+    return odds
+
+
+def chances(
+    hypotheses: Sequence[Hypothesis], odds: Sequence[float], priors: Sequence[float], expects_name: bool
+) -> list[float]:
+    """Each hypothesis shares its chance with those that it excludes, and with the name not being listed."""
+    shares = _behind_exact(hypotheses, np.array(odds))
+    weighted = _behind_exact(hypotheses, np.array(odds) * np.minimum(priors, 1))
+    is_listed = expects_name and any(each.is_exact and each.is_whole for each in hypotheses)
+    unlisted = UNLISTED_ODDS * shares.sum() if is_listed else 1.0
+    allies, rivals = relations(hypotheses, expects_name)
+    listed = (allies | rivals) @ shares
+    return (listed / (unlisted + listed) * (allies @ weighted) / ((allies | rivals) @ weighted)).tolist()
+
+
+def _behind_exact(hypotheses: Sequence[Hypothesis], odds: np.ndarray) -> np.ndarray:
+    """A name that was heard letter for letter stays ahead of its homophones, whatever their weights."""
+    for span in {each.span for each in hypotheses if each.is_exact}:
+        exact = np.array([each.is_exact and each.span == span for each in hypotheses])
+        alike = np.array([not each.is_exact and _within(each.span, span) for each in hypotheses])
+        if odds[alike].sum() > (most := HOMOPHONE_ODDS * odds[exact].sum()):
+            odds[alike] *= most / odds[alike].sum()
+    return odds
+
+
+def relations(hypotheses: Sequence[Hypothesis], expects_name: bool) -> tuple[np.ndarray, np.ndarray]:
+    """Both are [hypotheses, hypotheses]: which name the same entry at one place, and which exclude each other."""
+    allies, rivals = np.eye(len(hypotheses), dtype=bool), np.zeros((len(hypotheses),) * 2, dtype=bool)
+    for row, one in enumerate(hypotheses):
+        for column, other in enumerate(hypotheses[:row]):
+            if one.overlaps(other):
+                is_same = identity(one.entry) == identity(other.entry)
+                allies[row, column] = is_same and (expects_name or one.span == other.span)
+                rivals[row, column] = expects_name or one.span == other.span or _disagree(one, other)
+    return allies | allies.T, rivals | rivals.T
+
+
+def identity(entry: Entry) -> tuple[str | None, str | None]:
+    """Rows with one id, or with one name and no id, are one thing to the user."""
+    return (entry.id, None) if entry.id else (None, entry.name)
+
+
+def _disagree(one: Hypothesis, other: Hypothesis) -> bool:
+    """In running text, 北京 and 北京大学 may both be right, as long as they spell what they share alike."""
+    ours, theirs = (
+        {each.heard.starts[place]: each.said[own : own + 1] for own, place in each.steps if place != MISSING}
+        for each in (one, other)
+    )
+    return any(theirs.get(start, said) != said for start, said in ours.items())
+
+
+def _within(span: tuple[int, int], outer: tuple[int, int]) -> bool:
+    return outer[0] <= span[0] and span[1] <= outer[1]
+
+
+def _weighed(evidence: Evidence, weights: dict[str, float]) -> float:
+    return sum(weights.get(name, 0) * value for name, value in evidence.items())

@@ -1,0 +1,1 @@
+"""Tokens, windows and the torch network."""

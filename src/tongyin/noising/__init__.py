@@ -1,1 +1,0 @@
-"""Making errors, and mining them."""

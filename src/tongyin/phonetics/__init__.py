@@ -1,0 +1,1 @@
+"""Readings, how sounds are confused, alignment by sound, and noise."""

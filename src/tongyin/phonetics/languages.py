@@ -1,0 +1,207 @@
+"""How Mandarin and Cantonese characters are read, and which syllables sound alike."""
+
+import json
+import re
+from abc import ABC, abstractmethod
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from functools import cache, cached_property
+from typing import Any
+from unicodedata import normalize
+
+from tongyin.defaults import LANGUAGES
+from tongyin.errors import require_cantonese, require_choice
+from tongyin.io.files import package_folder
+from tongyin.phonetics.words import character_counts, word_counts
+from tongyin.text.script import is_han, simplified, traditional
+
+
+def _parsed(pairs: str) -> dict[str, str]:
+    return {pair[0]: pair[1:] for pair in pairs.split()}
+
+
+# Surnames, places, the spoken forms of two numbers, and Latin letters as a recogniser hears them.
+NAME_READINGS = {
+    "cmn": _parsed(
+        "单shan 曾zeng 区ou 仇qiu 查zha 解xie 朴piao 盖ge 乐yue 缪miao 翟zhai 覃qin 召shao 种chong 秘bi 繁po 尉yu "
+        "俟qi 折she 员yun 句gou 能nai 黑he 行hang 长chang 重chong 藏zang 柏bo 茜xi 莘shen 晟cheng 蔚yu 阚kan 隗kui "
+        "万mo 什shi 都du 调tiao 传zhuan 朝zhao 降xiang 率shuai 省xing 宿xiu 圈juan 祭zhai 谌shen 乜nie 珞luo 玟wen "
+        "六lu 厦xia 番pan 蚌beng 铅yan 泌bi 浚xun 乘sheng 涡guo 枞zong 荥ying 犍qian 筠jun 峙shi 洞tong 堡bu 泊po "
+        "陂pi 浒xu 涌chong 圩xu 咀zui 会kuai 阿e 大dai 牟mu 莞guan 台tai 费bi 氏zhi 兹ci 龟qiu 两er 幺yi "
+        "bbi cxi ddi eyi gji iai jjie kkai oou ppi qqiu ra tti uyou vwei ywai"
+    ),
+    "yue": _parsed(
+        "单sin 曾zang 区au 仇sau 查zaa 解haai 朴piu 盖gap 乐ngok 缪miu 翟zaak 覃cam 尉wat 行hong 长coeng 重cung "
+        "涌cung 氹tam 厦haa 番pun 莞gun 车geoi 深sam 两ji 幺jat "
+        "bbi csi ddi eji gzi iaai kkei oou ppi qkiu tti ujiu ywaai"
+    ),
+}
+
+
+REPRESENTATIONS = ("syllable", "syllable+tone", "initial+final", "initial+final+tone")
+# A reading that a character has in fewer of its uses than this is archaic or confined to one word.
+EVERYDAY_SHARE = 0.02
+WORDS_READ = 20_000  # the commonest Cantonese words, which are read to find out
+
+
+def toneless(syllable: str) -> str:
+    return syllable.rstrip("123456")
+
+
+def _blanks(run: str) -> Any:
+    return [""] * len(run)
+
+
+class Language(ABC):
+    code: str
+    _initial: str
+    _near_initials: tuple[tuple[str, str], ...]
+    _near_endings: tuple[tuple[str, str], ...]
+
+    @abstractmethod
+    def readings(self, text: str) -> list[str]:
+        """A syllable with its tone number for each character, read in context; "" where there is none."""
+
+    @abstractmethod
+    def listed_readings(self, character: str) -> list[str]:
+        """Every toneless reading that the dictionary lists, the usual one first and archaic ones too."""
+
+    def main_reading(self, character: str) -> str:
+        return next(iter(self.listed_readings(character)), "")
+
+    def sound_parts(self, character: str, representation: str) -> tuple[str, ...]:
+        """The main reading as one unit, or as an initial, a final and a tone. Empty where there is no reading."""
+        if not (syllable := self.main_reading(character)):
+            return ()
+        tone = (self.readings(character)[0][-1:],) if representation.endswith("tone") else ()
+        return (
+            ("".join((syllable, *tone)),) if representation.startswith("syllable") else (*self.split(syllable), *tone)
+        )
+
+    def everyday_readings(self, character: str) -> dict[str, float]:
+        """The toneless readings in living use, each with its share of the character's uses."""
+        if not (main := self.main_reading(character)):
+            return {}
+        shares = self._shares_in_words.get(simplified(character), {})
+        others = {reading: share for reading, share in shares.items() if reading != main}
+        return {main: max(1 - sum(others.values()), EVERYDAY_SHARE), **others}
+
+    @abstractmethod
+    def _read_words(self) -> Iterator[tuple[str, Iterable[str]]]:
+        """Words of the word list, each with its toneless syllables."""
+
+    @cached_property
+    def _shares_in_words(self) -> dict[str, dict[str, float]]:
+        uses: Counter[tuple[str, str]] = Counter()
+        for word, syllables in self._read_words():
+            for use in zip(word, syllables, strict=False):
+                uses[use] += word_counts(self.code)[word]
+        shares: dict[str, dict[str, float]] = defaultdict(dict)
+        for (character, reading), count in uses.items():
+            if reading and (share := count / character_counts(self.code)[character]) >= EVERYDAY_SHARE:
+                shares[character][reading] = share
+        return shares
+
+    def split(self, syllable: str) -> tuple[str, str]:
+        """Initial and final. A syllabic nasal, as in 嗯 or 唔, is all final."""
+        initial = re.match(f"(?:{self._initial})(?=[aeiouvy]|(?<=h)(?:m|ng)$)", syllable)
+        return (initial[0], syllable[initial.end() :]) if initial else ("", syllable)
+
+    def near(self, syllable: str) -> set[str]:
+        """Toneless syllables one common slip away. Some of them may not exist."""
+        initial, final = self.split(syllable)
+        found = set()
+        for pair in self._near_initials:
+            found |= {other + final for one, other in (pair, pair[::-1]) if initial == one}
+        for pair in self._near_endings:
+            found |= {syllable.removesuffix(one) + other for one, other in (pair, pair[::-1]) if final.endswith(one)}
+        return found
+
+    def blurred(self, syllable: str) -> str:
+        """One spelling for a toneless syllable and those near it."""
+        initial, final = self.split(syllable)
+        final = next((final.removesuffix(a) + b for a, b in self._near_endings if final.endswith(a)), final)
+        return dict(self._near_initials).get(initial, initial) + final
+
+
+class Mandarin(Language):
+    code = "cmn"
+    _initial = "[zcs]h|[bpmfdtnlgkhjqxrzcsyw]"
+    _near_initials = (("z", "zh"), ("c", "ch"), ("s", "sh"), ("n", "l"), ("f", "h"), ("r", "l"))
+    _near_endings = (("en", "eng"), ("in", "ing"), ("an", "ang"))
+
+    def readings(self, text: str) -> list[str]:
+        from pypinyin import Style, lazy_pinyin
+
+        # pypinyin's phrases are simplified, and it joins a run of other text into one item unless told how long it is.
+        syllables = lazy_pinyin(simplified(text), Style.TONE3, errors=_blanks, neutral_tone_with_five=True)
+        return [
+            syllable if toneless(syllable) and is_han(c) else "" for c, syllable in zip(text, syllables, strict=True)
+        ]
+
+    def listed_readings(self, character: str) -> list[str]:
+        listed = _pinyin_by_code_point().get(str(ord(character)), "") if is_han(character) else ""
+        return list(dict.fromkeys(_without_tone_mark(reading) for reading in listed.split(",") if reading))
+
+    def _read_words(self) -> Iterator[tuple[str, Iterable[str]]]:
+        from pypinyin.constants import PHRASES_DICT
+
+        listed = ((phrase, syllables) for phrase, syllables in PHRASES_DICT.items() if phrase in word_counts(self.code))
+        return ((phrase, (_without_tone_mark(options[0]) for options in syllables)) for phrase, syllables in listed)
+
+
+class Cantonese(Language):
+    code = "yue"
+    _initial = "ng|[gk]w|[bpmfdtnlgkhwzcsj]"
+    _near_initials = (("n", "l"), ("ng", ""), ("gw", "g"), ("kw", "k"))
+    _near_endings = (("n", "ng"), ("t", "k"))
+
+    def readings(self, text: str) -> list[str]:
+        import ToJyutping
+
+        # The word list is traditional. Characters valid in both scripts stay: conversion would turn 郁 into 鬱.
+        spelling = "".join(
+            written if written.encode("big5", "ignore") else converted
+            for written, converted in zip(text, traditional(text), strict=True)
+        )
+        found = ToJyutping.get_jyutping_list(spelling)
+        return [syllable.split()[0] if syllable and is_han(character) else "" for character, syllable in found]
+
+    def listed_readings(self, character: str) -> list[str]:
+        import ToJyutping
+
+        listed = ToJyutping.get_jyutping_candidates(character)[0][1] if is_han(character) else []
+        return list(dict.fromkeys(toneless(reading.split()[0]) for reading in listed))
+
+    def near(self, syllable: str) -> set[str]:
+        """唔 and 五 have merged for most speakers."""
+        return {"m", "ng"} - {syllable} if syllable in ("m", "ng") else super().near(syllable)
+
+    def blurred(self, syllable: str) -> str:
+        return "m" if syllable in ("m", "ng") else super().blurred(syllable)
+
+    def _read_words(self) -> Iterator[tuple[str, Iterable[str]]]:
+        words = [word for word, _ in Counter(word_counts(self.code)).most_common(WORDS_READ)]
+        syllables = iter(self.readings(" ".join(words) + " "))
+        return ((word, [toneless(next(syllables)) for _ in f"{word} "]) for word in words)
+
+
+@cache
+def _pinyin_by_code_point() -> dict[str, str]:
+    """Importing pypinyin would load its phrases too, which takes a quarter of a prediction's start-up."""
+    return dict(json.loads((package_folder("pypinyin") / "pinyin_dict.json").read_bytes()))
+
+
+@cache
+def _without_tone_mark(syllable: str) -> str:
+    untoned = re.sub("[\u0304\u0301\u030c\u0300]", "", normalize("NFD", syllable))
+    return normalize("NFC", untoned).replace("ü", "v")
+
+
+@cache
+def get_language(code: str) -> Language:
+    require_choice("The language", code, LANGUAGES)
+    if code == "cmn":
+        return Mandarin()
+    require_cantonese()
+    return Cantonese()

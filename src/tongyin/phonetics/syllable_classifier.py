@@ -1,0 +1,69 @@
+"""A linear classifier over syllables and their pairs. A homophone cannot move it, so it steadies the network."""
+
+from collections import Counter
+from dataclasses import dataclass, fields
+from functools import lru_cache
+from pathlib import Path
+from zlib import crc32
+
+import numpy as np
+from safetensors.numpy import load_file, save
+
+from tongyin.phonetics.languages import get_language
+from tongyin.storage.manifest import SYLLABLES_FILE
+from tongyin.text.script import simplified
+
+
+def _sounds(character: str, language: str) -> tuple[str, str]:
+    """Exact, and blurred so that near sounds are equal, as are all digits."""
+    sounds = get_language(language)
+    if syllable := sounds.main_reading(simplified(character)):
+        return syllable, sounds.blurred(syllable)
+    return character.lower(), "0" if character.isdigit() else character.lower()
+
+
+@lru_cache(maxsize=50_000)
+def _hashed(character: str, language: str) -> tuple[int, bytes, int, bytes]:
+    """Each sound's hash, and its bytes. The hash of a pair goes on from the first's hash through the second's bytes."""
+    exact, blurred = (f" {sound}".encode() for sound in _sounds(character, language))
+    return crc32(b"0" + exact), exact, crc32(b"1" + blurred), blurred
+
+
+def count_features(text: str, language: str) -> Counter[int]:
+    rows = [_hashed(character, language) for character in f"^{text}$" if not character.isspace()]
+    exact, exact_bytes, blurred, blurred_bytes = zip(*rows, strict=True)
+    return Counter([*exact, *map(crc32, exact_bytes[1:], exact), *blurred, *map(crc32, blurred_bytes[1:], blurred)])
+
+
+def weigh_features(counts: Counter[int], known: np.ndarray, rarity: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The places in `known` of a text's features, and their TF-IDF values."""
+    keys, times = np.array([list(counts), list(counts.values())])
+    places = np.minimum(known.searchsorted(keys), len(known) - 1)
+    is_known = known[places] == keys
+    values = (1 + np.log(times[is_known])) * rarity[places[is_known]]
+    return places[is_known], values / max(np.linalg.norm(values).item(), 1e-9)
+
+
+@dataclass(frozen=True)
+class SyllableClassifier:
+    language: str
+    features: np.ndarray  # sorted
+    rarity: np.ndarray
+    weights: np.ndarray  # [features, labels]
+    bias: np.ndarray
+    mix: np.ndarray  # the factors of the network's logits and of its own
+
+    def logits(self, text: str) -> np.ndarray:
+        places, values = weigh_features(count_features(text, self.language), self.features, self.rarity)
+        return values @ self.weights[places] + self.bias
+
+    def mixed(self, network_logits: np.ndarray, text: str) -> np.ndarray:
+        return self.mix[0] * network_logits + self.mix[1] * self.logits(text)
+
+    def save(self, folder: Path) -> None:
+        arrays = {field.name: np.ascontiguousarray(getattr(self, field.name)) for field in fields(self)[1:]}
+        (folder / SYLLABLES_FILE).write_bytes(save(arrays))
+
+    @classmethod
+    def load(cls, folder: Path, language: str) -> "SyllableClassifier":
+        return cls(language, **load_file(folder / SYLLABLES_FILE))

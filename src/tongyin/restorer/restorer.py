@@ -1,0 +1,238 @@
+"""The likeliest intended spelling of a text, by a noisy-channel model, and how one is fitted."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, fields
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from safetensors.numpy import load_file, save
+
+from tongyin.names.index import Hotwords
+from tongyin.phonetics.confusions import Confusions
+from tongyin.phonetics.languages import get_language
+from tongyin.phonetics.words import character_counts
+from tongyin.restorer import lexicon
+from tongyin.restorer.lattice import (
+    BREAK,
+    NEGLIGIBLE,
+    SHAPES,
+    Channel,
+    Matches,
+    PhraseIndex,
+    UnlistedWords,
+    build_channel,
+    name_slots,
+    path_sums,
+)
+from tongyin.restorer.lexicon import NgramCounts
+from tongyin.storage.manifest import RESTORER_FILE
+from tongyin.text.normalising import NUMERALS
+from tongyin.text.script import code_points, is_han, is_traditional, simplified, traditional
+
+ALTERNATIVES = 4
+# A text is clean, or has some errors, or many. Weighing the three for each text is what leaves clean text alone.
+RATES = np.array([0.0005, 0.2, 0.5])
+RATE_PRIORS = np.array([0.8, 0.16, 0.04])
+CHARACTERS_AT_ONCE = 8000
+SURE = 0.9
+_NUMERALS = code_points(NUMERALS)
+
+
+@dataclass(frozen=True)
+class Restoration:
+    text: str
+    alternatives: np.ndarray  # [characters, ALTERNATIVES]: code points that may have been meant instead
+    probabilities: np.ndarray  # the same shape; what a row leaves over belongs to the written character
+
+    def sure(self, written: str, start: int) -> str:
+        """The part that was `written` at an offset, with only the sure changes."""
+        return "".join(self.text[at] if self.probabilities[at, 0] >= SURE else c for at, c in enumerate(written, start))
+
+    def with_hotwords(self, written: str, hotwords: Hotwords) -> "Restoration":
+        """Where a listed name stands, the list decides. Dropped and added characters stay, so that offsets hold."""
+        text, alternatives, probabilities = list(self.text), self.alternatives.copy(), self.probabilities.copy()
+        for mention in hotwords.find(written):
+            name = slice(mention.start, mention.end)
+            text[name], probabilities[name] = written[name], 0
+            for start, end, meant in mention.changes:
+                if end - start == len(meant) == 1 and is_han(written[start] + meant):
+                    text[start], alternatives[start, 0], probabilities[start, 0] = (
+                        meant,
+                        ord(meant),
+                        mention.match.score,
+                    )
+        return Restoration("".join(text), alternatives, probabilities)
+
+
+@dataclass(frozen=True)
+class Restorer:
+    alphabet: np.ndarray  # sorted code points, in simplified script
+    index: PhraseIndex
+    phrase_probabilities: np.ndarray
+    unlisted: UnlistedWords
+    spellings: np.ndarray  # for the alphabet: the traditional form that the user's text prefers, or 0
+
+    def save(self, folder: Path) -> None:
+        parts = (self, self.index, self.index.channel, self.unlisted)
+        values = {field.name: getattr(part, field.name) for part in parts for field in fields(part)}
+        (folder / RESTORER_FILE).write_bytes(save({k: v for k, v in values.items() if isinstance(v, np.ndarray)}))
+
+    @classmethod
+    def load(cls, folder: Path) -> "Restorer":
+        arrays = load_file(folder / RESTORER_FILE)
+        channel = Channel(arrays["meant"], arrays["chance"])
+        index = PhraseIndex(arrays["syllables"], channel, arrays["characters"], arrays["offsets"])
+        unlisted = UnlistedWords(channel, arrays["slots"])
+        spellings = arrays.get("spellings", np.zeros_like(arrays["alphabet"]))
+        return cls(arrays["alphabet"], index, arrays["phrase_probabilities"], unlisted, spellings)
+
+    def restore(self, texts: Sequence[str], hotwords: Sequence[Hotwords | None] | None = None) -> list[Restoration]:
+        """`hotwords` has a list, or None, for each text."""
+        restorations = (restoration for group in _groups(texts) for restoration in self._restore(group))
+        return [
+            restoration.with_hotwords(text, listed) if listed else restoration
+            for text, restoration, listed in zip(texts, restorations, hotwords or [None] * len(texts), strict=True)
+        ]
+
+    def _restore(self, texts: Sequence[str]) -> Iterator[Restoration]:
+        joined = "\n".join(texts) + "\n"
+        folded = simplified(joined)
+        points = code_points(folded)
+        places = np.minimum(np.searchsorted(self.alphabet, points), len(self.alphabet) - 1)
+        written = np.where(self.alphabet[places] == points, places, BREAK)
+        sizes = np.array([len(text) + 1 for text in texts])
+        meant, probabilities = self._posteriors(written, np.repeat(np.arange(len(texts)), sizes))
+        alternatives = self.alphabet[meant]
+        # 十点 and 四点 are both right, and how often each was said tells nothing about this one.
+        probabilities[np.isin(points, _NUMERALS)[:, None] & np.isin(alternatives, _NUMERALS)] = 0
+        replaced = probabilities[:, 0] > 1 - probabilities.sum(axis=1)
+        for text, start in zip(texts, sizes.cumsum() - sizes, strict=True):
+            part = slice(start, start + len(text))
+            options, best = alternatives[part], np.where(replaced[part], alternatives[part, 0], points[part])
+            if text != folded[part] and is_traditional(text):
+                options, usual = self._traditional_alphabet[meant[part]], self.spellings[meant[part, 0]]
+                best = np.where(usual, usual, code_points(traditional(_string(best))))
+            yield Restoration(_string(np.where(replaced[part], best, code_points(text))), options, probabilities[part])
+
+    def _posteriors(self, written: np.ndarray, text_of: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The likeliest other characters at each position, and their probabilities."""
+        breaks, matches = written == BREAK, self.index.matches(written)
+        longest = max([*map(len, SHAPES), *(found.meant.shape[1] for found in matches)])
+        weights = np.zeros((len(written), longest, len(RATES)))
+        match_weights = [self._weights(found) for found in matches]
+        for found, each in zip(matches, match_weights, strict=True):
+            for rate in range(len(RATES)):
+                weights[:, found.meant.shape[1] - 1, rate] = np.bincount(found.starts, each[:, rate], len(written))
+        unlisted = self.unlisted.weigh(written, RATES)
+        unlisted.add_to(weights)
+        with np.errstate(divide="ignore"):
+            forward, backward = path_sums(np.log(weights), breaks)
+
+        run_totals = forward[np.flatnonzero(breaks)]
+        evidence = np.tile(np.log(RATE_PRIORS), (text_of[-1] + 1, 1))
+        np.add.at(evidence, text_of[breaks], run_totals)
+        evidence -= np.logaddexp.reduce(evidence, axis=1, keepdims=True)
+        before = forward[: len(written)] + evidence[text_of] - run_totals[breaks.cumsum() - breaks]
+
+        votes = unlisted.votes(before, backward)
+        for found, each in zip(matches, match_weights, strict=True):
+            length = found.meant.shape[1]
+            share = (each * np.exp(before[found.starts] + backward[found.starts + length])).sum(axis=1)
+            votes.append((found.starts[:, None] + np.arange(length), found.meant, share[:, None] * found.changed))
+        return _count_votes(votes, len(written), len(self.alphabet))
+
+    def _weights(self, found: Matches) -> np.ndarray:
+        errors = np.arange(found.meant.shape[1] + 1)[:, None]
+        by_errors = RATES**errors * (1 - RATES) ** errors[::-1]
+        return (self.phrase_probabilities[found.phrases] * found.chance)[:, None] * by_errors[found.changed.sum(axis=1)]
+
+    @cached_property
+    def _traditional_alphabet(self) -> np.ndarray:
+        converted = code_points(traditional(" ".join(_string(self.alphabet))))[::2]
+        return np.where(self.spellings, self.spellings, converted)
+
+
+def _count_votes(
+    votes: list[tuple[np.ndarray, np.ndarray, np.ndarray]], size: int, alphabet: int
+) -> tuple[np.ndarray, np.ndarray]:
+    keys = np.concatenate([(places * alphabet + meant)[shares > NEGLIGIBLE] for places, meant, shares in votes])
+    keys, key_of_vote = np.unique(keys, return_inverse=True)
+    totals = np.bincount(key_of_vote, np.concatenate([shares[shares > NEGLIGIBLE] for _, _, shares in votes]))
+    order = np.lexsort((-totals, keys // alphabet))
+    (places, meant), totals = np.divmod(keys[order], alphabet), totals[order]
+    ranks = np.arange(len(places)) - np.searchsorted(places, places)
+    kept = ranks < ALTERNATIVES
+    best, probabilities = np.zeros((size, ALTERNATIVES), np.int64), np.zeros((size, ALTERNATIVES), np.float32)
+    best[places[kept], ranks[kept]], probabilities[places[kept], ranks[kept]] = meant[kept], totals[kept]
+    return best, probabilities
+
+
+def _groups(texts: Sequence[str]) -> Iterator[Sequence[str]]:
+    start = size = 0
+    for end, text in enumerate(texts, 1):
+        size += len(text) + 1
+        if size >= CHARACTERS_AT_ONCE or end == len(texts):
+            yield texts[start:end]
+            start, size = end, 0
+
+
+def _string(points: np.ndarray) -> str:
+    return points.astype(np.uint32).tobytes().decode("utf-32-le")
+
+
+# A character may stand alone in a word that no list has, such as a name, in about this share of its uses.
+UNKNOWN_WORDS = 0.03
+
+
+class RestorerFitter:
+    """Indexes the phrases once, so that restorers which each leave out some of the text cost little."""
+
+    def __init__(
+        self,
+        language: str,
+        own_counts: NgramCounts,
+        confusions: Confusions | None = None,
+        corpus: NgramCounts | None = None,
+    ) -> None:
+        """`corpus` is kept apart from `own_counts`, the task's own text, which it would otherwise drown."""
+        corpus = corpus or NgramCounts()
+        words = lexicon.background_probabilities(language, corpus)
+        known = dict.fromkeys([*words, *own_counts.ngrams, *own_counts.names])
+        phrases = [phrase for phrase in known if len(phrase) > 1]
+        alphabet = "".join(sorted(set("".join(known))))
+        self._rows = {phrase: row for row, phrase in enumerate([*alphabet, *phrases])}
+        self._alphabet, self._own_counts = code_points(alphabet), own_counts
+        spellings = lexicon.usual_spellings(corpus.traditional) | lexicon.usual_spellings(own_counts.traditional)
+        self._spellings = code_points("".join(spellings.get(character, "\0") for character in alphabet))
+        self._ngrams, self._names = self._vector(own_counts.ngrams), self._vector(own_counts.names)
+
+        counts = np.array([character_counts(language)[character] + 1.0 for character in alphabet])
+        self._words = self._vector(words)
+        self._words[: len(alphabet)] += UNKNOWN_WORDS * counts / counts.sum()
+        counts += self._ngrams[: len(alphabet)] * counts.sum() / (own_counts.characters + lexicon.WORD_LIST_CHARACTERS)
+        self._name_slots = name_slots(alphabet)
+        sounds = get_language(language)
+        syllables = np.unique([sounds.main_reading(c) or c for c in alphabet], return_inverse=True)[1]
+        self._index = PhraseIndex(
+            syllables.astype(np.int32),
+            build_channel(alphabet, counts, sounds, confusions),
+            np.searchsorted(self._alphabet, code_points("".join(phrases))).astype(np.int32),
+            np.cumsum([0, *map(len, phrases)], dtype=np.int32),
+        )
+
+    def restorer(self, without: NgramCounts | None = None) -> Restorer:
+        """A restorer that has seen its input is nearly perfect, so training leaves out the text that it restores."""
+        without = without or NgramCounts()
+        ngrams = np.maximum(self._ngrams - self._vector(without.ngrams) - lexicon.DISCOUNT, 0)
+        share = lexicon.own_share(self._own_counts.characters - without.characters)
+        probabilities = (1 - share) * self._words + share * ngrams / max(ngrams.sum(), 1)
+        probabilities += lexicon.NAME_PROBABILITY * np.sqrt(self._names - self._vector(without.names))
+        characters, phrases = np.split(probabilities.astype(np.float32), [len(self._alphabet)])
+        unlisted = UnlistedWords(self._index.channel, np.vstack([characters, self._name_slots]))
+        return Restorer(self._alphabet, self._index, phrases, unlisted, self._spellings)
+
+    def _vector(self, values: Mapping[str, float]) -> np.ndarray:
+        vector = np.zeros(len(self._rows))
+        vector[[self._rows[phrase] for phrase in values]] = list(values.values())
+        return vector

@@ -1,1 +1,0 @@
-"""Readings in pinyin and Jyutping, and how alike two are."""

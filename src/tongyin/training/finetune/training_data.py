@@ -1,0 +1,195 @@
+"""The rows of a run in each spelling, and what is learnt from them before the network starts."""
+
+import logging
+import warnings
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from random import Random
+
+import numpy as np
+from scipy.sparse import csr_matrix
+from sklearn.linear_model import LogisticRegression
+
+from tongyin.errors import place
+from tongyin.inference.resolver import Resolver
+from tongyin.io.files import StrPath
+from tongyin.phonetics.error_counts import ErrorCounts
+from tongyin.phonetics.noise import Augmenter
+from tongyin.phonetics.syllable_classifier import SyllableClassifier, count_features, weigh_features
+from tongyin.restorer.restorer import RestorerFitter
+from tongyin.tasks.alignment import as_text, placed_values, with_placed_slots
+from tongyin.tasks.correct import with_changes
+from tongyin.tasks.examples import Example, Slot
+from tongyin.tasks.logs import weighted_texts
+from tongyin.tasks.task import Labels, LabelTask, log_softmax
+from tongyin.text.normalising import comparable
+from tongyin.text.spans import Span
+from tongyin.training.finetune.objective import ngram_counts_of
+from tongyin.training.job import TrainingJob
+
+log = logging.getLogger(__name__)
+
+SHOWN = 5
+
+
+@dataclass(frozen=True)
+class Spellings:
+    heard: Example
+    said: Example
+    others: tuple[Example, ...]  # the hypotheses that are neither
+
+    @classmethod
+    def of(cls, example: Example, language: str) -> "Spellings":
+        heard = with_placed_slots(example, language)
+        said = heard.transcript or _with_values_written_in(heard, language)
+        others = (text for text in weighted_texts(heard) if text not in (heard.text, said))
+        return cls(
+            heard,
+            heard if said == heard.text else as_text(heard, said, language),
+            tuple(as_text(heard, text, language) for text in others),
+        )
+
+    @property
+    def misheard(self) -> list[Example]:
+        """Silence teaches nothing, so an empty text is left out."""
+        return [each for each in (self.heard, *self.others) if each is not self.said and each.text.strip()]
+
+
+def _with_values_written_in(example: Example, language: str) -> str:
+    """With no transcript, the slots still show what was said in their place."""
+    if not example.slots:
+        return example.text
+    places = placed_values(example, language).items()
+    misheard = ((slot, s) for slot, s in places if comparable(example.text[s.start : s.end]) != comparable(slot.value))
+    return with_changes(example.text, sorted(Span(span.start, span.end, slot.value) for slot, span in misheard))
+
+
+def heard_pairs(rows: Sequence[Spellings]) -> list[tuple[str, str]]:
+    """What was heard and what was said, wherever the latter is known."""
+    return [(row.heard.text, row.said.text) for row in rows if row.heard.transcript or row.heard.slots]
+
+
+def heard_values(rows: Sequence[Spellings], language: str) -> list[tuple[str, Slot]]:
+    places = ((row.heard.text, placed_values(row.heard, language)) for row in rows if row.heard.slots)
+    return [(text[span.start : span.end], slot) for text, spans in places for slot, span in spans.items()]
+
+
+def report_unplaced(rows: Sequence[Spellings], language: str, source: StrPath) -> int:
+    """Warn of the slots that are nowhere in what was heard, and count them."""
+    logged = [row.heard for row in rows if row.heard.slots and not row.heard.has_offsets]
+    lacking = ((e, placed_values(e, language)) for e in logged if len(e.spans) < len(e.values))
+    unplaced = [(e, slot) for e, placed in lacking for slot in e.values if slot not in placed]
+    if unplaced:
+        shown = (
+            f"\n  {place(source, e.line)}: {slot.value!r:.40} ({slot.label}) in {e.text!r:.60}"
+            for e, slot in unplaced[:SHOWN]
+        )
+        message = (
+            "%s: %d of %d slots could not be placed in the text that was heard. The rest of each row is still learnt.%s"
+        )
+        log.warning(message, source, len(unplaced), sum(len(e.values) for e in logged), "".join(shown))
+    return len(unplaced)
+
+
+# Features times labels. The solver holds about 200 bytes for each.
+MOST_WEIGHTS = 2_000_000
+MOST_EXAMPLES = 50_000
+# From the network alone to mostly syllables. The first serves where there is no dev data.
+MIXES = np.array([(0.7, 0.7), (1.0, 0.0), (0.85, 0.35), (0.4, 1.0)])
+
+
+def fit_syllables(examples: Sequence[Example], labels: Sequence[str], language: str) -> SyllableClassifier:
+    by_label = sorted(examples, key=lambda example: example.label)
+    # An even sample of a large set, with one of each label for certain.
+    sample = [*{e.label: e for e in by_label}.values(), *by_label[:: -(-len(by_label) // MOST_EXAMPLES)]]
+    sample = list(dict.fromkeys(sample))
+    texts_with = Counter(key for example in sample for key in count_features(example.text, language))
+    features, texts = np.array(sorted(texts_with.most_common(MOST_WEIGHTS // len(labels)))).T
+    rarity = 1 + np.log((1 + len(sample)) / (1 + texts))
+    places, values = zip(
+        *(weigh_features(count_features(e.text, language), features, rarity) for e in sample), strict=True
+    )
+    rows = np.concatenate(values), np.concatenate(places), np.cumsum([0, *map(len, places)])
+    with warnings.catch_warnings(action="ignore"):  # on many labels or unfinished convergence, neither of which harms
+        fitted = LogisticRegression(C=100, max_iter=200).fit(
+            csr_matrix(rows, shape=(len(sample), len(features))), [labels.index(example.label) for example in sample]
+        )
+    # For two labels there is one row, the second label's logit against a first of zero.
+    table = np.column_stack([fitted.coef_, fitted.intercept_]).astype(np.float32)
+    table = np.pad(table, [(len(labels) - len(table), 0), (0, 0)]).T
+    return SyllableClassifier(language, features, rarity, table[:-1], table[-1], MIXES[0])
+
+
+def best_mix(network_logits: np.ndarray, syllable_logits: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """The mix under which the right labels are likeliest."""
+    mixed = log_softmax(MIXES[:, 0, None, None] * network_logits + MIXES[:, 1, None, None] * syllable_logits)
+    return MIXES[mixed[:, np.arange(len(right)), right].sum(axis=1).argmax()]
+
+
+REAL_SHARE = 0.75  # of the noisy copies of a row that the recogniser misheard
+
+
+class Lessons:
+    """A plain run learns from the text as it was heard, and from nothing else."""
+
+    def __init__(self, job: TrainingJob, task: LabelTask) -> None:
+        self._job, self._task = job, task
+        self._all = [Spellings.of(example, job.language) for example in job.data.examples]
+        self.unplaced = report_unplaced(self._all, job.language, job.data.path) if task.per_token else 0
+        self._rows = [row for row in self._all if self._has_answer(row.heard)]
+        self.examples = [row.heard if job.plain else row.said for row in self._rows]
+        pairs = [] if job.plain else heard_pairs(self._all)
+        recogniser = self._errors = ErrorCounts(pairs)
+        if recogniser.rate:
+            log.info("In %d rows, the recogniser had %s.", len(pairs), recogniser)
+        self._confusions = recogniser.confusions(2, job.confusions)
+        is_spoken, learnt = bool(job.normaliser and job.normaliser.spoken), recogniser if recogniser.rate else None
+        self.augmenter = None if job.plain else Augmenter(job.language, job.confusions, learnt, is_spoken)
+
+    def _has_answer(self, example: Example) -> bool:
+        return self._task.sigmoid or bool(example.label) or (self._task.per_token and example.knows_entities)
+
+    def spellings(self) -> list[Example]:
+        """Every real text that the network learns from."""
+        return self.examples + ([] if self._job.plain else [each for row in self._rows for each in row.misheard])
+
+    def noisy_copy(self, index: int, random: Random) -> Example:
+        """A real error where there is one, the recogniser's first choice most often."""
+        assert self.augmenter is not None
+        if (real := self._rows[index].misheard) and random.random() < REAL_SHARE:
+            return random.choices(real, [1 / rank for rank in range(1, len(real) + 1)])[0]
+        return self.examples[index].augmented(self.augmenter, random)
+
+    @cached_property
+    def as_read(self) -> list[Example]:
+        """The examples as the restorer and the syllable classifier meet them."""
+        return list(map(self._normalised, self.examples))
+
+    def _normalised(self, example: Example) -> Example:
+        if (normaliser := self._job.normaliser) is None:
+            return example
+        slots = tuple(slot._replace(value=normaliser(slot.value).text) for slot in example.values)
+        pair = example.pair and normaliser(example.pair).text
+        return replace(example, text=normaliser(example.text).text, pair=pair, spans=(), slots=slots)
+
+    def restorer_fitter(self) -> RestorerFitter | None:
+        if (job := self._job).plain:
+            return None
+        unanswered = [self._normalised(r.said) for r in self._all if r.said.transcript and not self._has_answer(r.said)]
+        counts = ngram_counts_of(self.as_read + unanswered)
+        return RestorerFitter(job.language, counts, confusions=self._confusions, corpus=job.corpus)
+
+    def resolver(self) -> Resolver | None:
+        if (job := self._job).plain or not (self._task.per_token or job.hotwords):
+            return None
+        seen = (slot.value for example in self.examples for slot in example.values)
+        heard = heard_values(self._rows, job.language) if self._task.per_token else ()
+        return Resolver.fit(job.language, seen, job.hotwords, self._errors.syllables(job.language), heard)
+
+    def syllables(self, labels: Labels) -> SyllableClassifier | None:
+        """Syllables alone say nothing about where an entity is, or about how two texts relate."""
+        if self._job.plain or not self._task.chooses_label or self._job.data.has_pairs or len(labels.names) < 2:
+            return None
+        return fit_syllables([example for example in self.as_read if example.label], labels.names, self._job.language)
