@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install browser demo test lint
+.PHONY: install browser demo test test-real lint
 
 install: .venv/installed
 
@@ -23,6 +23,10 @@ browser: install
 # Tiny models gain little from threads, so the cores go to two workers.
 test: browser
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2
+
+# It downloads bert-base-chinese.
+test-real: install
+	$(BIN)/pytest tests/real_weights
 
 lint: install
 	$(BIN)/ruff check .

@@ -1,4 +1,4 @@
-"""Fit the weights that judge a reading by templates, on the `tune` half of the requests for Home Assistant.
+"""Fit the weights that judge an analysis by templates, on the `tune` half of the requests for Home Assistant.
 
 The weights that judge the network alone stay at their priors here: each model fits them to its own dev rows.
 """
@@ -10,9 +10,9 @@ from typing import Any
 from benchmarks.assistant.home_requests import answer_of, home_requests
 from benchmarks.assistant.templates import trained
 from benchmarks.harness import parser
+from tongyin.assistant.analyses import by_templates
 from tongyin.assistant.confidence import FITTED, fit
 from tongyin.assistant.parsing import Chart
-from tongyin.assistant.readings import by_templates
 from tongyin.assistant.utterance import Utterance
 from tongyin.inference.loading import load_parts
 from tongyin.tasks.examples import Example
@@ -36,8 +36,8 @@ def main() -> None:
         for request in requests * bool(times := TIMES.get(title, 1)):
             (result,) = labeller.by_network([Example(request.text)])
             chart = Chart(reader.schema.parser, Utterance.of(request.text, "cmn"), reader.names)
-            if reading := by_templates(chart, result, reader.typing):
-                judged += [(reading, request.commands)] * times
+            if analysis := by_templates(chart, result, reader.typing):
+                judged += [(analysis, request.commands)] * times
     weights = tomllib.loads(Path(__file__).with_name("confidence_priors.toml").read_text(encoding="utf-8"))
     meant = [(each, commands) for each, commands in judged if not each.is_refused]
     are_right = [answer_of([(each.intent, each.slots)]) == commands for each, commands in meant]

@@ -16,9 +16,9 @@ from tongyin.corrector.language_model import (
     AFTER_GAP,
     BEFORE_GAP,
     DETECTOR,
+    DETECTOR_OUTPUTS,
     IS_EXTRA,
     IS_WRONG,
-    SIGNS,
     answer_ids,
     biases_of,
 )
@@ -32,7 +32,7 @@ from tongyin.tasks.examples import Example
 
 NEURONS = {"wrong": 60, "extra": 30, "before_gap": 30, "after_gap": 30}  # more gain nothing on held-out rows
 NEURONS_A_LAYER, NEURONS_A_ROUND, SHORT_LIST = 3072, 10, 200
-FIRMNESS = 40
+L2_STRENGTH = 40
 # The share of right characters that is kept, to stand for all: where BERT is uneasy, beside an error, and elsewhere.
 KEPT_UNEASY, KEPT_BESIDE, KEPT_OTHERS = 0.6, 0.3, 0.06
 HEADING = "# Fitted by benchmarks/correction/fit_detector.py. A term is a layer, a neuron in it, and a weight."
@@ -64,7 +64,7 @@ def sampled(pairs: list[Example]) -> Iterator[dict[str, torch.Tensor]]:
             hidden = encode(network.bert, network.embed(batch), batch, watch=lambda _, seen: layers.append(seen))
             answers = network.head(hidden).float().log_softmax(dim=1)
         places = [(p, at, signs_of(pairs[owner])) for p, owner in group.items() for at in range(len(p))]
-        signs, counts = torch.zeros(len(places), len(SIGNS)), torch.zeros(len(places), len(SIGNS))
+        signs, counts = torch.zeros(len(places), len(DETECTOR_OUTPUTS)), torch.zeros(len(places), len(DETECTOR_OUTPUTS))
         for row, (passage, at, wanted) in enumerate(places):
             if (column := model.column_of_id.get(passage.ids[at])) is not None:
                 offset = int(passage.offsets[at])
@@ -83,7 +83,7 @@ def sampled(pairs: list[Example]) -> Iterator[dict[str, torch.Tensor]]:
 
 def regression(values: torch.Tensor, right: torch.Tensor, counts: torch.Tensor) -> torch.Tensor:
     """Logistic. The first column is all ones, and so is not pulled towards zero."""
-    weights, pull = torch.zeros(values.shape[1], requires_grad=True), FIRMNESS * values.var(dim=0)
+    weights, pull = torch.zeros(values.shape[1], requires_grad=True), L2_STRENGTH * values.var(dim=0)
     optimiser = torch.optim.LBFGS([weights], max_iter=200, line_search_fn="strong_wolfe")
 
     def loss() -> torch.Tensor:
@@ -115,7 +115,7 @@ def best_neurons(
         candidates = activations[:, short].float()
         old, new = (each * curvature.sqrt()[:, None] for each in (values, candidates))
         new = new - old @ torch.linalg.lstsq(old, new).solution
-        overlaps, slopes = new.T @ new + torch.diag(FIRMNESS * candidates.var(dim=0) + 1), candidates.T @ residuals
+        overlaps, slopes = new.T @ new + torch.diag(L2_STRENGTH * candidates.var(dim=0) + 1), candidates.T @ residuals
         for _ in range(NEURONS_A_ROUND):
             best = (slopes**2 / overlaps.diag().clamp(min=1e-3)).argmax()
             chosen.append(int(short[best]))
@@ -125,7 +125,7 @@ def best_neurons(
 
 def fit(cases: dict[str, torch.Tensor], path: Path) -> None:
     sections, stored, fingerprint = [], WeightArrays(find_model(DEFAULT_BASE)), []
-    for at, sign in enumerate(SIGNS):
+    for at, sign in enumerate(DETECTOR_OUTPUTS):
         chosen, (bias, *weights) = best_neurons(
             cases["activations"], cases["signs"][:, at], cases["counts"][:, at], NEURONS[sign]
         )

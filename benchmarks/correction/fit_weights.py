@@ -28,7 +28,7 @@ MIXES = {
     "yue": {"cantonese": 1.0, "cantonese generated": 0.3},
 }  # fmt: skip
 SHARED_MIX = MIXES["speech"] | MIXES["typed"] | {"catslu": 1.0}
-FIRMNESS = {"written": 0.5, "masked": 0.5, "weighed": 2.0}
+L2_STRENGTH = {"written": 0.5, "masked": 0.5, "weighed": 2.0}
 # A feature that moves the log odds by less than this, as a standard deviation, is left out.
 LEAST_EFFECT = {"wrong": 0.04, "missing": 0.1, "extra": 0.12, "swapped": 0.2}
 # Labelled sets take accepted spellings for errors, and leave wrong particles unmarked, so these are not fitted.
@@ -45,7 +45,7 @@ def fit(step: str, found: dict[str, dict[str, Cases]], mix: dict[str, float]) ->
         cases = [found[name][kind].times(share) for name, share in mix.items() if kind in found[name]]
         prior = {"masked_odds": 1.0} if is_last else {}
         rows = [row for each in cases for row in each.features]
-        first = fitted(cases, prior, FIRMNESS[step])
+        first = fitted(cases, prior, L2_STRENGTH[step])
         effects = {name: abs(weight) * np.std([row.get(name, 0) for row in rows]) for name, weight in first.items()}
         kept = {
             "base",
@@ -56,7 +56,7 @@ def fit(step: str, found: dict[str, dict[str, Cases]], mix: dict[str, float]) ->
             cases[at] = replace(
                 each, features=[{name: row[name] for name in kept & row.keys()} for row in each.features]
             )
-        tables[kind] = fitted(cases, prior, FIRMNESS[step])
+        tables[kind] = fitted(cases, prior, L2_STRENGTH[step])
     if is_last:
         tables[WRONG] |= BY_HAND
     return tables

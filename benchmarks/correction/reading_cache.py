@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from tongyin.backends.backend import Backend
-from tongyin.corrector.language_model import SIGNS
+from tongyin.corrector.language_model import DETECTOR_OUTPUTS
 from tongyin.nn.windows import Window
 
 LEVELS_A_NAT = 7  # a byte for each logit reaches 36 nats below the best
@@ -23,7 +23,7 @@ class CachedBackend:
 
     def logits(self, windows: Sequence[Window]) -> np.ndarray:
         if new := [window for window in windows if self._saved(window) is None]:
-            logits, detected = np.split(self._backend.logits(new), [-len(SIGNS)], axis=1)
+            logits, detected = np.split(self._backend.logits(new), [-len(DETECTOR_OUTPUTS)], axis=1)
             nats = np.hstack([logits.max(axis=1, keepdims=True) - logits, MOST_LOG_ODDS - detected])
             levels = np.rint(nats * LEVELS_A_NAT).clip(0, 255).astype(np.uint8)
             parts = np.split(levels, np.cumsum([len(window.read) for window in new])[:-1])

@@ -28,7 +28,7 @@ from tongyin.storage.folders import find_model, marker_kind
 from tongyin.storage.workspace import Workspace
 from tongyin.tasks.datasets import Dataset, read_dataset
 from tongyin.tasks.examples import Example
-from tongyin.training.finetune.training_data import Lessons
+from tongyin.training.finetune.training_data import TrainingData
 from tongyin.training.job import Settings, TrainingJob, hold_out, tokenizer_for
 from tongyin.training.pretrain.recipe import read_recipe
 
@@ -64,7 +64,7 @@ def fine_tuned(base: Path, row: Row, data: Dataset, dev: list[Example], epochs: 
     with TemporaryDirectory() as scratch:
         space = Workspace(Path(scratch))
         space.model.mkdir()
-        tuning.fit(space, Lessons(job, tuning.task), dev)
+        tuning.fit(space, TrainingData(job, tuning.task), dev)
         network = tuning.network()
         network.load_state_dict(load_file(space.model / "model.safetensors"))
     return tongyin.Model(tuning.manifest({}), tuning.labeller(network))

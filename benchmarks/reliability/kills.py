@@ -15,8 +15,7 @@ import torch
 
 import tongyin
 from benchmarks.harness import print_header, print_row
-from tongyin.restorer import lattice as unlisted
-from tongyin.restorer import lexicon
+from tongyin.restorer import lattice, lexicon
 from tongyin.storage.workspace import Workspace
 from tongyin.training.engine import loop
 
@@ -64,7 +63,7 @@ def main() -> None:
     loop.SECONDS_BETWEEN_CHECKPOINTS = 0
     # Indexing the whole word list would take most of a run, and so most of the kills.
     lexicon.word_counts = lambda _: dict.fromkeys("周明天", 1)  # type: ignore[assignment]
-    unlisted.full_names = lambda: ["周明天"]  # type: ignore[assignment]
+    lattice.full_names = lambda: ["周明天"]  # type: ignore[assignment]
     print_header(["Command", "Kills", "After a checkpoint", "Same bytes as an unbroken run"])
     jobs: dict[str, Callable[..., object]] = {
         "train": partial(tongyin.train, DATA, base=BASE, epochs=6, batch_size=4, learning_rate=5e-3),

@@ -8,7 +8,7 @@ import sys
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from samples import write
+from samples import MISSPELT, write
 
 import tongyin
 from tongyin import TongyinError
@@ -40,6 +40,19 @@ def edits(model, text):
 def test_an_edit_points_into_the_callers_text(model):
     assert edits(model, "明天 下午 开会讨伦") == [(9, 10, "伦", "论")]
     assert model.restore("🎉明天 下午 开会讨伦") == ["🎉明天 下午 开会讨论"]
+
+
+@pytest.mark.parametrize(
+    ("written", "meant"),
+    [
+        ("我们明天再讨伦", "我们明天再讨论"),
+        ("明天天汽很好", "明天天气很好"),
+        ("明天下午我去图馆", "明天下午我去图书馆"),
+    ],
+)
+def test_what_was_learnt_carries_over_to_other_sentences(model, written, meant):
+    assert not any(written in source or meant in target for source, target in MISSPELT)
+    assert model.restore([written, meant]) == [meant, meant]
 
 
 def test_right_text_and_empty_lines_pass_through(model):

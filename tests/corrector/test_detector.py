@@ -8,8 +8,7 @@ from transformers import BertModel
 
 import tongyin
 from tongyin.backends.weight_arrays import WeightArrays
-from tongyin.corrector import language_model as detector
-from tongyin.corrector import loading as corrector_loading
+from tongyin.corrector import language_model, loading
 from tongyin.corrector.loading import corrector_parts
 from tongyin.corrector.ranking import Ranker
 from tongyin.corrector.weights import QUICK_SEARCH, WIDE_SEARCH
@@ -21,13 +20,15 @@ TERMS = [[0, 3, 2.0], [1, 5, -2.0], [1, 9, 1.5]]
 @pytest.fixture
 def ship(base, tmp_path, monkeypatch):
     """A detector for the tiny base, in place of the real one."""
-    monkeypatch.setattr(detector, "DETECTOR", tmp_path / "detector.toml")
-    monkeypatch.setattr(corrector_loading, "_LOADED", {})
+    monkeypatch.setattr(language_model, "DETECTOR", tmp_path / "detector.toml")
+    monkeypatch.setattr(loading, "_LOADED", {})
 
     def write(bias=0.0, drift=0.0):
-        known_by = [[1, 5, float(WeightArrays(base)[detector.biases_of(1)][5]) + drift]]
-        signs = (f"[{sign}]\nbias = {bias + at}\nterms = {TERMS}" for at, sign in enumerate(detector.SIGNS))
-        detector.DETECTOR.write_text("\n".join([f"fingerprint = {known_by}", *signs]))
+        known_by = [[1, 5, float(WeightArrays(base)[language_model.biases_of(1)][5]) + drift]]
+        signs = (
+            f"[{sign}]\nbias = {bias + at}\nterms = {TERMS}" for at, sign in enumerate(language_model.DETECTOR_OUTPUTS)
+        )
+        language_model.DETECTOR.write_text("\n".join([f"fingerprint = {known_by}", *signs]))
 
     return write
 

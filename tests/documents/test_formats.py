@@ -12,7 +12,7 @@ from openpyxl.cell.rich_text import CellRichText, TextBlock
 from openpyxl.cell.text import InlineFont
 
 from tongyin import TongyinError
-from tongyin.documents import proposals as readings
+from tongyin.documents import proposals
 from tongyin.documents.correcting import correct_file
 from tongyin.io.documents import markdown
 
@@ -122,7 +122,7 @@ def test_markdown_is_read_alike_wherever_it_is_cut(corrected, monkeypatch):
 
 @pytest.mark.parametrize("name", DOCUMENTS)
 def test_long_prose_is_corrected_in_pieces(corrected, monkeypatch, name):
-    monkeypatch.setattr(readings, "LONGEST_PIECE", 2)
+    monkeypatch.setattr(proposals, "LONGEST_PIECE", 2)
     document = DOCUMENTS[name].replace("https://example.org/讨伦", "").replace("https://example.org/伦", "")
     assert corrected(name, document) == document.replace("汽", "气")
 

@@ -109,10 +109,10 @@ def test_slots_that_cannot_be_placed_are_counted_and_shown(train_tiny, tmp_path,
 def test_an_export_and_a_student_answer_alike(assistant, model, logs, tmp_path):
     texts = [row["text"] for row in LOGS[::5]]
     exported = tongyin.load(tongyin.export(assistant, tmp_path / "export", data=logs).path).predict(texts)
-    student = tongyin.distill(assistant, logs, tmp_path / "student", layers=1, epochs=2).predict(texts)
+    student = tongyin.distill(assistant, logs, tmp_path / "student", layers=1, epochs=40).predict(texts)
     assert list(map(answer, exported)) == list(map(answer, model.predict(texts)))
     assert min(result.in_scope for result in exported) > 0.1
-    assert set(map(type, student)) == {tongyin.Interpretation}
+    assert list(map(answer, student)) == list(map(answer, exported))
     assert sorted(result.in_scope for result in student)[len(texts) // 2] > 0.5
 
 

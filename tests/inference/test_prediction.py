@@ -11,7 +11,7 @@ from tongyin import TongyinError
 from tongyin.tasks.examples import Example
 from tongyin.training.finetune import fine_tuning
 from tongyin.training.finetune.fine_tuning import DevSets
-from tongyin.training.finetune.training_data import Lessons
+from tongyin.training.finetune.training_data import TrainingData
 
 
 def test_empty_texts_keep_their_places(classifier, tagger):
@@ -51,7 +51,7 @@ def test_any_texts_entities_are_ordered_slices_of_it(tagger):
 def test_a_saved_model_predicts_as_it_did_in_training(train_tiny, intents, monkeypatch, fp32):
     in_training = []
     monkeypatch.setattr(fine_tuning, "DevSets", lambda *parts: in_training.append(parts[0]) or DevSets(*parts))
-    monkeypatch.setattr(Lessons, "syllables", lambda *_: None)  # training keeps them beside the model
+    monkeypatch.setattr(TrainingData, "syllables", lambda *_: None)  # training keeps them beside the model
     saved = tongyin.load(train_tiny(intents, epochs=1))
 
     @given(st.text("明天会下鱼雨吗播放音乐 a𠮶", max_size=50))

@@ -7,15 +7,13 @@ from benchmarks.papers.baselines import TUNINGS
 from benchmarks.papers.experiments import fine_tuned
 from benchmarks.papers.tables import TABLES, Row
 from tongyin.tasks.datasets import read_dataset
-from tongyin.training import job as settings
+from tongyin.training import job
 from tongyin.training.pretrain.recipe import read_recipe
 
 
 @pytest.fixture(autouse=True)
 def fast_learning(monkeypatch):
-    monkeypatch.setattr(
-        settings.Settings, "choose", lambda *_: settings.Settings(epochs=6, batch_size=8, learning_rate=5e-3)
-    )
+    monkeypatch.setattr(job.Settings, "choose", lambda *_: job.Settings(epochs=6, batch_size=8, learning_rate=5e-3))
 
 
 @pytest.mark.parametrize("data", ["intents", "tagged"])

@@ -20,8 +20,7 @@ from logged import HOTWORDS, LOGS
 from samples import INTENTS, MISSPELT, TAGGED, write, write_intents, write_tagged
 
 import tongyin
-from tongyin.restorer import lattice as unlisted
-from tongyin.restorer import lexicon
+from tongyin.restorer import lattice, lexicon
 from tongyin.storage.migrations import FORMAT_VERSION
 
 TEXTS = ["明天会下鱼吗", "播放音乐", "我想去深镇旅游", "明天下午开会讨伦", "", "呼叫章伟。", "选一个"]
@@ -37,7 +36,7 @@ def main():
     characters = sorted(set("".join(texts) + "".join(row.get("transcript", "") for row in LOGS)))
     # The real lists take megabytes.
     lexicon.word_counts = lambda _: dict.fromkeys([*characters, "下雨", "音乐"], 100)
-    unlisted.full_names = lambda: ["周明天"]
+    lattice.full_names = lambda: ["周明天"]
     vocabulary = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *characters]
     torch.manual_seed(0)
     sizes = {"hidden_size": 24, "intermediate_size": 24, "num_hidden_layers": 1, "num_attention_heads": 2}

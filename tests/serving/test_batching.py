@@ -4,8 +4,7 @@ from threading import Event
 import pytest
 
 from tongyin.backends.backend import pause_point
-from tongyin.serving import limits
-from tongyin.serving import scheduling as long_lane
+from tongyin.serving import limits, scheduling
 from tongyin.serving.scheduling import Batcher
 
 LONG = limits.SHORT_CHARACTERS + 1
@@ -29,7 +28,7 @@ def behind_another(requests, leaving=None):
     """The outcomes of requests that arrive while the model is busy, and the batches that it then ran."""
 
     async def crowd():
-        batcher = Batcher(model, long_lane.LongLane())
+        batcher = Batcher(model, scheduling.LongLane())
         first = asyncio.create_task(batcher.run(lambda: ["first"], 1))
         while not model.batches:
             await asyncio.sleep(0.001)
@@ -65,7 +64,7 @@ def test_a_fault_reaches_only_the_request_that_has_it(faulty):
 
 
 def test_long_requests_take_turns_so_that_the_smaller_ends_first(monkeypatch):
-    monkeypatch.setattr(long_lane, "SHORTEST_TURN", 0)
+    monkeypatch.setattr(scheduling, "SHORTEST_TURN", 0)
     began, smaller_ended = Event(), Event()
 
     def larger():
@@ -83,7 +82,7 @@ def test_long_requests_take_turns_so_that_the_smaller_ends_first(monkeypatch):
         return ["done"]
 
     async def both():
-        lane = long_lane.LongLane()
+        lane = scheduling.LongLane()
         first = asyncio.create_task(lane.run(larger, LONG))
         await asyncio.to_thread(began.wait)
         return await lane.run(smaller, LONG), await first
@@ -95,7 +94,7 @@ def test_a_queue_full_of_long_requests_refuses_no_short_one():
     model = HeldModel()
 
     async def crowd():
-        batcher = Batcher(lambda texts: texts if texts == ["short"] else model(texts), long_lane.LongLane())
+        batcher = Batcher(lambda texts: texts if texts == ["short"] else model(texts), scheduling.LongLane())
         size, count = limits.WAITING_CHARACTERS, limits.LONG_AT_ONCE + 1
         admitted = [asyncio.create_task(batcher.run(lambda: ["long"], size)) for _ in range(count)]
         await asyncio.sleep(0)

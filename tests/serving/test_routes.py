@@ -7,8 +7,7 @@ from fastapi.testclient import TestClient
 from logged import HOTWORDS
 
 import tongyin
-from tongyin.serving import limits
-from tongyin.serving import scheduling as batching
+from tongyin.serving import limits, scheduling
 from tongyin.serving.routes import create_app
 
 
@@ -99,7 +98,7 @@ def test_a_full_queue_is_a_503(client, monkeypatch):
     async def busy(*_):
         raise limits.BusyError
 
-    monkeypatch.setattr(batching.Batcher, "run", busy)
+    monkeypatch.setattr(scheduling.Batcher, "run", busy)
     response = client.post("/correct", json={"texts": ["好"]})
     assert (response.status_code, response.headers["Retry-After"]) == (503, "1")
 

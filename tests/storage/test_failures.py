@@ -19,7 +19,6 @@ from tongyin import TongyinError
 from tongyin.storage.manifest import Manifest
 from tongyin.storage.workspace import Workspace, workspace
 from tongyin.training.engine import loop
-from tongyin.training.engine import loop as checkpoints
 
 
 class Killed(BaseException):
@@ -138,7 +137,7 @@ def test_a_corpus_is_tokenised_once_though_the_first_step_fails(base, corpus, tm
 
 
 def test_a_full_disk_keeps_the_last_checkpoint(command, base, intents, tmp_path, monkeypatch):
-    save, saves = checkpoints.save_tensors, itertools.count(1)
+    save, saves = loop.save_tensors, itertools.count(1)
 
     def save_until_full(tensors, path, metadata):
         if next(saves) == 3:
@@ -147,7 +146,7 @@ def test_a_full_disk_keeps_the_last_checkpoint(command, base, intents, tmp_path,
         save(tensors, path, metadata)
 
     monkeypatch.setattr(loop, "SECONDS_BETWEEN_CHECKPOINTS", 0)
-    monkeypatch.setattr(checkpoints, "save_tensors", save_until_full)
+    monkeypatch.setattr(loop, "save_tensors", save_until_full)
     arguments = ["train", intents, "--out", tmp_path / "out", "--base", base, "--plain", "--epochs", 1]
     assert "Free some space" in command(*arguments)[0]
     with steps_taken() as steps:

@@ -3,10 +3,10 @@
 from dataclasses import replace
 from typing import Any
 
+from tongyin.assistant.analyses import by_templates
 from tongyin.assistant.commands import CommandReader
 from tongyin.assistant.confidence import chance
 from tongyin.assistant.parsing import Chart
-from tongyin.assistant.readings import by_templates
 from tongyin.assistant.utterance import Utterance
 from tongyin.names.entries import DEFAULT_THRESHOLD, DEFAULT_TOP
 from tongyin.names.matcher import lookup_of
@@ -72,11 +72,11 @@ def _templated(
     if (parser := reader.schema.parser) is None or (answers := parser.of_answers(slot)) is None:
         return None
     network = replace(result, scores={"": 1.0}, in_scope=None, entities=[_entity(heard, 0, len(heard), slot)])
-    reading = by_templates(Chart(answers, heard, reader.names), network, reader.typing)
-    if reading is None or reading.is_refused or not reading.entities:
+    analysis = by_templates(Chart(answers, heard, reader.names), network, reader.typing)
+    if analysis is None or analysis.is_refused or not analysis.entities:
         return None
-    confidence = chance(reader.schema.weights["templates"], reading.features)
-    return (reading.entities[0], confidence) if confidence >= LEAST_CHANCE or reading.is_listed else None
+    confidence = chance(reader.schema.weights["templates"], analysis.features)
+    return (analysis.entities[0], confidence) if confidence >= LEAST_CHANCE or analysis.is_listed else None
 
 
 def _listed(reader: CommandReader, heard: Utterance, slot: str) -> tuple[Entity, float] | None:

@@ -12,11 +12,11 @@ from typing import Any
 
 import numpy as np
 
+from tongyin.assistant.analyses import Analysis, Typing, by_network, by_templates
 from tongyin.assistant.confidence import Weights, chance, default_weights
 from tongyin.assistant.grammar import Grammar
 from tongyin.assistant.parsing import MOST_UNITS, Chart, Parser
 from tongyin.assistant.phrasing import Phrasing
-from tongyin.assistant.readings import Reading, Typing, by_network, by_templates
 from tongyin.assistant.sound_costs import NEVER
 from tongyin.assistant.templates import Templates
 from tongyin.assistant.utterance import ASKING, CONJUNCTIONS, Utterance
@@ -26,7 +26,7 @@ from tongyin.tasks.nlu import Command, Interpretation
 
 MOST_COMMANDS = 12
 CUT, CUT_AT_CLAUSE = 5.0, 2.0  # what a further command costs, on the scale of `sound_costs`
-LEAST_CHANCE = 0.5  # below this, a reading that no template lists is no command
+LEAST_CHANCE = 0.5  # below this, an analysis that no template lists is no command
 LEAST_CHANCE_OF_CLAUSE = 0.3  # for a clause of logged requests to stand alone with no word such as 然后
 IN_SCOPE = 0.5
 LONGEST_CONJUNCT = 5  # units
@@ -70,9 +70,9 @@ class Schema:
 
 @dataclass(frozen=True)
 class Verdict:
-    """`chance` is that of being right: with the reading as a command, or with none."""
+    """`chance` is that of being right: with the analysis as a command, or with none."""
 
-    reading: Reading | None
+    analysis: Analysis | None
     is_command: bool
     chance: float
     is_declined: bool = False  # whether it would be a command, had the speaker not refused it
@@ -90,18 +90,18 @@ class CommandReader:
 
     def interpret(self, result: Interpretation, hypotheses: Sequence[str] = ()) -> Interpretation:
         verdicts = self.verdicts(result, hypotheses)
-        readings = [verdict.reading for verdict in verdicts if verdict.reading and verdict.is_command]
-        commands = [Command(each.intent, each.slots, *each.heard.offsets(0, len(each.heard))) for each in readings]
+        analyses = [verdict.analysis for verdict in verdicts if verdict.analysis and verdict.is_command]
+        commands = [Command(each.intent, each.slots, *each.heard.offsets(0, len(each.heard))) for each in analyses]
         result = replace(result, commands=commands, confidence=prod(verdict.chance for verdict in verdicts))
-        if not any(each.by == "templates" for each in readings) and len(readings) < 2:
-            own = readings[0].entities if readings and len(verdicts) == 1 else map(self.typing.typed, result.entities)
+        if not any(each.by == "templates" for each in analyses) and len(analyses) < 2:
+            own = analyses[0].entities if analyses and len(verdicts) == 1 else map(self.typing.typed, result.entities)
             return replace(result, entities=list(own))
-        total = sum(readings[0].scores.values())
-        scores = {name: score / total for name, score in sorted(readings[0].scores.items(), key=lambda each: -each[1])}
+        total = sum(analyses[0].scores.values())
+        scores = {name: score / total for name, score in sorted(analyses[0].scores.items(), key=lambda each: -each[1])}
         fit = max(verdict.chance for verdict in verdicts if verdict.is_command)
         return replace(
-            result, label=readings[0].intent, score=scores[readings[0].intent], scores=scores,
-            entities=list(dict.fromkeys(entity for each in readings for entity in each.entities)),
+            result, label=analyses[0].intent, score=scores[analyses[0].intent], scores=scores,
+            entities=list(dict.fromkeys(entity for each in analyses for entity in each.entities)),
             in_scope=max(result.in_scope or 0, fit),
         )  # fmt: skip
 
@@ -114,24 +114,24 @@ class CommandReader:
             return self._by_network(heard, result)
         verdicts = self._by_templates(heard, result)
         for text in hypotheses if len(verdicts) == 1 else ():
-            reading = verdicts[0].reading
-            if not (reading and (reading.is_refused or reading.is_listed)):
+            analysis = verdicts[0].analysis
+            if not (analysis and (analysis.is_refused or analysis.is_listed)):
                 verdicts = [max(verdicts[0], self._as_hypothesis(heard, text, result), key=_chance_of_command)]
         return verdicts
 
-    def _judged(self, reading: Reading | None) -> Verdict:
-        if reading is None:
+    def _judged(self, analysis: Analysis | None) -> Verdict:
+        if analysis is None:
             return Verdict(None, False, chance(self.schema.weights["templates_none"], {"unexplained_share": 1}))
-        right = chance(self.schema.weights[reading.by], reading.features)
-        if reading.by == "templates":
-            is_meant = right >= LEAST_CHANCE or reading.is_listed
+        right = chance(self.schema.weights[analysis.by], analysis.features)
+        if analysis.by == "templates":
+            is_meant = right >= LEAST_CHANCE or analysis.is_listed
         else:
-            is_meant = reading.features["unfamiliar"] <= -np.log(IN_SCOPE) and not self.out_of_scope(reading.intent)
-        if is_meant and not reading.is_refused:
-            return Verdict(reading, True, right)
-        features = reading.features | {"refused": reading.is_refused or self.out_of_scope(reading.intent)}
-        is_declined = reading.is_refused and (right > IN_SCOPE or reading.by == "network")
-        return Verdict(reading, False, chance(self.schema.weights[f"{reading.by}_none"], features), is_declined)
+            is_meant = analysis.features["unfamiliar"] <= -np.log(IN_SCOPE) and not self.out_of_scope(analysis.intent)
+        if is_meant and not analysis.is_refused:
+            return Verdict(analysis, True, right)
+        features = analysis.features | {"refused": analysis.is_refused or self.out_of_scope(analysis.intent)}
+        is_declined = analysis.is_refused and (right > IN_SCOPE or analysis.by == "network")
+        return Verdict(analysis, False, chance(self.schema.weights[f"{analysis.by}_none"], features), is_declined)
 
     def _heard_by_network(self, parts: Sequence[Utterance]) -> list[Interpretation]:
         """With offsets into the whole request."""
@@ -152,14 +152,14 @@ class CommandReader:
         return chart
 
     def _clause(self, chart: Chart, result: Interpretation) -> list[Verdict]:
-        verdict = self._judged(reading := by_templates(chart, result, self.typing))
-        if result.label in self.schema.cues and not (reading and reading.is_listed):  # the logs have this intent
-            logged = self._judged(self._network_reading(chart.heard, result))
-            if (logged.reading and logged.reading.is_refused) or _chance_of_command(logged) > _chance_of_command(
+        verdict = self._judged(analysis := by_templates(chart, result, self.typing))
+        if result.label in self.schema.cues and not (analysis and analysis.is_listed):  # the logs have this intent
+            logged = self._judged(self._network_analysis(chart.heard, result))
+            if (logged.analysis and logged.analysis.is_refused) or _chance_of_command(logged) > _chance_of_command(
                 verdict
             ):
                 return [verdict if verdict.is_command and verdict.chance > IN_SCOPE else logged]
-        return (reading and not reading.is_listed and self._coordinated(reading, result)) or [verdict]
+        return (analysis and not analysis.is_listed and self._coordinated(analysis, result)) or [verdict]
 
     def _by_templates(self, heard: Utterance, result: Interpretation, is_clause: bool = False) -> list[Verdict]:
         """A request is cut at its pauses and connecting words first, and each clause where the templates say."""
@@ -174,7 +174,7 @@ class CommandReader:
         marked = [cut for cut in cuts if cut in heard.clause_starts] or ([] if is_sure or cuts else heard.clause_starts)
         if is_clause or not marked:
             marked = []
-            if len(whole) > 1 or (cuts and self._holds_a_command(whole[0].reading)):
+            if len(whole) > 1 or (cuts and self._holds_a_command(whole[0].analysis)):
                 return whole
         if not 0 < len(cuts := marked or cuts) < MOST_COMMANDS:
             return whole
@@ -191,18 +191,18 @@ class CommandReader:
         is_mostly = marked and not whole[0].is_command and _share_in_commands(split) > 1 / 2
         return split if (is_explained or is_mostly) and not _is_condition(split) else whole
 
-    def _holds_a_command(self, reading: Reading | None) -> bool:
+    def _holds_a_command(self, analysis: Analysis | None) -> bool:
         """Whether a template has the second command as its free text, as 五分钟后打开空调 has."""
-        if reading is None or reading.skipped or reading.features.get("omitted", 1):
+        if analysis is None or analysis.skipped or analysis.features.get("omitted", 1):
             return False
-        spans = (reading.heard.units_in(each.start, each.end) for each in reading.entities if not each.candidates)
-        texts = (reading.heard.part(span.start, span.stop) for span in spans if len(span) > 1)
+        spans = (analysis.heard.units_in(each.start, each.end) for each in analysis.entities if not each.candidates)
+        texts = (analysis.heard.part(span.start, span.stop) for span in spans if len(span) > 1)
         return any(self._chart(each).costs.min() < CUT_AT_CLAUSE for each in texts)
 
-    def _coordinated(self, reading: Reading, result: Interpretation) -> list[Verdict] | None:
+    def _coordinated(self, analysis: Analysis, result: Interpretation) -> list[Verdict] | None:
         """打开灯和空调 is 打开灯 and 打开空调, if the templates take both as they stand."""
-        heard = reading.heard
-        joints = [found.span() for found in _CONJUNCTION.finditer(heard.said) if found.start() and reading.skipped]
+        heard = analysis.heard
+        joints = [found.span() for found in _CONJUNCTION.finditer(heard.said) if found.start() and analysis.skipped]
         if not joints or len(heard) > MOST_UNITS:
             return None
         start, end = joints[0]
@@ -212,32 +212,34 @@ class CommandReader:
         if not firsts or (pair := min(product(firsts, seconds), key=_cost_of_both, default=None)) is None:
             return None
         verdicts = [self._judged(by_templates(chart, result, self.typing)) for chart in pair]
-        readings = [each.reading for each in verdicts if each.reading and each.is_command and not each.reading.skipped]
+        analyses = [
+            each.analysis for each in verdicts if each.analysis and each.is_command and not each.analysis.skipped
+        ]
         is_pair = (
-            len(readings) == 2 and readings[0].intent == readings[1].intent and readings[0].slots != readings[1].slots
+            len(analyses) == 2 and analyses[0].intent == analyses[1].intent and analyses[0].slots != analyses[1].slots
         )
         return verdicts if is_pair else None
 
     def _as_hypothesis(self, heard: Utterance, text: str, result: Interpretation) -> Verdict:
         """Another hypothesis, with each unit at the offsets of the one that it stands for."""
         other = Utterance.of(text, heard.language).aligned_to(heard)
-        reading = other and by_templates(self._chart(other), result, self.typing)
-        if not reading or reading.is_refused:
+        analysis = other and by_templates(self._chart(other), result, self.typing)
+        if not analysis or analysis.is_refused:
             return Verdict(None, False, 0.0)
-        return self._judged(replace(reading, features=reading.features | {"listed": False}, is_listed=False))
+        return self._judged(replace(analysis, features=analysis.features | {"listed": False}, is_listed=False))
 
-    def _network_reading(self, heard: Utterance, result: Interpretation) -> Reading:
+    def _network_analysis(self, heard: Utterance, result: Interpretation) -> Analysis:
         slots, cues = self.schema.slots.get(result.label), self.schema.cues.get(result.label, [])
         return by_network(heard, result, self.typing, slots, cues, self.schema.phrasing)
 
     def _by_network(self, heard: Utterance, result: Interpretation, most: int = MOST_COMMANDS) -> list[Verdict]:
         """A request is cut where both sides stand alone, and are likelier as two requests than as one."""
-        whole = self._judged(reading := self._network_reading(heard, result))
-        cuts = self._likely_cuts(reading) if most > 1 and len(heard) <= 4 * MOST_UNITS else []
+        whole = self._judged(analysis := self._network_analysis(heard, result))
+        cuts = self._likely_cuts(analysis) if most > 1 and len(heard) <= 4 * MOST_UNITS else []
         parts = [part for cut in cuts for part in (heard.part(0, cut), heard.part(cut, len(heard)).without_connector())]
         results = self._heard_by_network(parts) if parts else []
-        sides = [self._network_reading(*each) for each in zip(parts, results, strict=True)]
-        as_one, gains = self._cost(reading), {}
+        sides = [self._network_analysis(*each) for each in zip(parts, results, strict=True)]
+        as_one, gains = self._cost(analysis), {}
         for cut, first, second in zip(cuts, sides[::2], sides[1::2], strict=True):
             gain = as_one - (self._cost(first) + self._cost(second)) - _margin(heard, cut, first)
             to_judge = [first] if cut < max(cuts) else [first, second]  # the rest may be cut again
@@ -252,14 +254,14 @@ class CommandReader:
         ]
         if all(_stands_alone(each, is_joined) for each in split) and _says_more(split, is_joined):
             return split
-        return [self._judged(replace(reading, features=reading.features | {"could_be_two": 1}))]
+        return [self._judged(replace(analysis, features=analysis.features | {"could_be_two": 1}))]
 
-    def _cost(self, reading: Reading) -> float:
-        return self.schema.phrasing.cost(reading.marks) if self.schema.phrasing else 0.0
+    def _cost(self, analysis: Analysis) -> float:
+        return self.schema.phrasing.cost(analysis.marks) if self.schema.phrasing else 0.0
 
-    def _likely_cuts(self, reading: Reading) -> list[int]:
+    def _likely_cuts(self, analysis: Analysis) -> list[int]:
         """At a pause or a connecting word, or where a request could end and another begin."""
-        heard, phrasing, marks = reading.heard, self.schema.phrasing, reading.marks
+        heard, phrasing, marks = analysis.heard, self.schema.phrasing, analysis.marks
         is_bare = heard.is_filler | np.array([mark is None for mark in marks])
         gains = {
             at: phrasing.gain_of_cut(marks, heard.syllables, at) if phrasing else 0.0
@@ -280,7 +282,7 @@ def _chance_of_command(verdict: Verdict) -> float:
     return verdict.chance * verdict.is_command
 
 
-def _margin(heard: Utterance, cut: int, first: Reading) -> float:
+def _margin(heard: Utterance, cut: int, first: Analysis) -> float:
     """How much likelier than one request the two sides of a cut must be."""
     if cut in heard.joints:
         return -JOINED_CUT
@@ -293,7 +295,7 @@ def _stands_alone(verdict: Verdict, is_joined: bool) -> bool:
 
 
 def _share_in_commands(verdicts: Sequence[Verdict]) -> float:
-    sizes = [(len(each.reading.heard), _chance_of_command(each)) for each in verdicts if each.reading]
+    sizes = [(len(each.analysis.heard), _chance_of_command(each)) for each in verdicts if each.analysis]
     return sum(size for size, right in sizes if right > IN_SCOPE) / max(sum(size for size, _ in sizes), 1)
 
 
@@ -311,16 +313,16 @@ def _cut_costs(heard: Utterance) -> np.ndarray:
 
 def _is_condition(verdicts: Sequence[Verdict]) -> bool:
     """如果 and 除了 bind the clauses beside their own, as a negation does not."""
-    return any(each.reading and each.reading.is_refused and each.reading.heard.is_conditional for each in verdicts)
+    return any(each.analysis and each.analysis.is_refused and each.analysis.heard.is_conditional for each in verdicts)
 
 
 def _says_more(split: Sequence[Verdict], is_joined: bool) -> bool:
     """Two clauses of one intent that fill different slots are one request, as in 订一张票，明天去北京."""
-    readings = [each.reading for each in split if each.reading]
+    analyses = [each.analysis for each in split if each.analysis]
     if _is_condition(split):
         return False
-    if is_joined or any(each.is_refused for each in readings):
+    if is_joined or any(each.is_refused for each in analyses):
         return True
-    slots: list[Mapping[str, Any]] = [each.slots for each in readings]
+    slots: list[Mapping[str, Any]] = [each.slots for each in analyses]
     clashes = any(one[name] != other[name] for one, other in pairwise(slots) for name in one.keys() & other.keys())
-    return clashes or len({each.intent for each in readings}) > 1
+    return clashes or len({each.intent for each in analyses}) > 1

@@ -1,4 +1,4 @@
-"""The chance that a reading is wholly right, and the chance that there is nothing to do: two logistic models."""
+"""The chance that an analysis is wholly right, and the chance that there is nothing to do: two logistic models."""
 
 import tomllib
 from collections.abc import Mapping, Sequence

@@ -12,7 +12,7 @@ from tongyin.text.spans import Span
 
 START, END = "^", "$"
 SYLLABLES = 400
-EACH_SLOT_UNIT = 4.0  # nats, so that a reading does not gain by taking every word for a name
+EACH_SLOT_UNIT = 4.0  # nats, so that an analysis does not gain by taking every word for a name
 MOST_TRIGRAMS = 50_000
 
 Marks = list[str | None]

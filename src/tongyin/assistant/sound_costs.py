@@ -12,7 +12,7 @@ import numpy as np
 from tongyin.assistant.utterance import DIRECTIONS, Utterance
 from tongyin.assistant.values import parse_value
 from tongyin.phonetics.characters import DIRECTION, LETTER, NUMERAL
-from tongyin.phonetics.confusion_matrix import SAME_SYLLABLE, SoundChannel
+from tongyin.phonetics.confusion_matrix import SAME_SYLLABLE, ConfusionMatrix
 from tongyin.text.normalising import NUMERALS
 from tongyin.text.script import code_points
 
@@ -49,7 +49,7 @@ class Words:
 class Alignment:
     """One request against some `Words`."""
 
-    def __init__(self, heard: Utterance, words: Words, skips: np.ndarray, channel: SoundChannel) -> None:
+    def __init__(self, heard: Utterance, words: Words, skips: np.ndarray, channel: ConfusionMatrix) -> None:
         self.heard, self.words, self.skips = heard, words, skips
         self.substitutions = _substitutions(heard, words.alphabet, channel)
 
@@ -142,7 +142,7 @@ def _number_of(text: str) -> float | None:
     return parse_value(text, "number")
 
 
-def _substitutions(heard: Utterance, alphabet: str, channel: SoundChannel) -> np.ndarray:
+def _substitutions(heard: Utterance, alphabet: str, channel: ConfusionMatrix) -> np.ndarray:
     """[unit, character]."""
     sounds, units = channel.sounds, heard.points
     sounds.learn(meant := code_points(alphabet))

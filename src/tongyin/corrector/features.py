@@ -9,7 +9,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tongyin.corrector.language_model import EXTRA_FLAG, IS_EXTRA, IS_WRONG, MISSING_FLAG, SIGNS, LanguageModel, Reading
+from tongyin.corrector.language_model import (
+    DETECTOR_OUTPUTS,
+    EXTRA_FLAG,
+    IS_EXTRA,
+    IS_WRONG,
+    MISSING_FLAG,
+    LanguageModel,
+    ScoredPassage,
+)
 from tongyin.corrector.passages import EXTRA, MISSING, SWAPPED, WRONG, Candidate
 from tongyin.corrector.weights import CorrectorConfig
 from tongyin.phonetics.homophones import NEAR_SOUND, SOUNDS, Likenesses
@@ -105,7 +113,7 @@ GROUPS = {"de": PARTICLES, "pronoun": "他她它牠祂你妳", "particle": "啊�
 PARTICLE_NAMES = {"的": "to_attributive", "地": "to_adverbial", "得": "to_complement"}
 
 
-class Describer:
+class FeatureExtractor:
     def __init__(self, model: LanguageModel, alphabet: Alphabet, language: str, config: CorrectorConfig) -> None:
         self._model, self._alphabet, self._phrases = model, alphabet, config.phrases
         self._known_slips = config.slips
@@ -113,11 +121,11 @@ class Describer:
         self._surnames = {surname for surname, _ in Counter(name[0] for name in full_names()).most_common(SURNAMES)}
         self._of_kind = {WRONG: self._wrong, MISSING: self._missing, EXTRA: self._extra, SWAPPED: self._swapped}
 
-    def described(self, candidate: Candidate, reading: Reading) -> Candidate:
+    def with_features(self, candidate: Candidate, scored: ScoredPassage) -> Candidate:
         text, start, end = candidate.passage.plain, candidate.start, candidate.end
         meant = "".join(self._alphabet.plain[self._model.column[character]] for character in candidate.meant)
-        gain, word_length = reading.paths.gain(start, end, meant)
-        beside = reading.unease[start - 1 : start] + reading.unease[end : end + 1]
+        gain, word_length = scored.paths.gain(start, end, meant)
+        beside = scored.log_error[start - 1 : start] + scored.log_error[end : end + 1]
         features = candidate.features = {
             "base": 1.0,
             "word_gain": min(max(gain, 0), 12),
@@ -128,44 +136,46 @@ class Describer:
             "fragment": len(text) <= FRAGMENT,
             "in_place_name": not PLACE_ENDINGS.isdisjoint(text[end : end + 4]),
             "places_about": min(sum(map(PLACE_ENDINGS.__contains__, text[max(start - 10, 0) : end + 10])), 3),
-            "unease_beside": max(beside, default=0),
-            "unease_overall": reading.mean_unease,
-            "unease_further": max(reading.unease[start - 2 : start - 1] + reading.unease[end + 1 : end + 2] or [-9]),
+            "log_error_beside": max(beside, default=0),
+            "log_error_overall": scored.mean_log_error,
+            "log_error_further": max(
+                scored.log_error[start - 2 : start - 1] + scored.log_error[end + 1 : end + 2] or [-9]
+            ),
             "first": start == 0,
             "last": end == len(text),
-            "quoted": start in reading.quoted,
+            "quoted": start in scored.quoted,
             "after_surname": not self._surnames.isdisjoint(text[max(start - 2, 0) : start]),
             "meant_elsewhere": bool(meant) and any(part in text for part in _with_neighbours(text, start, end, meant)),
-            "stranded_beside": max(self._stranded(reading, at) for at in (start - 1, end)),
+            "bound_form_beside": max(self._bound_form(scored, at) for at in (start - 1, end)),
         }
-        features |= _suspicions(reading, start, end)
+        features |= _suspicions(scored, start, end)
         if self._phrases:
             features["phrase_meant"] = self._familiarity(text, start, end, meant)
             features["phrase_written"] = self._familiarity(text, start, end, text[start:end])
         if start < end:
             features |= {
-                "seen_written": max(sum(reading.own[start:end]), -15),
-                "unease": max(reading.unease[start:end]),
+                "seen_written": max(sum(scored.own[start:end]), -15),
+                "log_error": max(scored.log_error[start:end]),
                 "count_written": self._commonness(text[start:end]),
-                "breaks_word": reading.word_length(start, end) > 1,
-                "breaks_long_word": reading.word_length(start, end) > 2,
-                "stranded": self._stranded(reading, start),
+                "breaks_word": scored.word_length(start, end) > 1,
+                "breaks_long_word": scored.word_length(start, end) > 2,
+                "bound_form": self._bound_form(scored, start),
                 "repeated": any(text.count(part) > 1 for part in _with_neighbours(text, start, end, text[start:end])),
             }
-        features |= self._of_kind[candidate.kind](candidate, reading, meant)
+        features |= self._of_kind[candidate.kind](candidate, scored, meant)
         return candidate
 
     def flag(self, log_probability: float) -> float:
         """Only training teaches a model to flag a missing or an extra character."""
         return max(float(log_probability) + 8, 0) if self._phrases else 0
 
-    def _wrong(self, candidate: Candidate, reading: Reading, meant: str) -> Features:
+    def _wrong(self, candidate: Candidate, scored: ScoredPassage, meant: str) -> Features:
         text, start, end, known = candidate.passage.plain, candidate.start, candidate.end, candidate.features
-        written, seen = text[start:end], self._seen(candidate, reading)
+        written, seen = text[start:end], self._seen(candidate, scored)
         features = {
             "seen_meant": seen,
             "seen_meant_top": max(seen, -5),
-            "seen_share": max(seen - known["unease"], -3),  # of all that the model would rather see here
+            "seen_share": max(seen - known["log_error"], -3),  # of all that the model would rather see here
             "count_meant": self._commonness(meant),
             "whole_word": end - start == 2,
             "in_name": known["after_surname"] and not known["makes_word"],
@@ -195,22 +205,22 @@ class Describer:
             features |= {PARTICLE_NAMES[meant]: True, f"{PARTICLE_NAMES[meant]}_fits": before and after}
         return features
 
-    def _missing(self, candidate: Candidate, reading: Reading, meant: str) -> Features:
+    def _missing(self, candidate: Candidate, scored: ScoredPassage, meant: str) -> Features:
         text, at = candidate.passage.plain, candidate.start
-        offered = reading.seen[at - 1 : at + 1, self._model.column[candidate.meant]].tolist()
+        offered = scored.seen[at - 1 : at + 1, self._model.column[candidate.meant]].tolist()
         return {
             "seen_meant": max(offered),
             "seen_on_both_sides": min(offered),
-            "unease": min(reading.unease[at - 1 : at + 1]),
-            "flagged": self.flag(reading.seen[at, MISSING_FLAG]),
+            "log_error": min(scored.log_error[at - 1 : at + 1]),
+            "flagged": self.flag(scored.seen[at, MISSING_FLAG]),
             "splits_word": text[at - 1 : at + 1] in self._words,
             "ends_clause": candidate.passage.ends_clause(at),
             "function_word": meant in FUNCTION_WORDS,
-            "lone_neighbours": sum(reading.word_length(place, place + 1) == 1 for place in (at - 1, at)),
+            "lone_neighbours": sum(scored.word_length(place, place + 1) == 1 for place in (at - 1, at)),
             "count_beside": self._commonness(text[at - 1 : at + int(candidate.passage.editable[at])]),
         }
 
-    def _extra(self, candidate: Candidate, reading: Reading, meant: str) -> Features:
+    def _extra(self, candidate: Candidate, scored: ScoredPassage, meant: str) -> Features:
         text, start, end = candidate.passage.plain, candidate.start, candidate.end
         written, size = text[start:end], end - start
         copy = text[start - size : start] == written
@@ -218,32 +228,32 @@ class Describer:
             "doubled": copy and size == 1,
             "doubled_word": copy and size > 1,
             "listed_double": copy and 2 * written in self._words,
-            "unease_of_copy": max(reading.unease[start - size : end]) + 8 if copy else 0,
+            "log_error_of_copy": max(scored.log_error[start - size : end]) + 8 if copy else 0,
             "in_title": copy and bool(_TITLE.match(text, start - 1)),
-            "copies_in_words": copy and min(reading.word_length(at, at + 1) for at in (start - 1, start)) > 1,
-            "flagged": self.flag(reading.seen[start, EXTRA_FLAG]),
+            "copies_in_words": copy and min(scored.word_length(at, at + 1) for at in (start - 1, start)) > 1,
+            "flagged": self.flag(scored.seen[start, EXTRA_FLAG]),
             "function_word": written in FUNCTION_WORDS,
             "joins_word": start > 0 and end < len(text) and text[start - 1] + text[end] in self._words,
             "echo": not copy and written in text[max(start - 3, 0) : start] + text[end : end + 3],
             "at_edge": not candidate.passage.is_open(start - 1, end + 1),
         }
 
-    def _swapped(self, candidate: Candidate, reading: Reading, meant: str) -> Features:
-        return {"seen_meant": self._seen(candidate, reading) / len(meant), "several": len(meant) > 2}
+    def _swapped(self, candidate: Candidate, scored: ScoredPassage, meant: str) -> Features:
+        return {"seen_meant": self._seen(candidate, scored) / len(meant), "several": len(meant) > 2}
 
-    def _seen(self, candidate: Candidate, reading: Reading) -> float:
+    def _seen(self, candidate: Candidate, scored: ScoredPassage) -> float:
         places = enumerate(candidate.meant, candidate.start)
-        return float(sum(reading.seen[at, self._model.column[character]] for at, character in places))
+        return float(sum(scored.seen[at, self._model.column[character]] for at, character in places))
 
     def _is_in_name(self, text: str, start: int, end: int) -> bool:
         words = (text[first:last] for first in range(max(start - 2, 0), start + 1) for last in range(end, end + 3))
         return any(len(word) > 1 and parts_of_speech().get(word) in NAME_TAGS for word in words)
 
-    def _stranded(self, reading: Reading, at: int) -> float:
-        """For a character that is part of no word here, how seldom it stands alone."""
-        if not reading.passage.is_open(at, at + 1) or reading.word_length(at, at + 1) > 1:
+    def _bound_form(self, scored: ScoredPassage, at: int) -> float:
+        """For a character that is part of no word here: the log ratio of all its uses to those on its own."""
+        if not scored.passage.is_open(at, at + 1) or scored.word_length(at, at + 1) > 1:
             return 0
-        character = reading.passage.plain[at]
+        character = scored.passage.plain[at]
         return min(log((self._characters[character] + 1) / (self._words.get(character, 0) + 1)), 6)
 
     def _commonness(self, characters: str) -> float:
@@ -261,14 +271,14 @@ class Describer:
         return sum(gram in self._phrases for gram in grams) / max(len(grams), 1)
 
 
-def _suspicions(reading: Reading, start: int, end: int) -> Features:
+def _suspicions(scored: ScoredPassage, start: int, end: int) -> Features:
     """What the detector makes of the place itself, and of its neighbours, which may be where the error lies."""
-    signs, first, last = reading.suspicion, max(start - 1, 0), min(end, len(reading.passage) - 1)
-    beside = [signs[at].tolist() for at in {first, last} - {*range(start, end)}] or [[-8.0] * len(SIGNS)]
+    signs, first, last = scored.suspicion, max(start - 1, 0), min(end, len(scored.passage) - 1)
+    beside = [signs[at].tolist() for at in {first, last} - {*range(start, end)}] or [[-8.0] * len(DETECTOR_OUTPUTS)]
     features = {
         "suspect_wrong_beside": max(each[IS_WRONG] for each in beside),
         "suspect_extra_beside": max(each[IS_EXTRA] for each in beside),
-        "suspect_gap": max((reading.suspicion_of_gap(at) for at in range(first + 1, last + 1)), default=-8),
+        "suspect_gap": max((scored.suspicion_of_gap(at) for at in range(first + 1, last + 1)), default=-8),
     }
     if start < end:
         inside = signs[start:end].T.tolist()

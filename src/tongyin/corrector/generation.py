@@ -8,8 +8,8 @@ from math import log
 
 import numpy as np
 
-from tongyin.corrector.features import NUMERALS, PARTICLES, Alphabet, Describer, Slips, particle_fits
-from tongyin.corrector.language_model import EXTRA_FLAG, IS_EXTRA, IS_WRONG, MISSING_FLAG, LanguageModel, Reading
+from tongyin.corrector.features import NUMERALS, PARTICLES, Alphabet, FeatureExtractor, Slips, particle_fits
+from tongyin.corrector.language_model import EXTRA_FLAG, IS_EXTRA, IS_WRONG, MISSING_FLAG, LanguageModel, ScoredPassage
 from tongyin.corrector.passages import EXTRA, MISSING, SWAPPED, WRONG, Candidate, Passage
 from tongyin.corrector.weights import CorrectorConfig, Search
 from tongyin.phonetics.word_paths import LONGEST_WORD, get_word_list
@@ -23,13 +23,13 @@ LEAST_GAIN = -1.0  # in log probability, of the text as a sequence of words
 RemnantIndex = dict[str, list[tuple[str, int, float]]]
 
 
-def completions(reading: Reading, gap: int, index: RemnantIndex) -> dict[str, float]:
-    """The characters that would complete a word at the gap, and how much likelier each makes the text."""
-    passage, found = reading.passage, dict[str, float]()
+def completions(scored: ScoredPassage, gap: int, index: RemnantIndex) -> dict[str, float]:
+    """The characters that would complete a word at the gap, with their gains in log probability. BERT misses most."""
+    passage, found = scored.passage, dict[str, float]()
     for start in range(max(gap - LONGEST_WORD + 1, 0), gap + 1):
         for end in range(max(gap, start + 1), min(start + LONGEST_WORD, len(passage) + 1)):
             for word, place, log_probability in index.get(passage.plain[start:end], ()):
-                gain = reading.paths.gain_of_phrase(start, end, log_probability)
+                gain = scored.paths.gain_of_phrase(start, end, log_probability)
                 if gain <= LEAST_GAIN or not passage.is_open(start, end):
                     break
                 if start + place == gap:
@@ -90,52 +90,54 @@ class CandidateGenerator:
     def __init__(self, model: LanguageModel, language: str, config: CorrectorConfig) -> None:
         self.model, self.language, self.words = model, language, get_word_list(language)
         self._alphabet = Alphabet(model.alphabet, language)
-        self._describer = Describer(model, self._alphabet, language, config)
+        self._extractor = FeatureExtractor(model, self._alphabet, language, config)
         self._config, self._remnants = config, remnant_index(language)
 
     def __reduce__(self) -> tuple[type, tuple[LanguageModel, str, CorrectorConfig]]:
         """The caches are built anew."""
         return CandidateGenerator, (self.model, self.language, self._config)
 
-    def everywhere(self, reading: Reading, search: Search) -> Iterator[Candidate]:
-        for at in np.flatnonzero(reading.passage.editable).tolist():
-            suspect = reading.suspicion[at : at + 2, IS_WRONG].max() > search.least_suspicion[SWAPPED]
+    def everywhere(self, scored: ScoredPassage, search: Search) -> Iterator[Candidate]:
+        for at in np.flatnonzero(scored.passage.editable).tolist():
+            suspect = scored.suspicion[at : at + 2, IS_WRONG].max() > search.least_suspicion[SWAPPED]
             candidates = [
-                *self._wrong(reading, at, search),
-                *self._extra(reading, at, search),
-                *(self._swapped(reading, at) if suspect else ()),
+                *self._wrong(scored, at, search),
+                *self._extra(scored, at, search),
+                *(self._swapped(scored, at) if suspect else ()),
             ]
-            yield from (self._describer.described(candidate, reading) for candidate in candidates)
-        yield from (self._describer.described(candidate, reading) for candidate in self._missing(reading, search))
+            yield from (self._extractor.with_features(candidate, scored) for candidate in candidates)
+        yield from (self._extractor.with_features(candidate, scored) for candidate in self._missing(scored, search))
 
-    def under_mask(self, like: Candidate, hidden: np.ndarray, reading: Reading, search: Search) -> Iterator[Candidate]:
+    def under_mask(
+        self, like: Candidate, hidden: np.ndarray, scored: ScoredPassage, search: Search
+    ) -> Iterator[Candidate]:
         """More candidates for the place of `like`, from the model's answer when that place is masked."""
         passage, start, end = like.passage, like.start, like.end
         if start == end:
-            kind, found = MISSING, [self._insertion(reading, start, hidden[0])]
+            kind, found = MISSING, [self._insertion(scored, start, hidden[0])]
         elif end - start == 1:
             scores = hidden[0, :EXTRA_FLAG] + self._slips(passage, start).odds
             kind, found = WRONG, self._replacements(scores, search.least_odds)
         else:
             return iter(())
-        return (self._describer.described(Candidate(passage, kind, start, end, meant), reading) for meant in found)
+        return (self._extractor.with_features(Candidate(passage, kind, start, end, meant), scored) for meant in found)
 
-    def _wrong(self, reading: Reading, at: int, search: Search) -> list[Candidate]:
-        passage, least, found = reading.passage, search.least_suspicion[WRONG], []
-        if reading.suspicion[at, IS_WRONG] > least:
-            scores = self._scores(reading, at)
+    def _wrong(self, scored: ScoredPassage, at: int, search: Search) -> list[Candidate]:
+        passage, least, found = scored.passage, search.least_suspicion[WRONG], []
+        if scored.suspicion[at, IS_WRONG] > least:
+            scores = self._scores(scored, at)
             found += self._replacements(scores, search.least_odds)
             found += self._replacements_in_words(passage, at, scores, search.least_odds_in_word)
-            if passage.is_open(at, at + 2) and reading.suspicion[at + 1, IS_WRONG] > least:
-                found += self._words_for(passage, at, scores, self._scores(reading, at + 1), search.least_odds_of_word)
+            if passage.is_open(at, at + 2) and scored.suspicion[at + 1, IS_WRONG] > least:
+                found += self._words_for(passage, at, scores, self._scores(scored, at + 1), search.least_odds_of_word)
         if passage.plain[at] in PARTICLES:
             found += [c for c in PARTICLES if c in self.model.column and all(particle_fits(passage.plain, at, c))]
         if self._config.slips:
             found += self._as_in_training(passage, at)
         return [Candidate(passage, WRONG, at, at + len(meant), meant) for meant in dict.fromkeys(found)]
 
-    def _scores(self, reading: Reading, at: int) -> np.ndarray:
-        return reading.seen[at, :EXTRA_FLAG] + self._slips(reading.passage, at).odds
+    def _scores(self, scored: ScoredPassage, at: int) -> np.ndarray:
+        return scored.seen[at, :EXTRA_FLAG] + self._slips(scored.passage, at).odds
 
     def _slips(self, passage: Passage, at: int) -> Slips:
         return self._alphabet.slips(passage.characters[at], bool(passage.traditional[at]))
@@ -173,46 +175,44 @@ class CandidateGenerator:
                 if all(c is not None and self._slips(passage, place).odds[c] > -np.inf for place, c in columns):
                     yield meant
 
-    def _missing(self, reading: Reading, search: Search) -> Iterator[Candidate]:
+    def _missing(self, scored: ScoredPassage, search: Search) -> Iterator[Candidate]:
         """One candidate for each doubtful gap. Reading the gap masked brings a better one, if there is any."""
-        passage = reading.passage
-        for gap in (at for at in range(1, len(passage)) if self._may_lack(reading, at, search)):
-            listed = completions(reading, gap, self._remnants)
+        passage = scored.passage
+        for gap in (at for at in range(1, len(passage)) if self._may_lack(scored, at, search)):
+            listed = completions(scored, gap, self._remnants)
             gains = {c: gain for c, gain in listed.items() if c in self.model.column and c not in NUMERALS}
             # Beside a gap, BERT often offers what fell into it.
-            gains.setdefault(self._insertion(reading, gap, reading.seen[gap - 1 : gap + 1].max(axis=0)), 0)
-            offered = reading.seen[gap - 1 : gap + 1, [self.model.column[c] for c in gains]].max(axis=0)
+            gains.setdefault(self._insertion(scored, gap, scored.seen[gap - 1 : gap + 1].max(axis=0)), 0)
+            offered = scored.seen[gap - 1 : gap + 1, [self.model.column[c] for c in gains]].max(axis=0)
             best = (offered + 2 * np.array(list(gains.values()))).argmax()
             yield Candidate(passage, MISSING, gap, gap, list(gains)[best])
 
-    def _may_lack(self, reading: Reading, gap: int, search: Search) -> bool:
-        suspect = reading.suspicion_of_gap(gap) > search.least_suspicion[MISSING]
-        if not (suspect or self._describer.flag(reading.seen[gap, MISSING_FLAG])):
+    def _may_lack(self, scored: ScoredPassage, gap: int, search: Search) -> bool:
+        suspect = scored.suspicion_of_gap(gap) > search.least_suspicion[MISSING]
+        if not (suspect or self._extractor.flag(scored.seen[gap, MISSING_FLAG])):
             return False
-        return reading.passage.is_open(gap - 1, gap + 1) or reading.passage.ends_clause(gap)
+        return scored.passage.is_open(gap - 1, gap + 1) or scored.passage.ends_clause(gap)
 
-    def _insertion(self, reading: Reading, at: int, answer: np.ndarray) -> str:
+    def _insertion(self, scored: ScoredPassage, at: int, answer: np.ndarray) -> str:
         """The likeliest character that is not a neighbour."""
-        scores = np.where(
-            self._alphabet.insertable[bool(reading.passage.traditional[at])], answer[:EXTRA_FLAG], -np.inf
-        )
-        scores[[column for column in reading.columns[at - 1 : at + 1] if column is not None]] = -np.inf
+        scores = np.where(self._alphabet.insertable[bool(scored.passage.traditional[at])], answer[:EXTRA_FLAG], -np.inf)
+        scores[[column for column in scored.columns[at - 1 : at + 1] if column is not None]] = -np.inf
         return self.model.alphabet[scores.argmax()]
 
-    def _extra(self, reading: Reading, at: int, search: Search) -> Iterator[Candidate]:
+    def _extra(self, scored: ScoredPassage, at: int, search: Search) -> Iterator[Candidate]:
         """Of two copies, the second is the extra one."""
-        passage, text = reading.passage, reading.passage.plain
+        passage, text = scored.passage, scored.passage.plain
         if len(passage) <= 2 or text[at] in NUMERALS:
             return
-        flagged = self._describer.flag(reading.seen[at, EXTRA_FLAG]) > 0
+        flagged = self._extractor.flag(scored.seen[at, EXTRA_FLAG]) > 0
         yield from (Candidate(passage, EXTRA, at, end, "") for end in repeats_from(passage, at))
-        suspect = reading.suspicion[at, IS_EXTRA] > search.least_suspicion[EXTRA] and text[at] not in INTERJECTIONS
+        suspect = scored.suspicion[at, IS_EXTRA] > search.least_suspicion[EXTRA] and text[at] not in INTERJECTIONS
         doubtful = flagged or (suspect and len(passage) >= SHORTEST_SENTENCE)
         if doubtful and text[at] not in text[at - 1 : at] + text[at + 1 : at + 2] and not is_in_repeated_word(text, at):
             yield Candidate(passage, EXTRA, at, at + 1, "")
 
-    def _swapped(self, reading: Reading, at: int) -> Iterator[Candidate]:
-        passage, text = reading.passage, reading.passage.plain
+    def _swapped(self, scored: ScoredPassage, at: int) -> Iterator[Candidate]:
+        passage, text = scored.passage, scored.passage.plain
         for first, second in SWAPS:
             middle, end = at + first, at + first + second
             if not passage.is_open(at, end) or any(c not in self.model.column for c in passage.characters[at:end]):
@@ -220,10 +220,10 @@ class CandidateGenerator:
             plain = text[middle:end] + text[at:middle]
             if plain[0] == text[at] or plain[-1] == text[end - 1] or sum(c in NUMERALS for c in plain) > 1:
                 continue
-            columns = reading.columns[middle:end] + reading.columns[at:middle]
-            odds = sum(reading.seen[place, column] for place, column in enumerate(columns, at)) / len(columns)
+            columns = scored.columns[middle:end] + scored.columns[at:middle]
+            odds = sum(scored.seen[place, column] for place, column in enumerate(columns, at)) / len(columns)
             listed = plain in self.words.counts or (first == second == 1 and self._joins(text, at, plain))
-            if odds > LEAST_SWAP_ODDS or (listed and reading.paths.gain(at, end, plain)[0] > LEAST_SWAP_GAIN):
+            if odds > LEAST_SWAP_ODDS or (listed and scored.paths.gain(at, end, plain)[0] > LEAST_SWAP_GAIN):
                 yield Candidate(
                     passage, SWAPPED, at, end, passage.characters[middle:end] + passage.characters[at:middle]
                 )

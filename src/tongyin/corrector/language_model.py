@@ -21,14 +21,16 @@ from tongyin.nn.windows import Choices, Window, Windower
 from tongyin.phonetics.word_paths import WordList, WordPaths
 from tongyin.text.script import is_han
 
-# The detector gives log odds that a character is wrong, is extra, stands before a gap, and stands after one.
-SIGNS = ("wrong", "extra", "before_gap", "after_gap")
-IS_WRONG, IS_EXTRA, BEFORE_GAP, AFTER_GAP = range(len(SIGNS))
+# The detector is a linear probe on neurons that fire on an error even where BERT's answer copies it.
+# It gives log odds that a character is wrong, is extra, stands before a gap, and stands after one.
+DETECTOR_OUTPUTS = ("wrong", "extra", "before_gap", "after_gap")
+IS_WRONG, IS_EXTRA, BEFORE_GAP, AFTER_GAP = range(len(DETECTOR_OUTPUTS))
 DETECTOR = Path(__file__).with_name("detector.toml")
 # Some hours of training move a bias less than this, and leave its neuron doing what it did.
 MOST_DRIFT = 0.01
-# For a model with no detector, each sign is a line through its unease. Saved weights rely on these staying the same.
-AT_FULL_UNEASE, FOR_EACH_NAT = np.array([-1.4, -4.0, -2.9, -2.9]), np.array([0.33, 0.3, 0.25, 0.25])
+# For a model with no detector, each logit is linear in log(1 - p) of the written character.
+# Saved weights rely on these staying the same.
+INTERCEPTS, SLOPES = np.array([-1.4, -4.0, -2.9, -2.9]), np.array([0.33, 0.3, 0.25, 0.25])
 
 
 def detector_for(folder: Path) -> Probe | None:
@@ -38,15 +40,17 @@ def detector_for(folder: Path) -> Probe | None:
         biases = weights.get(biases_of(layer), ())
         if neuron >= len(biases) or abs(biases[neuron] - bias) > MOST_DRIFT:
             return None
-    return Probe([saved[sign]["bias"] for sign in SIGNS], [saved[sign]["terms"] for sign in SIGNS])
+    return Probe(
+        [saved[sign]["bias"] for sign in DETECTOR_OUTPUTS], [saved[sign]["terms"] for sign in DETECTOR_OUTPUTS]
+    )
 
 
 def biases_of(layer: int) -> str:
     return f"bert.encoder.layer.{layer}.intermediate.dense.bias"
 
 
-def suspicion_from(unease: list[float]) -> np.ndarray:
-    return AT_FULL_UNEASE + FOR_EACH_NAT * np.array(unease)[:, None]
+def logits_without_detector(log_error: list[float]) -> np.ndarray:
+    return INTERCEPTS + SLOPES * np.array(log_error)[:, None]
 
 
 # A trained corrector answers with these where a character is extra, and where one is missing before it.
@@ -60,7 +64,7 @@ class Answer(NamedTuple):
     """Each has a row for each position that was asked for."""
 
     log_probabilities: np.ndarray  # of the alphabet, and of the two flags
-    detected: np.ndarray  # the detector's signs. Without a detector, it has no columns
+    detected: np.ndarray  # the detector's logits. Without a detector, it has no columns
 
 
 def answer_ids(tokenizer: Tokenizer) -> np.ndarray:
@@ -130,28 +134,28 @@ _QUOTED = re.compile("[“「《][^”」》]{1,10}[”」》]")
 
 
 @dataclass(frozen=True)
-class Reading:
+class ScoredPassage:
     passage: Passage
     seen: np.ndarray  # log probabilities [positions, columns]
     columns: list[int | None]  # of the written characters
     own: list[float]  # the log probability of the written character
-    unease: list[float]  # and that of any other
-    suspicion: np.ndarray  # log odds [positions, the detector's signs]
+    log_error: list[float]  # log(1 - p) of the written character
+    suspicion: np.ndarray  # the detector's logits, [positions, DETECTOR_OUTPUTS]
     words: WordList
     _word_lengths: dict[tuple[int, int], int] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, passage: Passage, answer: Answer, model: LanguageModel, words: WordList) -> "Reading":
+    def of(cls, passage: Passage, answer: Answer, model: LanguageModel, words: WordList) -> "ScoredPassage":
         columns = [model.column_of_id.get(index) for index in passage.ids.tolist()]
-        return cls(passage, answer.log_probabilities, columns, *judged(answer, columns), words)
+        return cls(passage, answer.log_probabilities, columns, *error_scores(answer, columns), words)
 
     @cached_property
     def paths(self) -> WordPaths:
         return WordPaths(self.passage.plain, self.words)
 
     @cached_property
-    def mean_unease(self) -> float:
-        return fmean(self.unease)
+    def mean_log_error(self) -> float:
+        return fmean(self.log_error)
 
     @cached_property
     def quoted(self) -> set[int]:
@@ -169,9 +173,9 @@ class Reading:
         return self._word_lengths[start, end]
 
 
-def judged(answer: Answer, columns: Sequence[int | None]) -> tuple[list[float], list[float], np.ndarray]:
-    """What a `Reading` holds as `own`, `unease` and `suspicion`, for the characters in these columns."""
+def error_scores(answer: Answer, columns: Sequence[int | None]) -> tuple[list[float], list[float], np.ndarray]:
+    """What a `ScoredPassage` holds as `own`, `log_error` and `suspicion`, for the characters in these columns."""
     seen, detected = answer
     own = [0.0 if column is None else float(seen[at, column]) for at, column in enumerate(columns)]
-    unease = np.log(1e-6 - np.expm1(own)).tolist()
-    return own, unease, detected if detected.size else suspicion_from(unease)
+    log_error = np.log(1e-6 - np.expm1(own)).tolist()
+    return own, log_error, detected if detected.size else logits_without_detector(log_error)

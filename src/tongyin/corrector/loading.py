@@ -16,7 +16,7 @@ from tongyin.names.index import as_hotwords
 from tongyin.nn.architectures import require_bert
 from tongyin.nn.tokens import Tokenizer
 from tongyin.storage.folders import find_model, language_of
-from tongyin.storage.manifest import Manifest, reading
+from tongyin.storage.manifest import Manifest, loading_from
 from tongyin.tasks.correct import Correct
 from tongyin.tasks.datasets import TASKS
 
@@ -44,7 +44,7 @@ def corrector_parts(
             f"{model} was trained for {saved.task} and has no language-model head, so it cannot correct. "
             "Name a pretrained BERT or a model trained with --task correct."
         )
-    with reading(folder):
+    with loading_from(folder):
         require_bert(folder, "Correction")
         if saved is None:
             generator = _pretrained_generator(folder.resolve(), _state_of(folder), backend, language)

@@ -8,7 +8,7 @@ from math import log
 import numpy as np
 
 from tongyin.corrector.generation import CandidateGenerator
-from tongyin.corrector.language_model import EXTRA_FLAG, Query, Reading, judged
+from tongyin.corrector.language_model import EXTRA_FLAG, Query, ScoredPassage, error_scores
 from tongyin.corrector.passages import MISSING, WRONG, Candidate, Passage, by_passage
 from tongyin.corrector.weights import Weights, log_odds
 from tongyin.text.script import simplified
@@ -34,16 +34,14 @@ class Ranker:
     def __init__(self, passages: Sequence[Passage], generator: CandidateGenerator, weights: Weights) -> None:
         self._model, self._generator, self._weights, self._search = generator.model, generator, weights, weights.search
         answers = self._model.read(passages)
-        self._readings = {
-            passage: Reading.of(passage, answer, self._model, generator.words)
+        self._scored = {
+            passage: ScoredPassage.of(passage, answer, self._model, generator.words)
             for passage, answer in zip(passages, answers, strict=True)
         }
 
     def as_written(self) -> list[Candidate]:
         """BERT was taught to see through wrong tokens, so one pass with no mask shows where to look."""
-        found = [
-            each for reading in self._readings.values() for each in self._generator.everywhere(reading, self._search)
-        ]
+        found = [each for scored in self._scored.values() for each in self._generator.everywhere(scored, self._search)]
         return self._weights.scored(found, "written")
 
     def masked(self, candidates: Iterable[Candidate]) -> list[Candidate]:
@@ -54,7 +52,7 @@ class Ranker:
         for places, (answer, _) in zip(windows, answers, strict=True):
             widths = np.cumsum([max(place[0].end - place[0].start, 1) for place in places])
             for place, hidden in zip(places, np.split(answer, widths), strict=False):
-                more = self._generator.under_mask(place[0], hidden, self._readings[place[0].passage], self._search)
+                more = self._generator.under_mask(place[0], hidden, self._scored[place[0].passage], self._search)
                 for candidate in {candidate.meant: candidate for candidate in (*more, *place)}.values():
                     candidate.features |= self._masked_features(candidate, hidden)
                     found.append(candidate)
@@ -101,7 +99,7 @@ class Ranker:
     def _masked_features(self, candidate: Candidate, hidden: np.ndarray) -> dict[str, float]:
         features = {"hidden_best": float(hidden[:, :EXTRA_FLAG].max(axis=1).sum())}
         sides: dict[str, Sequence[int | None]] = {
-            "hidden_written": self._readings[candidate.passage].columns[candidate.start : candidate.end],
+            "hidden_written": self._scored[candidate.passage].columns[candidate.start : candidate.end],
             "hidden_meant": [self._model.column[character] for character in candidate.meant],
         }
         for name, columns in sides.items():
@@ -117,7 +115,7 @@ class Ranker:
         return features
 
     def _read_edited(self, candidates: list[Candidate]) -> None:
-        """After the right edit, nothing is left to suspect."""
+        """Read each edit as made: after a right one, the error probability around it falls."""
         queries = list[Query]()
         for candidate in candidates:
             ids, meant = candidate.passage.ids, self._model.ids(candidate.meant)
@@ -125,7 +123,7 @@ class Ranker:
             around = range(max(len(left) - 1, 0), len(left) + len(meant) + min(len(right), 1))
             queries.append((np.concatenate([left, meant, right]), around))
         for candidate, (ids, read), answer in zip(candidates, queries, self._model.ask(queries), strict=True):
-            suspicion = judged(answer, [self._model.column_of_id.get(ids[at]) for at in read])[2]
+            suspicion = error_scores(answer, [self._model.column_of_id.get(ids[at]) for at in read])[2]
             candidate.features["suspicion_after"] = float(np.logaddexp.reduce(suspicion, axis=None))
 
     def _try(self, candidates: list[Candidate]) -> None:
@@ -171,7 +169,7 @@ def _against_rivals(candidate: Candidate, group: list[Candidate]) -> dict[str, f
         "masked_odds": odds,
         "masked_odds_over_even": max(odds, 0),
         "rival": rival,
-        "rival_and_unease_beside": rival * candidate.features["unease_beside"],
+        "rival_and_log_error_beside": rival * candidate.features["log_error_beside"],
         "rival_and_hidden_written": rival * candidate.features.get("hidden_written", 0),
         "rival_beside": max((score for gap, score in others if gap == 0), default=0),
         "errors_elsewhere": min(sum(score for gap, score in others if gap > 1), 2),

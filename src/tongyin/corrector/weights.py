@@ -15,7 +15,7 @@ from tongyin.storage.migrations import migrated_corrector
 
 @dataclass(frozen=True, kw_only=True)
 class Search:
-    """The defaults suit a model with no error detector, such as a trained corrector."""
+    """Weights hold only under the search that they were fitted with. The defaults suit a model with no detector."""
 
     # A replacement is a candidate above these log odds: alone, where it makes a word, and for two characters at once.
     least_odds: float = -13

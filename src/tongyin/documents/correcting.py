@@ -44,17 +44,17 @@ class DocumentPass:
     def _splices(self, part: Part) -> Iterator[Splice]:
         """In the order of the file, and as soon as no earlier one can follow."""
         waiting: set[Splice] = set()
-        for reading, proposals in self.proposer.propose(part.prose()):
-            if not reading.pieces[0].revisits:
+        for stretch, proposals in self.proposer.propose(part.prose()):
+            if not stretch.pieces[0].revisits:
                 yield from sorted(waiting)
                 waiting.clear()
             for proposal in proposals:
                 waiting.update(proposal.splices)
                 if self.review:
-                    self.review.add(part, reading, proposal)
+                    self.review.add(part, stretch, proposal)
             if self.on_correction:
-                self.on_correction(reading.correction([proposal.edit for proposal in proposals]))
-            self.characters += sum(len(piece.text) for piece in reading.pieces)
+                self.on_correction(stretch.correction([proposal.edit for proposal in proposals]))
+            self.characters += sum(len(piece.text) for piece in stretch.pieces)
             self.edits += len(proposals)
             self.on_progress(self.characters, f"{self.edits:,} edits")
         yield from sorted(waiting)

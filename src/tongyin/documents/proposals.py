@@ -25,7 +25,7 @@ _SENTENCE_END = re.compile(r"[。！？!?][”’」』）)\s]*$")
 
 
 @dataclass(frozen=True)
-class Reading:
+class Stretch:
     """Prose that runs on, such as a few cues, with a line break after each piece but the last."""
 
     pieces: Sequence[Prose]
@@ -51,7 +51,7 @@ class Reading:
         return list(dict.fromkeys(splices))
 
     def correction(self, edits: Iterable[Edit]) -> Correction:
-        """Without the margins, which belong to other readings."""
+        """Without the margins, which belong to other stretches."""
         shift = len(self.before)
         moved = [replace(edit, start=edit.start - shift, end=edit.end - shift) for edit in edits]
         return correction_of(_joined(self.pieces), moved)
@@ -116,12 +116,12 @@ def _splice(place: Place, old: str, new: str) -> Splice:
     return Splice(start, end, 0, place.spell(new))
 
 
-def readings(prose: Iterable[Prose]) -> Iterator[Reading]:
+def stretches(prose: Iterable[Prose]) -> Iterator[Stretch]:
     before = ""
     for group, following in pairwise(chain(_groups(prose), [[]])):
         runs_on = following and following[0].continues and not _SENTENCE_END.search(group[-1].text[-8:])
         after = "\n" + _joined(following)[:MARGIN_CHARACTERS] if runs_on else ""
-        yield Reading(group, before, after)
+        yield Stretch(group, before, after)
         before = _joined(group)[-MARGIN_CHARACTERS:] + "\n" if runs_on else ""
 
 
@@ -178,15 +178,15 @@ class Proposer:
     codec: str
     left_out: int = field(default=0, init=False)
 
-    def propose(self, prose: Iterable[Prose]) -> Iterator[tuple[Reading, list[Proposal]]]:
-        ahead, behind = tee(readings(prose))
-        corrections = self.correct(reading.text for reading in ahead)
-        for reading, correction in zip(behind, corrections, strict=True):
-            yield reading, list(self._placed(reading, correction.edits))
+    def propose(self, prose: Iterable[Prose]) -> Iterator[tuple[Stretch, list[Proposal]]]:
+        ahead, behind = tee(stretches(prose))
+        corrections = self.correct(stretch.text for stretch in ahead)
+        for stretch, correction in zip(behind, corrections, strict=True):
+            yield stretch, list(self._placed(stretch, correction.edits))
 
-    def obstacle(self, reading: Reading, edit: Edit, splices: list[Splice], removed: int = 0) -> str | None:
+    def obstacle(self, stretch: Stretch, edit: Edit, splices: list[Splice], removed: int = 0) -> str | None:
         """Why the file cannot take this edit, when earlier edits have `removed` so many characters of its line."""
-        piece, shortening = reading.piece_at(edit.start), len(edit.original) - len(edit.replacement)
+        piece, shortening = stretch.piece_at(edit.start), len(edit.original) - len(edit.replacement)
         if piece.keeps_length and shortening:
             return "it would move the offsets or timings of its row"
         if piece.needs_text and shortening > 0 and removed + shortening >= len(piece.text.strip()):
@@ -197,14 +197,14 @@ class Proposer:
             return f"{self.codec} cannot write it"
         return None
 
-    def _placed(self, reading: Reading, edits: list[Edit]) -> Iterator[Proposal]:
+    def _placed(self, stretch: Stretch, edits: list[Edit]) -> Iterator[Proposal]:
         removed: Counter[Prose] = Counter()
         for edit in edits:
-            splices = reading.splices(edit.start, edit.end, edit.replacement)
+            splices = stretch.splices(edit.start, edit.end, edit.replacement)
             if not splices:
                 continue
-            piece = reading.piece_at(edit.start)
-            if why := self.obstacle(reading, edit, splices, removed[piece]):
+            piece = stretch.piece_at(edit.start)
+            if why := self.obstacle(stretch, edit, splices, removed[piece]):
                 self.left_out += 1
                 if self.left_out <= MOST_WARNINGS:
                     change = f"{edit.original!r} → {edit.replacement!r}"

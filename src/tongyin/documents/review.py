@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from tongyin.corrector.rules import Forced
-from tongyin.documents.proposals import Proposal, Proposer, Reading
+from tongyin.documents.proposals import Proposal, Proposer, Stretch
 from tongyin.errors import TongyinError
 from tongyin.io.documents.opening import STANDARD_STREAM
 from tongyin.io.documents.prose import Document, Part, Splice
@@ -40,19 +40,19 @@ class Review:
     keep: Sequence[str]
     _edits: list[dict[str, Any]] = field(default_factory=list, init=False)
 
-    def add(self, part: Part, reading: Reading, proposal: Proposal) -> None:
-        edit, text = proposal.edit, reading.text
+    def add(self, part: Part, stretch: Stretch, proposal: Proposal) -> None:
+        edit, text = proposal.edit, stretch.text
         choices = [(edit.replacement, edit.score, proposal.splices)]
         for other, score in sorted(edit.alternatives.items(), key=lambda item: -item[1])[:MOST_ALTERNATIVES]:
-            splices = reading.splices(edit.start, edit.end, other)
-            if splices and not self.proposer.obstacle(reading, replace(edit, replacement=other), splices):
+            splices = stretch.splices(edit.start, edit.end, other)
+            if splices and not self.proposer.obstacle(stretch, replace(edit, replacement=other), splices):
                 choices.append((other, score, splices))
         start, end = max(edit.start - CONTEXT_CHARACTERS, 0), edit.end + CONTEXT_CHARACTERS
         before, after = text[start : edit.start], text[edit.end : end]
         self._edits.append(
             {
                 "part": self.document.parts.index(part),
-                "where": reading.piece_at(edit.start).where,
+                "where": stretch.piece_at(edit.start).where,
                 "before": "…" * (start > 0) + before,
                 "original": edit.original,
                 "after": after + "…" * (end < len(text)),

@@ -10,7 +10,7 @@ from tongyin.nn.architectures import require_bert
 from tongyin.nn.tokens import Tokenizer
 from tongyin.nn.windows import Choices, Windower
 from tongyin.storage.folders import find_model
-from tongyin.storage.manifest import reading
+from tongyin.storage.manifest import loading_from
 from tongyin.tasks.task import log_softmax
 
 MASK = "[MASK]"
@@ -27,7 +27,7 @@ def fill(model: StrPath, texts: str | Iterable[str], *, top: int = 5) -> list[li
     require_torch()
     from tongyin.backends.torch_backend import MaskBackend
 
-    with reading(folder):
+    with loading_from(folder):
         tokenizer = Tokenizer.load(folder)
     backend = MaskBackend(folder, tokenizer.mask_id)
     windower, results = Windower(backend.positions, tokenizer.cls_id, tokenizer.sep_id), []

@@ -9,21 +9,21 @@ from typing import Any
 import numpy as np
 from safetensors.numpy import load_file, save
 
+from tongyin.assistant.analyses import Typing
 from tongyin.assistant.answers import as_answer
 from tongyin.assistant.commands import CommandReader, Schema
-from tongyin.assistant.readings import Typing
 from tongyin.backends.backend import Backend
 from tongyin.inference.resolver import Resolver, TaggedText
 from tongyin.names.index import Hotwords
 from tongyin.names.matcher import Matcher
 from tongyin.nn.examples import Encoded, ExampleEncoder
-from tongyin.phonetics.confusion_matrix import get_channel
+from tongyin.phonetics.confusion_matrix import get_confusion_matrix
 from tongyin.phonetics.syllable_classifier import SyllableClassifier
 from tongyin.storage.manifest import SCOPE_FILE
 from tongyin.tasks.examples import Example
 from tongyin.tasks.logs import weighted_texts
 from tongyin.tasks.ner import tag_names
-from tongyin.tasks.task import Labels, LabelTask, Reading, log_softmax
+from tongyin.tasks.task import Labels, LabelTask, NetworkOutput, log_softmax
 
 # Users who have examples of what is not for the assistant give them one of these labels.
 OUT_OF_SCOPE_LABELS = ("out_of_scope", "out-of-scope", "out of scope", "oos", "nlu_fallback")
@@ -35,13 +35,16 @@ def is_out_of_scope(label: str) -> bool:
 
 @dataclass(frozen=True)
 class ScopeDetector:
-    """The Mahalanobis distance from a text's hidden state to the nearest label's centre, through a logistic curve."""
+    """The log Mahalanobis distance from a text's hidden state to the nearest label's centre, through a logistic curve.
+
+    The top score cannot say whether a text is in scope, since it only compares the labels.
+    """
 
     whitening: np.ndarray  # [hidden, hidden]
     centres: np.ndarray  # [labels, hidden], whitened
-    curve: np.ndarray  # the strangeness at which the chance is a half, and the width of the slope
+    curve: np.ndarray  # the log distance at which the chance is a half, and the width of the slope
 
-    def strangeness(self, states: np.ndarray) -> float:
+    def log_distance(self, states: np.ndarray) -> float:
         """`states` has a row for each window of the text."""
         # `@` would wake numpy's BLAS threads, which then spin and take the cores from the network's next pass.
         offsets = np.einsum("wh,hk->wk", states, self.whitening)[:, None] - self.centres
@@ -49,7 +52,7 @@ class ScopeDetector:
 
     def chance(self, states: np.ndarray, scores: Mapping[str, float]) -> float:
         middle, width = self.curve
-        familiar = np.exp(-np.logaddexp(0, (self.strangeness(states) - middle) / width))
+        familiar = np.exp(-np.logaddexp(0, (self.log_distance(states) - middle) / width))
         return float(familiar * max(1 - sum(score for label, score in scores.items() if is_out_of_scope(label)), 0))
 
     def save(self, folder: Path) -> None:
@@ -86,7 +89,7 @@ class Labeller:
     def command_reader(self, example: Example) -> CommandReader:
         assert self.schema is not None
         hotwords, channel = self._listed(example).hotwords, self.resolver.channel if self.resolver else None
-        names = hotwords.matcher(channel) if hotwords else Matcher([], channel or get_channel(self.language))
+        names = hotwords.matcher(channel) if hotwords else Matcher([], channel or get_confusion_matrix(self.language))
 
         def network(texts: Sequence[str]) -> list[Any]:
             return list(self._results([Example(text, hotwords=hotwords) for text in texts]))
@@ -129,25 +132,25 @@ class Labeller:
         start = 0
         for example, item in zip(examples, encoded, strict=True):
             rows = slice(start, start := start + len(at_cls := item.is_at_cls))
-            reading = self._reading(item, logits[rows], at_cls)
-            result = self.task.decode(example, reading, self.labels)
+            output = self._output(item, logits[rows], at_cls)
+            result = self.task.decode(example, output, self.labels)
             if self.scope and states is not None:
                 in_scope = self.scope.chance(states[rows][at_cls], result.scores) if len(item.tokens.ids) else 0.0
                 result = replace(result, in_scope=in_scope)
-            yield self._resolved(result, example, item, reading) if self.task.per_token else result
+            yield self._resolved(result, example, item, output) if self.task.per_token else result
 
-    def _reading(self, item: Encoded, logits: np.ndarray, at_cls: np.ndarray) -> Reading:
+    def _output(self, item: Encoded, logits: np.ndarray, at_cls: np.ndarray) -> NetworkOutput:
         classes = len(self.labels.names) * self.task.per_text
         text_logits = logits[at_cls, :classes]
         if self.syllables:
             text_logits = self.syllables.mixed(text_logits, item.as_read)
-        return Reading(item.tokens, text_logits, logits[~at_cls, classes:])
+        return NetworkOutput(item.tokens, text_logits, logits[~at_cls, classes:])
 
-    def _resolved(self, result: Any, example: Example, item: Encoded, reading: Reading) -> Any:
+    def _resolved(self, result: Any, example: Example, item: Encoded, output: NetworkOutput) -> Any:
         # Templates find their own names.
         if self.resolver is None or not self._slots or (self.schema and self.schema.templates and not self.schema.cues):
             return result
-        tags, scores = tag_names(self._slots), log_softmax(reading.token_logits)
+        tags, scores = tag_names(self._slots), log_softmax(output.token_logits)
         tagged = TaggedText(example.text, item.tokens, tags, scores, item.restoration, result.entities)
         return replace(result, entities=self.resolver.resolve(tagged, example.hotwords))
 

@@ -23,7 +23,7 @@ from tongyin.nn.windows import markers_for
 from tongyin.phonetics.syllable_classifier import SyllableClassifier
 from tongyin.restorer.restorer import Restorer
 from tongyin.storage.folders import find_model, marker_kind
-from tongyin.storage.manifest import Manifest, reading
+from tongyin.storage.manifest import Manifest, loading_from
 from tongyin.tasks.correct import Correction
 from tongyin.tasks.datasets import LABEL_TASKS, TASKS
 from tongyin.tasks.task import Labels
@@ -59,7 +59,7 @@ def load_parts(
 def load_labeller(
     folder: Path, manifest: Manifest, markers: bool | None = None, backend: str | None = None
 ) -> Labeller:
-    with reading(folder):
+    with loading_from(folder):
         task, tokenizer = LABEL_TASKS[str(manifest.task)], open_tokenizer(folder, manifest)
         head = LabelHead(len(task.outputs(Labels.of(manifest))), task.per_token)
         network = open_backend(folder, manifest, tokenizer, head, backend)

@@ -14,7 +14,7 @@ from tongyin.names.entries import DEFAULT_THRESHOLD, DEFAULT_TOP, fitting_contex
 from tongyin.names.index import Hotwords
 from tongyin.names.matcher import Matcher, Scored, lookup_of
 from tongyin.names.scoring import joins_two_nouns
-from tongyin.phonetics.confusion_matrix import SoundChannel, get_channel
+from tongyin.phonetics.confusion_matrix import ConfusionMatrix, get_confusion_matrix
 from tongyin.phonetics.word_paths import is_likely_person, is_ordinary_word
 from tongyin.phonetics.words import word_counts
 from tongyin.restorer.restorer import Restoration
@@ -26,9 +26,9 @@ from tongyin.text.normalising import alters_number, comparable, numbers_in
 from tongyin.text.script import is_traditional, simplified, traditional
 from tongyin.text.spans import OUTSIDE, Span, Tokens, tags_from_spans
 
-# In log odds, for a listed name in the text: the gain if the tagger likes its span as well as its own tags, the share
-# of the tagger's dislike that counts, and the most that counts. A tagger is too sure of itself on names it never met.
-TAGGER_AGREES, DISLIKE_SHARE, MOST_DISLIKE = 3.0, 0.5, 8.0
+# Log odds for a listed name in the text. It gains TAGGER_AGREES, less a share of the capped log-probability margin by
+# which the tagger prefers its own tags. Only a share, since a tagger is overconfident on names that it never met.
+TAGGER_AGREES, MARGIN_SHARE, MOST_MARGIN = 3.0, 0.5, 8.0
 LEAST_TEXT_SCORE = 0.02
 DOUBTFUL_SPAN = 0.4  # the chance that 和医生 is one name after 妈妈, whatever the tagger says
 MOST_IN_CONTEXT = 20  # entities; among more, one does not speak of another
@@ -57,7 +57,7 @@ class TaggedText:
     def tokens_in(self, start: int, end: int) -> np.ndarray:
         return np.arange(self.tokens.ends.searchsorted(start, side="right"), self.tokens.starts.searchsorted(end))
 
-    def dislike(self, tokens: np.ndarray, tags: Sequence[str]) -> float:
+    def margin(self, tokens: np.ndarray, tags: Sequence[str]) -> float:
         """How much less likely these tags are than the likeliest, in log probability."""
         scores = self.scores[tokens]
         return float(scores.max(axis=1).sum() - scores[np.arange(len(tokens)), list(map(self.tags.index, tags))].sum())
@@ -65,7 +65,7 @@ class TaggedText:
 
 @dataclass(frozen=True)
 class Resolver:
-    channel: SoundChannel
+    channel: ConfusionMatrix
     hotwords: Hotwords | None = None  # the list that was given to training
     values: dict[str, int] = field(default_factory=dict)  # how often the training data meant each
     mishearings: dict[str, dict[str, str]] = field(default_factory=dict)  # by label, and then by what was heard
@@ -155,8 +155,8 @@ class Resolver:
         return {self._sound(name): name for name, count in names if count > 1 and len(name) > 1}
 
 
-def _channel(language: str, confusions: dict[str, int]) -> SoundChannel:
-    return SoundChannel(language, confusions) if confusions else get_channel(language)
+def _channel(language: str, confusions: dict[str, int]) -> ConfusionMatrix:
+    return ConfusionMatrix(language, confusions) if confusions else get_confusion_matrix(language)
 
 
 def _habitual_mishearings(heard_slots: Iterable[tuple[str, Slot]]) -> dict[str, dict[str, str]]:
@@ -263,11 +263,11 @@ def _recovered(tagged: TaggedText, name: Entity, overlapped: list[Entity]) -> En
     allowed = [label for label in tagged.labels if not name.label or label.casefold() == name.label.casefold()]
     if not allowed or not len(tokens):
         return None
-    dislike, label = min(
-        (tagged.dislike(tokens, tags_from_spans([Span(0, len(tokens), label)], len(tokens), SCHEME)), label)
+    margin, label = min(
+        (tagged.margin(tokens, tags_from_spans([Span(0, len(tokens), label)], len(tokens), SCHEME)), label)
         for label in allowed
     )
-    doubt = dislike if is_ordinary_word(simplified(name.text)) else DISLIKE_SHARE * min(dislike, MOST_DISLIKE)
+    doubt = margin if is_ordinary_word(simplified(name.text)) else MARGIN_SHARE * min(margin, MOST_MARGIN)
     log_odds = log(name.score / max(1 - name.score, 1e-6)) + TAGGER_AGREES - doubt
     # 北京 is not taken out of 北京西站, unless the tagger has its doubts about the rest, and 十点 never out of 十点半.
     for entity in overlapped:
@@ -275,5 +275,5 @@ def _recovered(tagged: TaggedText, name: Entity, overlapped: list[Entity]) -> En
             if len(entity.text) > LONGEST_TO_CUT or alters_number(entity.text, name.text):
                 return None
             rest = np.setdiff1d(tagged.tokens_in(entity.start, entity.end), tokens)
-            log_odds -= tagged.dislike(rest, [OUTSIDE] * len(rest)) if len(rest) else 0
+            log_odds -= tagged.margin(rest, [OUTSIDE] * len(rest)) if len(rest) else 0
     return replace(name, label=label, score=1 / (1 + exp(-log_odds))) if log_odds > 0 else None

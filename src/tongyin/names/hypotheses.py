@@ -11,7 +11,7 @@ from tongyin.names.retrieval import Query, Segment
 from tongyin.names.spoken import Spoken
 from tongyin.phonetics.alignment import FORBIDDEN, MISSING, Aligner, Steps
 from tongyin.phonetics.characters import DIRECTION, LETTER, NUMERAL
-from tongyin.phonetics.confusion_matrix import SoundChannel
+from tongyin.phonetics.confusion_matrix import ConfusionMatrix
 
 # Scores are rough log odds against chance. They choose an alignment and a shortlist, and are not the final word.
 SAME_CHARACTER = 6.5
@@ -24,7 +24,7 @@ JOINING_WORDS = "的嘅与或"  # 北京的大学 is a phrase, and no mistake fo
 
 
 class NameAligner(Aligner):
-    def __init__(self, forms: np.ndarray, heard: Spoken, channel: SoundChannel) -> None:
+    def __init__(self, forms: np.ndarray, heard: Spoken, channel: ConfusionMatrix) -> None:
         """`forms` is [forms, width]: code points, and then zeros."""
         sounds, (said, unit_of) = channel.sounds, np.unique(forms, return_inverse=True)
         self._log_chance = channel.between(said, heard.points, RARE_READING)
@@ -101,7 +101,7 @@ class Hypothesis:
 class Shortlist:
     """The listed forms that are worth aligning with one text."""
 
-    def __init__(self, segments: Sequence[Segment], heard: Spoken, label: str | None, channel: SoundChannel) -> None:
+    def __init__(self, segments: Sequence[Segment], heard: Spoken, label: str | None, channel: ConfusionMatrix) -> None:
         query, self._heard = Query.of(heard.points, heard.sounds), heard
         found = [(segment, forms) for segment in segments if len(forms := _best_forms(segment, query, label, heard))]
         self._rows = [(segment, row) for segment, forms in found for row in segment.entry_of_form[forms].tolist()]

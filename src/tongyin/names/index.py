@@ -25,7 +25,7 @@ from tongyin.names.entries import (
 from tongyin.names.files import read_entries
 from tongyin.names.matcher import Matcher, apart, lookup_of
 from tongyin.names.retrieval import INDEX, INDEX_SUFFIX, Segment
-from tongyin.phonetics.confusion_matrix import SoundChannel, get_channel
+from tongyin.phonetics.confusion_matrix import ConfusionMatrix, get_confusion_matrix
 from tongyin.phonetics.languages import get_language
 
 
@@ -149,8 +149,10 @@ class Hotwords:
         segment = segments[0] if is_compact else Segment.build(list(_entries(segments)), self.language)
         segment.save(replace(Output.checked(path, INDEX), sources=(self._file,) if self._file else ()))
 
-    def matcher(self, channel: SoundChannel | None = None) -> Matcher:
-        return Matcher([segment for segment in self._segments if len(segment)], channel or get_channel(self.language))
+    def matcher(self, channel: ConfusionMatrix | None = None) -> Matcher:
+        return Matcher(
+            [segment for segment in self._segments if len(segment)], channel or get_confusion_matrix(self.language)
+        )
 
     def _in_language(self, language: str) -> "Hotwords":
         segments, known = self._segments, self._translation

@@ -15,7 +15,7 @@ from tongyin.names.retrieval import Segment
 from tongyin.names.scoring import chances, identity, odds_of, prior_of
 from tongyin.names.spoken import Spoken, spoken_forms
 from tongyin.phonetics.alignment import MISSING
-from tongyin.phonetics.confusion_matrix import SoundChannel
+from tongyin.phonetics.confusion_matrix import ConfusionMatrix
 from tongyin.text.normalising import NUMERALS, numbers_in
 from tongyin.text.script import is_traditional, simplified, traditional
 from tongyin.text.spans import Span
@@ -98,7 +98,7 @@ class Matcher:
     """A list as it was at one moment."""
 
     segments: Sequence[Segment]
-    channel: SoundChannel
+    channel: ConfusionMatrix
 
     def as_name(self, text: str, label: str | None = None) -> list[Scored]:
         """What the text may be as a whole, as an entity is."""

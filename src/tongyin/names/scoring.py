@@ -26,10 +26,10 @@ from tongyin.phonetics.confusion_matrix import SAME_SYLLABLE
 from tongyin.phonetics.word_paths import (
     NAME_TAGS,
     WordPaths,
-    fondness_of_names,
     get_word_list,
     log_probability_as_person,
-    rarity,
+    log_ratio_in_names,
+    surprisal,
 )
 from tongyin.phonetics.words import parts_of_speech
 from tongyin.text.script import simplified
@@ -154,10 +154,10 @@ def _substitution_evidence(hypothesis: Hypothesis, step: int) -> Evidence:
     keeps_tone = sounds.tone.item(points[0]) == sounds.tone.item(points[1])
     # A recogniser that is unsure writes a common character.
     evidence = {
-        "written_rarity": rarity(written, sounds.language.code) / 2,
-        "meant_rarity": rarity(meant, sounds.language.code) / 2,
-        "written_in_names": fondness_of_names(written) / 2,
-        "meant_in_names": fondness_of_names(meant) / 2,
+        "written_surprisal": surprisal(written, sounds.language.code) / 2,
+        "meant_surprisal": surprisal(meant, sounds.language.code) / 2,
+        "written_in_names": log_ratio_in_names(written) / 2,
+        "meant_in_names": log_ratio_in_names(meant) / 2,
     }
     if log_chance > log(SAME_SYLLABLE) - 0.01:
         is_first_reading = sounds.readings.item(points[0], 0) == sounds.readings.item(points[1], 0)

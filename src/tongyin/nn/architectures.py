@@ -10,7 +10,7 @@ import numpy as np
 
 from tongyin.errors import TongyinError
 from tongyin.storage.checksums import is_saved
-from tongyin.storage.manifest import CONFIG_FILE, GRAPH_FILE, reading
+from tongyin.storage.manifest import CONFIG_FILE, GRAPH_FILE, loading_from
 
 # A key of config.json: the ids of the word markers, if they take no position of their own.
 SHARING_POSITIONS = "markers_sharing_positions"
@@ -84,7 +84,7 @@ ARCHITECTURES = {
 def read_config(folder: Path) -> dict[str, Any]:
     if (folder / GRAPH_FILE).exists() and not is_saved(folder, CONFIG_FILE):
         raise TongyinError(f"{folder} is an ONNX export, which can only predict. Name the model that it was made from.")
-    with reading(folder):
+    with loading_from(folder):
         return {"model_type": "bert", **json.loads((folder / CONFIG_FILE).read_text(encoding="utf-8"))}
 
 

@@ -19,13 +19,13 @@ PART_PRIOR, SYLLABLE_PRIOR = 20, 8
 NEAR_PRIOR = 6  # errors that are granted to the sounds that accents merge, such as z and zh
 
 
-class SoundChannel:
+class ConfusionMatrix:
     def __init__(self, language: str, confusions: Mapping[str, int] | None = None) -> None:
         """`confusions` count a user's own errors, by the syllables said and heard: {"niu liu": 3}."""
         self.sounds, self.confusions = get_character_sounds(language), dict(confusions or {})
 
     def __reduce__(self) -> tuple[object, tuple[str, dict[str, int]]]:
-        return SoundChannel, (self.sounds.language.code, self.confusions)
+        return ConfusionMatrix, (self.sounds.language.code, self.confusions)
 
     @cached_property
     def log_chance(self) -> np.ndarray:
@@ -58,8 +58,8 @@ class SoundChannel:
 
 
 @cache
-def get_channel(language: str) -> SoundChannel:
-    return SoundChannel(language)
+def get_confusion_matrix(language: str) -> ConfusionMatrix:
+    return ConfusionMatrix(language)
 
 
 def part_confusions(confusions: Mapping[str, int], sounds: CharacterSounds) -> dict[str, Counter[str]]:

@@ -11,6 +11,7 @@ from safetensors.numpy import load_file, save
 
 from tongyin.phonetics.languages import get_language
 from tongyin.storage.manifest import SYLLABLES_FILE
+from tongyin.storage.migrations import migrated_syllables
 from tongyin.text.script import simplified
 
 
@@ -35,12 +36,12 @@ def count_features(text: str, language: str) -> Counter[int]:
     return Counter([*exact, *map(crc32, exact_bytes[1:], exact), *blurred, *map(crc32, blurred_bytes[1:], blurred)])
 
 
-def weigh_features(counts: Counter[int], known: np.ndarray, rarity: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def weigh_features(counts: Counter[int], known: np.ndarray, idf: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The places in `known` of a text's features, and their TF-IDF values."""
     keys, times = np.array([list(counts), list(counts.values())])
     places = np.minimum(known.searchsorted(keys), len(known) - 1)
     is_known = known[places] == keys
-    values = (1 + np.log(times[is_known])) * rarity[places[is_known]]
+    values = (1 + np.log(times[is_known])) * idf[places[is_known]]
     return places[is_known], values / max(np.linalg.norm(values).item(), 1e-9)
 
 
@@ -48,13 +49,13 @@ def weigh_features(counts: Counter[int], known: np.ndarray, rarity: np.ndarray) 
 class SyllableClassifier:
     language: str
     features: np.ndarray  # sorted
-    rarity: np.ndarray
+    idf: np.ndarray
     weights: np.ndarray  # [features, labels]
     bias: np.ndarray
     mix: np.ndarray  # the factors of the network's logits and of its own
 
     def logits(self, text: str) -> np.ndarray:
-        places, values = weigh_features(count_features(text, self.language), self.features, self.rarity)
+        places, values = weigh_features(count_features(text, self.language), self.features, self.idf)
         return values @ self.weights[places] + self.bias
 
     def mixed(self, network_logits: np.ndarray, text: str) -> np.ndarray:
@@ -66,4 +67,4 @@ class SyllableClassifier:
 
     @classmethod
     def load(cls, folder: Path, language: str) -> "SyllableClassifier":
-        return cls(language, **load_file(folder / SYLLABLES_FILE))
+        return cls(language, **migrated_syllables(load_file(folder / SYLLABLES_FILE)))

@@ -106,15 +106,15 @@ NAME_TAGS = ("nr", "nrt", "nrfg", "ns", "nt", "nz")  # jieba's
 
 
 @cache
-def rarity(character: str, language: str) -> float:
-    """Among the characters of its syllable, as a negative log share."""
+def surprisal(character: str, language: str) -> float:
+    """The negative log probability of a character, given its syllable."""
     sounds = get_character_sounds(language)
     total = sounds.syllable_counts[sounds.number(sounds.language.main_reading(character))]
     return min(max(log(total / (character_counts(language)[character] + 1)), 0), 8)
 
 
 @cache
-def fondness_of_names(character: str) -> float:
+def log_ratio_in_names(character: str) -> float:
     """The log of how often names use a character, for every thousand uses in all."""
     surnames, given = _name_characters()
     return log(1000 * (surnames[character] + given[character] + 1) / (character_counts("cmn")[character] + 100))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tongyin.phonetics.confusion_matrix import SAME_SYLLABLE, get_channel
+from tongyin.phonetics.confusion_matrix import SAME_SYLLABLE, get_confusion_matrix
 from tongyin.phonetics.confusions import Confusions
 from tongyin.phonetics.languages import Language
 from tongyin.phonetics.words import full_names
@@ -40,7 +40,7 @@ def build_channel(alphabet: str, counts: np.ndarray, language: Language, confusi
     read_as = np.zeros((len(alphabet), len(syllables)), dtype=np.float32)
     for row, found in zip(read_as, readings, strict=True):
         row[[syllables[syllable] for syllable in found]] = list(found.values())
-    matrix = get_channel(language.code)
+    matrix = get_confusion_matrix(language.code)
     numbers = [matrix.sounds.number(syllable) for syllable in syllables]
     odds = np.exp(matrix.log_chance[np.ix_(numbers, numbers)].T) / SAME_SYLLABLE
     slips = np.minimum(NEAR_SCALE * odds**2, NEAR_SOUND)

@@ -87,7 +87,7 @@ def host_name(address: str) -> str:
     return address
 
 
-class WhileClientStays:
+class CancelOnDisconnect:
     """Starlette's own limit on bodies answers in plain text, and nothing of its own cancels a route."""
 
     def __init__(self, app: ASGIApp) -> None:

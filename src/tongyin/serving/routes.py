@@ -21,7 +21,7 @@ from tongyin.names.files import term_rows
 from tongyin.names.matcher import log as matcher_log
 from tongyin.phonetics.noise import Noise
 from tongyin.serving import limits
-from tongyin.serving.guards import OwnSiteOnly, WhileClientStays, explain_refusals
+from tongyin.serving.guards import CancelOnDisconnect, OwnSiteOnly, explain_refusals
 from tongyin.serving.schemas import Entries, Lookups, Names, Reloaded, Results, Texts, Trial
 from tongyin.serving.service import DefaultList, Service
 
@@ -103,7 +103,7 @@ def create_app(
     service = Service(models, DefaultList(hotwords, {model.language for model in models.values()}, encoding))
     # The interactive documentation is off because it loads its scripts from elsewhere.
     app = FastAPI(title="tongyin", version=version("tongyin"), docs_url=None, redoc_url=None, lifespan=_private_log)
-    app.add_middleware(WhileClientStays)
+    app.add_middleware(CancelOnDisconnect)
     app.add_middleware(OwnSiteOnly, own=own_hosts, allowed=allowed_hosts)
     explain_refusals(app)
     _add_model_routes(app, service)

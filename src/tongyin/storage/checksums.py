@@ -10,7 +10,7 @@ from pathlib import Path
 
 from tongyin.errors import TongyinError
 from tongyin.io.outputs import sync
-from tongyin.storage.manifest import CARD_FILE, CURVES, MANIFEST, RUN_FILE, SEALS_FILE, reading
+from tongyin.storage.manifest import CARD_FILE, CURVES, MANIFEST, RUN_FILE, SEALS_FILE, loading_from
 
 CHECKSUMS_FILE = "checksums.json"
 # People edit these two. The manifest is checked as it is read, and no answer depends on the card.
@@ -31,7 +31,7 @@ def saved_checksums(folder: Path) -> dict[str, str]:
     """By file name. Empty for a folder that another program or an early version wrote."""
     if not ((folder / CHECKSUMS_FILE).exists() and (folder / MANIFEST).exists()):
         return {}
-    with reading(folder):
+    with loading_from(folder):
         return dict(json.loads((folder / CHECKSUMS_FILE).read_text(encoding="utf-8")))
 
 

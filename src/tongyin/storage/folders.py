@@ -8,7 +8,7 @@ from tongyin.defaults import LANGUAGES
 from tongyin.errors import TongyinError, require_choice
 from tongyin.io.files import StrPath, checked_path
 from tongyin.storage.checksums import is_saved, verify_checksums
-from tongyin.storage.manifest import CONFIG_FILE, Manifest, reading
+from tongyin.storage.manifest import CONFIG_FILE, Manifest, loading_from
 
 
 def language_of(base: Path, asked: str | None) -> str:
@@ -24,7 +24,7 @@ def language_of(base: Path, asked: str | None) -> str:
 def _has_sounds(folder: Path) -> bool:
     if not is_saved(folder, CONFIG_FILE):  # an ONNX export
         return False
-    with reading(folder):
+    with loading_from(folder):
         return bool(json.loads((folder / CONFIG_FILE).read_text(encoding="utf-8")).get("sound"))
 
 

@@ -20,7 +20,7 @@ from tongyin.storage.manifest import (
     MANIFEST,
     WEIGHTS_FILE,
     Manifest,
-    reading,
+    loading_from,
 )
 
 log = logging.getLogger(__name__)
@@ -128,7 +128,7 @@ def _weights_of_base(folder: Path) -> list[str]:
 
 
 def _read(folder: Path, name: str) -> dict:
-    with reading(folder):
+    with loading_from(folder):
         return dict(json.loads((folder / name).read_text(encoding="utf-8")))
 
 

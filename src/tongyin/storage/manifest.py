@@ -92,7 +92,7 @@ class Manifest:
         """None for a folder that tongyin did not write."""
         if not (folder / MANIFEST).exists():
             return None
-        with reading(folder):
+        with loading_from(folder):
             content = dict(json.loads((folder / MANIFEST).read_text(encoding="utf-8")))
             written_by = content.pop("tongyin_version")
             if (saved_format := content.pop("format_version")) > FORMAT_VERSION:
@@ -103,7 +103,7 @@ class Manifest:
 
 
 @contextmanager
-def reading(folder: Path) -> Iterator[None]:
+def loading_from(folder: Path) -> Iterator[None]:
     """Turn the many ways in which a damaged folder fails into one message."""
     try:
         yield

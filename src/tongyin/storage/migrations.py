@@ -1,7 +1,4 @@
-"""What earlier releases saved, brought to the present format as it is read. No other module knows an old format.
-
-Each function takes a file's content and the format that it was saved in.
-"""
+"""What earlier releases saved, brought to the present format as it is read. No other module knows an old format."""
 
 from typing import Any
 
@@ -28,8 +25,20 @@ def migrated_corrector(content: Content) -> Content:
     """This file names no format, so its keys tell."""
     if weights := content["weights"]:
         search = {key: value for key, value in weights.get("search", _SEARCH_OF_FORMAT_1).items() if key != "all_kinds"}
-        content = content | {"weights": weights | {"search": search}}
+        tables = {
+            step: {kind: {_renamed(name): weight for name, weight in own.items()} for kind, own in kinds.items()}
+            for step, kinds in weights["tables"].items()
+        }
+        content = content | {"weights": weights | {"search": search, "tables": tables}}
     return {"slips": {}} | content
+
+
+def _renamed(feature: str) -> str:
+    return feature.replace("unease", "log_error").replace("stranded", "bound_form")
+
+
+def migrated_syllables(arrays: Content) -> Content:
+    return {"idf" if name == "rarity" else name: array for name, array in arrays.items()}
 
 
 def settings_of_stopped_run(saved_format: int) -> Content:

@@ -37,7 +37,7 @@ from tongyin.storage.manifest import (
     PARTS,
     RUN_FILE,
     Manifest,
-    reading,
+    loading_from,
 )
 from tongyin.storage.migrations import FORMAT_VERSION, settings_of_stopped_run
 
@@ -279,7 +279,7 @@ def _prepare(space: Workspace, run: Identity, resume: bool, denied: int) -> None
 def _check_resumable(space: Workspace, run: Identity, resume: bool) -> None:
     if not resume:
         raise TongyinError(f"{space.folder} holds a stopped run. Add --resume to go on, or delete it to start again.")
-    with reading(space.folder):
+    with loading_from(space.folder):
         record = json.loads(space.record.read_text(encoding="utf-8"))
         if record["format_version"] > FORMAT_VERSION:
             raise TongyinError(f"{space.folder} was saved in a newer format. Upgrade tongyin.")

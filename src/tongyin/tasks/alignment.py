@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tongyin.phonetics.alignment import MISSING, Aligner
-from tongyin.phonetics.confusion_matrix import get_channel
+from tongyin.phonetics.confusion_matrix import get_confusion_matrix
 from tongyin.tasks.examples import Example, Slot
 from tongyin.text.normalising import SPOKEN, Normalised
 from tongyin.text.script import code_points
@@ -146,7 +146,7 @@ def _align(said: str, heard: str, language: str, anywhere: bool = False) -> _Pat
 def _costs(said: str, heard: str, language: str) -> np.ndarray:
     """[said, heard]: of hearing each character as each other."""
     ours, theirs = (code_points("".join(each.lower()[0] for each in text)) for text in (said, heard))
-    costs = np.minimum(np.round(-get_channel(language).between(ours, theirs, RARE_READING) * 4) / 4, UNLIKE)
+    costs = np.minimum(np.round(-get_confusion_matrix(language).between(ours, theirs, RARE_READING) * 4) / 4, UNLIKE)
     costs[ours[:, None] == theirs] = 0
     costs[:, theirs == 0] = 3 * GAP  # taken by another slot
     return costs

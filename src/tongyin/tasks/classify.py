@@ -13,7 +13,17 @@ from tongyin.io.files import check_text
 from tongyin.io.tables.table import Row, Table, cell_text, nested
 from tongyin.tasks.examples import Example
 from tongyin.tasks.logs import is_log, read_heard, without_textless
-from tongyin.tasks.task import IGNORED, Labels, LabelTask, Reading, Scores, Tally, log_softmax, mean_scores, ranked
+from tongyin.tasks.task import (
+    IGNORED,
+    Labels,
+    LabelTask,
+    NetworkOutput,
+    Scores,
+    Tally,
+    log_softmax,
+    mean_scores,
+    ranked,
+)
 from tongyin.text.spans import Span
 
 log = logging.getLogger(__name__)
@@ -87,8 +97,8 @@ class Classify(LabelTask):
     def text_target(self, example: Example, labels: Labels) -> np.ndarray:
         return np.array(labels.names.index(example.label) if example.label else IGNORED)
 
-    def decode(self, example: Example, reading: Reading, labels: Labels) -> Classification:
-        scores = ranked(labels.names, np.exp(log_softmax(reading.text_logits.astype(np.float64))).mean(axis=0))
+    def decode(self, example: Example, output: NetworkOutput, labels: Labels) -> Classification:
+        scores = ranked(labels.names, np.exp(log_softmax(output.text_logits.astype(np.float64))).mean(axis=0))
         label = next(iter(scores))
         return Classification(example.text, label, scores[label], scores, example.pair)
 
@@ -177,9 +187,9 @@ class Multilabel(LabelTask):
     def text_target(self, example: Example, labels: Labels) -> np.ndarray:
         return np.array([name in example.labels for name in labels.names], dtype=np.float32)
 
-    def decode(self, example: Example, reading: Reading, labels: Labels) -> Labelling:
+    def decode(self, example: Example, output: NetworkOutput, labels: Labels) -> Labelling:
         """Each window of a long text was trained to give all of the text's labels, so they are averaged."""
-        scores = ranked(labels.names, np.exp(-np.logaddexp(0, -reading.text_logits.astype(np.float64))).mean(axis=0))
+        scores = ranked(labels.names, np.exp(-np.logaddexp(0, -output.text_logits.astype(np.float64))).mean(axis=0))
         return Labelling(example.text, likely(scores), scores, example.pair)
 
     def pooled(self, results: Sequence[Any], weights: Sequence[float], language: str) -> Any:

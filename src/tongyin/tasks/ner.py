@@ -14,7 +14,7 @@ from tongyin.names.entries import DEFAULT_THRESHOLD, Match
 from tongyin.tasks.alignment import project
 from tongyin.tasks.examples import Example, Slot
 from tongyin.tasks.logs import read_heard, with_entities
-from tongyin.tasks.task import IGNORED, Counts, Labels, LabelTask, Reading, Scores, Tally, log_softmax
+from tongyin.tasks.task import IGNORED, Counts, Labels, LabelTask, NetworkOutput, Scores, Tally, log_softmax
 from tongyin.text.normalising import alters_number, comparable
 from tongyin.text.spans import OUTSIDE, Span, Tokens, spans_from_tags, tags_from_spans
 
@@ -156,8 +156,8 @@ class Ner(LabelTask):
         is_open = example.is_partly_tagged or not example.knows_entities
         return np.where(targets == 0, IGNORED, targets) if is_open else targets
 
-    def decode(self, example: Example, reading: Reading, labels: Labels) -> Tagging:
-        spans = best_spans(log_softmax(reading.token_logits), reading.tokens, tag_names(labels.names))
+    def decode(self, example: Example, output: NetworkOutput, labels: Labels) -> Tagging:
+        spans = best_spans(log_softmax(output.token_logits), output.tokens, tag_names(labels.names))
         entities = [
             Entity(start, end, example.text[start:end], label, score, example.text[start:end])
             for (start, end, label), score in spans

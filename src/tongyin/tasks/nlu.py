@@ -14,7 +14,7 @@ from tongyin.tasks.classify import Classify, label_role, read_label
 from tongyin.tasks.examples import Example, Slot
 from tongyin.tasks.logs import read_heard, with_entities, with_implied_slots, without_textless
 from tongyin.tasks.ner import Entity, Ner, comparable_values
-from tongyin.tasks.task import IGNORED, Labels, LabelTask, Reading, Scores, Tally
+from tongyin.tasks.task import IGNORED, Labels, LabelTask, NetworkOutput, Scores, Tally
 from tongyin.text.spans import Span, Tokens
 
 _INTENTS, _SLOTS = Classify(), Ner()
@@ -158,9 +158,9 @@ class Nlu(LabelTask):
         tags = _SLOTS.token_targets(example, tokens, Labels(labels.slots))
         return np.where(tags == IGNORED, IGNORED, tags + len(labels.names))
 
-    def decode(self, example: Example, reading: Reading, labels: Labels) -> Interpretation:
-        intent = _INTENTS.decode(example, reading, labels)
-        entities = _SLOTS.decode(example, reading, Labels(labels.slots)).entities
+    def decode(self, example: Example, output: NetworkOutput, labels: Labels) -> Interpretation:
+        intent = _INTENTS.decode(example, output, labels)
+        entities = _SLOTS.decode(example, output, Labels(labels.slots)).entities
         return Interpretation(example.text, intent.label, intent.score, intent.scores, entities)
 
     def pooled(self, results: Sequence[Any], weights: Sequence[float], language: str) -> Any:

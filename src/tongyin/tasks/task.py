@@ -129,7 +129,7 @@ class Labels:
 
 
 @dataclass(frozen=True)
-class Reading:
+class NetworkOutput:
     """What the network made of one text."""
 
     tokens: Tokens
@@ -211,7 +211,7 @@ class LabelTask(Task):
         raise NotImplementedError
 
     @abstractmethod
-    def decode(self, example: Example, reading: Reading, labels: Labels) -> Any: ...
+    def decode(self, example: Example, output: NetworkOutput, labels: Labels) -> Any: ...
 
     @abstractmethod
     def pooled(self, results: Sequence[Any], weights: Sequence[float], language: str) -> Any:

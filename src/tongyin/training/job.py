@@ -14,7 +14,7 @@ from tongyin.names.index import Hotwords
 from tongyin.nn.tokens import Tokenizer, missing_characters, tokens_to_add
 from tongyin.phonetics.confusions import Confusions
 from tongyin.restorer.lexicon import NgramCounts
-from tongyin.storage.manifest import reading
+from tongyin.storage.manifest import loading_from
 from tongyin.tasks.datasets import Dataset
 from tongyin.tasks.examples import Example
 from tongyin.tasks.ner import cuts_a_token
@@ -79,7 +79,7 @@ def normaliser_for(examples: Sequence[Example], language: str) -> Normaliser | N
 def tokenizer_for(
     base: Path, examples: Sequence[Example], grown: bool = False, normaliser: Normaliser | None = None
 ) -> Tokenizer:
-    with reading(base):
+    with loading_from(base):
         tokenizer = Tokenizer.load(base)
     if grown:
         texts = ([normaliser(text).text if normaliser else text for text in example.texts] for example in examples)

@@ -42,8 +42,8 @@ def add_scope(folder: Path, examples: Sequence[Example], dev: Sequence[Example] 
         scale, unseen = _detector(means[order[::2]], labels[order[::2]]), unseen + [sample[at] for at in order[1::2]]
         unseen = random.sample(unseen, min(len(unseen), MOST_UNSEEN // 3)) or sample
     states, labels = _read(labeller, [example.with_noise(noise, NOISE, random)[0] for example in unseen])
-    strangeness = np.array(list(map(scale.strangeness, states)))[_are_inside(labels)]
-    typical, edge = np.quantile(strangeness, [0.5, PASSED])
+    log_distance = np.array(list(map(scale.log_distance, states)))[_are_inside(labels)]
+    typical, edge = np.quantile(log_distance, [0.5, PASSED])
     width = max(edge - typical, 0.1) / np.log(TYPICAL_CHANCE / (1 - TYPICAL_CHANCE))
     replace(detector, curve=np.array([max(edge, typical + 0.1), width])).save(folder)
     replace(manifest, scope=True).save(folder)

@@ -107,7 +107,7 @@ class CorrectionObjective:
                 yield model.framer.window(ids, list(wanted)), np.array(list(wanted.values()))
 
 
-FIRMNESS = 2.0  # of the default weights, against the held-out pairs
+L2_STRENGTH = 2.0  # of the penalty that pulls the weights towards the defaults
 FITTED_CHARACTERS = 12_000  # held-out text, filled up to this with copies that have generated errors
 MOST_COPIES = 3
 COPY_ERROR_RATE = 0.025
@@ -158,7 +158,7 @@ class CorrectionTuning:
         corrector = Corrector(CandidateGenerator(model, self.job.language, config), config)
         log.info("Fitting the scores on %d held-out sentences and copies of them.", len(self.job.dev))
         for step in STEPS:
-            weights = with_step(weights, step, [gather(corrector, weights, held_out, step)], FIRMNESS)
+            weights = with_step(weights, step, [gather(corrector, weights, held_out, step)], L2_STRENGTH)
         return at_own_rates(weights, held_out, [*self.job.data.examples, *self.job.dev])
 
     def _held_out(self, errors: GeneratedErrors) -> list[Example]:

@@ -77,7 +77,7 @@ def _is_right(candidate: Candidate, pair: Example, exactly: bool) -> bool:
     return gain == Levenshtein.distance(candidate.written, candidate.meant)
 
 
-def fitted(cases: Sequence[Cases], prior: dict[str, float], firmness: float) -> dict[str, float]:
+def fitted(cases: Sequence[Cases], prior: dict[str, float], l2_strength: float) -> dict[str, float]:
     """A logistic regression that is pulled towards `prior`, so that a few cases move it a little."""
     features = [row for each in cases for row in each.features]
     if not features:
@@ -87,7 +87,7 @@ def fitted(cases: Sequence[Cases], prior: dict[str, float], firmness: float) -> 
     right, counts = (np.concatenate([getattr(each, name) for each in cases]) for name in ("right", "counts"))
     start = np.array([prior.get(name, 0) for name in names])
     # Each weight is pulled by what it does to the log odds, whatever the unit of its feature.
-    pull = firmness * np.maximum(values.var(axis=0), 0.25)
+    pull = l2_strength * np.maximum(values.var(axis=0), 0.25)
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
         log_odds, moved = values @ weights, weights - start
@@ -102,9 +102,9 @@ def fitted(cases: Sequence[Cases], prior: dict[str, float], firmness: float) -> 
     return {name: round(float(weight), 2) for name, weight in zip(names, best, strict=True)}
 
 
-def with_step(weights: Weights, step: str, cases: Sequence[dict[str, Cases]], firmness: float) -> Weights:
+def with_step(weights: Weights, step: str, cases: Sequence[dict[str, Cases]], l2_strength: float) -> Weights:
     tables = {
-        kind: fitted([each[kind] for each in cases if kind in each], prior, firmness)
+        kind: fitted([each[kind] for each in cases if kind in each], prior, l2_strength)
         for kind, prior in weights.tables[step].items()
     }
     return replace(weights, tables=weights.tables | {step: tables})

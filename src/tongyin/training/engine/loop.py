@@ -19,7 +19,7 @@ from tongyin.nn.hardware import Hardware
 from tongyin.nn.weights import distinct_weights, save_tensors
 from tongyin.progress import progress
 from tongyin.storage.checksums import seal
-from tongyin.storage.manifest import reading
+from tongyin.storage.manifest import loading_from
 from tongyin.training.engine.launch import deferred_stop
 from tongyin.training.engine.processes import ALONE, Processes
 
@@ -43,7 +43,7 @@ def save_checkpoint(path: Path, network: nn.Module, optimiser: torch.optim.Optim
 
 def load_checkpoint(path: Path, network: nn.Module, optimiser: torch.optim.Optimizer) -> RunState:
     weights, parameters = distinct_weights(network), dict(network.named_parameters())
-    with reading(path.parent), safe_open(path, "pt") as file:
+    with loading_from(path.parent), safe_open(path, "pt") as file:
         keys = file.keys()
         for key in keys:
             kind, name = key.split("/")

@@ -32,7 +32,7 @@ from tongyin.tasks.examples import Example
 from tongyin.training.engine.loop import Loop, Schedule
 from tongyin.training.finetune.objective import HeldOutEncoder, TaskObjective
 from tongyin.training.finetune.requests import as_users_say, calibrate, schema_of
-from tongyin.training.finetune.training_data import MIXES, Lessons, best_mix
+from tongyin.training.finetune.training_data import MIXES, TrainingData, best_mix
 from tongyin.training.job import TrainingJob
 from tongyin.training.scope_fitting import add_scope
 
@@ -90,34 +90,41 @@ class FineTuning:
             self.labels = replace(self.labels, slots=sorted(slots))
 
     def run(self, space: Workspace) -> None:
-        lessons = Lessons(self.job, self.task)
+        training_data = TrainingData(self.job, self.task)
         dev = [with_placed_slots(example, self.job.language) for example in self.job.dev]
-        self.fit(space, lessons, dev)
+        self.fit(space, training_data, dev)
         if not self.task.gives_commands:
-            add_scope(space.model, lessons.spellings(), dev)
+            add_scope(space.model, training_data.spellings(), dev)
             return
         job, drawn = self.job, self.job.templates
-        schema = schema_of(job, lessons.examples[: -len(drawn.examples)] if drawn else lessons.examples)
-        add_scope(space.model, lessons.spellings(), as_users_say(dev, schema.kinds, job.language, job.seed))
+        schema = schema_of(job, training_data.examples[: -len(drawn.examples)] if drawn else training_data.examples)
+        add_scope(space.model, training_data.spellings(), as_users_say(dev, schema.kinds, job.language, job.seed))
         calibrate(space.model, schema, dev[: -len(drawn.dev)] if drawn else dev, job.seed)
 
-    def fit(self, space: Workspace, lessons: Lessons, dev: list[Example]) -> None:
+    def fit(self, space: Workspace, training_data: TrainingData, dev: list[Example]) -> None:
         job, task, hardware = self.job, self.task, Hardware.detect()
-        log.info("Training on %d examples for %d epochs, on %s.", len(lessons.examples), job.settings.epochs, hardware)
-        fitter, syllables, network = lessons.restorer_fitter(), lessons.syllables(self.labels), self.network()
+        log.info(
+            "Training on %d examples for %d epochs, on %s.", len(training_data.examples), job.settings.epochs, hardware
+        )
+        fitter, syllables, network = (
+            training_data.restorer_fitter(),
+            training_data.syllables(self.labels),
+            self.network(),
+        )
         labeller = self.labeller(network)
         labeller.encoder.restorer = fitter.restorer() if fitter else None
-        labeller = replace(labeller, resolver=lessons.resolver())
-        held_out = HeldOutEncoder(labeller.encoder, lessons.as_read, fitter)
+        labeller = replace(labeller, resolver=training_data.resolver())
+        held_out = HeldOutEncoder(labeller.encoder, training_data.as_read, fitter)
         del fitter  # its index of every phrase is large
+        noisy_copy = None if job.plain else training_data.noisy_copy
         objective = self.objective_type()(
-            network, hardware, task, self.labels, lessons.examples, held_out, None if job.plain else lessons.noisy_copy,
+            network, hardware, task, self.labels, training_data.examples, held_out, noisy_copy,
             job.settings.batch_size, job.seed,
         )  # fmt: skip
         has_real_errors = 2 * sum(bool(example.transcript) for example in dev) > len(dev)
-        dev_sets = DevSets(labeller, dev, None if has_real_errors else lessons.augmenter, syllables, job.seed)
+        dev_sets = DevSets(labeller, dev, None if has_real_errors else training_data.augmenter, syllables, job.seed)
         outcome = self._train(objective, dev_sets, syllables, space)
-        self._save(labeller, syllables is not None, {**outcome, "unplaced_slots": lessons.unplaced}, space.model)
+        self._save(labeller, syllables is not None, {**outcome, "unplaced_slots": training_data.unplaced}, space.model)
 
     def _train(
         self, objective: TaskObjective, dev: DevSets, syllables: SyllableClassifier | None, space: Workspace

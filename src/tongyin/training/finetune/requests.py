@@ -7,10 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 from random import Random
 
+from tongyin.assistant.analyses import cues_in
 from tongyin.assistant.commands import Schema
 from tongyin.assistant.confidence import default_weights, fit
 from tongyin.assistant.phrasing import count_trigrams, marks_of
-from tongyin.assistant.readings import cues_in
 from tongyin.assistant.sampling import reworded, with_new_values
 from tongyin.assistant.utterance import Utterance
 from tongyin.assistant.values import kind_of
@@ -88,9 +88,11 @@ def calibrate(folder: Path, schema: Schema, dev: Sequence[Example], seed: int) -
     evidence: dict[str, list[tuple[Mapping[str, float], bool]]] = defaultdict(list)
     for example, result in zip(rows, labeller.by_network(rows) if rows else (), strict=True):
         first, *more = labeller.command_reader(example).verdicts(result)
-        if (reading := first.reading) and first.is_command and not more:
-            is_right = reading.intent == example.label and has_values(reading.entities, reading.fixed, example.values)
-            evidence[reading.by].append((reading.features, is_right))
+        if (analysis := first.analysis) and first.is_command and not more:
+            is_right = analysis.intent == example.label and has_values(
+                analysis.entities, analysis.fixed, example.values
+            )
+            evidence[analysis.by].append((analysis.features, is_right))
     weights = dict(default_weights())
     for name, own in evidence.items():
         weights[name] = fit(weights[name], [row for row, _ in own], [is_right for _, is_right in own], PRIOR_STRENGTH)

@@ -107,9 +107,9 @@ def fit_syllables(examples: Sequence[Example], labels: Sequence[str], language: 
     sample = list(dict.fromkeys(sample))
     texts_with = Counter(key for example in sample for key in count_features(example.text, language))
     features, texts = np.array(sorted(texts_with.most_common(MOST_WEIGHTS // len(labels)))).T
-    rarity = 1 + np.log((1 + len(sample)) / (1 + texts))
+    idf = 1 + np.log((1 + len(sample)) / (1 + texts))
     places, values = zip(
-        *(weigh_features(count_features(e.text, language), features, rarity) for e in sample), strict=True
+        *(weigh_features(count_features(e.text, language), features, idf) for e in sample), strict=True
     )
     rows = np.concatenate(values), np.concatenate(places), np.cumsum([0, *map(len, places)])
     with warnings.catch_warnings(action="ignore"):  # on many labels or unfinished convergence, neither of which harms
@@ -119,7 +119,7 @@ def fit_syllables(examples: Sequence[Example], labels: Sequence[str], language: 
     # For two labels there is one row, the second label's logit against a first of zero.
     table = np.column_stack([fitted.coef_, fitted.intercept_]).astype(np.float32)
     table = np.pad(table, [(len(labels) - len(table), 0), (0, 0)]).T
-    return SyllableClassifier(language, features, rarity, table[:-1], table[-1], MIXES[0])
+    return SyllableClassifier(language, features, idf, table[:-1], table[-1], MIXES[0])
 
 
 def best_mix(network_logits: np.ndarray, syllable_logits: np.ndarray, right: np.ndarray) -> np.ndarray:
@@ -131,7 +131,7 @@ def best_mix(network_logits: np.ndarray, syllable_logits: np.ndarray, right: np.
 REAL_SHARE = 0.75  # of the noisy copies of a row that the recogniser misheard
 
 
-class Lessons:
+class TrainingData:
     """A plain run learns from the text as it was heard, and from nothing else."""
 
     def __init__(self, job: TrainingJob, task: LabelTask) -> None:

@@ -77,6 +77,8 @@ def _tokens_in(sequences: Sequence[SeededSequence]) -> int:
 
 @dataclass(frozen=True)
 class MaskedBatcher:
+    """It touches neither the network nor a GPU, so workers can run it."""
+
     packer: Packer
     masker: Masker
 

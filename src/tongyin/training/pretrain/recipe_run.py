@@ -26,7 +26,7 @@ from tongyin.nn.windows import MARKER_TOKENS, markers_for
 from tongyin.phonetics.languages import get_language
 from tongyin.storage.checksums import seal
 from tongyin.storage.identity import digest
-from tongyin.storage.manifest import CURVES, KEPT_STEP, Manifest, reading
+from tongyin.storage.manifest import CURVES, KEPT_STEP, Manifest, loading_from
 from tongyin.storage.workspace import Workspace
 from tongyin.training.engine.loop import Loop, Schedule
 from tongyin.training.engine.prefetch import default_workers, prefetched
@@ -144,14 +144,14 @@ class RecipeRun:
         return SummaryWriter(folder, purge_step=step + 1, filename_suffix=f".{step}", write_to_disk=is_first)
 
     def _load(self, space: Workspace) -> tuple[LanguageNetwork, Tokenizer, Sequences]:
-        with reading(self.base):
+        with loading_from(self.base):
             original = Tokenizer.load(self.base)
         # Before the corpus, so that a base that cannot be used is refused at once.
         network = None if self.from_scratch else load_base(self.base, need_token_head=True)
         if self.processes.is_first and not space.checkpoint.exists():
             self._write_corpus(original, network.positions if network else POSITIONS, space.corpus)
         self.processes.wait_for_preparation()
-        with reading(space.folder):
+        with loading_from(space.folder):
             tokenizer, sequences = Tokenizer.load(space.corpus), Sequences(space.corpus, self.seed)
         markers = markers_for(tokenizer, self.language, self.recipe.markers.kind)
         if network is None:

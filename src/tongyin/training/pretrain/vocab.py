@@ -13,7 +13,7 @@ from tongyin.nn.architectures import require_bert
 from tongyin.nn.tokens import Tokenizer, missing_characters, tokens_to_add
 from tongyin.phonetics.languages import get_language
 from tongyin.storage.folders import find_model, language_of, marker_kind
-from tongyin.storage.manifest import Manifest, reading
+from tongyin.storage.manifest import Manifest, loading_from
 from tongyin.storage.workspace import check_out, workspace
 
 log = logging.getLogger(__name__)
@@ -37,7 +37,7 @@ def vocab(
     if folder is not None:
         require_bert(base_folder, "Growing a vocabulary")
     language = language_of(base_folder, language)
-    with reading(base_folder):
+    with loading_from(base_folder):
         tokenizer = Tokenizer.load(base_folder)
     missing = missing_characters(read_documents(sources, encoding), tokenizer)
     log.info("The vocabulary lacks %d characters, which the corpus has %d times.", len(missing), sum(missing.values()))

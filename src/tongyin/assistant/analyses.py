@@ -23,20 +23,20 @@ from tongyin.text.normalising import NUMERALS
 from tongyin.text.spans import Span
 
 TRACED, WITHIN = 10, 8.0  # the most templates whose slots are read, and how far behind the best they may be
-MOST_DOUBT = 7.0  # the most that the network's dislike of an intent counts
+MOST_DOUBT = 7.0  # the most that the network's margin of an intent counts
 MOVED = 2.5  # is given back for a skipped unit that the template has in another place
 UNTAGGED = 1.5  # for each unit of free text in which the network sees no slot
 EACH_SLOT, SLOT_OF_FILLERS = 0.02, 3.0  # the second is for such as the floor 一 in 一下
 NAME_SHARPNESS = 2.5
 OTHER_TAG = 3.0  # for an unlisted name that the network does not see in that slot
 OVERLOOKED_TURN = 4.0
-MOST_FREE = 4  # units of free text that count against a reading
+MOST_FREE = 4  # units of free text that count against an analysis
 
 Features = dict[str, float]
 
 
 @dataclass(frozen=True)
-class Reading:
+class Analysis:
     """`is_refused` if the speaker does not want it done. `by` names the weights that judge its `features`."""
 
     heard: Utterance
@@ -49,7 +49,7 @@ class Reading:
     is_listed: bool = False  # whether it is a template's sentence, to the letter
     skipped: frozenset[int] = frozenset()
     scores: dict[str, float] = field(default_factory=dict)
-    marks: Marks = field(default_factory=list)  # of a reading by the network, for `Phrasing`
+    marks: Marks = field(default_factory=list)  # of an analysis by the network, for `Phrasing`
 
     @property
     def slots(self) -> dict[str, Any]:
@@ -77,7 +77,7 @@ class Typing:
         return replace(entity, value=entity.restored if value is None else value)
 
 
-def by_templates(chart: Chart, network: Interpretation, typing: Typing) -> Reading | None:
+def by_templates(chart: Chart, network: Interpretation, typing: Typing) -> Analysis | None:
     """The network has the more say, the worse the templates fit."""
     templates, heard = chart.parser.grammar.templates, chart.heard
     if not len(heard) or chart.costs.min() > NEVER / 2:
@@ -100,7 +100,7 @@ def by_templates(chart: Chart, network: Interpretation, typing: Typing) -> Readi
         ranked.append((total - MOVED * len(moved) + UNTAGGED * untagged * (not is_listed), is_listed, parse, moved))
     if not ranked:
         return None
-    # A listed sentence always works, unless it takes free text to make it one and another reading needs none.
+    # A listed sentence always works, unless it takes free text to make it one and another analysis needs none.
     ranked.sort(key=lambda each: (not each[1] or FREE in each[2].states, each[0]))
     total, is_listed, parse, moved = ranked[0]
     entities = _entities(parse, heard, typing)
@@ -129,7 +129,7 @@ def by_templates(chart: Chart, network: Interpretation, typing: Typing) -> Readi
     scores[parse.template.intent] = 1.0
     is_refused = bool(refusals) or any(isinstance(each.source, Range) and each.value is None for each in parse.fills)
     intent, fixed = parse.template.intent, parse.template.fixed
-    return Reading(
+    return Analysis(
         heard, "templates", intent, entities, fixed, features, is_refused, is_listed, frozenset(skipped), scores
     )
 
@@ -141,7 +141,7 @@ def by_network(
     slots: Sequence[str] | None,
     cues: Sequence[str],
     phrasing: Phrasing | None,
-) -> Reading:
+) -> Analysis:
     """`slots` are the intent's own, if they are known, and `cues` are those of `cues_in` that its examples have."""
     entities = [typing.typed(entity) for entity in network.entities if slots is None or entity.label in slots]
     inside = {unit for entity in entities for unit in heard.units_in(entity.start, entity.end)}
@@ -170,7 +170,7 @@ def by_network(
             unit in NUMERALS and at not in inside and not heard.is_filler[at] for at, unit in enumerate(heard.said)
         ),
     }  # fmt: skip
-    return Reading(
+    return Analysis(
         heard, "network", network.label, entities, {}, features, is_refused, scores=network.scores, marks=marks
     )
 

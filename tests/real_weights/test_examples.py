@@ -1,0 +1,57 @@
+"""The examples in the docs, on the real bert-base-chinese. `make test-real` runs these, and `make test` does not."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+import tongyin
+from tongyin.corrector.loading import corrector_parts
+from tongyin.defaults import DEFAULT_BASE, DEMO_DATA
+
+DOCS = Path(__file__).parents[2] / "docs"
+
+
+def corrections_in_the_docs():
+    section = (DOCS / "correction.md").read_text(encoding="utf-8").split("## What it finds")[1].split("\n\n")[1]
+    rows = [[cell.strip() for cell in line.strip("|").split("|")] for line in section.splitlines()[2:]]
+    assert len(rows) > 5
+    return rows
+
+
+@pytest.mark.parametrize(("kind", "written", "corrected"), corrections_in_the_docs())
+def test_each_documented_error_is_corrected_and_its_correction_is_left_alone(kind, written, corrected):
+    results = tongyin.correct([written, corrected], language="yue" if "yue" in kind else None)
+    assert [result.corrected for result in results] == [corrected, corrected]
+
+
+def test_the_shipped_detector_fits_the_default_model():
+    assert corrector_parts(DEFAULT_BASE)[1].model.has_detector()
+
+
+def test_torch_and_int8_make_the_same_edit():
+    for backend in ("onnx", "torch"):
+        ((edit,),) = (result.edits for result in tongyin.correct("今天天汽很好", backend=backend))
+        assert (edit.start, edit.end, edit.original, edit.replacement) == (3, 4, "汽", "气")
+
+
+def test_a_slip_in_the_dictionary_is_mended_and_a_rare_word_stays():
+    texts = ["他自已也不知道该怎么办。", "我们把平面划分成网格。"]
+    assert [each.corrected for each in tongyin.correct(texts)] == ["他自己也不知道该怎么办。", texts[1]]
+
+
+def test_a_mask_is_filled():
+    ((mask,),) = tongyin.fill(DEFAULT_BASE, "中国的首都是北[MASK]。")
+    assert next(iter(mask)) == "京"
+
+
+def test_the_readmes_request_gives_its_command_before_and_after_export(tmp_path):
+    """With three layers, which train in under a minute."""
+    text, label, name, id_ = re.search(
+        r"^(\S+)\t(\w+)\t.*→(\S+) .* id (\w+)", (DOCS.parent / "README.md").read_text(encoding="utf-8"), re.M
+    ).groups()
+    tongyin.train(DEMO_DATA / "logs.jsonl", tmp_path / "model", layers=3, epochs=5)
+    for folder in (tmp_path / "model", tongyin.export(tmp_path / "model", tmp_path / "fast", int8=True).path):
+        (result,) = tongyin.load(folder).predict(text, hotwords=DEMO_DATA / "names.csv")
+        assert [(each.label, each.slots) for each in result.commands] == [(label, {"contact": name})]
+        assert result.entities[0].match.id == id_
