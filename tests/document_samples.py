@@ -22,20 +22,26 @@ def known_edits(text):
         yield Edit(*found.span(), found[0], right, 0.9 if right == "气" else 0.7, others)
 
 
-def corrector_with(find=known_edits, keep=(), rules=None, **_):
+def corrector_parts_with(find=known_edits, keep=(), rules=None, script=None, tidy=False, **_):
     """The real corrector, with `find` in place of its language model."""
 
     class Stubbed(Corrector):
-        def _model_edits(self, texts, protected):
+        language = "cmn"
+
+        def _model_edits(self, texts, *_):
             return [list(find(text)) for text in texts]
 
-    engine = Stubbed(None, CorrectorConfig(None), Terms(keep), Rules(rules or {}))
-    return Model(Manifest(task="correct", language="cmn", vocabulary_size=0), engine)
+    engine = Stubbed(None, CorrectorConfig(None), Terms(keep), Rules(rules or {}), script=script, tidy=tidy)
+    return Manifest(task="correct", language="cmn", vocabulary_size=0), engine
+
+
+def corrector_with(*arguments, **options):
+    return Model(*corrector_parts_with(*arguments, **options))
 
 
 def use_corrector(monkeypatch, find=known_edits):
     monkeypatch.setattr(
-        "tongyin.documents.correcting.open_corrector", lambda _, **options: corrector_with(find, **options)
+        "tongyin.documents.correcting.open_corrector", lambda _, **options: corrector_parts_with(find, **options)
     )
 
 
@@ -108,6 +114,26 @@ STYLE
 \x20
 <ruby>汽<rt>伦</rt></ruby>
 """
+ASS = r"""[Script Info]
+; 讨伦
+Title: 讨伦
+
+[V4+ Styles]
+Format: Name, Fontname
+Style: 伦,伦体
+
+[Events]
+Format: Layer, Start, End, Style, Name, MarginL, MarginR, MarginV, Effect, Text
+Comment: 0,0:00:00.00,0:00:01.00,伦,,0,0,0,,讨伦
+Dialogue: 0,0:00:01.00,0:00:02.50,伦,周杰伦,0,0,0,,{\pos(320,40)\fn伦体}今天天汽,很好\NThe weather
+Dialogue: 0,0:00:03.00,0:00:04.00,伦,,0,0,0,,{讨伦}天{\k20}汽\h很好
+"""
+LRC = """[ti:讨伦]
+[ar:周杰伦]
+[00:01.00][01:01.00]今天天汽
+[00:03.50]
+[00:04:20]<00:04.20>天<00:04.60>汽
+"""
 WHISPER = {
     "text": "今天天汽 很好",
     "segments": [
@@ -122,6 +148,9 @@ DOCUMENTS = {
     "a.md": MARKDOWN,
     "a.srt": SRT,
     "a.vtt": VTT,
+    "a.ass": ASS,
+    "a.ssa": ASS.replace("Layer", "Marked").replace(": 0,", ": Marked=0,"),
+    "a.lrc": LRC,
     "a.json": json.dumps(WHISPER, ensure_ascii=False, indent=1),
     "array.json": '[{"id": 1e3, "text": "天汽", "note": "伦"},\n {"Text": "\\"汽\\"\\n"}, {"id": 1.50}]',
     "a.jsonl": '{"id":"007",  "text":"天汽\\/","伦":"伦"}\n\n{"text": null}\n{"meta":{"text":"伦"},"text":"汽"}\n',

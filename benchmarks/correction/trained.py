@@ -28,7 +28,7 @@ def main() -> None:
     print_titles()
     for name in options.models:
         if name == "none":
-            report("No training", open_corrector(options.base), test)
+            report("No training", tongyin.Model(*open_corrector(options.base)), test)
             continue
         rows = [{"text": p.label} if name == "clean-text" else {"source": p.text, "target": p.label} for p in pairs]
         write_table(Output(table := folder / f"{name}.jsonl"), list(rows[0]), rows)

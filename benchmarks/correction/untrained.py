@@ -36,6 +36,7 @@ SETS: dict[str, tuple[str, str, Callable[[Path], list[Example]]]] = {
     "medicine": ("typed", "cmn", lambda data: error_sets.ecspell(data, "med", tuning=False)),
     "sighan15": ("typed", "cmn", lambda data: error_sets.sighan(data, "test15")),
     "aishell": ("speech", "cmn", lambda data: error_sets.aishell(data, tuning=False)),
+    "aidatatang": ("speech", "cmn", lambda data: error_sets.aidatatang(data, tuning=False)),
     "catslu": ("speech", "cmn", lambda data: error_sets.catslu(data, tuning=False)),
     **{name: ("speech", "yue", _cantonese(name)) for name in error_sets.CANTONESE_SETS},
 }
@@ -87,7 +88,7 @@ def main() -> None:
     edits = []
     for name in options.sets:
         source, language, read = SETS[name]
-        model = open_corrector(source=source, language=language, threshold=options.threshold)
+        model = tongyin.Model(*open_corrector(source=source, language=language, threshold=options.threshold))
         edits += report(name, model, error_sets.sample(read(options.data), options.sentences))
     scores, right = np.array(edits).reshape(-1, 2).T
     print_header(["Edits", "Mean score", "Right"])

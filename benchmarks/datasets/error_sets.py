@@ -66,6 +66,17 @@ def aishell(data: Path, tuning: bool) -> list[Example]:
     return [Example(heard, label=said) for _, said, heard in (line.split("\t") for line in lines)]
 
 
+def aidatatang(data: Path, tuning: bool) -> list[Example]:
+    """Only a dev file is here, so a third of its speakers are tuned on and the others are scored."""
+    rows = [
+        fields
+        for line in _lines(data / "real-errors/aidatatang-asr/AIDATATANG_dev.txt")
+        if len(fields := line.split()) == 3
+    ]
+    tuned = set(sorted({name[:10] for name, _, _ in rows})[::3])
+    return [Example(heard, label=said) for name, said, heard in rows if (name[:10] in tuned) == tuning]
+
+
 def catslu(data: Path, tuning: bool) -> list[Example]:
     path = data / f"real-errors/catslu-map/{'train' if tuning else 'development'}.json"
     turns = [turn for dialogue in json.loads(path.read_text(encoding="utf-8")) for turn in dialogue]

@@ -36,7 +36,7 @@ def saved(page, tmp_path, button="Save file"):
 def test_a_person_chooses_and_saves(page, review, off_screen, tmp_path, screen):
     review("talk.srt", SUBTITLES.encode("gbk"), encoding="gbk", keep=["旧词"])
     edits = page.get_by_role("group")
-    expect(edits.first).to_contain_text("line 3, 00:00:01,000")
+    expect(edits.first).to_have_accessible_name("line 3, 00:00:01,000: 汽")
     expect(edits.first).to_contain_text("90%")
     edits.first.get_by_role("radio", name="器 5%").check()
     edits.last.get_by_role("radio", name="Reject").check()
@@ -54,14 +54,102 @@ def test_a_person_chooses_and_saves(page, review, off_screen, tmp_path, screen):
 
 def test_the_keyboard_is_enough(page, review, tmp_path):
     review("a.txt", "天汽\n讨伦\n图馆\n天汽".encode())
-    for key in ["j", "r", "a", "r", "k", "a", "ArrowRight", "Tab"]:
+    for key in ["j", "r", "a", "r", "k", "a", "ArrowRight", "ArrowUp", "ArrowDown", "a"]:
         page.keyboard.press(key)
     with page.expect_download() as download:
-        page.keyboard.press("Tab")
-        page.keyboard.press("Enter")
+        page.keyboard.press("s")
     assert download.value.path().read_bytes().decode() == "天汽\n讨论\n图书馆\n天器"
     page.get_by_label("Order").select_option("score")
-    expect(page.get_by_role("group").first).to_contain_text("line 2")
+    expect(page.locator(".where").first).to_have_text("line 2")
+
+
+def test_the_place_and_the_last_step_outlive_a_reload(page, review):
+    review("a.txt", "天汽\n讨伦\n图馆".encode())
+    for key in "jr":
+        page.keyboard.press(key)
+    page.reload()
+    page.keyboard.press("j")
+    expect(page.get_by_role("group", name="line 3").get_by_role("radio").first).to_be_focused()
+    page.keyboard.press("Control+z")
+    expect(page.get_by_role("status")).to_have_text("3 accepted, 0 rejected")
+
+
+def type_into(page, line, text):
+    page.locator(".text").nth(line).click()
+    page.get_by_role("textbox").fill(text)
+    page.keyboard.press("Enter")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "gbk", "utf-16"])
+def test_the_whole_document_is_shown_and_a_missed_error_can_be_typed(page, review, tmp_path, encoding):
+    review("a.srt", cues("今天<i>天汽</i>好", "我以经出门了", "再见").encode(encoding), encoding=encoding)
+    expect(page.locator(".text")).to_have_text(["今天天汽气好", "我以经出门了", "再见"])
+    type_into(page, 1, "那我已经出门")
+    type_into(page, 0, "今天天气真好")
+    expect(page.get_by_role("status")).to_have_text("0 accepted, 0 rejected, 2 lines typed")
+    assert saved(page, tmp_path).read_bytes() == cues("今天<i>天气真</i>好", "那我已经出门", "再见").encode(encoding)
+    page.get_by_role("button", name="Drop my typing").first.click()
+    expect(page.get_by_role("group")).to_be_visible()
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "wanted"),
+    [
+        ("a.csv", "id,text\n1,你好\n", 'id,text\n1,"\'=<你>,""&好"\n'),
+        ("a.jsonl", '{"text": "\\u4f60\\u597d"}', '{"text": "=<\\u4f60>,\\"&\\u597d"}'),
+        ("a.vtt", "WEBVTT\n\n0:01.000 --> 0:02.000\n你好", 'WEBVTT\n\n0:01.000 --> 0:02.000\n=&lt;你&gt;,"&amp;好'),
+    ],
+)
+def test_typed_text_is_spelt_as_its_format_needs(page, review, tmp_path, name, content, wanted):
+    review(name, content.encode())
+    type_into(page, 0, '=<你>,"&好')
+    assert saved(page, tmp_path).read_bytes().decode() == wanted
+
+
+def test_typing_changes_every_copy_in_a_transcript(page, review, tmp_path):
+    out = review("a.json", DOCUMENTS["a.json"].encode())
+    type_into(page, 0, "昨天天")
+    assert saved(page, tmp_path).read_bytes() == out.read_bytes().replace("今".encode(), "昨".encode())
+
+
+@pytest.mark.parametrize(
+    ("text", "message"), [("", "empty line"), ("好🎉", "gbk, cannot write 🎉"), ("a-->b", "arrow")]
+)
+def test_text_that_the_file_cannot_take_stays_in_the_editor(page, review, text, message):
+    review("a.srt", cues("你好").encode("gbk"), encoding="gbk")
+    type_into(page, 0, text)
+    expect(page.get_by_role("alert")).to_contain_text(message)
+    page.keyboard.press("Escape")
+    expect(page.locator(".text")).to_have_text("你好")
+
+
+def test_accepting_all_can_be_undone_and_a_second_tab_loses_nothing(page, review, tmp_path):
+    review("a.txt", "天汽\n讨伦\n图馆".encode())
+    other = page.context.new_page()
+    other.goto(page.url)
+    page.get_by_role("radio", name="器").check()
+    expect(other.get_by_role("radio", name="器")).to_be_checked()
+    other.get_by_role("group", name="line 2").get_by_role("radio", name="Reject").check()
+    expect(page.get_by_role("status")).to_have_text("2 accepted, 1 rejected")
+    for button in ("Reject all", "Accept all", "Undo", "Undo", "Undo", "Redo"):
+        page.get_by_role("button", name=button).click()
+    assert saved(page, tmp_path).read_bytes().decode() == "天器\n讨伦\n图书馆"
+
+
+def test_a_long_document_has_pages_and_the_keys_cross_them(page, review):
+    review("a.txt", ("天汽\n" + "你好\n" * 700 + "讨伦").encode())
+    expect(page.locator(".text")).to_have_count(300)
+    for key in "jj":
+        page.keyboard.press(key)
+    expect(page.get_by_role("navigation")).to_contain_text("601 to 702 of 702")
+
+
+def test_the_keep_list_stops_a_rule_that_was_rejected(page, review, tmp_path):
+    text, rules = "好,我登陆了\n用 chat gpt 写", {"登陆": "登录", "chat gpt": "ChatGPT", "好,我": "好我"}
+    assert review("a.txt", text.encode(), rules=rules).read_text(encoding="utf-8") == "好我登录了\n用 ChatGPT 写"
+    page.get_by_role("button", name="Reject all").click()
+    keep = saved(page, tmp_path, "Save keep-list")
+    assert review("a.txt", rules=rules, keep=keep).read_text(encoding="utf-8") == text
 
 
 def test_all_accepted_is_the_output_and_all_rejected_the_input(page, review, tmp_path):
@@ -83,8 +171,8 @@ def test_a_workbook_is_saved_as_a_workbook(page, review, tmp_path):
 
 
 def test_text_stays_text(page, review):
-    text = "</script><b id=x>汽{{ js }}<!--"
+    text = "</script><b id=x>汽{{ review.js }}<!--"
     review("<i>.jsonl", json.dumps({"text": text}).encode(), rules={"js": "<u>"})
     expect(page.get_by_role("heading")).to_have_text("out-<i>.jsonl")
-    expect(page.locator(".context").first).to_have_text(text.replace("汽", "汽气"))
+    expect(page.locator(".text")).to_have_text(text.replace("汽", "汽气").replace("js", "js<u>"))
     expect(page.locator("#x, i, u")).to_have_count(0)

@@ -8,7 +8,7 @@ import sys
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from samples import MISSPELT, write
+from samples import write
 
 import tongyin
 from tongyin import TongyinError
@@ -30,7 +30,7 @@ def model(corrector):
 @pytest.fixture(scope="module")
 def reckless(base):
     """Random weights and no threshold: it edits wherever it may."""
-    return open_corrector(base, threshold=0, keep=["天汽", "汽很"])
+    return tongyin.Model(*open_corrector(base, threshold=0, keep=["天汽", "汽很"]))
 
 
 def edits(model, text):
@@ -42,17 +42,18 @@ def test_an_edit_points_into_the_callers_text(model):
     assert model.restore("🎉明天 下午 开会讨伦") == ["🎉明天 下午 开会讨论"]
 
 
-@pytest.mark.parametrize(
-    ("written", "meant"),
-    [
-        ("我们明天再讨伦", "我们明天再讨论"),
-        ("明天天汽很好", "明天天气很好"),
-        ("明天下午我去图馆", "明天下午我去图书馆"),
-    ],
-)
-def test_what_was_learnt_carries_over_to_other_sentences(model, written, meant):
-    assert not any(written in source or meant in target for source, target in MISSPELT)
-    assert model.restore([written, meant]) == [meant, meant]
+def test_what_was_learnt_carries_over_to_other_sentences(train_once, tmp_path):
+    slips = {"讨论": "讨伦", "天气很好": "天汽很好", "去图书馆": "去图馆", "开会": "开会"}
+    openings = [
+        day + hour + who for day in ("今天", "明天") for hour in ("", "下午") for who in ("", "我", "我们", "她说")
+    ]
+    pairs = [(opening + slips[meant], opening + meant) for opening in openings for meant in slips]
+    unseen = pairs[20::9]
+    rows = "".join(f"{written}\t{meant}\n" for written, meant in pairs if (written, meant) not in unseen)
+    path = write(tmp_path / "pairs.tsv", "source\ttarget\n" + rows)
+    model = tongyin.load(train_once("general corrector", path, dev=path, epochs=12))
+    written, meant = map(list, zip(*unseen, strict=True))
+    assert model.restore(written) == model.restore(meant) == meant
 
 
 def test_right_text_and_empty_lines_pass_through(model):
@@ -91,12 +92,14 @@ def test_an_interjection_is_not_suspected_of_being_extra(base):
 def test_kept_terms_are_never_touched(base, reckless):
     texts = [f"{before}天汽汽很{after}" for before in "今明这每" for after in ("好", "大", "冷")]
     assert all("天汽汽很" in text for text in reckless.restore(texts))
-    assert not all("天汽汽很" in text for text in open_corrector(base, threshold=0).restore(texts))
+    assert not all("天汽汽很" in text for text in tongyin.Model(*open_corrector(base, threshold=0)).restore(texts))
 
 
 def test_a_kept_term_is_not_respelt(corrector):
-    assert open_corrector(corrector).restore(["明天下午开会讨伦"]) == ["明天下午开会讨论"]
-    assert open_corrector(corrector, keep=["讨伦"]).restore(["明天下午开会讨伦"]) == ["明天下午开会讨伦"]
+    assert tongyin.Model(*open_corrector(corrector)).restore(["明天下午开会讨伦"]) == ["明天下午开会讨论"]
+    assert tongyin.Model(*open_corrector(corrector, keep=["讨伦"])).restore(["明天下午开会讨伦"]) == [
+        "明天下午开会讨伦"
+    ]
 
 
 def test_a_higher_threshold_gives_a_subset(corrector):

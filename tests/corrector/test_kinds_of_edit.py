@@ -5,12 +5,12 @@ import numpy as np
 import pytest
 
 import tongyin
-from tongyin.corrector.corrector import Draft
+from tongyin.corrector.edits import Draft
 from tongyin.corrector.features import particle_fits
+from tongyin.corrector.listed_edits import stand_in_edits
 from tongyin.corrector.loading import corrector_parts
 from tongyin.corrector.passages import passages_of
 from tongyin.corrector.ranking import Ranker, has_grounds
-from tongyin.corrector.stand_ins import stand_in_edits
 from tongyin.inference.loading import open_corrector
 from tongyin.tasks.correct import Edit, correction_of
 from tongyin.tasks.examples import Example
@@ -67,7 +67,7 @@ def test_keeping_the_length_leaves_missing_and_extra_characters(corrector):
 
 
 def test_alternatives_share_what_the_edit_leaves(base):
-    edits = open_corrector(base, threshold=0).predict("今天天汽很好")[0].edits
+    edits = tongyin.Model(*open_corrector(base, threshold=0)).predict("今天天汽很好")[0].edits
     assert any(edit.alternatives for edit in edits)
     for edit in edits:
         assert edit.replacement not in edit.alternatives
@@ -75,7 +75,7 @@ def test_alternatives_share_what_the_edit_leaves(base):
 
 
 def test_each_text_may_bring_its_own_hot_words(corrector):
-    model = open_corrector(corrector, hotwords=["张三丰"], keep=["请找"])
+    model = tongyin.Model(*open_corrector(corrector, hotwords=["张三丰"], keep=["请找"]))
     own = Example("请找章三风", hotwords=tongyin.Hotwords(["张三峰"]))
     assert [result.corrected for result in model.predict([own, "请找章三风"])] == ["请找张三峰", "请找张三丰"]
 

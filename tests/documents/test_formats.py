@@ -24,7 +24,7 @@ def test_only_prose_changes(corrected, name, mark, ending):
     assert corrected(name, document) == document.replace("汽", "气")
 
 
-@pytest.mark.parametrize("name", ["a.md", "a.srt", "a.vtt", "a.json", "a.jsonl"])
+@pytest.mark.parametrize("name", ["a.md", "a.srt", "a.vtt", "a.ass", "a.lrc", "a.json", "a.jsonl"])
 def test_a_file_with_no_suffix_is_known_by_its_content(corrected, name):
     assert corrected("document", DOCUMENTS[name]) == DOCUMENTS[name].replace("汽", "气")
 
@@ -98,6 +98,14 @@ def test_context_runs_across_cues_and_groups_of_cues(corrected, monkeypatch):
     assert 1 < len(read) < len(lines) / 2
     squeezed = ["".join(text.split()) for text in read]
     assert all(any(one[-4:] + other[:4] in text for text in squeezed) for one, other in pairwise(lines))
+
+
+def test_a_word_runs_on_across_the_lines_of_lrc_and_ass(corrected):
+    lyrics = "[00:01.00]我们明天再讨\n[00:03.00]仑这个问题\n"
+    assert corrected("a.lrc", lyrics, rules={"讨仑": "讨论"}) == lyrics.replace("仑", "论")
+    events = "[Events]\n" + "".join(f"Dialogue: 0,0:00:01.00,0:00:02.00,,,0,0,0,,{text}\n" for text in ("再讨", "仑甲"))
+    edited = corrected("a.ass", events, rules={"讨仑": "讨论", "甲": "{a}"})
+    assert edited == events.replace("仑甲", r"论\{a\}")
 
 
 def test_an_edit_leaves_the_markup_within_it(corrected):
@@ -184,7 +192,9 @@ def test_a_cell_keeps_its_fonts(corrected, tmp_path):
         ("a.xlsx", "汽", "not a readable xlsx"),
         ("a.txt", "好\n汽".encode("gbk"), "--encoding"),
         ("a.docx", "汽", "cannot be written back"),
-        ("a.ass", "汽", "--format text"),
+        ("a.ttml", "汽", "--format text"),
+        ("a.ass", "汽", r"line 1: .* starts with \[Script Info"),
+        ("a.ass", "[Events]\nDialogue: 0,0:00:01.00,汽", "line 2: a Dialogue line has these fields"),
     ],
 )
 def test_a_broken_file_is_named_and_the_old_output_stays(corrected, tmp_path, name, content, message):

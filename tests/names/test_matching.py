@@ -11,7 +11,7 @@ from tagging import tagged
 
 import tongyin
 from tongyin import Hotwords, TongyinError
-from tongyin.corrector.corrector import hotword_edits
+from tongyin.corrector.edits import hotword_edits
 from tongyin.inference.resolver import Resolver
 from tongyin.phonetics.error_counts import ErrorCounts
 from tongyin.storage.manifest import Manifest
@@ -49,7 +49,7 @@ def corrected(text, hotwords):
         ("到", "三百零一医院", "301医院", "301医院"),
         ("打电话给", "善雄", "单雄", "单雄"),
         ("我要去", "路安", "六安", "六安"),
-        ("买个", "云景 j4", "云鲸J4", "云鲸 j4"),
+        ("买个", "云景 j4", "云鲸J4", "云鲸 J4"),
         ("去 ", "红 桥 机 场", "虹桥机场", "虹 桥 机 场"),
         ("我們去", "紅橋機場", "虹桥机场", "虹橋機場"),
         ("🎉去", "瑞景豪小区", "瑞景豪庭小区", "瑞景豪庭小区"),
@@ -234,3 +234,72 @@ def test_the_command_saves_an_index_and_looks_up_in_it(command, tmp_path):
     assert second == {"text": "", "match": None, "candidates": []}
     _, printed = command("lookup", "红桥机场", "--hotwords", names, "--threshold", 1)
     assert printed.startswith("红桥机场\t-\t虹桥机场 [007] 0.")
+
+
+TERMS = ["PostgreSQL", "GitLab", "Kathryn", "Michael", "Go", "PyTorch", "Kubernetes", "小米SU7", "Hugging Face"]
+
+
+@pytest.mark.parametrize(
+    ("heard", "written"),
+    [
+        ("存在postgre sql里", "存在PostgreSQL里"),
+        ("推到git lab上", "推到GitLab上"),
+        ("和Katheryn开会", "和Kathryn开会"),
+        ("Micheal说了", "Michael说了"),
+        ("用pie torch训练", "用PyTorch训练"),
+        ("用PyToch训练", "用PyTorch训练"),
+        ("用go写的", "用Go写的"),
+        ("我买了小迷su7", "我买了小米SU7"),
+        ("hugging face很好", "Hugging Face很好"),
+    ],
+)
+def test_latin_terms_are_spelt_as_listed(heard, written):
+    hotwords = Hotwords(TERMS)
+    assert corrected(heard, hotwords) == corrected(written, hotwords) == written
+    assert hotwords.lookup(heard).match.name in written
+
+
+@pytest.mark.parametrize(
+    "text", ["let us go home", "推到GitHub上", "Michelle来了", "GitLabs", "import pytorch_lightning"]
+)
+def test_other_english_words_and_code_stay(text):
+    assert corrected(text, Hotwords(TERMS)) == text
+
+
+def test_a_tagger_resolves_a_misspelt_latin_name():
+    (entity,) = linked(Hotwords(TERMS), "打给Micheal", Span(2, 9, "contact"))
+    assert entity.restored == "Michael"
+
+
+def test_in_capswriters_list_an_alias_is_written_as_the_name(tmp_path):
+    hotwords = Hotwords(write(tmp_path / "hot.txt", "# 热词\nDocker | 多克 | 道客\nClaude | cloud\n虹桥机场\n"))
+    hotwords.save(tmp_path / "hot.safetensors")
+    for each in (hotwords, Hotwords(hotwords.rows()), Hotwords(tmp_path / "hot.safetensors")):
+        assert corrected("用多客部署", each) == "用Docker部署"
+        assert [corrected(text, each) for text in ("有很多客人", "the cloud is big")] == [
+            "有很多客人",
+            "the cloud is big",
+        ]
+
+
+def test_a_table_with_bars_and_no_header_is_not_taken_for_aliases(tmp_path):
+    with pytest.raises(TongyinError, match="header"):
+        Hotwords(write(tmp_path / "hot.txt", "Tom | c17 | contact\nAnn | c18 | contact\n"))
+
+
+@pytest.mark.parametrize(
+    ("heard", "name"),
+    [
+        ("给孙丽打电话", "孙丽(同事)"),
+        ("David", "David Lee"),
+        ("打开客厅的灯", "客厅灯"),
+        ("打开主卧，空调", "主卧空调"),
+        ("王芳", "王芳"),
+        ("Tom Zhang", None),
+    ],
+)
+def test_decorated_and_partial_names(heard, name):
+    hotwords = Hotwords(["孙丽(同事)", "David Lee", "客厅灯", "主卧空调", "Tom", "王芳", "王芳（妈妈）"])
+    match = hotwords.lookup(heard).match
+    assert (match and match.name) == name
+    assert corrected(heard, hotwords) == heard

@@ -31,7 +31,7 @@ Review = Annotated[str | None, Option(metavar="FILE.html", help="Write a page on
 Rules = Annotated[str | None, Option(metavar="FILE", help="Replacements always to make, one a line: wrong,right.")]
 Format = Annotated[
     str | None,
-    Option(metavar="NAME", help="The document's format, if its name does not tell: text, markdown, srt, vtt, csv..."),
+    Option(metavar="NAME", help="The document's format, if its name does not tell: text, markdown, srt, ass, csv..."),
 ]
 KeepLength = Annotated[bool, Option("--keep-length", help="Never insert or delete, so each character keeps its place.")]
 Backend = Annotated[str | None, Option(metavar="onnx|torch", help="What runs the model. Default: onnx, in int8.")]
@@ -51,19 +51,23 @@ def correct(
     hotwords: options.Hotwords = None,
     threshold: options.Threshold = None,
     keep_length: KeepLength = False,
+    script: Annotated[str | None, Option(metavar="simplified|traditional", help="One script throughout.")] = None,
+    tidy: Annotated[bool, Option("--tidy", help="Also take out stutters and fillers.")] = False,
     backend: Backend = None,
     as_json: options.JsonLines = False,
     encoding: options.Encoding = "utf-8",
     columns: options.Columns = None,
 ) -> None:
     """Fix wrong, missing and extra characters, in texts or in a whole document. It needs no training."""
+    from tongyin.corrector.document import sections
     from tongyin.documents.correcting import correct_file
     from tongyin.inference.loading import open_corrector
-    from tongyin.inference.predictor import as_examples
+    from tongyin.inference.predictor import as_examples, check_shape
 
     settings: dict[str, Any] = {
         "model": model, "language": language, "source": source, "keep": keep, "rules": rules, "hotwords": hotwords,
-        "threshold": threshold, "keep_length": keep_length, "backend": backend, "encoding": encoding,
+        "threshold": threshold, "keep_length": keep_length, "script": script, "tidy": tidy, "backend": backend,
+        "encoding": encoding,
     }  # fmt: skip
     show = partial(print_prediction, as_json=as_json)
     if out is None and review is None:
@@ -73,8 +77,15 @@ def correct(
             )
         examples = read_arguments(text, file, encoding, columns)
         texts = as_examples(text) if text else examples
-        for correction in open_corrector(**settings).stream(texts):
-            show(correction)
+        manifest, corrector = open_corrector(**settings)
+        for section in sections(texts, lambda example: len(example.text)):
+            check_shape(tongyin.Model(manifest, corrector), section)
+            lines = [example.text for example in section]
+            # Lines that are printed one by one may have nothing to do with each other, so no name is unified.
+            for correction in (
+                corrector.predict(section) if text else corrector.correct_document(lines, is_one_text=False)
+            ):
+                show(correction)
         return
     if text or file is None:
         raise TongyinError(

@@ -7,6 +7,7 @@ import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from hashlib import blake2b
 from os import fspath
 from pathlib import Path
@@ -36,7 +37,7 @@ from tongyin.io.tables.records import is_json_lines
 from tongyin.io.tables.table import Columns
 from tongyin.io.tables.writing import writing_texts
 from tongyin.progress import progress
-from tongyin.text.script import simplified, traditional
+from tongyin.text.script import SCRIPTS, in_script
 
 # Within pycantonese's data folder.
 PACKAGED = {
@@ -135,9 +136,6 @@ def _json_lines(file: TextFile, source: CorpusSource, options: Options) -> Itera
 LONGEST_LINE = 512
 # A longer document is split, so that it fits a spreadsheet's cell and a reader soon meets a blank line.
 MOST_LINES, MOST_CHARACTERS = 500, 30_000
-SCRIPTS = ("simplified", "traditional")
-# Cantonese words in their own right, which a Mandarin converter takes for the simplified forms of 鬱, 嚇 and 曬.
-_CANTONESE_AS_WRITTEN = "郁吓晒"
 _INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b\u200e\u200f\u202a-\u202e\ufeff]")
 _BREAKS = [re.compile(rf".*{end}") for end in (r"[。！？!?][」』）”]*", r"[，；：、,;:.]", r"\s")]
 
@@ -158,7 +156,8 @@ def build_corpus(
     require_seed(seed)
     require_choice("The language", language or "yue", LANGUAGES)
     require_choice("The script", script or "simplified", SCRIPTS)
-    options, convert = Options(encoding, language, script, Random(seed)), _converter(script, language)
+    options = Options(encoding, language, script, Random(seed))
+    convert: Callable[[str], str] = partial(in_script, script=script, language=language) if script else str
     opened = [_open(data, options) for data in as_sources(sources)]
     found = [source for source, _ in opened]
     files = [file for _, parts in opened for file, _ in parts if file]
@@ -194,13 +193,6 @@ def _open(data: Data, options: Options) -> tuple[CorpusSource, list[tuple[Path |
         return source, [(file, file_documents(file, source, options)) for file in source_files(source.name)]
     table = read_table(data)
     return CorpusSource(str(table.path)), [(None, table_documents(table))]
-
-
-def _converter(script: str | None, language: str | None) -> Callable[[str], str]:
-    if script != "traditional":
-        return simplified if script else str
-    kept = "" if language == "cmn" else _CANTONESE_AS_WRITTEN
-    return lambda text: "".join(a if a in kept else b for a, b in zip(text, traditional(text), strict=True))
 
 
 def _bounded(lines: Iterable[str]) -> Iterator[list[str]]:

@@ -1,126 +1,45 @@
 """From texts to corrections: the user's rules, then hot words and stand-ins, then the language model's edits."""
 
 import re
-from bisect import bisect_left
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from bisect import bisect_right
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import accumulate, pairwise
+from itertools import accumulate, groupby
 
 import numpy as np
 
 from tongyin.backends.backend import Backend
+from tongyin.corrector.document import Document, chance_of, with_error_rate
+from tongyin.corrector.edits import HOTWORD_THRESHOLD, Conversion, Draft, edits_of, hotword_edits
 from tongyin.corrector.generation import CandidateGenerator
 from tongyin.corrector.language_model import EXTRA_FLAG, LanguageModel
-from tongyin.corrector.passages import KINDS, Candidate, Passage, alternatives_to, best_apart, by_passage, passages_of
+from tongyin.corrector.listed_edits import set_phrase_edits, stand_in_edits
+from tongyin.corrector.passages import (
+    KINDS,
+    SWAPPED,
+    Candidate,
+    Passage,
+    alternatives_to,
+    best_apart,
+    by_passage,
+    passages_of,
+)
 from tongyin.corrector.ranking import Ranker
-from tongyin.corrector.rules import Rules
-from tongyin.corrector.stand_ins import stand_in_edits
-from tongyin.corrector.weights import CorrectorConfig, Search, Weights
+from tongyin.corrector.rules import Forced, Rules
+from tongyin.corrector.tidying import tidying_edits
+from tongyin.corrector.weights import CorrectorConfig, Weights
 from tongyin.names.index import Hotwords
-from tongyin.names.matcher import Scored, apart
 from tongyin.nn.cpus import thread_limit
-from tongyin.tasks.correct import Correction, Edit, correction_of
+from tongyin.phonetics.word_paths import WordList, get_word_list
+from tongyin.tasks.correct import Correction, Edit, correction_of, kind_of
 from tongyin.tasks.examples import Example
-from tongyin.text.script import HAN, is_han
-from tongyin.text.spans import ADDRESS, Terms
+from tongyin.text.script import HAN, SCRIPTS, in_script, is_han, traditional_places
+from tongyin.text.spans import ADDRESS, Span, Terms
 
-
-def edits_of(candidate: Candidate) -> list[Edit]:
-    """One edit, unless spaces lie inside the candidate: they stay where they are."""
-    start, end, offsets = candidate.start, candidate.end, candidate.passage.offsets
-    if start == end:
-        at = int(offsets[start - 1]) + 1
-        return [Edit(at, at, "", candidate.meant, candidate.score, candidate.alternatives)]
-    cuts = [0, *(np.flatnonzero(np.diff(offsets[start:end]) > 1) + 1).tolist(), end - start]
-    alternatives = candidate.alternatives if len(cuts) == 2 else {}
-    parts = [(int(offsets[start + a]), candidate.written[a:b], candidate.meant[a:b]) for a, b in pairwise(cuts)]
-    return [Edit(at, at + len(old), old, new, candidate.score, alternatives) for at, old, new in parts if old != new]
-
-
-class Draft:
-    """A text with some edits made. `protected` marks the characters of `text` that no further edit may touch."""
-
-    def __init__(self, text: str) -> None:
-        self.text, self.protected = text, np.zeros(len(text), dtype=bool)
-        self._original, self._edits = text, list[Edit]()
-
-    def protect(self, spans: Iterable[tuple[int, int]]) -> None:
-        for start, end in spans:
-            self.protected[start:end] = True
-
-    def allows(self, edit: Edit) -> bool:
-        """An insertion touches a protected term only from inside it."""
-        if edit.original:
-            return not self.protected[edit.start : edit.end].any()
-        return not (0 < edit.start < len(self.text) and self.protected[edit.start - 1 : edit.start + 1].all())
-
-    def apply(self, edits: Iterable[Edit]) -> None:
-        """Their offsets point into `text`. What they write is protected. One that meets an earlier edit is dropped."""
-        made = list(self._with_original_offsets(sorted(edits, key=lambda edit: (edit.start, edit.end))))
-        pieces, done = [], 0
-        for edit, _ in made:
-            pieces += [self.protected[done : edit.start], np.ones(len(edit.replacement), dtype=bool)]
-            done = edit.end
-        self.protected = np.concatenate([*pieces, self.protected[done:]])
-        correction = correction_of(self._original, [*self._edits, *(moved for _, moved in made)])
-        self.text, self._edits = correction.corrected, correction.edits
-
-    def correction(self, threshold: float) -> Correction:
-        edits = [edit for edit in self._edits if edit.score >= threshold and edit.original != edit.replacement]
-        return correction_of(self._original, edits)
-
-    def _with_original_offsets(self, edits: list[Edit]) -> Iterator[tuple[Edit, Edit]]:
-        earlier = self._edits
-        shifts = [0, *accumulate(len(edit.replacement) - len(edit.original) for edit in earlier)]
-        ends = [edit.end + shift for edit, shift in zip(earlier, shifts[1:], strict=True)]
-        for edit in edits:
-            is_insertion = edit.start == edit.end
-            passed = bisect_left(ends, edit.start + (not is_insertion))
-            moved = replace(edit, start=edit.start - shifts[passed], end=edit.end - shifts[passed])
-            if passed == len(earlier) or moved.end + is_insertion <= earlier[passed].start:
-                yield edit, moved
-
-
-USUAL_THRESHOLD = 0.4  # whoever lists names wants them found, so it is lower than that of other edits
-LEAST_ALTERNATIVE, MOST_ALTERNATIVES = 0.05, 3
-
-
-def hotword_edits(text: str, hotwords: Hotwords, threshold: float) -> tuple[list[Edit], list[tuple[int, int]]]:
-    """The edits that spell listed names as listed, and where the listed names are, which nothing else may edit."""
-    scored = hotwords.matcher().in_text(text)
-    chosen = apart(each for each in scored if each.score >= threshold)
-    at_span = defaultdict(list)
-    for each in scored:
-        if each.score >= LEAST_ALTERNATIVE:
-            at_span[each.hypothesis.span].append(each)
-    edits = []
-    for name in chosen:
-        rivals = [own[0] for other in at_span[name.hypothesis.span] if len(own := _edits_of(text, other)) == 1]
-        edits += [replace(edit, alternatives=_alternatives(edit, rivals)) for edit in _edits_of(text, name)]
-    names = [*chosen, *(each for each in scored if each.hypothesis.is_exact)]
-    return edits, sorted({each.hypothesis.span for each in names})
-
-
-def _edits_of(text: str, name: Scored) -> list[Edit]:
-    """Changes that touch are one edit."""
-    edits: list[Edit] = []
-    for start, end, meant in name.mention().changes:
-        if edits and edits[-1].end == start:
-            start, meant = edits[-1].start, edits.pop().replacement + meant
-        edits.append(Edit(start, end, text[start:end], meant, name.score))
-    return [edit for edit in edits if edit.original != edit.replacement]
-
-
-def _alternatives(edit: Edit, rivals: list[Edit]) -> dict[str, float]:
-    others = [e for e in rivals if (e.start, e.end) == (edit.start, edit.end) and e.replacement != edit.replacement]
-    return {other.replacement: other.score for other in others[:MOST_ALTERNATIVES]}
-
-
-ROUNDS = 3
+ROUNDS = 4
 ALTERNATIVES = 3
 # Edits nearer than this were each judged beside the other's error, so only the better one is made in a round.
 EDIT_SPACING = 2
@@ -133,6 +52,23 @@ _FOREIGN_LINE = re.compile(rf"^(?=[^\n]*[A-Za-z])[^{HAN}\n]*+$", re.MULTILINE)
 Found = list[list[Edit]]  # for each text, or for each passage of a group
 
 
+@dataclass
+class _Piece:
+    """One text of a document. `before` and `after` count the characters that only repeat its neighbours."""
+
+    draft: Draft
+    before: int = 0
+    after: int = 0
+    edits: list[Edit] = field(default_factory=list)  # not yet made
+
+    @property
+    def own_text(self) -> str:
+        return self.draft.text[self.before : len(self.draft.text) - self.after]
+
+    def owns(self, edit: Edit) -> bool:
+        return self.before <= edit.start and edit.end <= len(self.draft.text) - self.after
+
+
 @dataclass(frozen=True)
 class Corrector:
     """The generator holds all that is slow to load, so a copy with other options is free."""
@@ -143,6 +79,8 @@ class Corrector:
     rules: Rules = field(default_factory=lambda: Rules({}))
     threshold: float | None = None
     keep_length: bool = False
+    tidy: bool = False
+    script: str | None = None
     hotwords: Hotwords | None = None  # for examples that bring no list of their own
 
     @property
@@ -150,32 +88,124 @@ class Corrector:
         return self.generator.model
 
     @property
+    def language(self) -> str:
+        return self.generator.language
+
+    @property
+    def words(self) -> WordList:
+        return get_word_list(self.language)
+
+    @property
     def backend(self) -> Backend:
         return self.model.backend
 
     def predict(self, examples: Sequence[Example]) -> list[Correction]:
-        drafts = list(map(self._draft, examples))
-        found = self._model_edits([_chinese_lines(each.text) for each in drafts], [each.protected for each in drafts])
-        for draft, edits in zip(drafts, found, strict=True):
-            draft.apply(filter(draft.allows, edits))
-        return [draft.correction(self.threshold or 0) for draft in drafts]
+        """Each text is a document of its own, so its result does not depend on the others."""
+        return self._corrected([[_Piece(self._draft(example))] for example in examples])
+
+    def correct_document(
+        self,
+        texts: Sequence[str],
+        margins: Sequence[tuple[int, int]] = (),
+        is_one_text: bool = True,
+        on_progress: Callable[[int], object] = int,
+    ) -> list[Correction]:
+        """The texts are evidence for one another. Unless they are the rows of a table, a name gets one spelling.
+
+        `margins` count the characters at each text's ends that only repeat its neighbours. `on_progress` is told of
+        each further number of characters that is done.
+        """
+        ends = margins or [(0, 0)] * len(texts)
+        pieces = [_Piece(self._draft(Example(text)), *own) for text, own in zip(texts, ends, strict=True)]
+        return self._corrected([pieces], is_one_text, on_progress)
 
     def restore(self, examples: Sequence[Example]) -> list[str]:
         return [correction.corrected for correction in self.predict(examples)]
 
-    def passages(self, texts: Sequence[str], protected: Sequence[np.ndarray] = ()) -> Iterator[dict[Passage, int]]:
+    def passages(
+        self, texts: Sequence[str], protected: Sequence[np.ndarray] = (), documents: Sequence[Document] = ()
+    ) -> Iterator[dict[Passage, int]]:
         """In groups of bounded size, each passage with the index of its text."""
         group: dict[Passage, int] = {}
         size = 0
         for owner, text in enumerate(texts):
             closed = protected[owner] if protected else self._protected(Draft(text)).protected
             for passage in passages_of(text, self.model.tokenizer, self.model.framer.longest, closed):
+                passage.document = documents[owner] if documents else None
                 group[passage], size = owner, size + len(passage)
                 if size >= TOKENS_AT_ONCE:
                     yield group
                     group, size = {}, 0
         if group:
             yield group
+
+    def _corrected(
+        self, sections: list[list[_Piece]], is_one_text: bool = True, on_progress: Callable[[int], object] = int
+    ) -> list[Correction]:
+        """Each section holds the pieces of one document."""
+        documents = [Document("\n".join(piece.own_text for piece in pieces), self.words) for pieces in sections]
+        drafts = [piece.draft for pieces in sections for piece in pieces]
+        of_draft = [document for document, pieces in zip(documents, sections, strict=True) for _ in pieces]
+        texts, protected = [_chinese_lines(each.text) for each in drafts], [each.protected for each in drafts]
+        found = iter(self._model_edits(texts, protected, of_draft, on_progress))
+        for document, pieces in zip(documents, sections, strict=True):
+            for piece in pieces:
+                piece.edits = list(filter(piece.draft.allows, next(found)))
+            if weights := self.config.weights:
+                self._weigh_by_error_rate(pieces, document, weights)
+                if is_one_text:
+                    self._unify_spellings(pieces, document, self._least(weights.threshold))
+            for piece in pieces:
+                piece.draft.apply(piece.edits)
+        return [self._in_script(draft.correction(self.threshold or 0)) for draft in drafts]
+
+    def _weigh_by_error_rate(self, pieces: list[_Piece], document: Document, weights: Weights) -> None:
+        for piece in pieces:
+            piece.edits = [edit for edit in piece.edits if piece.owns(edit)]
+        scores = iter(with_error_rate([edit.score for piece in pieces for edit in piece.edits], document.characters))
+        for piece in pieces:
+            weighed = [replace(edit, score=next(scores)) for edit in piece.edits]
+            piece.edits = [edit for edit in weighed if edit.score >= self._least(weights.threshold_for(_kind(edit)))]
+
+    def _unify_spellings(self, pieces: list[_Piece], document: Document, threshold: float) -> None:
+        """A variant takes the document's own spelling, in place of whatever the language model proposed there."""
+        starts = [0, *accumulate(len(piece.own_text) + 1 for piece in pieces)]
+
+        def located(at: int, size: int) -> tuple[_Piece, Edit]:
+            piece = pieces[index := bisect_right(starts, at) - 1]
+            start = at - starts[index] + piece.before
+            return piece, Edit(start, start + size, piece.draft.text[start : start + size], "", 0)
+
+        for variant in document.variants():
+            (piece, edit), (other, model) = (
+                located(at, variant.end - variant.start) for at in (variant.start, variant.source)
+            )
+            if not piece.draft.allows(edit) or any(_overlap(model, each) for each in other.edits):
+                continue
+            log_probabilities = self.model.masked_log_probabilities(
+                piece.draft.text, edit.start, (edit.original, model.original)
+            )
+            if (score := chance_of(variant, *log_probabilities)) >= threshold:
+                others = [each for each in piece.edits if not _overlap(edit, each, reach=1)]
+                script = SCRIPTS[int(traditional_places(piece.draft.text)[edit.start])]
+                meant = in_script(model.original, script, self.language)
+                piece.edits = [*others, replace(edit, replacement=meant, score=score)]
+
+    def _in_script(self, correction: Correction) -> Correction:
+        """Kept terms, web addresses and what a rule wrote stay as they are."""
+        if self.script is None:
+            return correction
+        text, wanted = correction.text, in_script(correction.corrected, self.script, self.language)
+        kept, edits, done, shift = self._protected(Draft(text)).protected, list[Edit](), 0, 0
+        for edit in [*correction.edits, Edit(len(text), len(text), "", "", 1)]:
+            differs = (at for at in range(done, edit.start) if text[at] != wanted[at + shift] and not kept[at])
+            for _, run in groupby(enumerate(differs), lambda pair: pair[1] - pair[0]):
+                start, end = (places := [at for _, at in run])[0], places[-1] + 1
+                edits.append(Conversion(start, end, text[start:end], wanted[start + shift : end + shift], 1.0))
+            replacement = wanted[edit.start + shift :][: len(edit.replacement)]
+            edits.append(edit if isinstance(edit, Forced) else replace(edit, replacement=replacement))
+            done, shift = edit.end, shift + len(edit.replacement) - len(edit.original)
+        return correction_of(text, [edit for edit in edits if edit.original != edit.replacement])
 
     def _protected(self, draft: Draft) -> Draft:
         draft.protect([*self.keep.find(draft.text), *(found.span() for found in ADDRESS.finditer(draft.text))])
@@ -191,28 +221,38 @@ class Corrector:
         if forced := self.rules.edits(draft.text, self.keep.find(draft.text)):
             draft.apply(forced)
             self._protected(draft)
+        if self.tidy:
+            draft.apply(filter(draft.allows, tidying_edits(draft.text, self.language)))
         text, hotwords = _chinese_lines(draft.text), self.hotwords if example.hotwords is None else example.hotwords
-        edits, names = hotword_edits(text, hotwords, self._least(USUAL_THRESHOLD)) if hotwords else ([], [])
+        edits, names = hotword_edits(text, hotwords, self._least(HOTWORD_THRESHOLD)) if hotwords else ([], [])
         edits = [edit for edit in edits if self._allows(edit.original, edit.replacement) and draft.allows(edit)]
         draft.protect(names)
-        if weights and self.generator.language == "yue":
-            least = self._least(weights.threshold)
-            edits += [edit for edit in stand_in_edits(text) if edit.score >= least and draft.allows(edit)]
+        if weights:
+            listed = stand_in_edits(text) if self.language == "yue" else set_phrase_edits(text)
+            edits += [edit for edit in listed if edit.score >= self._least(weights.threshold) and draft.allows(edit)]
         draft.apply(edits)
         return draft
 
-    def _model_edits(self, texts: list[str], protected: list[np.ndarray]) -> Found:
-        weights, groups = self.config.weights, list(self.passages(texts, protected))
+    def _model_edits(
+        self,
+        texts: list[str],
+        protected: list[np.ndarray],
+        documents: list[Document],
+        on_progress: Callable[[int], object],
+    ) -> Found:
+        weights, groups = self.config.weights, list(self.passages(texts, protected, documents))
         find = partial(self._rounds, weights=weights) if weights else self._likeliest
         of_text: Found = [[] for _ in texts]
         for group, found in zip(groups, _overlapped(find, list(map(list, groups))), strict=True):
             for owner, edits in zip(group.values(), found, strict=True):
                 of_text[owner] += edits
+            on_progress(sum(map(len, group)))
         return of_text
 
     def _rounds(self, passages: list[Passage], weights: Weights) -> Found:
-        thresholds = {kind: self._least(weights.kind_thresholds.get(kind, weights.threshold)) for kind in KINDS}
+        thresholds = {kind: self._least(weights.threshold_for(kind)) for kind in KINDS}
         edits: Found = [[] for _ in passages]
+        # An edited passage is read again until nothing more is found, so that a second run would change nothing.
         open_passages = dict(zip(passages, edits, strict=True))
         for _ in range(ROUNDS):
             ranker = Ranker(list(open_passages), self.generator, weights)
@@ -223,7 +263,7 @@ class Corrector:
                 for candidate in made:
                     candidate.alternatives = alternatives_to(candidate, considered[passage], ALTERNATIVES)
                     own += edits_of(candidate)
-                if made and _is_unfinished(considered[passage], made, weights.search):
+                if made:
                     again[self._edited(passage, made)] = own
             open_passages = {passage: own for passage, own in again.items() if self.model.framer.fits(passage)}
         return edits
@@ -249,18 +289,23 @@ class Corrector:
         return edits
 
 
-def _is_unfinished(candidates: list[Candidate], made: list[Candidate], search: Search) -> bool:
-    likely = (candidate for candidate in candidates if candidate.score >= search.worth_another_round)
-    return any(0 <= min(map(candidate.distance, made)) <= search.round_reach for candidate in likely)
+def _kind(edit: Edit) -> str:
+    is_swap = len(edit.original) > 1 and sorted(edit.original) == sorted(edit.replacement)
+    return SWAPPED if is_swap else kind_of(Span(edit.start, edit.end, edit.replacement))
 
 
-def _overlapped(find: Callable[[list[Passage]], Found], groups: list[list[Passage]]) -> list[Found]:
+def _overlap(one: Edit, other: Edit, reach: int = 0) -> bool:
+    return one.start < other.end + reach and other.start < one.end + reach
+
+
+def _overlapped(find: Callable[[list[Passage]], Found], groups: list[list[Passage]]) -> Iterator[Found]:
     """In two threads, so that no core waits for Python: one group is ranked while the network reads another."""
     if len(groups) < 2 or thread_limit() == 1:
-        return list(map(find, groups))
+        yield from map(find, groups)
+        return
     context = copy_context()  # holds the server's way to pause the work
     with ThreadPoolExecutor(2) as threads:
-        return list(threads.map(lambda group: context.copy().run(find, group), groups))
+        yield from threads.map(lambda group: context.copy().run(find, group), groups)
 
 
 def _chinese_lines(text: str) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Mapping
 from functools import lru_cache
 from math import log
 from statistics import fmean
@@ -22,6 +23,7 @@ from tongyin.corrector.passages import EXTRA, MISSING, SWAPPED, WRONG, Candidate
 from tongyin.corrector.weights import CorrectorConfig
 from tongyin.phonetics.homophones import NEAR_SOUND, SOUNDS, Likenesses
 from tongyin.phonetics.languages import get_language
+from tongyin.phonetics.word_paths import WordPaths
 from tongyin.phonetics.words import character_counts, full_names, parts_of_speech, word_counts
 from tongyin.restorer.lexicon import LONGEST_NGRAM
 from tongyin.text.script import code_points, is_han, simplified, traditional
@@ -98,6 +100,7 @@ def particle_fits(text: str, at: int, particle: str) -> tuple[bool, bool]:
 
 Features = dict[str, float]
 
+WORD_CONTEXT = 6  # characters on each side that decide how a place is split into words
 FRAGMENT = 8  # so few characters are a name or a command more often than a sentence
 SURNAMES = 80
 PLACE_ENDINGS = frozenset("省市县区镇乡村街路巷桥店园场厂馆站楼厦苑湾寺")
@@ -269,6 +272,23 @@ class FeatureExtractor:
             if (left + right if middle else left and right)
         ]
         return sum(gram in self._phrases for gram in grams) / max(len(grams), 1)
+
+
+def words_at(candidate: Candidate, scored: ScoredPassage) -> tuple[str, str]:
+    """The word at the place, in the best split of the text as written, and as edited."""
+    text, start, end = candidate.passage.plain, candidate.start, candidate.end
+    left = text[max(start - WORD_CONTEXT, 0) : start]
+    edited = WordPaths(left + simplified(candidate.meant) + text[end : end + WORD_CONTEXT], scored.words)
+    return max(scored.paths.words[start:end], key=len), max(edited.words[len(left) :][: end - start], key=len)
+
+
+def word_features(words: tuple[str, str], counts: Mapping[str, int]) -> Features:
+    features = {}
+    for side, word in zip(("written", "meant"), words, strict=True):
+        features[f"{side}_word_length"] = float(len(word))
+        features[f"{side}_word_count"] = log(counts.get(word, 0) + 1)
+        features[f"{side}_word_is_name"] = parts_of_speech().get(word) in NAME_TAGS
+    return features
 
 
 def _suspicions(scored: ScoredPassage, start: int, end: int) -> Features:

@@ -56,7 +56,7 @@ _SOFTENED = (
     "研究|讨论|学习|考虑|商量|休息|介绍|了解|打听|活动|锻炼|收拾|整理|认识|熟悉|体验|感受|检查|放松|交流|参观|欣赏|"
     "打扫|分析|思考|准备|解释|比较|琢磨|溜达|高兴|热闹|暖和|凉快|沟通|请教|见识|打扮|教训|反省|切磋|调整|运动"
 )
-_ON_PURPOSE = re.compile(f"{_SOFTENED}|非常|特别|真的|许多|许久|谢谢|[很好一大].|.[着啊呀]|.一下|[哈呵嘿嘻啦]+")
+DOUBLED_ON_PURPOSE = re.compile(f"{_SOFTENED}|非常|特别|真的|许多|许久|谢谢|[很好一大].|.[着啊呀]|.一下|[哈呵嘿嘻啦]+")
 
 
 def repeats_from(passage: Passage, at: int) -> Iterator[int]:
@@ -64,7 +64,11 @@ def repeats_from(passage: Passage, at: int) -> Iterator[int]:
     text = passage.plain
     for size in range(1, LONGEST_REPEAT + 1):
         start, end = at - size, at + size
-        if text[start:at] == text[at:end] and passage.is_open(start, end) and not _ON_PURPOSE.fullmatch(text, at, end):
+        if (
+            text[start:at] == text[at:end]
+            and passage.is_open(start, end)
+            and not DOUBLED_ON_PURPOSE.fullmatch(text, at, end)
+        ):
             # 好的好的 and 对对对 are all that was said.
             before = passage.is_open(start - 1, end) and text[start - 1] != text[end - 1]
             if before or (passage.is_open(start, end + 1) and text[end] != text[at]):

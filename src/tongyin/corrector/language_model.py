@@ -56,6 +56,9 @@ def logits_without_detector(log_error: list[float]) -> np.ndarray:
 # A trained corrector answers with these where a character is extra, and where one is missing before it.
 EXTRA_FLAG, MISSING_FLAG = -2, -1
 
+MASKED_CONTEXT = 24  # characters on each side
+UNKNOWN = -15.0  # the log probability of a character that the vocabulary lacks
+
 # Token ids, and the positions among them to answer for.
 Query = tuple[np.ndarray, Sequence[int]]
 
@@ -118,6 +121,20 @@ class LanguageModel:
     def read(self, passages: Sequence[Passage]) -> list[Answer]:
         """At every position of each passage."""
         return self.ask([(passage.ids, range(len(passage))) for passage in passages])
+
+    def masked_log_probabilities(self, text: str, at: int, spellings: Sequence[str]) -> list[float]:
+        """Of each spelling at an offset of the text, with that place masked. They are equally long."""
+        size = len(spellings[0])
+        reach = min(MASKED_CONTEXT, (self.framer.longest - size) // 2)
+        left, right = (
+            self.tokenizer.tokenize(side).ids for side in (text[max(at - reach, 0) : at], text[at + size :][:reach])
+        )
+        ids = np.concatenate([left, np.full(size, self.tokenizer.mask_id), right])
+        rows = self.ask([(ids, range(len(left), len(left) + size))])[0].log_probabilities
+        return [
+            sum(float(row[self.column[c]]) if c in self.column else UNKNOWN for row, c in zip(rows, each, strict=True))
+            for each in spellings
+        ]
 
     def has_detector(self) -> bool:
         return bool(self.ask([(np.array([self.tokenizer.mask_id]), [0])])[0].detected.size)

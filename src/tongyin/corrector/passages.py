@@ -6,11 +6,15 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from tongyin.nn.tokens import Tokenizer
 from tongyin.text.script import HAN_RUN, is_han, simplified, traditional_places
+
+if TYPE_CHECKING:
+    from tongyin.corrector.document import Document
 
 LONGEST_PASSAGE = 120
 OTHER = "_"  # stands for a token of several characters
@@ -20,7 +24,7 @@ _SENTENCE_END, _CLAUSE_END = re.compile("[。！？!?；;]"), re.compile("[，,�
 
 @dataclass(eq=False)
 class Passage:
-    """Each field has an entry for each token."""
+    """Each array has an entry for each token."""
 
     characters: str
     ids: np.ndarray
@@ -28,6 +32,7 @@ class Passage:
     editable: np.ndarray
     joined: np.ndarray  # to the token before, with no pause or line break between them
     traditional: np.ndarray
+    document: "Document | None" = None
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -66,6 +71,7 @@ class Passage:
             splice(self.editable, [False] * len(meant)),
             joined,
             splice(self.traditional, [self.traditional[start]] * len(meant)),
+            self.document,
         )
 
 

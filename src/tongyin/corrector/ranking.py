@@ -7,10 +7,11 @@ from math import log
 
 import numpy as np
 
+from tongyin.corrector.features import word_features, words_at
 from tongyin.corrector.generation import CandidateGenerator
 from tongyin.corrector.language_model import EXTRA_FLAG, Query, ScoredPassage, error_scores
 from tongyin.corrector.passages import MISSING, WRONG, Candidate, Passage, by_passage
-from tongyin.corrector.weights import Weights, log_odds
+from tongyin.corrector.weights import Weights, log_odds, probability
 from tongyin.text.script import simplified
 
 MASK_SPACING = 4  # places that are masked in one window have at least this many tokens between them
@@ -55,19 +56,26 @@ class Ranker:
                 more = self._generator.under_mask(place[0], hidden, self._scored[place[0].passage], self._search)
                 for candidate in {candidate.meant: candidate for candidate in (*more, *place)}.values():
                     candidate.features |= self._masked_features(candidate, hidden)
+                    candidate.features["written_odds"] = log_odds(candidate.score)
                     found.append(candidate)
         return self._weights.scored(found, "masked")
 
     def weighed(self, candidates: Iterable[Candidate]) -> list[Candidate]:
         """The likely candidates, each against its rivals."""
-        chosen = []
+        chosen, words = [], {}
         for group in by_passage(candidates).values():
             for candidate in (each for each in group if each.score >= self._search.worth_weighing[each.kind]):
                 candidate.features |= _against_rivals(candidate, group)
+                if candidate.kind == WRONG:
+                    words[candidate] = words_at(candidate, self._scored[candidate.passage])
+                    candidate.features |= word_features(words[candidate], self._generator.words.counts)
                 chosen.append(candidate)
         self._try(unmaskable := [candidate for candidate in chosen if candidate.kind != WRONG])
         self._read_edited(unmaskable)
-        return list(filter(has_grounds, self._weights.scored(chosen, "weighed")))
+        self._weights.scored(chosen, "weighed")
+        for candidate, (written, meant) in words.items():
+            candidate.score = _in_document(candidate, written, meant)
+        return list(filter(has_grounds, chosen))
 
     def _windows(self, candidates: list[Candidate]) -> list[list[Place]]:
         """For each window over one passage, the places that it masks, from left to right."""
@@ -146,6 +154,17 @@ class Ranker:
                 masked = whole.copy()
                 masked[read] = model.tokenizer.mask_id
                 yield (masked, read), [model.column_of_id[index] for index in whole[read]]
+
+
+def _in_document(candidate: Candidate, written: str, meant: str) -> float:
+    """A word that the document uses elsewhere is likelier here too, whether it was written or is proposed."""
+    if (document := candidate.passage.document) is None:
+        return candidate.score
+    text, start, end = candidate.passage.plain, candidate.start, candidate.end
+    # A term that no word list has is known by its neighbours.
+    own = [written] if len(written) > 1 or len(meant) > 1 else [text[start - 1 : end], text[start : end + 1]]
+    shift = document.cache_odds(meant, text) - max(document.cache_odds(word, text) for word in own)
+    return probability(log_odds(candidate.score) + shift) if shift else candidate.score
 
 
 def has_grounds(candidate: Candidate) -> bool:

@@ -8,7 +8,7 @@ from math import log, tanh
 from pathlib import Path
 from typing import Any
 
-from tongyin.corrector.passages import KINDS, LONGEST_PASSAGE, Candidate
+from tongyin.corrector.passages import KINDS, Candidate
 from tongyin.storage.manifest import CORRECTOR_FILE
 from tongyin.storage.migrations import migrated_corrector
 
@@ -32,9 +32,6 @@ class Search:
         default_factory=lambda: {"wrong": 0.08, "missing": 0.12, "extra": 0.25, "swapped": 0.25}
     )
     trial_context: int = 4
-    # An edited passage is read again if a candidate with this score is left within so many tokens of an edit.
-    worth_another_round: float = 0.05
-    round_reach: int = LONGEST_PASSAGE
 
 
 WIDE_SEARCH = Search()
@@ -42,7 +39,6 @@ WIDE_SEARCH = Search()
 QUICK_SEARCH = Search(
     least_suspicion=WIDE_SEARCH.least_suspicion | {"wrong": -6.5},
     worth_masking={"wrong": 0.07, "missing": 0.05, "extra": 0.12, "swapped": 0.1},
-    round_reach=2,
 )
 # A recogniser's errors read more smoothly than a typist's, so fainter signs of them are worth a look.
 SPEECH_SEARCH = replace(QUICK_SEARCH, worth_masking=QUICK_SEARCH.worth_masking | {"wrong": 0.04})
@@ -68,6 +64,9 @@ class Weights:
         tables = {"written": saved["written"], "masked": saved["masked"], "weighed": saved[name]}
         search = search or (SPEECH_SEARCH if name == "speech" else QUICK_SEARCH)
         return cls(tables, saved["threshold"][name], search, saved["threshold"]["by_kind"].get(name, {}))
+
+    def threshold_for(self, kind: str) -> float:
+        return self.kind_thresholds.get(kind, self.threshold)
 
     def scored(self, candidates: list[Candidate], step: str) -> list[Candidate]:
         for candidate in candidates:

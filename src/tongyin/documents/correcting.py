@@ -18,7 +18,7 @@ from tongyin.errors import TongyinError
 from tongyin.inference.loading import TermSource, open_corrector
 from tongyin.io.documents.opening import STANDARD_STREAM, open_document, open_output
 from tongyin.io.documents.prose import Document, Part, Splice
-from tongyin.io.files import StrPath, checked_path
+from tongyin.io.files import PROSE_FORMATS, StrPath, checked_path
 from tongyin.io.outputs import FileKind, Original, Output, is_users_text
 from tongyin.names.files import read_terms
 from tongyin.names.index import HotwordSource
@@ -31,8 +31,6 @@ class DocumentPass:
     proposer: Proposer
     review: Review | None
     on_correction: Callable[[Correction], None] | None
-    on_progress: Callable[[int, str], None]
-    characters: int = 0
     edits: int = 0
 
     def write(self, document: Document, file: BinaryIO | None) -> None:
@@ -50,13 +48,11 @@ class DocumentPass:
                 waiting.clear()
             for proposal in proposals:
                 waiting.update(proposal.splices)
-                if self.review:
-                    self.review.add(part, stretch, proposal)
+            if self.review:
+                self.review.add(part, stretch, [proposal.edit for proposal in proposals])
             if self.on_correction:
                 self.on_correction(stretch.correction([proposal.edit for proposal in proposals]))
-            self.characters += sum(len(piece.text) for piece in stretch.pieces)
             self.edits += len(proposals)
-            self.on_progress(self.characters, f"{self.edits:,} edits")
         yield from sorted(waiting)
 
 
@@ -85,6 +81,8 @@ def correct_file(
     hotwords: HotwordSource | None = None,
     threshold: float | None = None,
     keep_length: bool = False,
+    script: str | None = None,
+    tidy: bool = False,
     backend: str | None = None,
     encoding: str = "utf-8",
     on_correction: Callable[[Correction], None] | None = None,
@@ -109,14 +107,17 @@ def correct_file(
         page = page_target and outputs.enter_context(
             open_output(page_target, partial(keep_earlier_page, page_target.path, document))
         )
-        corrector = open_corrector(
+        _, corrector = open_corrector(
             model, language=language, source=source, keep=kept, rules=forced, hotwords=hotwords, threshold=threshold,
-            encoding=encoding, keep_length=keep_length, backend=backend,
+            encoding=encoding, keep_length=keep_length, script=script, tidy=tidy, backend=backend,
         )  # fmt: skip
-        proposer = Proposer(corrector.stream, document.codec)
-        reviewed = Review(document, saved_name(path, out, document), proposer, kept) if page else None
         with progress("Correcting") as update:
-            run = DocumentPass(proposer, reviewed, on_correction, lambda done, note: update(done / max(total, 1), note))
+            is_one_text = document.format in PROSE_FORMATS
+            proposer = Proposer(
+                corrector, document.codec, is_one_text, lambda done: update(min(done / max(total, 1), 1), "")
+            )
+            reviewed = Review(document, saved_name(path, out, document), proposer, kept) if page else None
+            run = DocumentPass(proposer, reviewed, on_correction)
             run.write(document, file)
         if page and reviewed:
             page.write(reviewed.page(in_place=bool(target and target.is_in_place)))

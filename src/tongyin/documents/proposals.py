@@ -3,12 +3,14 @@
 import logging
 import re
 from bisect import bisect_right
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import accumulate, chain, pairwise, tee
+from itertools import accumulate, chain, pairwise
 
+from tongyin.corrector.corrector import Corrector
+from tongyin.corrector.document import sections
 from tongyin.io.documents.prose import Place, Prose, Run, Splice
 from tongyin.tasks.correct import Correction, Edit, correction_of, with_changes
 from tongyin.text.spans import Span
@@ -41,14 +43,18 @@ class Stretch:
 
     def splices(self, start: int, end: int, replacement: str) -> list[Splice]:
         """What makes this edit in the file: nothing, if it would change what is not prose."""
+        return [splice for _, splices in self.by_piece(start, end, replacement).values() for splice in splices]
+
+    def by_piece(self, start: int, end: int, replacement: str) -> dict[Prose, tuple[str, list[Splice]]]:
+        """For each piece that the edit changes, its new text and its splices."""
         changes = self._changes(start, end, replacement)
         if not all(self._places(at) for at in changes):
-            return []
-        splices = []
+            return {}
+        splices: dict[Prose, list[Splice]] = defaultdict(list)
         for at, new in changes.items():
             piece, own = self.piece_at(at), [_splice(place, self.text[at], new) for place in self._places(at)]
-            splices += own + (piece.enclose(self._changed(piece, changes), own[0].text) if piece.enclose else [])
-        return list(dict.fromkeys(splices))
+            splices[piece] += own + (piece.enclose(self._changed(piece, changes), own[0].text) if piece.enclose else [])
+        return {piece: (self._changed(piece, changes), list(dict.fromkeys(own))) for piece, own in splices.items()}
 
     def correction(self, edits: Iterable[Edit]) -> Correction:
         """Without the margins, which belong to other stretches."""
@@ -174,15 +180,24 @@ class Proposal:
 
 @dataclass
 class Proposer:
-    correct: Callable[[Iterable[str]], Iterator[Correction]]
+    corrector: Corrector
     codec: str
+    is_one_text: bool  # or else the rows of a table, unless they are timed
+    on_progress: Callable[[int], object]
+    _done: int = field(default=0, init=False)
     left_out: int = field(default=0, init=False)
 
     def propose(self, prose: Iterable[Prose]) -> Iterator[tuple[Stretch, list[Proposal]]]:
-        ahead, behind = tee(stretches(prose))
-        corrections = self.correct(stretch.text for stretch in ahead)
-        for stretch, correction in zip(behind, corrections, strict=True):
-            yield stretch, list(self._placed(stretch, correction.edits))
+        for section in sections(stretches(prose), lambda stretch: len(stretch.text)):
+            texts, margins = [each.text for each in section], [(len(each.before), len(each.after)) for each in section]
+            is_one_text = self.is_one_text or section[0].pieces[0].continues
+            corrections = self.corrector.correct_document(texts, margins, is_one_text, self._advance)
+            for stretch, correction in zip(section, corrections, strict=True):
+                yield stretch, list(self._placed(stretch, correction.edits))
+
+    def _advance(self, characters: int) -> None:
+        self._done += characters
+        self.on_progress(self._done)
 
     def obstacle(self, stretch: Stretch, edit: Edit, splices: list[Splice], removed: int = 0) -> str | None:
         """Why the file cannot take this edit, when earlier edits have `removed` so many characters of its line."""

@@ -11,7 +11,7 @@ from tongyin.corrector.corrector import Corrector
 from tongyin.corrector.loading import check_correction_options, corrector_parts
 from tongyin.corrector.rules import Rules, RuleSource, read_rules
 from tongyin.defaults import DEFAULT_BASE
-from tongyin.errors import TongyinError
+from tongyin.errors import TongyinError, require_choice
 from tongyin.inference.labeller import Labeller, ScopeDetector
 from tongyin.inference.predictor import Model, as_examples
 from tongyin.inference.resolver import Resolver
@@ -27,6 +27,7 @@ from tongyin.storage.manifest import Manifest, loading_from
 from tongyin.tasks.correct import Correction
 from tongyin.tasks.datasets import LABEL_TASKS, TASKS
 from tongyin.tasks.task import Labels
+from tongyin.text.script import SCRIPTS
 from tongyin.text.spans import Terms
 
 
@@ -88,20 +89,23 @@ def correct(
     threshold: float | None = None,
     encoding: str = "utf-8",
     keep_length: bool = False,
+    script: str | None = None,
+    tidy: bool = False,
     backend: str | None = None,
 ) -> list[Correction]:
     """One result for each text, in order.
 
     `keep` holds terms never to touch, as a list or a file with one a line. `rules` are replacements always to make, as
     a file or a dict. `hotwords` is a `Hotwords`, its rows or its file, and stands in place of a trained corrector's
-    list. With `keep_length`, no character is added or removed. A pretrained BERT stays loaded between calls.
+    list. With `keep_length`, no character is added or removed. `script` converts to simplified or traditional
+    characters, and `tidy` takes out stutters and fillers. A pretrained BERT stays loaded between calls.
     """
     examples = as_examples(texts)
     corrector = open_corrector(
         model, language=language, source=source, keep=keep, rules=rules, hotwords=hotwords, threshold=threshold,
-        encoding=encoding, keep_length=keep_length, backend=backend,
+        encoding=encoding, keep_length=keep_length, script=script, tidy=tidy, backend=backend,
     )  # fmt: skip
-    return list(corrector.stream(examples))
+    return list(Model(*corrector).stream(examples))
 
 
 def open_corrector(
@@ -115,11 +119,18 @@ def open_corrector(
     threshold: float | None = None,
     encoding: str = "utf-8",
     keep_length: bool = False,
+    script: str | None = None,
+    tidy: bool = False,
     backend: str | None = None,
-) -> Model:
+) -> tuple[Manifest, Corrector]:
     check_correction_options(source, threshold)
+    require_choice("--script", script or SCRIPTS[0], SCRIPTS)
+    if tidy and keep_length:
+        raise TongyinError("--tidy deletes words, which --keep-length forbids.")
     kept, forced = Terms(read_terms(keep, encoding)), Rules(read_rules(rules, encoding, keep_length))
     manifest, corrector = corrector_parts(model, language=language, source=source, backend=backend)
     if hotwords is not None:
         corrector = replace(corrector, hotwords=as_hotwords(hotwords, manifest.language, encoding))
-    return Model(manifest, replace(corrector, keep=kept, rules=forced, threshold=threshold, keep_length=keep_length))
+    return manifest, replace(
+        corrector, keep=kept, rules=forced, threshold=threshold, keep_length=keep_length, script=script, tidy=tidy
+    )

@@ -238,6 +238,8 @@ class Format(StrEnum):
     MARKDOWN = "Markdown"
     SRT = "SRT"
     VTT = "WebVTT"
+    ASS = "ASS or SSA"
+    LRC = "LRC"
     SEPARATED = "CSV or TSV"
     JSON = "JSON"
     XLSX = "xlsx"
@@ -252,6 +254,8 @@ SUFFIXES = {
     Format.MARKDOWN: (".md", ".markdown"),
     Format.SRT: (".srt",),
     Format.VTT: (".vtt",),
+    Format.ASS: (".ass", ".ssa"),
+    Format.LRC: (".lrc",),
     Format.SEPARATED: (".csv", ".tsv"),
     Format.JSON: (".jsonl", ".json", ".ndjson"),
     Format.XLSX: (".xlsx", ".xlsm"),
@@ -260,7 +264,7 @@ SUFFIXES = {
     Format.RASA: (".yml", ".yaml"),
 }
 TABLE_FORMATS = (Format.SEPARATED, Format.JSON, Format.XLSX, Format.PARQUET)
-PROSE_FORMATS = (Format.TEXT, Format.MARKDOWN, Format.SRT, Format.VTT)
+PROSE_FORMATS = (Format.TEXT, Format.MARKDOWN, Format.SRT, Format.VTT, Format.ASS, Format.LRC)
 
 
 def format_of_name(path: Path) -> Format | None:

@@ -37,11 +37,19 @@ log = logging.getLogger(__name__)
 
 _OTHER_WORKBOOKS = (".xls", ".xlsb", ".ods", ".numbers")
 _JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"')
+_LRC_LINE = re.compile(r"\[(?:\d+:\d\d(?:[.:]\d+)?|(?:ti|ar|al|au|by|re|ve|offset|length):.*)\]")
 _SRT_TIMES = re.compile(r"\s*\d+:\d\d:\d\d[,.]\d+\s*-->")
 
 
 def is_binary_table(path: Path) -> bool:
     return suffix_of(path) in _OTHER_WORKBOOKS or format_of_name(path) in (Format.XLSX, Format.PARQUET)
+
+
+def _timed_text(top: Sequence[str]) -> Format | None:
+    """ASS and LRC, whose commas and colons would pass for a table's."""
+    if top and top[0].strip().casefold() == "[script info]":
+        return Format.ASS
+    return Format.LRC if top and all(map(_LRC_LINE.match, top)) else None
 
 
 def detect_file(file: TextFile, naming: Columns | None = None) -> Format:
@@ -58,6 +66,8 @@ def detect(path: Path, top_lines: Sequence[str], naming: Columns | None = None) 
         return Format.SEPARATED
     if named not in (None, Format.SEPARATED):
         return named
+    if named is None and (subtitles := _timed_text(top)):
+        return subtitles
     if _JSON_START.match("".join(top[:3])):
         return Format.JSON
     if suffix == ".csv" or naming.is_given:

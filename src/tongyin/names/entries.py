@@ -12,6 +12,7 @@ from tongyin.errors import TongyinError, error_at
 from tongyin.io.files import StrPath, check_text
 from tongyin.io.tables.lists import MAX_ENTRIES
 from tongyin.io.tables.table import cell_text
+from tongyin.names.latin import is_ordinary
 from tongyin.text.spans import Span
 
 LONGEST_NAME = 60
@@ -27,6 +28,10 @@ FIELD_NAMES = {
 _FIELDS = frozenset(FIELD_NAMES)
 _KNOWN = frozenset(name for names in FIELD_NAMES.values() for name in names)
 
+WRITE = "write"  # a column that says "name" where an entry's aliases are only ways to say it
+_DECORATION = re.compile(r"[(（\[【][^()（）\[\]【】]*[)）\]】]")
+_FULL_NAME = re.compile("([A-Z][a-z]+) [A-Z][a-z]+")
+
 Row = str | Mapping[str, Any]
 
 
@@ -37,6 +42,22 @@ class Entry(NamedTuple):
     aliases: tuple[str, ...] = ()
     weight: float = 1.0
     context: tuple[tuple[str, str], ...] = ()  # its other columns, such as `area`
+
+    @property
+    def spellings(self) -> tuple[str, ...]:
+        """The name, its aliases, and what people shorten it to: 孙丽 for 孙丽(同事), and David for David Lee."""
+        given = (self.name, *self.aliases)
+        if self.name.isalnum():
+            return given
+        short = [bare := _DECORATION.sub("", self.name).strip()]
+        if (full_name := _FULL_NAME.fullmatch(bare)) and not is_ordinary(full_name[1]):
+            short.append(full_name[1])
+        return (*given, *(each for each in short if each not in given and sum(map(str.isalpha, each)) > 1))
+
+    @property
+    def writes_name(self) -> bool:
+        """Whether an alias that was said is written as the name."""
+        return any(key == WRITE and value.casefold() == "name" for key, value in self.context)
 
     def row(self) -> str | dict[str, Any]:
         """As a user would give it, and as JSON can hold it."""
@@ -80,7 +101,7 @@ def fitting_context(entries: Sequence[Entry], slots: Mapping[str, Any]) -> list[
 
 def rows_with_context(rows: Iterable[Row], keys: Collection[str]) -> list[Row]:
     """Less every other column."""
-    kept = _FIELDS | {key.casefold() for key in keys}
+    kept = _FIELDS | {WRITE} | {key.casefold() for key in keys}
     slim = (row if isinstance(row, str) else {key: value for key, value in row.items() if key in kept} for row in rows)
     return [row if isinstance(row, str) or len(row) > 1 else row["name"] for row in slim]
 

@@ -1,6 +1,7 @@
 """Lists of hot words and of kept terms, as users write them."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from numbers import Real
 from typing import Any, NamedTuple
@@ -10,7 +11,7 @@ from tongyin.io.files import Format, StrPath, format_of_name, is_column, is_path
 from tongyin.io.tables.headers import is_total, width
 from tongyin.io.tables.lists import Form, ListKind, UserList, read_list
 from tongyin.io.tables.table import Columns, Origin, cell_text
-from tongyin.names.entries import FIELD_NAMES, Entry, Row, checked_entries, require_within_limit
+from tongyin.names.entries import FIELD_NAMES, WRITE, Entry, Row, checked_entries, require_within_limit
 from tongyin.text.script import HAN, is_han
 
 LONGEST_LINE = 300
@@ -26,6 +27,7 @@ _NEEDS_PARSING = re.compile(r"[\s:：|,;，；、]")
 # What follows the number in the name of a product, as in 小米 14 pro.
 _NUMBER_AND_WORD = re.compile(rf".*[{HAN}]\s+{_NUMBER}\s+(?!(?i:pro|max|ultra|plus|mini|air|lite|se)$)[A-Za-z_]+")
 _QUOTED = re.compile(r'"((?:[^"]|"")*)"')
+_ADD_HEADER = "Add a header such as name|id|label."
 _SETTLE = 'Put a whole name in quotes, as in "小米 14", and a colon before a weight, as in 小米 :14.'
 
 
@@ -35,6 +37,7 @@ class _Line(NamedTuple):
     weight: str = ""
     whole: str = ""  # the line, where only a space parts the name from a number that may belong to it
     is_quoted: bool = False
+    aliases: tuple[str, ...] = ()
 
 
 def term_rows(path: StrPath, lines: Iterable[tuple[int, str]]) -> Iterator[tuple[int, Row]]:
@@ -43,8 +46,17 @@ def term_rows(path: StrPath, lines: Iterable[tuple[int, str]]) -> Iterator[tuple
     is_weighted = all(line.weight for line in parsed) and not all(map(_is_latin, parsed))
     has_one_weight = len(parsed) > 1 and len({line.weight for line in parsed}) == 1
     weights: dict[str, str] = {}
+    lines_with = Counter(alias for line in parsed for alias in set(line.aliases))
     for line in parsed:
         number, name, weight = line[:3]
+        if line.aliases:
+            # A label stands on several lines, and an id has digits. Either would be written as the name.
+            if any(
+                lines_with[each] > 1 or (re.search(r"\d", each) and not re.search(r"\d", name)) for each in line.aliases
+            ):
+                raise error_at(path, number, f"these may be aliases, or the columns of a table. {_ADD_HEADER}")
+            yield number, {"name": name, "aliases": line.aliases, WRITE: "name"}
+            continue
         if _is_latin(line) and not is_weighted:
             if has_one_weight or re.fullmatch("[a-z]+( [a-z]+)+|[A-Z]+( [A-Z]+)+", name):
                 raise error_at(path, number, f"{weight} may be a weight or part of the name. {_SETTLE}")
@@ -90,6 +102,14 @@ def _parse(number: int, term: str) -> _Line:
         return _Line(number, found["name"], found["weight"] or "")
     if found := _WEIGHTED.fullmatch(term):
         return _Line(number, found["name"], found["weight"], "" if found["gap"].strip(" \u3000") else term)
+    name, *aliases = (part.strip() for part in re.split("[|｜]", term))
+    if (
+        any(aliases)
+        and name
+        and (" | " in term or re.search("[A-Za-z]", name))
+        and not re.search("[\t,;，；]|~~~", term)
+    ):
+        return _Line(number, name, aliases=tuple(filter(None, aliases)))  # as CapsWriter lists them
     return _Line(number, term)
 
 

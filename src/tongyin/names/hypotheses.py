@@ -1,5 +1,6 @@
 """The ways in which listed names may lie in a heard text."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,6 +13,7 @@ from tongyin.names.spoken import Spoken
 from tongyin.phonetics.alignment import FORBIDDEN, MISSING, Aligner, Steps
 from tongyin.phonetics.characters import DIRECTION, LETTER, NUMERAL
 from tongyin.phonetics.confusion_matrix import ConfusionMatrix
+from tongyin.phonetics.words import word_counts
 
 # Scores are rough log odds against chance. They choose an alignment and a shortlist, and are not the final word.
 SAME_CHARACTER = 6.5
@@ -133,9 +135,32 @@ class Shortlist:
         for form, end in zip(forms[best].tolist(), ends[best].tolist(), strict=True):
             yield self._hypothesis(form, self._aligner.steps(table, form, end, whole=False))
 
+    def around_particles(self) -> Iterator[Hypothesis]:
+        """Names that were heard as listed, but for a 的 inside, as 客厅的灯. A dictionary word takes none."""
+        heard, language = self._heard, self._heard.sounds.language.code
+        particles = [at for at, unit in enumerate(heard.plain[:-1]) if at > 1 and unit in "的嘅"]
+        if not (self._rows and particles):
+            return
+        names = heard.sounds.plain[self._forms].tobytes().decode("utf-32-le")
+        width = self._forms.shape[1]
+        for at in particles:
+            joined = heard.without(at)
+            for form in (each // width for each in _occurrences(joined.plain[at - 1 : at + 1], names)):
+                name = names[form * width :][: self._lengths[form]]
+                start = joined.plain.find(name, max(at + 1 - len(name), 0), at - 1 + len(name))
+                if 0 <= start < at - 1 and name not in word_counts(language):
+                    (segment, row), steps = self._rows[form], [(own, start + own) for own in range(len(name))]
+                    yield Hypothesis(
+                        segment.entry(row), self._forms[form, : len(name)], joined, steps, [0.0] * len(name)
+                    )
+
     def _hypothesis(self, form: int, steps: Steps) -> Hypothesis:
         (segment, row), points = self._rows[form], self._forms[form, : self._lengths[form]]
         return Hypothesis(segment.entry(row), points, self._heard, steps, self._aligner.log_chances(form, steps))
+
+
+def _occurrences(part: str, text: str) -> Iterator[int]:
+    return (found.start() for found in re.finditer(re.escape(part), text))
 
 
 def _best_forms(segment: Segment, query: Query, label: str | None, heard: Spoken) -> np.ndarray:

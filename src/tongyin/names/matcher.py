@@ -1,16 +1,20 @@
 """The one matcher behind lookups, taggers, correctors and the restorer."""
 
 import logging
+import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import groupby
+from math import prod
 from typing import NamedTuple
 
 from rapidfuzz.distance import Levenshtein
 
 from tongyin.names.entries import Lookup, Match, Mention
 from tongyin.names.hypotheses import Hypothesis, Shortlist
+from tongyin.names.latin import goes_on_as_name, may_restyle, near_spellings
 from tongyin.names.retrieval import Segment
 from tongyin.names.scoring import chances, identity, odds_of, prior_of
 from tongyin.names.spoken import Spoken, spoken_forms
@@ -23,13 +27,15 @@ from tongyin.text.spans import Span
 log = logging.getLogger(__name__)
 
 NEIGHBOURS = 8  # characters on each side that show a text's script
+_LATIN_WORDS = re.compile(r"(?=.*[A-Za-z])[A-Za-z\d .'’+#&-]+")
 _NUMERALS = frozenset(NUMERALS)
 
 
 def listed_form(hypothesis: Hypothesis) -> Spoken:
     """Of the name or alias that was said."""
-    spellings = (hypothesis.entry.name, *hypothesis.entry.aliases)
-    forms = (form for spelling in spellings for form in spoken_forms(spelling, hypothesis.heard.sounds))
+    forms = (
+        form for spelling in hypothesis.entry.spellings for form in spoken_forms(spelling, hypothesis.heard.sounds)
+    )
     return next(form for form in forms if form.points.tolist() == hypothesis.points.tolist())
 
 
@@ -58,8 +64,20 @@ def changes_of(hypothesis: Hypothesis, form: Spoken) -> list[Span]:
         else:
             pieces.append([start, stop, first, last])
         done, spelt = stop, last
-    changes = (Span(start, stop, spelling[first:last]) for start, stop, first, last in pieces)
-    return [change for change in changes if _folded(heard.text[change.start : change.end]) != _folded(change.label)]
+    changes = []
+    for is_latin, run in groupby(pieces, lambda piece: piece[0] < piece[1] and spelling[piece[2] : piece[3]].isascii()):
+        joined = list(run)
+        start, stop, listed = joined[0][0], joined[-1][1], spelling[joined[0][2] : joined[-1][3]]
+        if (
+            is_latin
+            and _LATIN_WORDS.fullmatch(heard.text, start, stop)
+            and may_restyle(heard.text, start, stop, listed)
+        ):
+            changes += [Span(start, stop, listed)] * (heard.text[start:stop] != listed)
+        else:
+            each = (Span(start, stop, spelling[first:last]) for start, stop, first, last in joined)
+            changes += [span for span in each if _folded(heard.text[span.start : span.end]) != _folded(span.label)]
+    return changes
 
 
 def _in_script_of(text: str, start: int, end: int, spelling: str) -> str:
@@ -79,6 +97,10 @@ def _folded(text: str) -> str:
 # A long text is searched in windows of this many units. Where it has no pause to cut at, they overlap.
 WINDOW, OVERLAP = 72, 24
 LEAST_CANDIDATE_SCORE = 0.001
+SHORTENED_ODDS = 0.25  # so that 孙丽 is the entry 孙丽 before it is 孙丽(同事)
+PART_OF_OTHER_NAME = 0.4  # the chance that Tom Zhang is the listed Tom
+SHORTEST_WITH_COMMA = 4  # units
+_LETTER = re.compile("[A-Za-z]")
 
 
 class Scored(NamedTuple):
@@ -90,7 +112,13 @@ class Scored(NamedTuple):
 
     def mention(self) -> Mention:
         hypothesis, form = self.hypothesis, listed_form(self.hypothesis)
-        return Mention(*hypothesis.span, self.match(), form.text, hypothesis.entry.label, changes_of(hypothesis, form))
+        entry, text = hypothesis.entry, hypothesis.heard.text
+        is_alias = form.text in entry.aliases and (not form.text.isascii() or may_restyle(text, *hypothesis.span, ""))
+        if entry.writes_name and is_alias:
+            return Mention(
+                *hypothesis.span, self.match(), entry.name, entry.label, [Span(*hypothesis.span, entry.name)]
+            )
+        return Mention(*hypothesis.span, self.match(), form.text, entry.label, changes_of(hypothesis, form))
 
 
 @dataclass(frozen=True)
@@ -123,6 +151,8 @@ class Matcher:
         forms = spoken_forms(text, self.channel.sounds)
         if self.segments and len(forms[0]):
             windows = list(_windows(forms[0]))
+            if _LETTER.search(text) and (near := near_spellings(text, [each.index.latin for each in self.segments])):
+                forms += [form.with_respelt(near) for form in forms]
             for start, end in windows if parts or len(windows) == 1 else ():
                 found: list[Hypothesis] = []
                 for heard in {part.plain: part for part in (form.between(start, end) for form in forms)}.values():
@@ -131,6 +161,7 @@ class Matcher:
                         found += shortlist.of_whole()
                     if parts:
                         found += (part for part in shortlist.of_parts() if not _has_pause(part))
+                    found += (each for each in shortlist.around_particles() if parts or each.is_whole)
                 yield _distinct([each for each in found if not changes_a_number(each)])
 
     def _scored(self, windows: Iterable[list[Hypothesis]], label: str | None, expects_name: bool) -> list[Scored]:
@@ -140,7 +171,9 @@ class Matcher:
             found = uncontested(found, expects_name)
             priors = [prior_of(hypothesis.entry, weight / entries) for hypothesis in found]
             odds = [odds_of(each, expects_name, entries, prior) for each, prior in zip(found, priors, strict=True)]
-            scored += map(Scored, chances(found, odds, priors, expects_name), found)
+            odds = [own * (SHORTENED_ODDS if _is_shortened(each) else 1) for own, each in zip(odds, found, strict=True)]
+            shares = zip(chances(found, odds, priors, expects_name), found, strict=True)
+            scored += (Scored(chance * _chance_of_latin(each), each) for chance, each in shares)
         return sorted(scored, key=lambda each: (-each.score, each.hypothesis.entry.name))
 
 
@@ -192,8 +225,26 @@ def _windows(heard: Spoken) -> Iterator[tuple[int, int]]:
 
 
 def _has_pause(hypothesis: Hypothesis) -> bool:
-    start, end = hypothesis.units
-    return any(hypothesis.heard.pauses[start + 1 : end])
+    """A recogniser may put a comma into a long name that it heard rightly, as in 主卧，空调."""
+    (start, end), written = hypothesis.units, hypothesis.heard.text[slice(*hypothesis.span)]
+    has_comma = (
+        hypothesis.is_exact
+        and end - start >= SHORTEST_WITH_COMMA
+        and bool(re.fullmatch(r"\w{2,}[，,、] ?\w{2,}", written))
+    )
+    return any(hypothesis.heard.pauses[start + 1 : end]) and not has_comma
+
+
+def _is_shortened(hypothesis: Hypothesis) -> bool:
+    entry = hypothesis.entry
+    return not entry.name.isalnum() and listed_form(hypothesis).text not in (entry.name, *entry.aliases)
+
+
+def _chance_of_latin(hypothesis: Hypothesis) -> float:
+    """That its Latin words are the listed ones, which the fitted weights take for granted."""
+    heard, (start, end) = hypothesis.heard, hypothesis.span
+    chance = prod(each.chance for each in heard.respelt if start <= each.start < end)
+    return chance * (PART_OF_OTHER_NAME if goes_on_as_name(heard.text, start, end) else 1)
 
 
 def _distinct(found: list[Hypothesis]) -> list[Hypothesis]:

@@ -16,6 +16,7 @@ from safetensors.numpy import save
 from tongyin.errors import TongyinError
 from tongyin.io.outputs import FileKind, Output, start_of
 from tongyin.names.entries import Entry
+from tongyin.names.latin import LatinWords
 from tongyin.names.spoken import NUMBER, without_digits
 from tongyin.phonetics.characters import CharacterSounds, get_character_sounds
 from tongyin.text.script import code_points
@@ -54,6 +55,10 @@ class SoundIndex:
     @cached_property
     def lengths(self) -> np.ndarray:
         return np.diff(self.offsets)
+
+    @cached_property
+    def latin(self) -> LatinWords:
+        return LatinWords(self.points, self.offsets)
 
     def search(self, query: "Query") -> tuple[np.ndarray, np.ndarray]:
         """Forms, and a rough measure of how well each fits some part of the text."""
@@ -147,7 +152,7 @@ class Segment:
     def build(cls, entries: Sequence[Entry], language: str) -> "Segment":
         sounds, forms, owners = get_character_sounds(language), [], []
         for row, entry in enumerate(entries):
-            for spelling in (entry.name, *entry.aliases):
+            for spelling in entry.spellings:
                 for form in without_digits(spelling) if NUMBER.search(spelling) else (spelling,):
                     forms.append(form)
                     owners.append(row)

@@ -2,13 +2,14 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from tongyin.names.entries import LONGEST_NAME
+from tongyin.names.latin import NearSpelling
 from tongyin.phonetics.characters import LETTER, NUMERAL, CharacterSounds
 from tongyin.text.normalising import as_quantity, digit_by_digit
 from tongyin.text.script import code_points
@@ -31,6 +32,7 @@ class Spoken:
     starts: list[int]
     ends: list[int]
     sounds: CharacterSounds
+    respelt: tuple[NearSpelling, ...] = ()  # words that are read as the listed ones that they resemble
 
     def __len__(self) -> int:
         return len(self.points)
@@ -38,7 +40,20 @@ class Spoken:
     def between(self, start: int, end: int) -> "Spoken":
         """The units of `text[start:end]`."""
         part = slice(bisect_left(self.starts, start), bisect_left(self.starts, end))
-        return Spoken(self.text, self.points[part], self.starts[part], self.ends[part], self.sounds)
+        return replace(self, points=self.points[part], starts=self.starts[part], ends=self.ends[part])
+
+    def with_respelt(self, spellings: Sequence[NearSpelling]) -> "Spoken":
+        """The letters of each share its offsets, as the units of a number do."""
+        points, starts, ends = self.points.tolist(), list(self.starts), list(self.ends)
+        for start, end, letters, _ in reversed(spellings):
+            part = slice(bisect_left(self.starts, start), bisect_left(self.starts, end))
+            points[part], starts[part], ends[part] = map(ord, letters), [start] * len(letters), [end] * len(letters)
+        self.sounds.learn(units := np.array(points, np.uint32))
+        return Spoken(self.text, units, starts, ends, self.sounds, tuple(spellings))
+
+    def without(self, unit: int) -> "Spoken":
+        starts, ends = ([*each[:unit], *each[unit + 1 :]] for each in (self.starts, self.ends))
+        return replace(self, points=np.delete(self.points, unit), starts=starts, ends=ends)
 
     @cached_property
     def plain(self) -> str:

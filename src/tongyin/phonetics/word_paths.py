@@ -7,6 +7,7 @@ from math import log
 from tongyin.phonetics.characters import get_character_sounds
 from tongyin.phonetics.languages import get_language
 from tongyin.phonetics.words import character_counts, full_names, parts_of_speech, word_counts
+from tongyin.text.script import is_han
 
 LONGEST_WORD = 5
 UNLISTED = -18.0  # the log probability of a character that is no word by itself
@@ -22,6 +23,11 @@ class WordList:
 
     def sound(self, word: str) -> tuple[str, ...]:
         return tuple(self._blurred.get(character, character) for character in word)
+
+    def syllables(self, text: str) -> tuple[str, ...]:
+        """The main reading of each character, with no tone, or "" where it has none."""
+        readings = {character: self._language.main_reading(character) * is_han(character) for character in set(text)}
+        return tuple(map(readings.__getitem__, text))
 
     def sounding_like(self, pair: str) -> list[str]:
         """Common words of two characters."""

@@ -15,6 +15,8 @@ from tongyin.text.script import HAN_RUN, simplified
 
 # A copy, because jieba is 42 MB and has no wheel. Saved models depend on these counts.
 MANDARIN_WORDS = Path(__file__).parent / "data/jieba-words.txt.gz"
+# The words of SCOWL, at size 50, and its names, which start with a capital.
+ENGLISH_WORDS = Path(__file__).parent / "data/scowl-words.txt.gz"
 # Written Cantonese mixes in standard Chinese, and its corpus is too small to hold the rarer words.
 CANTONESE_WEIGHT = 2
 LEAST_TAGGED_COUNT = 5

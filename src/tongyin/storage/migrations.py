@@ -6,6 +6,7 @@ FORMAT_VERSION = 3
 
 Content = dict[str, Any]
 
+_GONE = ("all_kinds", "worth_another_round", "round_reach")  # from a search
 _NEVER = 99  # log odds that no place reaches
 # Format 1 had one search. Its weights have met no swap, and no extra character but a doubled or a flagged one.
 _SEARCH_OF_FORMAT_1 = {
@@ -24,7 +25,7 @@ def migrated_manifest(content: Content, saved_format: int) -> Content:
 def migrated_corrector(content: Content) -> Content:
     """This file names no format, so its keys tell."""
     if weights := content["weights"]:
-        search = {key: value for key, value in weights.get("search", _SEARCH_OF_FORMAT_1).items() if key != "all_kinds"}
+        search = {key: value for key, value in weights.get("search", _SEARCH_OF_FORMAT_1).items() if key not in _GONE}
         tables = {
             step: {kind: {_renamed(name): weight for name, weight in own.items()} for kind, own in kinds.items()}
             for step, kinds in weights["tables"].items()

@@ -10,6 +10,9 @@ from tongyin.errors import require_cantonese
 
 HAN = "\u3007\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af"
 HAN_RUN = re.compile(f"[{HAN}]+")
+SCRIPTS = ("simplified", "traditional")
+# Cantonese words in their own right, which a Mandarin converter takes for the simplified forms of 鬱, 嚇 and 曬.
+_CANTONESE_AS_WRITTEN = "郁吓晒"
 SCRIPT_REACH = 30  # characters on each side that have a say in the script of a place
 
 
@@ -101,3 +104,12 @@ def segment(run: str, language: str) -> list[tuple[int, str]]:
 
     tagged = rjieba.tag(simplified(run))
     return [(len(word), _PART_OF_TAG.get(tag[:2]) or _PART_OF_TAG.get(tag[:1], "other")) for word, tag in tagged]
+
+
+def in_script(text: str, script: str, language: str | None = None) -> str:
+    """Only what is in the other script is converted, since a converter would also change 后 and 里 in right text."""
+    if script == "simplified":
+        return simplified(text)
+    kept = "" if language == "cmn" else _CANTONESE_AS_WRITTEN
+    places = zip(text, traditional(text), traditional_places(text).tolist(), strict=True)
+    return "".join(old if old in kept or (is_there and _script_of(old) >= 0) else new for old, new, is_there in places)

@@ -17,7 +17,7 @@ from tongyin.io.documents.cells import separated_prose
 from tongyin.io.documents.markdown import markdown_prose
 from tongyin.io.documents.prose import Document, Part, Prose, numbered, plain_prose
 from tongyin.io.documents.records import json_prose
-from tongyin.io.documents.subtitles import srt_prose, vtt_prose
+from tongyin.io.documents.subtitles import ass_prose, lrc_prose, srt_prose, vtt_prose
 from tongyin.io.documents.workbooks import open_workbook
 from tongyin.io.files import (
     PROSE_FORMATS,
@@ -35,12 +35,13 @@ from tongyin.io.reading import detect_file
 from tongyin.io.tables.table import Columns
 
 # The values of --format, and the suffix that each stands for.
-FORMAT_SUFFIXES = {"text": ".txt", "markdown": ".md", "srt": ".srt", "vtt": ".vtt", "json": ".json", "jsonl": ".jsonl",
-                   "csv": ".csv", "tsv": ".tsv", "xlsx": ".xlsx"}  # fmt: skip
+FORMAT_SUFFIXES = {"text": ".txt", "markdown": ".md", "srt": ".srt", "vtt": ".vtt", "ass": ".ass", "ssa": ".ssa",
+                   "lrc": ".lrc", "json": ".json", "jsonl": ".jsonl", "csv": ".csv",
+                   "tsv": ".tsv", "xlsx": ".xlsx"}  # fmt: skip
 
 _WRITABLE = (*PROSE_FORMATS, Format.JSON, Format.SEPARATED, Format.XLSX)
 _PACKED = (".doc", ".docx", ".pptx", ".odt", ".pdf", ".epub", ".zip")
-_MARKED_UP = (".ass", ".ssa", ".ttml", ".smi", ".html", ".htm", ".xml", ".rtf", ".tex", ".rst", ".textgrid", ".cha")
+_MARKED_UP = (".ttml", ".smi", ".html", ".htm", ".xml", ".rtf", ".tex", ".rst", ".textgrid", ".cha")
 _MARKDOWN_SIGN = re.compile(r"```|~~~|\A(?:---|\+\+\+)$|^#{1,6} |\]\(|\]\[|`[^`\n]+`", re.MULTILINE)
 _TABLE_RULE = re.compile(r"^[ :-]*+\|[ :|]*+---[ :|-]*+$", re.MULTILINE)
 
@@ -161,4 +162,6 @@ def _reader(file: TextFile, codec: str, found: Format, naming: Columns) -> Calla
         return partial(json_prose, file, codec, lines, naming)
     if found is Format.SEPARATED:
         return separated_prose(file, lines, naming)
-    return partial(srt_prose if found is Format.SRT else vtt_prose, file.path, lines)
+    if found is Format.LRC:
+        return partial(lrc_prose, lines)
+    return partial({Format.SRT: srt_prose, Format.VTT: vtt_prose, Format.ASS: ass_prose}[found], file.path, lines)

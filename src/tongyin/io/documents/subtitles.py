@@ -1,8 +1,9 @@
-"""The spoken lines of SRT and WebVTT files."""
+"""The spoken lines of SRT, WebVTT, ASS, SSA and LRC files."""
 
 import html
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import chain, pairwise
 from pathlib import Path
@@ -17,6 +18,11 @@ _LIKE_TIMING = re.compile(rf"\s*+(?:{_TIME}\s*+(?:[-–—=]++\s*+>|→|-->)|{_L
 _NOT_A_CUE = re.compile(r"(?:NOTE|STYLE|REGION)(?:\s|$)")
 # Ruby readings, tags, the overrides that SRT borrows from ASS, and entities.
 _MARKS = re.compile(r"<rt\b[^<]*+|</?[A-Za-z\d][^<>]*+>|\{(?:\\|[A-Za-z]:)[^{}]*+\}|\\[Nnh]|&#?\w{1,8};")
+_ASS_MARKS = re.compile(r"\{[^{}]*+\}|\\[Nnh{}]")
+_ASS_FIELDS = ["layer", "start", "end", "style", "name", "marginl", "marginr", "marginv", "effect", "text"]
+# A line's times, those of single words, and tags such as [ar:...].
+_LRC_MARKS = re.compile(rf"[\[<](?P<time>{_TIME})[\]>]|\[[A-Za-z#]++:.*\]")
+SUNG_SECONDS = 0.5  # for a character. LRC says only when a line starts
 _EXPECTED = "a cue's times are expected here, as in 00:00:01{0}000 --> 00:00:02{0}500."
 _END = Line(0, 0, "", "")
 
@@ -66,6 +72,50 @@ def vtt_prose(path: Path, lines: Iterable[Line]) -> Iterator[Prose]:
             raise error_at(path, following.number if following.text else line.number, _EXPECTED.format("."))
         elif time is not None:
             yield _spoken(line, time, partial(html.escape, quote=False))
+
+
+def ass_prose(path: Path, lines: Iterable[Line]) -> Iterator[Prose]:
+    """The text of each Dialogue line. It is the last field, and may hold commas."""
+    fields, section = _ASS_FIELDS, None
+    for line in lines:
+        kind, _, rest = line.text.partition(":")
+        if (kind := kind.strip().casefold()).startswith("["):
+            section = kind
+        elif kind and section is None and not kind.startswith(";"):
+            raise error_at(path, line.number, "an ASS or SSA file starts with [Script Info].")
+        elif kind == "format" and section == "[events]":
+            fields = [name.strip().casefold() for name in rest.split(",")]
+            if fields[-1] != "text" or not {"start", "end"} <= set(fields):
+                raise error_at(path, line.number, "the format of events must have Start and End, and end with Text.")
+        elif kind == "dialogue":
+            values = dict(zip(fields, rest.split(",", len(fields) - 1), strict=False))
+            start, end = (values.get(name, "").strip() for name in ("start", "end"))
+            if "text" not in values or not (re.fullmatch(_TIME, start) and re.fullmatch(_TIME, end)):
+                raise error_at(path, line.number, f"a Dialogue line has these fields: {', '.join(fields)}.")
+            offset = line.start + len(line.text) - len(text := values["text"])
+            runs = runs_between(_ASS_MARKS, text, offset, _ass_escaped, _read_ass_mark)
+            yield Prose(runs, f"line {line.number}, {start}", continues=True, times=(_seconds(start), _seconds(end)))
+
+
+def _ass_escaped(text: str) -> str:
+    """A brace would open an override. ASS has no escape for a backslash, so a word joiner follows it."""
+    return re.sub("[{}]", r"\\\g<0>", text.replace("\\", "\\\u2060"))
+
+
+def _read_ass_mark(mark: re.Match[str], _: int) -> Run:
+    return Run({r"\N": "\n", r"\n": "\n", r"\h": " ", r"\{": "{", r"\}": "}"}.get(mark[0], ""))
+
+
+def lrc_prose(lines: Iterable[Line]) -> Iterator[Prose]:
+    for line in lines:
+        if runs := runs_between(_LRC_MARKS, line.text, line.start, str, lambda *_: Run("")):
+            prose = Prose(runs, f"line {line.number}", continues=True)
+            if (mark := _LRC_MARKS.search(line.text)) and (time := mark["time"]):
+                start = _seconds(":".join(time.split(":")[:2]))  # a second colon stands before the hundredths
+                prose = replace(
+                    prose, where=f"{prose.where}, {time}", times=(start, start + SUNG_SECONDS * len(prose.text))
+                )
+            yield prose
 
 
 def _spoken(line: Line, timing: re.Match[str], spell: Spelling) -> Prose:

@@ -10,7 +10,8 @@ from rapidfuzz.distance import Levenshtein
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from tongyin.corrector.corrector import Corrector, edits_of
+from tongyin.corrector.corrector import Corrector
+from tongyin.corrector.edits import edits_of
 from tongyin.corrector.passages import EXTRA, MISSING, SWAPPED, Candidate
 from tongyin.corrector.ranking import Ranker
 from tongyin.corrector.weights import STEPS, Weights

@@ -1,0 +1,158 @@
+"""Names in Latin letters: which heard words are near spellings of listed ones, and which are ordinary English."""
+
+import gzip
+import re
+from collections.abc import Iterator, Sequence
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from rapidfuzz import process
+from rapidfuzz.distance import OSA, Indel
+
+from tongyin.phonetics.words import ENGLISH_WORDS
+
+MOST_WORDS = 4  # that a recogniser splits one name into
+SHORTEST_NEAR = 5  # letters; a shorter name has too many neighbours
+# The chance that a listed name was meant, for a spelling that is one slip away, sounds the same, or sounds near.
+ONE_SLIP, SAME_SOUND, NEAR_SOUND = 0.9, 0.75, 0.55
+OTHER_NAME = 0.3  # and for a name in its own right that sounds the same
+
+_WORD = re.compile("[A-Za-z]+")
+_RUN = re.compile(r"[A-Za-z]+(?:[ '’-][A-Za-z]+)*")
+_CODE_BEFORE, _CODE_AFTER = (
+    re.compile(r"(?:\w\.|[_/\\@`=]|[A-Za-z]-)$", re.ASCII),
+    re.compile(r"\.\w|[_/\\@`=(]", re.ASCII),
+)
+_WORD_BEFORE, _WORD_AFTER = re.compile("[A-Za-z],? $"), re.compile("(?:,? |['’-])[A-Za-z]")
+_SPELLINGS_OF_SOUNDS = [
+    ("ph", "f"), ("(?<=.)gh", ""), ("t?ch|sh|ti(?=on)", "S"), ("c(?=[eiy])|z", "s"), ("[cq]", "k"), ("x", "ks"),
+    ("d?j|d?g(?=e$)", "J"), ("(?<=.)[hw]", ""), ("e$", ""), ("[aeiouy]+", "a"), (r"(.)\1+", r"\1"),
+]  # fmt: skip
+_ENDINGS = ("s", "es", "d", "ed", "r", "er", "rs", "ly")
+_GRAMMAR = frozenset(("a", "an", "the", "is", "as", "it", "in", "on", "at", "of", "to", "or"))
+_VOICELESS = str.maketrans("bdgv", "ptkf")
+
+
+class NearSpelling(NamedTuple):
+    start: int
+    end: int
+    letters: str  # as listed, in lower case and with no spaces
+    chance: float
+
+
+class LatinWords:
+    """The runs of letters in a list's names."""
+
+    def __init__(self, points: np.ndarray, offsets: np.ndarray) -> None:
+        """`points` are the units of all forms, and `offsets` say where each form starts."""
+        text = np.insert(np.where(points < 128, points, 32), offsets, 32).astype(np.uint8).tobytes().decode().lower()
+        self.listed = set(_WORD.findall(text))
+        self._long = sorted(word for word in self.listed if len(word) >= SHORTEST_NEAR)
+        self._sounds = list(map(sound_of, self._long))
+
+    def nearest(self, words: Sequence[str]) -> tuple[float, str]:
+        """The chance that these words stand for a listed run of letters, and that run."""
+        letters = "".join(words).lower()
+        sound = sound_of(letters)
+        by_spelling = process.extract(letters, self._long, scorer=OSA.distance, score_cutoff=2)
+        by_sound = process.extract(sound, self._sounds, scorer=OSA.distance, score_cutoff=2)
+        near = {self._long[at] for _, _, at in (*by_spelling, *by_sound)}
+        ranked = ((_chance(words, each), Indel.normalized_similarity(letters, each), each) for each in near)
+        return max(ranked, default=(0.0, 0.0, ""))[::2]
+
+
+def near_spellings(text: str, lists: Sequence[LatinWords]) -> list[NearSpelling]:
+    """In order and apart. Of two that overlap, the one with more letters right is taken."""
+    found = []
+    for start, end in _word_sequences(text):
+        words = _WORD.findall(text, start, end)
+        letters = "".join(words).lower()
+        if any(letters in each.listed for each in lists):
+            found.append(NearSpelling(start, end, letters, 1.0))
+        elif len(letters) >= SHORTEST_NEAR - 1 and not _is_in_code(text, start, end):
+            reads_as_english = all(map(is_ordinary, words)) or (len(words) > 1 and not _GRAMMAR.isdisjoint(words))
+            is_english = reads_as_english and (len(words) == 1 or _is_in_english(text, start, end))
+            chance, listed = (0.0, "") if is_english else max(each.nearest(words) for each in lists)
+            found += [NearSpelling(start, end, listed, chance)] * bool(chance)
+
+    def misfit(each: NearSpelling) -> int:
+        heard = "".join(_WORD.findall(text, each.start, each.end)).lower()
+        return 2 * OSA.distance(heard, each.letters) - len(each.letters)
+
+    chosen: list[NearSpelling] = []
+    taken: set[int] = set()
+    for each in sorted(found, key=misfit):
+        if taken.isdisjoint(places := range(each.start, each.end)):
+            taken.update(places)
+            chosen.append(each)
+    return sorted(each for each in chosen if each.chance < 1)
+
+
+def may_restyle(text: str, start: int, end: int, listed: str) -> bool:
+    """Whether the case and the spaces of `text[start:end]` should become those of the name.
+
+    Among other English words, "go" is no programming language and "note book" no product. Code is never touched.
+    """
+    words = _WORD.findall(text, start, end)
+    is_phrase = len(words) > 1 and len(words) == len(_WORD.findall(listed))
+    is_english = all(map(is_ordinary, words)) and not is_phrase and _is_in_english(text, start, end)
+    return not (is_english or _is_in_code(text, start, end))
+
+
+def goes_on_as_name(text: str, start: int, end: int) -> bool:
+    """As Tom does in Tom Zhang, who may be someone else."""
+    return bool(
+        re.fullmatch("[A-Z][a-z]+", text[start:end]) and re.match(r" [A-Z][a-z]+(?![A-Za-z])", text[end : end + 30])
+    )
+
+
+def is_ordinary(word: str) -> bool:
+    return word.lower() in _english()
+
+
+def sound_of(letters: str) -> str:
+    """A rough key, equal for spellings that an English speaker reads alike."""
+    for spelling, sound in _SPELLINGS_OF_SOUNDS:
+        letters = re.sub(spelling, sound, letters)
+    return letters.translate(_VOICELESS)
+
+
+def _chance(words: Sequence[str], listed: str) -> float:
+    letters = "".join(words).lower()
+    shorter, longer = sorted((letters, listed), key=len)
+    if longer.startswith(shorter) and longer[len(shorter) :] in _ENDINGS:  # tokenizer is no slip for tokenize
+        return 0
+    heard, said, slips = sound_of(letters), sound_of(listed), OSA.distance(letters, listed)
+    # Capitals inside a word show a name that was spelt on purpose, such as GitHub beside GitLab.
+    is_deliberate = len(words) == 1 and words[0][1:] != words[0][1:].lower()
+    # A letter that is lost, added or moved inside it makes no other name, as one that is replaced or put in front may.
+    is_typo = slips == 1 and shorter not in longer and (len(letters) != len(listed) or {*letters} == {*listed})
+    if is_typo or (slips <= 1 + (len(listed) >= 9) and not (is_deliberate and heard != said and len(listed) < 9)):
+        return ONE_SLIP if slips == 1 or heard == said else SAME_SOUND
+    likeness = Indel.normalized_similarity(letters, listed)
+    if len(words) == 1 and letters.capitalize() in _english():  # Michelle is someone else than Michael
+        return OTHER_NAME if heard == said else 0
+    if heard == said and len(said) >= 4 and likeness >= 0.5:
+        return SAME_SOUND
+    is_near = heard.replace("a", "") == said.replace("a", "") or OSA.distance(heard, said) <= len(said) // 7
+    return NEAR_SOUND if is_near and len(said) >= 6 and likeness >= 0.6 and not is_deliberate else 0
+
+
+def _word_sequences(text: str) -> Iterator[tuple[int, int]]:
+    for run in _RUN.finditer(text):
+        spans = [word.span() for word in _WORD.finditer(text, *run.span())]
+        yield from ((start, end) for at, (start, _) in enumerate(spans) for _, end in spans[at : at + MOST_WORDS])
+
+
+def _is_in_english(text: str, start: int, end: int) -> bool:
+    return bool(_WORD_BEFORE.search(text[max(start - 3, 0) : start]) or _WORD_AFTER.match(text, end))
+
+
+def _is_in_code(text: str, start: int, end: int) -> bool:
+    return bool(_CODE_BEFORE.search(text[max(start - 2, 0) : start]) or _CODE_AFTER.match(text, end))
+
+
+@cache
+def _english() -> frozenset[str]:
+    return frozenset(gzip.decompress(ENGLISH_WORDS.read_bytes()).decode().split())
