@@ -16,10 +16,10 @@ from tongyin.corrector.loading import corrector_parts
 from tongyin.corrector.ranking import Ranker
 from tongyin.corrector.weights import Weights
 from tongyin.inference.loading import open_corrector
-from tongyin.tasks.correct import CorrectionTally, differences, with_changes
+from tongyin.tasks.correct import CorrectionTally, Edit, correction_of, differences, with_changes
 from tongyin.tasks.examples import Example
 from tongyin.text.script import HAN_RUN
-from tongyin.training.corrector.weight_fitting import at_own_rates
+from tongyin.training.corrector.weight_fitting import Cases, at_own_rates, calibrated, changing_at_most
 
 
 @pytest.fixture(scope="module")
@@ -197,3 +197,18 @@ def test_kinds_of_error_that_the_pairs_lack_become_less_likely():
     assert lowered([missing] * 2000).keys() == {"extra"}
     assert lowered([wrong] * 10)["missing"] < 0.1 < 2 < lowered([wrong] * 2000)["missing"]
     assert lowered([Example(meant, label=meant)] * 2000) == {}
+
+
+def test_scores_that_are_too_high_on_held_out_rows_are_lowered():
+    weights = Weights.default("typed", "cmn")
+    weights.tables["weighed"]["wrong"] = {"base": 2.2}  # 0.9
+    half_right = Cases([{"base": 1.0}] * 400, [True, False] * 200, [1] * 400)
+    assert calibrated(weights, {"wrong": half_right}).tables["weighed"]["wrong"]["base"] == pytest.approx(0, abs=0.05)
+
+
+def test_the_thresholds_rise_until_few_enough_right_sentences_change():
+    weights = Weights.default("typed", "cmn")
+    results = [correction_of("天气", [Edit(1, 2, "气", "汽", score)]) for score in (0.93, 0.85, 0.8)]
+    raised = changing_at_most(1, weights, results)
+    assert raised.threshold == raised.threshold_for("missing") == 0.86
+    assert changing_at_most(3, weights, results) == weights

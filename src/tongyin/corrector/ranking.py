@@ -20,6 +20,8 @@ EDITED_CONTEXT = 10  # tokens on each side of an edit that is read as made
 # The word list holds common slips too, such as 自已 and 租凭. One gives way to a word that sounds unlike it only if the
 # edit has this score, and the other word is this much likelier in logs.
 SURE, FAR_COMMONER = 0.85, log(100)
+# In logs. Below this margin over its parts, a word is often a chance pair, such as 日期 in 1日期 for 1日起.
+CLEAR_WORD = 3
 
 Place = list[Candidate]  # with the same start and end, the likeliest first
 
@@ -75,7 +77,7 @@ class Ranker:
         self._weights.scored(chosen, "weighed")
         for candidate, (written, meant) in words.items():
             candidate.score = _in_document(candidate, written, meant)
-        return list(filter(has_grounds, chosen))
+        return [each for each in chosen if has_grounds(each) and not (each in words and _unmakes(each, *words[each]))]
 
     def _windows(self, candidates: list[Candidate]) -> list[list[Place]]:
         """For each window over one passage, the places that it masks, from left to right."""
@@ -165,6 +167,16 @@ def _in_document(candidate: Candidate, written: str, meant: str) -> float:
     own = [written] if len(written) > 1 or len(meant) > 1 else [text[start - 1 : end], text[start : end + 1]]
     shift = document.cache_odds(meant, text) - max(document.cache_odds(word, text) for word in own)
     return probability(log_odds(candidate.score) + shift) if shift else candidate.score
+
+
+def _unmakes(candidate: Candidate, written: str, meant: str) -> bool:
+    """Whether it makes a non-word of a clear word, as 演码 of 掩码, with nothing but BERT to speak for it."""
+    features, passage = candidate.features, candidate.passage
+    if len(written) < 2 or len(meant) > 1 or features["word_loss"] > -CLEAR_WORD:
+        return False
+    edited = written.replace(simplified(candidate.written), simplified(candidate.meant))
+    is_used = passage.document is not None and passage.document.cache_odds(edited, passage.plain) > 0
+    return not (is_used or features["known_slip"] or features.get("phrase_meant"))
 
 
 def has_grounds(candidate: Candidate) -> bool:

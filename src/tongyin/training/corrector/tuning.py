@@ -4,6 +4,7 @@ import logging
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import accumulate
 from math import ceil
 from random import Random
 
@@ -15,6 +16,7 @@ from tongyin.backends.torch_backend import TorchBackend
 from tongyin.corrector.corrector import Corrector
 from tongyin.corrector.generation import CandidateGenerator
 from tongyin.corrector.language_model import EXTRA_FLAG, MISSING_FLAG, LanguageModel, answer_ids
+from tongyin.corrector.loading import corrector_parts
 from tongyin.corrector.passages import passages_of
 from tongyin.corrector.weights import STEPS, WIDE_SEARCH, CorrectorConfig, Weights
 from tongyin.names.entries import rows_with_context
@@ -34,7 +36,7 @@ from tongyin.storage.manifest import Manifest
 from tongyin.storage.workspace import Workspace
 from tongyin.tasks.correct import differences, kind_of
 from tongyin.tasks.examples import Example
-from tongyin.training.corrector.weight_fitting import at_own_rates, gather, with_step
+from tongyin.training.corrector.weight_fitting import at_own_rates, calibrated, changing_at_most, gather, with_step
 from tongyin.training.engine.loop import Loop, Schedule
 from tongyin.training.job import TrainingJob
 
@@ -159,19 +161,26 @@ class CorrectionTuning:
         log.info("Fitting the scores on %d held-out sentences and copies of them.", len(self.job.dev))
         for step in STEPS:
             weights = with_step(weights, step, [gather(corrector, weights, held_out, step)], L2_STRENGTH)
-        return at_own_rates(weights, held_out, [*self.job.data.examples, *self.job.dev])
+        weights = at_own_rates(weights, held_out, [*self.job.data.examples, *self.job.dev])
+        own = _up_to(FITTED_CHARACTERS, self.job.dev)
+        weights = calibrated(weights, gather(corrector, weights, own, STEPS[-1]))
+        right = [Example(pair.label) for pair in own]
+        untrained = corrector_parts(self.job.base, language=self.job.language, source=self.job.source)[1]
+        changed = sum(bool(each.edits) for each in untrained.predict(right))
+        results = replace(corrector, config=replace(config, weights=weights)).predict(right)
+        return changing_at_most(changed, weights, results)
 
     def _held_out(self, errors: GeneratedErrors) -> list[Example]:
         random = Random(self.job.seed)
         own = random.sample(list(self.job.dev), len(self.job.dev))
         copies = [errors.pair(pair.label, COPY_ERROR_RATE, random) for pair in own * MOST_COPIES]
         has_errors = any(pair.text != pair.label for pair in own)
-        pairs, size = [], 0
-        for pair in own + copies if has_errors else copies:
-            if size < FITTED_CHARACTERS:
-                pairs.append(pair)
-                size += len(pair.text)
-        return pairs
+        return _up_to(FITTED_CHARACTERS, own + copies if has_errors else copies)
+
+
+def _up_to(characters: int, pairs: Sequence[Example]) -> list[Example]:
+    starts = accumulate((len(pair.text) for pair in pairs), initial=0)
+    return [pair for pair, start in zip(pairs, starts, strict=False) if start < characters]
 
 
 def _slips(substitutions: Counter[tuple[str, str]]) -> dict[str, list[str]]:

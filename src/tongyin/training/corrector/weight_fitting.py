@@ -7,7 +7,7 @@ from random import Random
 
 import numpy as np
 from rapidfuzz.distance import Levenshtein
-from scipy.optimize import minimize
+from scipy.optimize import brentq, minimize
 from scipy.special import expit
 
 from tongyin.corrector.corrector import Corrector
@@ -15,13 +15,14 @@ from tongyin.corrector.edits import edits_of
 from tongyin.corrector.passages import EXTRA, MISSING, SWAPPED, Candidate
 from tongyin.corrector.ranking import Ranker
 from tongyin.corrector.weights import STEPS, Weights
-from tongyin.tasks.correct import correction_of, differences, kind_of
+from tongyin.tasks.correct import Correction, correction_of, differences, kind_of
 from tongyin.tasks.examples import Example
 
 # Most candidates of the first step score below this. One in so many of them stands for all.
 IDLE, IDLE_STANDS_FOR = 0.004, 10
 # The rates that the weights were fitted at count as so many characters, so that a few pairs change little.
 PRIOR_CHARACTERS = 2_000
+HIGHEST_THRESHOLD = 0.95  # a surer edit to a right sentence is most often an error that the user's target kept
 
 
 @dataclass
@@ -123,6 +124,31 @@ def at_own_rates(weights: Weights, fitted_on: Sequence[Example], own: Sequence[E
         shift = min(float(np.log(own_rate / rate)), 0)
         tables[kind] = tables[kind] | {"base": round(tables[kind]["base"] + shift, 2)}
     return replace(weights, tables=weights.tables | {STEPS[-1]: tables})
+
+
+def calibrated(weights: Weights, own: dict[str, Cases]) -> Weights:
+    """Shift each kind's log odds to fit the user's held-out rows alone, since their noisy copies have more errors."""
+    if not any(right for cases in own.values() for right in cases.right):
+        return weights
+    tables = dict(weights.tables[STEPS[-1]])
+    for kind, cases in own.items():
+        odds = np.array([sum(tables[kind].get(name, 0) * x for name, x in row.items()) for row in cases.features])
+        shift = _best_shift(odds, sum(cases.right))
+        tables[kind] = tables[kind] | {"base": round(tables[kind]["base"] + shift, 2)}
+    return replace(weights, tables=weights.tables | {STEPS[-1]: tables})
+
+
+def _best_shift(odds: np.ndarray, right: int) -> float:
+    """The most probable one, under a standard normal prior."""
+    return brentq(lambda shift: expit(odds + shift).sum() - right + shift, -len(odds) - 1, len(odds) + 1)
+
+
+def changing_at_most(sentences: int, weights: Weights, of_right_text: Sequence[Correction]) -> Weights:
+    """Raise the thresholds until no more than so many right sentences are changed."""
+    best = sorted((max(edit.score for edit in each.edits) for each in of_right_text if each.edits), reverse=True)
+    least = min(round(best[sentences] + 0.01, 2), HIGHEST_THRESHOLD) if len(best) > sentences else 0
+    by_kind = {kind: max(own, least) for kind, own in weights.kind_thresholds.items()}
+    return replace(weights, threshold=max(weights.threshold, least), kind_thresholds=by_kind)
 
 
 def _error_counts(pairs: Sequence[Example]) -> tuple[Counter[str], int]:
