@@ -15,11 +15,9 @@ from matplotlib.figure import Figure
 import tongyin
 from benchmarks.assistant.home_requests import Answer, answer_of, home_requests
 from benchmarks.harness import parser, print_header, print_row, run_tongyin
+from tongyin.demo.baselines import by_syllables
 from tongyin.io.outputs import Output
-from tongyin.phonetics.languages import get_language
-from tongyin.phonetics.words import character_counts
-from tongyin.text.normalising import NUMERALS
-from tongyin.text.script import is_han, simplified
+from tongyin.text.script import simplified
 
 SURE = 0.9
 JUDGED = "home-assistant-confidences.json"  # for the plot that `commands` draws
@@ -32,13 +30,6 @@ def trained(data: Path, out: Path) -> Path:
         cost = run_tongyin("train", data / TEMPLATES, "--hotwords", data / NAMES, "--out", folder)
         print(f"Training took {cost.minutes:.1f} minutes and {cost.gigabytes:.1f} GB.")
     return folder
-
-
-def by_syllables() -> Callable[[str], str]:
-    """Each character becomes the commonest of its syllable. Numerals stay, so that hassil can read them."""
-    reading = get_language("cmn").main_reading
-    commonest = {reading(c): c for c, _ in reversed(character_counts("cmn").most_common()) if c not in NUMERALS}
-    return lambda text: "".join(commonest.get(reading(c), c) if is_han(c) and c not in NUMERALS else c for c in text)
 
 
 def with_hassil(data: Path, fold: Callable[[str], str]) -> Callable[[str], Answer]:

@@ -10,7 +10,7 @@ from benchmarks.correction.tuning_sets import tuning_sets
 from benchmarks.harness import parser
 from tongyin.corrector.loading import corrector_parts
 from tongyin.corrector.passages import KINDS, WRONG
-from tongyin.corrector.weights import DEFAULTS, STEPS, Weights
+from tongyin.corrector.weights import BY_HAND, DEFAULTS, STEPS, Weights
 from tongyin.defaults import DEFAULT_BASE
 from tongyin.training.corrector.weight_fitting import Cases, fitted, gather
 
@@ -31,8 +31,6 @@ SHARED_MIX = MIXES["speech"] | MIXES["typed"] | {"catslu": 1.0}
 L2_STRENGTH = {"written": 0.5, "masked": 0.5, "weighed": 2.0}
 # A feature that moves the log odds by less than this, as a standard deviation, is left out.
 LEAST_EFFECT = {"wrong": 0.04, "missing": 0.1, "extra": 0.12, "swapped": 0.2}
-# Labelled sets take accepted spellings for errors, and leave wrong particles unmarked, so these are not fitted.
-BY_HAND = {"variant": -3.0, "to_adverbial_fits": 1.7, "to_complement_fits": 1.7}
 HEADING = (
     "# Log odds for each unit of a feature, fitted by benchmarks/correction/fit_weights.py. Thresholds are by hand."
 )
@@ -82,7 +80,7 @@ def main() -> None:
     def cases(name: str, step: str) -> dict[str, Cases]:
         weights = Weights.default("speech" if name in ("aishell", "catslu") else "typed", "cmn")
         corrector = cantonese if name in MIXES["yue"] else mandarin
-        return gather(corrector, replace(weights, tables=weights.tables | tables), sets[name], step)
+        return gather(corrector, replace(weights, tables=weights.tables | tables, trees=[]), sets[name], step)
 
     for step in STEPS[:-1]:
         tables[step] = fit(step, {name: cases(name, step) for name in SHARED_MIX}, SHARED_MIX)

@@ -4,6 +4,7 @@ import hashlib
 import sqlite3
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -17,9 +18,12 @@ MOST_LOG_ODDS = 16  # of the detector
 
 class CachedBackend:
     def __init__(self, backend: Backend, path: Path) -> None:
-        self._backend, self.positions = backend, backend.positions
+        self._backend = backend
         self._store = sqlite3.connect(path, timeout=60)
         self._store.execute("create table if not exists readings (key blob primary key, levels blob)")
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._backend, name)
 
     def logits(self, windows: Sequence[Window]) -> np.ndarray:
         if new := [window for window in windows if self._saved(window) is None]:
@@ -34,9 +38,6 @@ class CachedBackend:
             np.frombuffer(self._saved(window) or b"", np.uint8).reshape(len(window.read), -1) for window in windows
         ]
         return MOST_LOG_ODDS - np.concatenate(saved) / np.float32(LEVELS_A_NAT)
-
-    def outputs(self, windows: Sequence[Window]) -> tuple[np.ndarray, np.ndarray]:
-        return self._backend.outputs(windows)
 
     def _saved(self, window: Window) -> bytes | None:
         row = self._store.execute("select levels from readings where key = ?", [_key(window)]).fetchone()

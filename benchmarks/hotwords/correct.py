@@ -9,7 +9,7 @@ import tongyin
 from benchmarks.harness import parser, print_header, print_row
 from benchmarks.hotwords.data import Utterance, aishell, padded, said_names, strangers
 
-LIST_SIZE = 60_000
+LIST_SIZES = (3_000, 60_000)
 
 
 def shares(utterances: Sequence[Utterance], texts: Sequence[str]) -> list[str]:
@@ -31,7 +31,7 @@ def main() -> None:
     heard = [each.heard for each in sample]
     print_header(["List", "Character errors", "Names right", "Right sentences changed"])
     print_row("As recognised", *shares(sample, heard))
-    for names in ([], answers, padded(answers, strangers(args.data, answers), LIST_SIZE)):
+    for names in ([], *(padded(answers, strangers(args.data, answers), size) for size in LIST_SIZES)):
         results = tongyin.correct([f"{text}。" for text in heard], source="speech", hotwords=names)
         print_row(f"{len(names):,} entries", *shares(sample, [each.corrected.removesuffix("。") for each in results]))
 

@@ -62,8 +62,8 @@ def main() -> None:
     logging.disable(logging.WARNING)
     loop.SECONDS_BETWEEN_CHECKPOINTS = 0
     # Indexing the whole word list would take most of a run, and so most of the kills.
-    lexicon.word_counts = lambda _: dict.fromkeys("周明天", 1)  # type: ignore[assignment]
-    lattice.full_names = lambda: ["周明天"]  # type: ignore[assignment]
+    lexicon.word_counts = lambda _: dict.fromkeys("周明天", 1)
+    lattice.full_names = lambda: ["周明天"]
     print_header(["Command", "Kills", "After a checkpoint", "Same bytes as an unbroken run"])
     jobs: dict[str, Callable[..., object]] = {
         "train": partial(tongyin.train, DATA, base=BASE, epochs=6, batch_size=4, learning_rate=5e-3),

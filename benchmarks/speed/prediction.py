@@ -13,10 +13,8 @@ from benchmarks.harness import Cost, print_header, print_row, run_program, run_t
 from benchmarks.robustness.injected import prepared, trained
 from benchmarks.speed import peers, runtime_peer
 from benchmarks.speed.fine_tuning import FEWER_LAYERS, RUNS
-from benchmarks.speed.peak import BASE_OPERATIONS, matrix_peak, operations_of, tokens_of
 from tongyin.io.outputs import Output
 from tongyin.io.tables.writing import write_table
-from tongyin.nn.hardware import Hardware
 from tongyin.tasks.datasets import read_dataset
 
 SINGLES = 200
@@ -33,7 +31,7 @@ EXPORTS: dict[str, tuple[str, str | None, bool]] = {
     "--plain, transformers": ("plain", "transformers", False),
     "transformers": ("default", "transformers", False),
 }
-TIMED = [title for title, (_, kind, _) in EXPORTS.items() if kind != "transformers"]
+TIMED = ("As trained", "ONNX int8")
 
 
 def sentences(data: Path) -> list[str]:
@@ -68,7 +66,9 @@ def _latency(predict: Callable[[list[str]], object], texts: list[str]) -> float:
 def prediction(data: Path, out: Path, rounds: int) -> None:
     """The rows take turns and each keeps its fastest round, so that a slow spell of the machine decides nothing."""
     models, texts = {title: exported(data, out, title) for title in TIMED}, sentences(data)
-    source = exported(data, out, "--plain, transformers")
+    # The peers get the same weights, with nothing of tongyin's around them.
+    if not (source := models["As trained"].with_name("for-peers")).exists():
+        tongyin.export(models["As trained"], source, format="transformers", steps=0)
     if not (quantised := source.with_name("runtime-int8")).exists():
         runtime_peer.quantise(source, quantised)
     Output(file := out / "sentences.txt").write_text("\n".join(texts))
@@ -85,22 +85,20 @@ def prediction(data: Path, out: Path, rounds: int) -> None:
 
     costs: dict[str, Cost] = {}
     latencies: dict[str, float] = {}
-    peak = 0.0
     for _ in range(rounds):
         for title, cost, latency in one_round():
             costs[title] = min(cost, costs.get(title, cost), key=attrgetter("minutes"))
             latencies[title] = min(latency, latencies.get(title, latency))
-            peak = max(peak, matrix_peak(Hardware.detect()))
 
-    titles = "Seconds", "Speed", f"Share of {peak / 1e9:,.0f} GFLOP/s", "GB", "One sentence, ms", "Speed"
-    print_header([f"{len(texts):,} sentences, with start-up", *titles])
+    print_header([f"{len(texts):,} sentences, with start-up", "Seconds", "Speed", "GB", "One sentence, ms", "Speed"])
     for title, cost in costs.items():
         gains = f"{costs[PIPELINE].minutes / cost.minutes:.1f}×", f"{latencies[PIPELINE] / latencies[title]:.1f}×"
-        operations = operations_of(source.with_name(EXPORTS[title][0])) if title in models else BASE_OPERATIONS
-        share = operations * tokens_of(texts) / (60 * cost.minutes) / peak
-        print_row(
-            title, 60 * cost.minutes, gains[0], f"{share:.0%}", f"{cost.gigabytes:.2f}", latencies[title], gains[1]
-        )
+        print_row(title, 60 * cost.minutes, gains[0], f"{cost.gigabytes:.2f}", latencies[title], gains[1])
+    print_header(["From start to one answer", "Seconds", "GB"])
+    commands = {title: ("predict", folder) for title, folder in models.items()} | {"correct": ("correct",)}
+    for title, command in commands.items():
+        cost = min((run_tongyin(*command, "今天天汽很好") for _ in range(rounds + 1)), key=attrgetter("minutes"))
+        print_row(title, 60 * cost.minutes, f"{cost.gigabytes:.2f}")
 
 
 def memory(data: Path, out: Path) -> None:

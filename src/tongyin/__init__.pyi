@@ -28,6 +28,8 @@ from .tasks.ner import Entity as Entity
 from .tasks.ner import Tagging as Tagging
 from .tasks.nlu import Command as Command
 from .tasks.nlu import Interpretation as Interpretation
+from .training.auditing import Doubt as Doubt
+from .training.auditing import audit as audit
 from .training.distill.distillation import distill as distill
 from .training.pretrain.pretrain import Pretraining as Pretraining
 from .training.pretrain.pretrain import pretrain as pretrain

@@ -93,7 +93,7 @@ def test_a_long_paste_is_answered_whole_or_refused_with_the_limit(tab, page, off
     assert tab.tagged_text() == text
     assert not off_screen()
     tab.box.fill("好" * 10_001)
-    expect(tab.alert).to_contain_text("10000 characters")
+    expect(tab.alert).to_contain_text("the limit is 10,000")
     expect(tab.answers).to_have_class(STALE)
 
 
@@ -124,7 +124,7 @@ def test_pinyin_that_is_still_being_composed_is_not_sent(tab, page):
     page.clock.run_for(1000)
     page.keyboard.insert_text("深圳")
     tab.wait()
-    assert sent == ["深圳"]
+    assert set(sent) == {"深圳"}
 
 
 @BOTH_SCREENS
@@ -140,6 +140,7 @@ def test_a_stopped_server_makes_the_answer_stale_until_a_retry(page, models):
         tab.wait()
     assert tab.tagged_text() == "他住在成都"
     expect(tab.alert).to_be_hidden()
+    expect(tab.box).to_be_focused()
 
 
 def test_a_stalled_request_is_named_and_does_not_block_the_next(tab, page):
@@ -149,7 +150,9 @@ def test_a_stalled_request_is_named_and_does_not_block_the_next(tab, page):
     tab.box.fill("他住在成都")
     wait_until(lambda: page.title() and held)  # Playwright runs handlers only during a call
     page.clock.run_for(5000)
-    expect(tab.alert).to_contain_text("Still waiting")
+    expect(page.get_by_role("status")).to_have_text("Working…")
+    expect(tab.alert).to_be_hidden()
+    expect(page.get_by_role("button", name="Copy")).to_be_disabled()
     expect(tab.answers).to_have_class(STALE)
     tab.enter(tab.box, "他住在南京")
     assert tab.tagged_text() == "他住在南京"
@@ -216,3 +219,39 @@ def test_an_assistant_and_several_labels_are_shown_by_their_fields(
         tab.enter(tab.box, "天气怎么样播放音乐")
         chosen = tab.card("topics").locator(".chosen > :first-child").all_text_contents()
         assert sorted(chosen) == ["music", "weather"]
+
+
+def test_the_box_takes_a_table_and_an_unlisted_name_says_so(tab, page):
+    page.get_by_text("Hot words", exact=True).click()
+    hotwords = page.get_by_label("Contacts, places or songs")
+    hotwords.fill("name,id\n\n深圳,sz")
+    tab.enter(tab.box, "我想去深镇旅游")
+    expect(tab.card("names").locator(".candidates")).to_contain_text("✓ 深圳 id sz")
+    tab.enter(tab.box, "他住在成都")
+    expect(tab.card("names").locator(".candidates")).to_have_text("No hot word matches")
+    hotwords.fill("name,weight\n\n深圳,1\n成都,many")
+    expect(tab.alert).to_contain_text("Hot words, line 4")
+
+
+def test_a_lost_match_has_not_held(tab, page):
+    entity = {"start": 0, "end": 2, "text": "深圳", "restored": "深圳", "label": "LOC", "score": 1}
+    results = [{"text": "深圳", "entities": [entity | {"match": match}]} for match in (None, {"id": "sz"})]
+    show = "([result, without_noise]) => modelCard({name: 'm', result, without_noise}).textContent"
+    assert "✗ Changed" in page.evaluate(show, results)
+
+
+def test_each_card_comes_when_it_is_ready_and_keeps_the_focus(tab, page):
+    held = []
+    page.route(
+        "**/trial", lambda r: held.append(r) if r.request.post_data_json.get("model") == "spelling" else r.continue_()
+    )
+    tab.box.fill("他住在成都。" * 9)
+    expect(tab.card("names")).to_contain_text("more")
+    expect(tab.card("names").locator(".score:visible")).to_have_count(5)
+    expect(tab.card("spelling")).to_have_class(re.compile("old"))
+    page.get_by_role("button", name="Copy").focus()
+    wait_until(lambda: page.title() and held)
+    held[0].continue_()
+    tab.wait()
+    expect(page.get_by_role("button", name="Copy")).to_be_focused()
+    expect(page.get_by_role("button", name="Copy")).to_be_enabled()

@@ -40,3 +40,14 @@ def test_a_correctors_report_shows_what_was_written_and_what_it_became(page, off
     expect(page.locator("body")).to_contain_text("伦 → 论")
     assert "entities" not in page.locator("body").inner_text().lower()
     assert not off_screen("th, td, figure, p, li, h1, h2")
+
+
+@pytest.mark.parametrize("screen", ["phone"])
+def test_no_label_or_figure_is_broken_across_lines(page, comparison):
+    page.goto(comparison)
+    lines = """cells => cells.map(cell => {
+        const range = document.createRange();
+        range.selectNode(cell.firstChild);
+        return range.getClientRects().length;
+    })"""
+    assert set(page.locator(".labels tbody th, .labels td").evaluate_all(lines)) == {1}

@@ -7,8 +7,6 @@ import pytest
 from samples import write
 
 import tongyin
-from tongyin.defaults import DEMO_DATA
-from tongyin.tasks.datasets import read_dataset
 
 
 def test_predict_prints_one_line_for_each_text(command, classifier, tagger, tmp_path):
@@ -76,16 +74,16 @@ def test_every_public_name_resolves():
     assert [getattr(tongyin, name).__name__ for name in tongyin.__all__] == tongyin.__all__
 
 
-def test_the_demo_compares_two_models_on_unseen_text(command, base, tmp_path, monkeypatch):
-    monkeypatch.setattr("tongyin.demo.EPOCHS", 1)
+def test_the_demo_gives_its_baselines_the_same_names(command, base, tmp_path, monkeypatch):
+    monkeypatch.setattr("tongyin.training.template_data.LEAST_DRAWN", 100)
+    monkeypatch.setattr("tongyin.training.template_data.FOR_EACH_INTENT", 20)
+    monkeypatch.setattr("tongyin.training.template_data.DEV_SIZE", 20)
     status, out = command("demo", "--out", tmp_path, "--base", base)
     assert status == 0
-    assert all(word in out for word in ("plain", "robust", "Recogniser output", "Wholly right"))
-    assert "<svg" in (tmp_path / "report.html").read_text()
-    said = (
-        {e.transcript or e.text for e in read_dataset(DEMO_DATA / n).examples} for n in ("logs.jsonl", "test.jsonl")
-    )
-    assert not set.intersection(*said)
+    assert all(word in out for word in ("hassil", "Recogniser output", "Wholly right", "call(contact=邵律师)"))
+    report = (tmp_path / "report.html").read_text()
+    assert "<svg" in report
+    assert report.count("34 for ") == 3
 
 
 def test_output_is_utf8_whatever_the_locale(tmp_path):

@@ -13,7 +13,10 @@ def test_models_read_the_same_noise_and_gains_are_paired(plain_classifier, inten
     assert accuracy.low < accuracy.value < accuracy.high
     assert first.metrics == second.metrics
     assert first.gain is None
-    assert (second.gain.low, second.gain.high) == (0, 0)
+    assert second.gain.value == 0
+    assert -second.gain.low == second.gain.high < 0.2
+    assert result.verdict == "The data cannot tell whether b or a is better."
+    assert (result.changes, result.is_worse) == ([], False)
     assert first.changed == pytest.approx(0.6, abs=0.1)
 
 

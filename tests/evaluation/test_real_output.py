@@ -16,7 +16,7 @@ def test_transcripts_stand_beside_recogniser_output_and_the_missing_names_are_li
     assert list(heard.metrics) == ["request_accuracy", "accuracy", "command_accuracy", "value_f1"]
     assert (said.metrics["request_accuracy"].value, heard.metrics["request_accuracy"].value) == (1, 20 / 24)
     (name,) = result.missed_names["m"]
-    assert (name.name, name.count, name.heard, name.listed) == ("张芳", 4, ["章方"], False)
+    assert (name.name, name.count, name.heard, name.listed, name.helps) == ("张芳", 4, ["章方"], False, True)
     assert [(each.said, each.heard, each.count) for each in result.confusions["m"]] == [("张芳", "章方", 4)]
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert re.search("Transcripts.*Recogniser output.*Names that cost most.*张芳.*章方", page, re.DOTALL)

@@ -114,7 +114,7 @@ def test_more_noise_adds_to_the_errors_on_the_page(client):
 
 
 def test_the_schema_has_the_routes_for_programs(client):
-    routes = {"/predict", "/correct", "/lookup", "/hotwords/reload", "/models", "/health"}
+    routes = {"/predict", "/correct", "/lookup", "/hotwords/reload", "/models", "/health", "/metrics"}
     assert set(client.get("/openapi.json").json()["paths"]) == routes
 
 

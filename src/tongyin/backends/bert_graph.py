@@ -1,7 +1,7 @@
 """BERT's forward pass as ONNX operators.
 
 It is written a second time here, beside nn/encoder.py, because tracing that one would need torch and half a minute,
-where the default install has no torch and a corrector builds its graph each time it starts.
+where the default install has no torch and a corrector builds its graph when it first starts.
 """
 
 from typing import Any, NamedTuple
@@ -49,11 +49,10 @@ class BertGraph(GraphWriter):
         self._packing = self._pack()
         self._neurons: list[str] = []  # of each layer
 
-    def states(self, words: np.ndarray) -> str:
-        """The last layer's hidden states, [rows that are read, width]."""
-        hidden, layers = self.embeddings(words), self.config["num_hidden_layers"]
-        for number in range(layers):
-            hidden = self.layer(hidden, number, is_last=number == layers - 1)
+    def layers(self, hidden: str, numbers: range) -> str:
+        """After the network's last layer, the hidden states are those of the rows that are read."""
+        for number in numbers:
+            hidden = self.layer(hidden, number, is_last=number == self.config["num_hidden_layers"] - 1)
         return hidden
 
     def embeddings(self, words: np.ndarray) -> str:
@@ -95,7 +94,7 @@ class BertGraph(GraphWriter):
         return self.decoder(hidden, decoder[answers], self.weights[bias][answers])
 
     def probed(self, probe: Probe) -> str:
-        """[rows that are read, outputs], once `states` has laid the layers."""
+        """[rows that are read, outputs], once the layers are laid."""
         terms, rows = [], self.node("Gather", self._packing.places, "read")
         for number, neurons in enumerate(self._neurons):
             read, weights = probe.of_layer(number)

@@ -4,17 +4,22 @@ ONNX Runtime's own quantiser takes one scale for a whole batch, so that an answe
 a scale is either fixed or a token's own.
 """
 
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from tongyin.backends.bert_graph import BertGraph
+from tongyin.backends.bert_graph import ACTIVATIONS, BertGraph
 from tongyin.backends.onnx_backend import graph_inputs, open_session
 from tongyin.backends.onnx_writer import RUNTIME
-from tongyin.backends.weight_arrays import BertWeights
-from tongyin.nn.architectures import Probe
+from tongyin.backends.weight_arrays import BertWeights, WeightArrays
+from tongyin.nn.architectures import ARCHITECTURES, Probe, read_config
 from tongyin.nn.tokens import Tokenizer
 from tongyin.nn.windows import Choices, Window
+from tongyin.storage.manifest import graph_files
 
 # Seven bits: with eight, the products overflow on a processor without VNNI.
 WEIGHT_LEVELS = 63
@@ -129,14 +134,41 @@ class LanguageHead:
     probe: Probe | None = None
 
 
-def build_graph(weights: BertWeights, tokenizer: Tokenizer, int8: bool, head: LanguageHead | None = None) -> bytes:
-    """With `head`, a language model; without, the classifier in `weights`."""
-    words = weights.word_rows(tokenizer.mask_id if head else None)
-    graph = Int8Graph(weights, channel_peaks(weights, words, tokenizer)) if int8 else BertGraph(weights)
-    states = graph.states(words)
-    logits = graph.token_logits(states, head.answers) if head else graph.label_logits(states)
-    if head and head.probe:
-        logits = graph.node("Concat", logits, graph.probed(head.probe), axis=1)
-    graph.output("logits", logits, ["rows", "outputs"])
-    graph.output("states", states, ["rows", "width"])
-    return graph.serialised({"positions": str(weights.positions)})
+def has_graph(config: Mapping[str, Any]) -> bool:
+    return config["model_type"] in ARCHITECTURES and config.get("hidden_act", "gelu") in ACTIVATIONS
+
+
+def build_graphs(
+    model: Path, tokenizer: Tokenizer, int8: bool, head: LanguageHead | None = None, exits: Sequence[int] = ()
+) -> Iterator[bytes]:
+    """One up to each exit, and one to the end. With `head`, a language model; without, the model's own classifier."""
+    weights = BertWeights(WeightArrays(model), read_config(model))
+    words, last = weights.word_rows(tokenizer.mask_id if head else None), weights.config["num_hidden_layers"]
+    peaks = channel_peaks(weights, words, tokenizer) if int8 else None
+    for start, end in pairwise([0, *exits, last]):
+        graph = Int8Graph(weights, peaks) if peaks else BertGraph(weights)
+        hidden = graph.input("hidden before", "float32", ["tokens", "width"]) if start else graph.embeddings(words)
+        hidden = graph.layers(hidden, range(start, end))
+        if end < last:
+            graph.output("hidden after", hidden, ["tokens", "width"])
+        else:
+            logits = graph.token_logits(hidden, head.answers) if head else graph.label_logits(hidden)
+            if head and head.probe:
+                logits = graph.node("Concat", logits, graph.probed(head.probe), axis=1)
+            graph.output("logits", logits, ["rows", "outputs"])
+            graph.output("states", hidden, ["rows", "width"])
+        yield graph.serialised({"positions": str(weights.positions)})
+
+
+def write_graphs(
+    model: Path,
+    first: Path,
+    tokenizer: Tokenizer,
+    int8: bool,
+    head: LanguageHead | None = None,
+    exits: Sequence[int] = (),
+) -> None:
+    """The later stages are named after the `first`."""
+    graphs = build_graphs(model, tokenizer, int8, head, exits)
+    for name, graph in zip(graph_files(first.name, exits), graphs, strict=True):
+        first.with_name(name).write_bytes(graph)

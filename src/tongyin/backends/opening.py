@@ -2,6 +2,8 @@
 
 import logging
 import os
+import shutil
+import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -9,18 +11,19 @@ from pathlib import Path
 from typing import Any
 
 from tongyin.backends.backend import Backend
-from tongyin.backends.bert_graph import ACTIVATIONS
-from tongyin.backends.onnx_backend import OnnxBackend
-from tongyin.backends.onnx_graph import LanguageHead, build_graph
-from tongyin.backends.weight_arrays import BertWeights, WeightArrays
+from tongyin.backends.onnx_backend import OnnxBackend, Stage
+from tongyin.backends.onnx_graph import LanguageHead, build_graphs, has_graph
+from tongyin.backends.weight_arrays import WeightArrays
 from tongyin.errors import TongyinError, require_choice, require_torch
-from tongyin.nn.architectures import ARCHITECTURES, read_config, require_bert, require_token_head
+from tongyin.io.cache import kept_graph
+from tongyin.nn.architectures import read_config, require_bert, require_token_head
 from tongyin.nn.tokens import Tokenizer
-from tongyin.storage.manifest import GRAPH_FILE, Manifest
+from tongyin.storage.checksums import saved_checksums
+from tongyin.storage.manifest import GRAPH_FILE, INT8_GRAPH_FILE, Manifest, graph_files
 
 log = logging.getLogger(__name__)
 
-BACKENDS = ("onnx", "torch")
+BACKENDS = ("int8", "onnx", "torch")
 TORCH_VARIABLES = ("TONGYIN_DEVICE", "TONGYIN_PRECISION")
 
 
@@ -40,22 +43,24 @@ def open_tokenizer(folder: Path, manifest: Manifest | None) -> Tokenizer:
 def open_backend(
     folder: Path, manifest: Manifest, tokenizer: Tokenizer, head: LabelHead | LanguageHead, backend: str | None = None
 ) -> Backend:
-    """With "onnx", a folder of weights gets its graph built here: in int8 for a language model, and else in fp32."""
+    """A graph that the folder lacks is built here. With "onnx", that is in int8 for a language model, and else fp32."""
     if backend is not None:
         require_choice("The back end", backend, BACKENDS)
     if manifest.export.get("format") == "onnx":
         if backend == "torch":
             raise TongyinError(f"{folder} is an ONNX export, which torch cannot run. Name the model it was made from.")
-        return OnnxBackend((folder / GRAPH_FILE).read_bytes())
-    language_head = head if isinstance(head, LanguageHead) else None
-    if language_head:
+        return _saved_graphs(folder, GRAPH_FILE, manifest)
+    if isinstance(head, LanguageHead):
         require_bert(folder, "Correction")
     config = read_config(folder)
-    if (backend or _default_backend(config, head)) == "onnx":
-        weights = WeightArrays(folder)
-        if language_head:
-            require_token_head(folder, config, weights)
-        return OnnxBackend(build_graph(BertWeights(weights, config), tokenizer, bool(language_head), language_head))
+    backend = backend or _default_backend(folder, manifest, config, isinstance(head, LanguageHead))
+    if backend != "torch" and isinstance(head, LanguageHead):
+        return OnnxBackend([Stage(_language_graph(folder, config, tokenizer, head))])
+    if backend == "int8" and manifest.int8:
+        return _saved_graphs(folder, INT8_GRAPH_FILE, manifest)
+    if backend != "torch":
+        graphs = build_graphs(folder, tokenizer, backend == "int8", exits=manifest.exits)
+        return OnnxBackend(list(map(Stage, graphs)), manifest.exits)
     require_torch()
     from tongyin.backends.torch_backend import TorchBackend, load_correction_network, load_task_network
 
@@ -64,12 +69,30 @@ def open_backend(
     return TorchBackend(load_task_network(folder, head.outputs, head.per_token))
 
 
-def _default_backend(config: Mapping[str, Any], head: LabelHead | LanguageHead) -> str:
+def _saved_graphs(folder: Path, first: str, manifest: Manifest) -> OnnxBackend:
+    stages = [Stage((folder / name).read_bytes()) for name in graph_files(first, manifest.exits)]
+    return OnnxBackend(stages, manifest.exits)
+
+
+def _language_graph(folder: Path, config: Mapping[str, Any], tokenizer: Tokenizer, head: LanguageHead) -> bytes:
+    def build() -> bytes:
+        require_token_head(folder, config, WeightArrays(folder))
+        return next(build_graphs(folder, tokenizer, True, head))
+
+    return kept_graph(folder, (zlib.crc32(head.answers.tobytes()), head.probe is not None), build)
+
+
+def _default_backend(folder: Path, manifest: Manifest, config: Mapping[str, Any], corrects: bool) -> str:
     if chosen := [name for name in TORCH_VARIABLES if name in os.environ]:
         log.debug("Running with torch, since %s is set.", chosen[0])
         return "torch"
-    if config["model_type"] not in ARCHITECTURES or config.get("hidden_act", "gelu") not in ACTIVATIONS:
+    if not has_graph(config):
         return "torch"
-    # A corrector reads each character several times, so an int8 graph that takes two seconds to build pays at once.
+    if corrects:
+        return "int8"
     has_torch = find_spec("torch") and find_spec("transformers")
-    return "torch" if has_torch and isinstance(head, LabelHead) else "onnx"
+    may_have_gpu = has_torch and shutil.which("nvidia-smi") and os.environ.get("CUDA_VISIBLE_DEVICES") not in ("", "-1")
+    # Whoever changes the weights deletes the checksums, and the saved graph is then out of date.
+    if manifest.int8 and saved_checksums(folder) and not may_have_gpu:
+        return "int8"
+    return "torch" if has_torch else "onnx"

@@ -25,8 +25,8 @@ def _top(
 
 
 for command in (
-    training.train, models.predict, models.evaluate, text.correct, text.lookup, models.export, training.distill,
-    models.serve, training.pretrain, training.corpus, training.vocab, training.fill, text.noise, text.confusions,
-    models.demo,
+    training.train, models.predict, models.evaluate, models.audit, text.correct, text.lookup, models.export,
+    training.distill, models.serve, training.pretrain, training.corpus, training.vocab, training.fill,
+    text.noise, text.confusions, models.demo,
 ):  # fmt: skip
     app.command()(command)

@@ -1,13 +1,13 @@
-"""The commands that use a trained model: `predict`, `evaluate`, `export`, `serve` and `demo`."""
+"""The commands that use a trained model: `predict`, `evaluate`, `audit`, `export`, `serve` and `demo`."""
 
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
 import tongyin
 from tongyin.cli import options
 from tongyin.cli.options import read_arguments
-from tongyin.cli.printing import print_evaluation, print_export, print_prediction
+from tongyin.cli.printing import print_doubts, print_evaluation, print_export, print_prediction
 from tongyin.defaults import DEFAULT_BASE
 from tongyin.errors import TongyinError
 
@@ -57,8 +57,13 @@ def evaluate(
     threshold: options.Threshold = None,
     hotwords: options.Hotwords = None,
     backend: options.Backend = None,
+    fail_if_worse: Annotated[
+        bool, Option("--fail-if-worse", help="Exit with status 3 if the last model is surely worse than the first.")
+    ] = False,
 ) -> None:
     """Score models side by side, on real errors or on injected ones."""
+    if fail_if_worse and len(set(model)) < 2:
+        raise TongyinError("--fail-if-worse compares two models. Name the old one, and then the new one.")
     try:
         rates = None if noise is None else [float(rate) for rate in noise.split(",")]
     except ValueError:
@@ -68,6 +73,24 @@ def evaluate(
         columns=columns, language=language, source=source, threshold=threshold, hotwords=hotwords, backend=backend,
     )  # fmt: skip
     print_evaluation(evaluation, as_json)
+    if fail_if_worse and evaluation.is_worse:
+        raise Exit(3)
+
+
+def audit(
+    model: Annotated[str, Argument(help="A classifier or an assistant model.")],
+    data: Annotated[str, Argument(help="Labelled rows, unlabelled ones, or both.")],
+    out: Annotated[str | None, Option(metavar="FILE", help="A table to fill in, and then to train on.")] = None,
+    top: Annotated[int, Option(metavar="N", help="How many unlabelled rows to give.")] = 100,
+    hotwords: options.Hotwords = None,
+    as_json: options.JsonLines = False,
+    encoding: options.Encoding = "utf-8",
+    columns: options.Columns = None,
+) -> None:
+    """Find the labels that are probably wrong, and the rows that are most worth labelling."""
+    doubts = tongyin.audit(model, data, out, top=top, hotwords=hotwords, encoding=encoding, columns=columns)
+    if out is None or as_json:
+        print_doubts([each for each in doubts if each.label != each.suggested], as_json)
 
 
 def export(
@@ -111,8 +134,9 @@ def serve(
     source: options.Source = "typed",
     hotwords: options.Hotwords = None,
     encoding: options.Encoding = "utf-8",
-    backend: Annotated[
-        str | None, Option(metavar="onnx|torch", help="What runs the networks. Default: what suits each model.")
+    backend: options.Backend = None,
+    log_requests: Annotated[
+        str | None, Option(metavar="FILE.jsonl", help="Add each text and its answer to this file.")
     ] = None,
 ) -> None:
     """Answer over HTTP, with a page to try the models on."""
@@ -126,14 +150,15 @@ def serve(
         hotwords=hotwords,
         encoding=encoding,
         backend=backend,
+        log_requests=log_requests,
     )
 
 
 def demo(
-    out: Annotated[str, Option(metavar="DIR", help="The folder for both models and the report.")] = "runs/demo",
+    out: Annotated[str, Option(metavar="DIR", help="The folder for the model and the report.")] = "runs/demo",
     base: options.Base = DEFAULT_BASE,
 ) -> None:
-    """Train an assistant model from small logs, and compare it with plain BERT."""
+    """Train an assistant model from templates, and compare it with hassil."""
     from tongyin.demo import run_demo
 
     found = run_demo(out, base)

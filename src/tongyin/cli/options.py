@@ -33,7 +33,7 @@ Hotwords = Annotated[
     str | None, Option(metavar="FILE", help="Names to match by sound: one a line, or a table with name and id.")
 ]
 Backend = Annotated[
-    str | None, Option(metavar="onnx|torch", help="What runs the network. Default: what suits the model.")
+    str | None, Option(metavar="int8|onnx|torch", help="What runs the network. Default: what suits the model.")
 ]
 Source = Annotated[str, Option(metavar="typed|speech", help="Where the errors come from, for a corrector.")]
 Threshold = Annotated[float | None, Option(metavar="X", help="Make only the edits whose score is at least this.")]

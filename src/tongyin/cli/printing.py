@@ -10,11 +10,13 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from rich.table import Column
 
-    from tongyin import CorpusSource, Correction, Entity, Evaluation, Export
+    from tongyin import CorpusSource, Correction, Doubt, Entity, Evaluation, Export
     from tongyin.evaluation.results import Estimate
     from tongyin.inference.predictor import Prediction
 
 log = logging.getLogger(__name__)
+
+CHANGES_SHOWN = 5
 
 
 def print_prediction(prediction: "Prediction", as_json: bool, is_for_a_person: bool = False) -> None:
@@ -110,15 +112,40 @@ def print_evaluation(evaluation: "Evaluation", as_json: bool) -> None:
         print(json.dumps(evaluation.to_dict(), ensure_ascii=False))
     else:
         _print_table(evaluation)
-        for line in _advice(evaluation, evaluation.models[-1]):
+        for line in (*_comparison(evaluation), *_advice(evaluation, evaluation.models[-1])):
             print(on_one_line(line))
+    for warning in evaluation.warnings:
+        log.warning("%s", warning)
     for note in evaluation.notes:
         log.info("%s", note)
 
 
+def _comparison(evaluation: "Evaluation") -> Iterator[str]:
+    from tongyin.evaluation.results import main_changes
+
+    yield from filter(None, [evaluation.verdict])
+    for (model, condition), rows in main_changes(evaluation).items():
+        for verb, is_mended in (("broke", False), ("mended", True)):
+            if own := [row for row in rows if row.is_mended == is_mended]:
+                first = f", of which the first {CHANGES_SHOWN} are" * (len(own) > CHANGES_SHOWN)
+                yield f"With {condition.lower()}, {model} {verb} {len(own)}{first}:"
+                yield from (f"  line {r.line}: {r.text:.60}  {r.before} → {r.after}" for r in own[:CHANGES_SHOWN])
+
+
+def print_doubts(doubts: "list[Doubt]", as_json: bool) -> None:
+    for each in doubts:
+        if as_json:
+            print_json_line(vars(each))
+        else:
+            cells = each.text, each.label or "-", each.suggested, f"{each.doubt:.3f}"
+            print(each.line, *map(on_one_line, cells), sep="\t")
+
+
 def _advice(evaluation: "Evaluation", model: str) -> Iterator[str]:
-    if names := [each.name for each in evaluation.missed_names.get(model, ()) if not each.listed]:
+    if names := [each.name for each in evaluation.missed_names.get(model, ()) if each.helps and not each.listed]:
         yield f"Misheard names to add to the hot words: {', '.join(names[:8])}"
+    if aliases := [f"{a} for {each.name}" for each in evaluation.missed_names.get(model, ()) for a in each.aliases]:
+        yield f"Aliases to add: {', '.join(aliases[:8])}"
     if confusions := evaluation.confusions.get(model):
         costly = (f"{each.said or '∅'} → {each.heard or '∅'} ({each.count})" for each in confusions[:5])
         yield f"The mishearings that cost {model} most: {', '.join(costly)}"
@@ -141,7 +168,7 @@ def _print_table(evaluation: "Evaluation") -> None:
     for title, scores in conditions(evaluation).items():
         cells = [[_interval(score.metrics[metric]) for score in scores] for metric in metrics]
         if len(metrics) > 1:
-            rows += [[title], *([f"  {METRIC_NAMES[m]}", *own] for m, own in zip(metrics, cells, strict=True))]
+            rows += [[title], *([f"  {evaluation.name_of(m)}", *own] for m, own in zip(metrics, cells, strict=True))]
         else:
             rows.append([title if evaluation.transcript_scores else f"{100 * scores[0].noise:g}%", *cells[0]])
     heading = "Scores" if len(metrics) > 1 else METRIC_NAMES[evaluation.metric]

@@ -34,7 +34,6 @@ Format = Annotated[
     Option(metavar="NAME", help="The document's format, if its name does not tell: text, markdown, srt, ass, csv..."),
 ]
 KeepLength = Annotated[bool, Option("--keep-length", help="Never insert or delete, so each character keeps its place.")]
-Backend = Annotated[str | None, Option(metavar="onnx|torch", help="What runs the model. Default: onnx, in int8.")]
 
 
 def correct(
@@ -53,7 +52,7 @@ def correct(
     keep_length: KeepLength = False,
     script: Annotated[str | None, Option(metavar="simplified|traditional", help="One script throughout.")] = None,
     tidy: Annotated[bool, Option("--tidy", help="Also take out stutters and fillers.")] = False,
-    backend: Backend = None,
+    backend: options.Backend = None,
     as_json: options.JsonLines = False,
     encoding: options.Encoding = "utf-8",
     columns: options.Columns = None,

@@ -258,7 +258,7 @@ class Corrector:
             ranker = Ranker(list(open_passages), self.generator, weights)
             masked = ranker.masked(each for each in ranker.as_written() if self._allows(each.written, each.meant))
             considered, again = by_passage(masked), {}
-            for passage, candidates in by_passage(ranker.weighed(masked)).items():
+            for passage, candidates in by_passage(ranker.with_grounds(ranker.weighed(masked))).items():
                 made, own = best_apart(candidates, thresholds, EDIT_SPACING), open_passages[passage]
                 for candidate in made:
                     candidate.alternatives = alternatives_to(candidate, considered[passage], ALTERNATIVES)

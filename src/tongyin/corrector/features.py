@@ -112,7 +112,7 @@ NAME_TAGS = ("nr", "nrfg", "nrt", "ns", "nz")
 _TITLE = re.compile(r"(.)\1[长委政员民]")  # as in 北京市市长
 FUNCTION_WORDS = frozenset("的了是在和有也都就还而又与及将对为地得着过中上所")
 # Slips within these groups are far likelier, or far harder to tell, than their sound suggests.
-GROUPS = {"de": PARTICLES, "pronoun": "他她它牠祂你妳", "particle": "啊呀吗嘛吧呢啦了哦噢喔嗯哈呵哪呐咯"}
+GROUPS = {"de": PARTICLES, "pronoun": "他她它牠祂你妳您", "particle": "啊呀吗嘛吧呢啦了哦噢喔嗯哈呵哪呐咯"}
 PARTICLE_NAMES = {"的": "to_attributive", "地": "to_adverbial", "得": "to_complement"}
 
 

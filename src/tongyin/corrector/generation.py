@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import cache
 from math import log
 
 import numpy as np
@@ -12,6 +11,7 @@ from tongyin.corrector.features import NUMERALS, PARTICLES, Alphabet, FeatureExt
 from tongyin.corrector.language_model import EXTRA_FLAG, IS_EXTRA, IS_WRONG, MISSING_FLAG, LanguageModel, ScoredPassage
 from tongyin.corrector.passages import EXTRA, MISSING, SWAPPED, WRONG, Candidate, Passage
 from tongyin.corrector.weights import CorrectorConfig, Search
+from tongyin.io.cache import kept_table
 from tongyin.phonetics.word_paths import LONGEST_WORD, get_word_list
 from tongyin.text.script import traditional
 
@@ -38,7 +38,7 @@ def completions(scored: ScoredPassage, gap: int, index: RemnantIndex) -> dict[st
     return found
 
 
-@cache
+@kept_table
 def remnant_index(language: str) -> RemnantIndex:
     words, index = get_word_list(language), defaultdict[str, list[tuple[str, int, float]]](list)
     common = (word for word, count in words.counts.items() if count >= LEAST_COUNT and 1 < len(word) <= LONGEST_WORD)
@@ -95,7 +95,7 @@ class CandidateGenerator:
         self.model, self.language, self.words = model, language, get_word_list(language)
         self._alphabet = Alphabet(model.alphabet, language)
         self._extractor = FeatureExtractor(model, self._alphabet, language, config)
-        self._config, self._remnants = config, remnant_index(language)
+        self._config = config
 
     def __reduce__(self) -> tuple[type, tuple[LanguageModel, str, CorrectorConfig]]:
         """The caches are built anew."""
@@ -183,7 +183,7 @@ class CandidateGenerator:
         """One candidate for each doubtful gap. Reading the gap masked brings a better one, if there is any."""
         passage = scored.passage
         for gap in (at for at in range(1, len(passage)) if self._may_lack(scored, at, search)):
-            listed = completions(scored, gap, self._remnants)
+            listed = completions(scored, gap, remnant_index(self.language))
             gains = {c: gain for c, gain in listed.items() if c in self.model.column and c not in NUMERALS}
             # Beside a gap, BERT often offers what fell into it.
             gains.setdefault(self._insertion(scored, gap, scored.seen[gap - 1 : gap + 1].max(axis=0)), 0)

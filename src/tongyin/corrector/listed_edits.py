@@ -9,6 +9,7 @@ from functools import cache
 from typing import NamedTuple
 
 from tongyin.corrector.weights import probability
+from tongyin.io.cache import kept_table
 from tongyin.phonetics.word_paths import WordList, WordPaths, get_word_list
 from tongyin.phonetics.words import parts_of_speech, word_counts
 from tongyin.tasks.correct import Edit
@@ -107,7 +108,7 @@ def _is_misspelt(text: str, at: int, idiom: str, words: WordList) -> bool:
     return is_whole and not is_two_words and paths.gain(at - first, at - first + 4, idiom)[0] > 0
 
 
-@cache
+@kept_table
 def _idioms() -> dict[tuple[str, ...], str]:
     words = get_word_list("cmn")
     idioms = sorted(

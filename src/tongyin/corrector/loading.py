@@ -11,6 +11,7 @@ from tongyin.corrector.generation import CandidateGenerator
 from tongyin.corrector.language_model import LanguageModel, answer_ids, detector_for
 from tongyin.corrector.weights import SOURCES, WIDE_SEARCH, CorrectorConfig, Weights
 from tongyin.errors import TongyinError, require_choice
+from tongyin.io.cache import state_of
 from tongyin.io.files import StrPath
 from tongyin.names.index import as_hotwords
 from tongyin.nn.architectures import require_bert
@@ -47,7 +48,7 @@ def corrector_parts(
     with loading_from(folder):
         require_bert(folder, "Correction")
         if saved is None:
-            generator = _pretrained_generator(folder.resolve(), _state_of(folder), backend, language)
+            generator = _pretrained_generator(folder.resolve(), state_of(folder), backend, language)
             size = len(generator.model.tokenizer.vocabulary)
             manifest, config = Manifest(task=None, language=language, vocabulary_size=size), CorrectorConfig(None)
         else:
@@ -65,12 +66,6 @@ def _language_model(folder: Path, saved: Manifest | None, backend: str | None) -
     manifest = saved or Manifest(task=None, language="cmn", vocabulary_size=len(tokenizer.vocabulary))
     head = language_head(folder, manifest, tokenizer)
     return LanguageModel(tokenizer, open_backend(folder, manifest, tokenizer, head, backend))
-
-
-def _state_of(folder: Path) -> frozenset[tuple[str, int, int]]:
-    """Changes when a file does, so that weights that were replaced between calls are loaded anew."""
-    files = (path for path in folder.iterdir() if path.is_file())
-    return frozenset((path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in files)
 
 
 def _pretrained_generator(folder: Path, state: object, backend: str | None, language: str) -> CandidateGenerator:

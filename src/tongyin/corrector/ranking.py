@@ -7,7 +7,7 @@ from math import log
 
 import numpy as np
 
-from tongyin.corrector.features import word_features, words_at
+from tongyin.corrector.features import PLACE_ENDINGS, word_features, words_at
 from tongyin.corrector.generation import CandidateGenerator
 from tongyin.corrector.language_model import EXTRA_FLAG, Query, ScoredPassage, error_scores
 from tongyin.corrector.passages import MISSING, WRONG, Candidate, Passage, by_passage
@@ -25,6 +25,7 @@ CLEAR_WORD = 3
 
 Place = list[Candidate]  # with the same start and end, the likeliest first
 
+_ASKS_THE_WAY = re.compile(r"(?:(?P<surely>导航[到去至])|我要去)\w*$")
 _ANTECEDENTS = {
     "他": re.compile("[男爸爹哥弟叔伯舅爷]|父亲|先生|丈夫|老公|儿子|(?<!其)他"),
     "她": re.compile("[女妈娘姐妹姨婶嫂婆她]|母亲|奶奶|姑姑|太太|妻子|夫人"),
@@ -36,6 +37,7 @@ class Ranker:
 
     def __init__(self, passages: Sequence[Passage], generator: CandidateGenerator, weights: Weights) -> None:
         self._model, self._generator, self._weights, self._search = generator.model, generator, weights, weights.search
+        self._words: dict[Candidate, tuple[str, str]] = {}  # at the place, as written and as edited
         answers = self._model.read(passages)
         self._scored = {
             passage: ScoredPassage.of(passage, answer, self._model, generator.words)
@@ -64,7 +66,7 @@ class Ranker:
 
     def weighed(self, candidates: Iterable[Candidate]) -> list[Candidate]:
         """The likely candidates, each against its rivals."""
-        chosen, words = [], {}
+        chosen, words = [], self._words
         for group in by_passage(candidates).values():
             for candidate in (each for each in group if each.score >= self._search.worth_weighing[each.kind]):
                 candidate.features |= _against_rivals(candidate, group)
@@ -77,7 +79,12 @@ class Ranker:
         self._weights.scored(chosen, "weighed")
         for candidate, (written, meant) in words.items():
             candidate.score = _in_document(candidate, written, meant)
-        return [each for each in chosen if has_grounds(each) and not (each in words and _unmakes(each, *words[each]))]
+        return chosen
+
+    def with_grounds(self, weighed: Iterable[Candidate]) -> list[Candidate]:
+        """Some edits need more than a score."""
+        words = self._words
+        return [each for each in weighed if has_grounds(each) and not (each in words and _unmakes(each, *words[each]))]
 
     def _windows(self, candidates: list[Candidate]) -> list[list[Place]]:
         """For each window over one passage, the places that it masks, from left to right."""
@@ -163,8 +170,10 @@ def _in_document(candidate: Candidate, written: str, meant: str) -> float:
     if (document := candidate.passage.document) is None:
         return candidate.score
     text, start, end = candidate.passage.plain, candidate.start, candidate.end
-    # A term that no word list has is known by its neighbours.
-    own = [written] if len(written) > 1 or len(meant) > 1 else [text[start - 1 : end], text[start : end + 1]]
+    # A term that no word list has is known by its neighbours, or as what stands in the place of the proposed word.
+    own = [written, meant.replace(simplified(candidate.meant), text[start:end])]
+    if len(written) == len(meant) == 1:
+        own = [text[start - 1 : end], text[start : end + 1]]
     shift = document.cache_odds(meant, text) - max(document.cache_odds(word, text) for word in own)
     return probability(log_odds(candidate.score) + shift) if shift else candidate.score
 
@@ -187,6 +196,11 @@ def has_grounds(candidate: Candidate) -> bool:
             return simplified(candidate.meant) == "他"
         people = [pronoun for pronoun, nouns in _ANTECEDENTS.items() if nouns.search(text, 0, candidate.start)]
         return candidate.written in _ANTECEDENTS and people == [candidate.meant]
+    asks_the_way = _ASKS_THE_WAY.search(text, 0, candidate.start)
+    if asks_the_way and (asks_the_way["surely"] or features["places_about"]):
+        return (
+            simplified(candidate.meant) in PLACE_ENDINGS
+        )  # the rest is a name, which BERT would turn into common words
     sounds_unlike = "shape" in features and "shape_and_sound" not in features
     if not (sounds_unlike and features["word_for_word"]) or features["known_slip"]:
         return True

@@ -8,7 +8,7 @@ from math import log, tanh
 from pathlib import Path
 from typing import Any
 
-from tongyin.corrector.passages import KINDS, Candidate
+from tongyin.corrector.passages import KINDS, WRONG, Candidate
 from tongyin.storage.manifest import CORRECTOR_FILE
 from tongyin.storage.migrations import migrated_corrector
 
@@ -40,13 +40,23 @@ QUICK_SEARCH = Search(
     least_suspicion=WIDE_SEARCH.least_suspicion | {"wrong": -6.5},
     worth_masking={"wrong": 0.07, "missing": 0.05, "extra": 0.12, "swapped": 0.1},
 )
-# A recogniser's errors read more smoothly than a typist's, so fainter signs of them are worth a look.
-SPEECH_SEARCH = replace(QUICK_SEARCH, worth_masking=QUICK_SEARCH.worth_masking | {"wrong": 0.04})
+# The trees tell faint signs of an error from none, so with them more places are worth a look.
+SEARCH_WITH_TREES = Search(
+    least_suspicion=QUICK_SEARCH.least_suspicion | {"wrong": -7.5},
+    worth_masking=QUICK_SEARCH.worth_masking | {"wrong": 0.015},
+    worth_weighing=QUICK_SEARCH.worth_weighing | {"wrong": 0.02},
+)
 
 
 SOURCES = ("typed", "speech")
 STEPS = ("written", "masked", "weighed")
 DEFAULTS = Path(__file__).with_name("weights.toml")
+DEFAULT_TREES = Path(__file__).with_name("trees.json")
+LINEAR_ODDS = "linear_odds"
+# Labelled sets take accepted spellings for errors, and leave wrong particles unmarked, so these are not fitted.
+BY_HAND = {"variant": -3.0, "to_adverbial_fits": 1.7, "to_complement_fits": 1.7}
+
+Tree = float | list[Any]  # log odds, or a feature, a bound, and the trees for values up to it and above it
 
 
 @dataclass(frozen=True)
@@ -56,23 +66,36 @@ class Weights:
     search: Search = field(default_factory=Search)
     # In place of `threshold`. The model is seldom as sure of a missing or an extra character as of a wrong one.
     kind_thresholds: dict[str, float] = field(default_factory=dict)
+    # They add to the last step's log odds for a wrong character, and read the detector's signs.
+    trees: list[Tree] = field(default_factory=list)
 
     @classmethod
     def default(cls, source: str, language: str, search: Search | None = None) -> "Weights":
         """Sources share the tables of the first two steps, which only choose where to look."""
         saved, name = tomllib.loads(DEFAULTS.read_text(encoding="utf-8")), source if language == "cmn" else language
         tables = {"written": saved["written"], "masked": saved["masked"], "weighed": saved[name]}
-        search = search or (SPEECH_SEARCH if name == "speech" else QUICK_SEARCH)
-        return cls(tables, saved["threshold"][name], search, saved["threshold"]["by_kind"].get(name, {}))
+        trees = [] if search else json.loads(DEFAULT_TREES.read_bytes()).get(name, [])
+        search = search or (SEARCH_WITH_TREES if language == "cmn" else QUICK_SEARCH)
+        return cls(tables, saved["threshold"][name], search, saved["threshold"]["by_kind"].get(name, {}), trees)
 
     def threshold_for(self, kind: str) -> float:
         return self.kind_thresholds.get(kind, self.threshold)
 
     def scored(self, candidates: list[Candidate], step: str) -> list[Candidate]:
         for candidate in candidates:
-            table = self.tables[step][candidate.kind]
-            candidate.score = probability(sum([table.get(name, 0) * x for name, x in candidate.features.items() if x]))
+            table, features = self.tables[step][candidate.kind], candidate.features
+            odds = sum([table.get(name, 0) * x for name, x in features.items() if x])
+            if self.trees and step == STEPS[-1] and candidate.kind == WRONG and not any(map(features.get, BY_HAND)):
+                features = features | {LINEAR_ODDS: odds}
+                odds += sum([leaf_of(tree, features) for tree in self.trees])
+            candidate.score = probability(odds)
         return candidates
+
+
+def leaf_of(tree: Tree, features: Mapping[str, float]) -> float:
+    while isinstance(tree, list):
+        tree = tree[2] if features.get(tree[0], 0) <= tree[1] else tree[3]
+    return tree
 
 
 def probability(log_odds: float) -> float:

@@ -11,8 +11,8 @@ from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from tongyin.evaluation.results import METRIC_NAMES, Evaluation, conditions
-from tongyin.evaluation.trials import TYPICAL_RATE, Listing
+from tongyin.evaluation.results import METRIC_NAMES, Evaluation, conditions, main_changes
+from tongyin.evaluation.trials import SHOWN, TYPICAL_RATE, Listing
 from tongyin.io.outputs import Output
 from tongyin.tasks.datasets import TASKS
 
@@ -30,14 +30,24 @@ def write_report(out: Output, evaluation: Evaluation, listings: list[Listing]) -
         evaluation=evaluation,
         conditions=scored,
         compared=[first, *typical[:1]],
-        corrects=TASKS[evaluation.task].edits_text,
         listings=listings,
+        label_groups=_label_groups(evaluation),
+        most_shown=SHOWN,
+        changes=main_changes(evaluation),
         colours=colours,
         short=_short_names(evaluation.models),
-        metrics={metric: METRIC_NAMES[metric] for metric in evaluation.scores[0].metrics},
+        metrics={metric: evaluation.name_of(metric) for metric in evaluation.scores[0].metrics},
         chart=Markup(_chart(evaluation, colours)) if others else None,
     )
     out.write_text(page)
+
+
+def _label_groups(evaluation: Evaluation) -> dict[str, dict[str, int]]:
+    usual = "kind of error" if TASKS[evaluation.task].edits_text else "intent" if evaluation.slot_labels else "label"
+    groups: dict[str, dict[str, int]] = {usual: {}}
+    for label, count in evaluation.labels.items():
+        groups.setdefault("slot" if label in evaluation.slot_labels else usual, {})[label] = count
+    return {title: own for title, own in groups.items() if own}
 
 
 def _short_names(models: list[str]) -> dict[str, str]:

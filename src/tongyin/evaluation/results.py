@@ -32,7 +32,7 @@ METRIC_NAMES = {
 
 @dataclass(frozen=True)
 class Estimate:
-    """A share from 0 to 1, with its 95% bootstrap interval."""
+    """A share from 0 to 1, with its 95% interval."""
 
     value: float
     low: float
@@ -57,13 +57,32 @@ class Score:
 
 @dataclass(frozen=True)
 class MissedName:
-    """A slot's value that was misheard and not won back. `listed` says whether the hot words have it."""
+    """A slot's value that was misheard and not won back. `listed` says whether the hot words have it.
+
+    `helps` says that listing it, with these `aliases` if it is listed already, was tried and mends some rows.
+    """
 
     name: str
     label: str
     count: int
     heard: list[str]
     listed: bool
+    helps: bool = False
+    aliases: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Change:
+    """A row that `model` gets right and the first model wrong, or the reverse. `before` is the first model's answer."""
+
+    model: str
+    condition: str
+    is_mended: bool
+    line: int
+    text: str
+    wanted: str
+    before: str
+    after: str
 
 
 @dataclass(frozen=True)
@@ -86,7 +105,7 @@ class ScopePoint:
 
 @dataclass(frozen=True)
 class ScopeTradeoff:
-    """`inside` and `outside` count rows. `suggested` is the highest threshold that passes 95% of those inside."""
+    """`inside` and `outside` count rows. `suggested` passes 95% of those inside, and turns most others away."""
 
     inside: int
     outside: int
@@ -99,7 +118,8 @@ class Evaluation:
     """`metric` names the headline metric. `labels` counts each label's right answers in the data.
 
     `scores` are for each row's `text`, and `transcript_scores` for what was said, where the data has transcripts.
-    The last three fields have an entry for each model that they apply to.
+    `missed_names`, `confusions` and `scope` have an entry for each model that they apply to. `hotwords` counts the
+    entries of the list that each model had. `warnings` say why a comparison may mislead.
     """
 
     task: str
@@ -113,6 +133,33 @@ class Evaluation:
     missed_names: dict[str, list[MissedName]] = field(default_factory=dict)
     confusions: dict[str, list[CostlyConfusion]] = field(default_factory=dict)
     scope: dict[str, ScopeTradeoff] = field(default_factory=dict)
+    changes: list[Change] = field(default_factory=list)
+    slot_labels: list[str] = field(default_factory=list)
+    hotwords: dict[str, int] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def is_worse(self) -> bool:
+        """Whether the paired interval shows the last model to be worse than the first, on any spelling of the data."""
+        return any(gain and gain.high < 0 for gain in (scores[-1].gain for scores in conditions(self).values()))
+
+    @property
+    def verdict(self) -> str | None:
+        """One sentence on the last model against the first."""
+        if len(self.models) < 2:
+            return None
+        found: dict[str, list[str]] = {"better": [], "worse": []}
+        for title, (*_, last) in conditions(self).items():
+            if last.gain and (last.gain.low > 0 or last.gain.high < 0):
+                found["better" if last.gain.low > 0 else "worse"].append(title.lower())
+        first, *_, model = self.models
+        if not (shown := [f"{word} than {first} with {', '.join(own)}" for word, own in found.items() if own]):
+            return f"The data cannot tell whether {model} or {first} is better."
+        rest = "; elsewhere the data cannot tell" * (sum(map(len, found.values())) < len(conditions(self)))
+        return f"{model} is {', and '.join(shown)}{rest}."
+
+    def name_of(self, metric: str) -> str:
+        return "Right intents" if metric == "accuracy" and self.slot_labels else METRIC_NAMES[metric]
 
     @property
     def models(self) -> list[str]:
@@ -126,7 +173,7 @@ class Evaluation:
         return {(score.model, score.noise): score for score in self.scores}[model, noise]
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
+        return asdict(self) | {"verdict": self.verdict, "is_worse": self.is_worse}
 
     def to_pandas(self) -> "DataFrame":
         """A row for each model and spelling of the data, and a column for each metric."""
@@ -158,3 +205,13 @@ def conditions(evaluation: Evaluation) -> dict[str, list[Score]]:
     return said | {
         title: [score for score in evaluation.scores if score.noise == rate] for rate, title in titles.items()
     }
+
+
+def main_changes(evaluation: Evaluation) -> dict[tuple[str, str], list[Change]]:
+    """The last model's, by its name and condition: on the data as it is, and wherever else it is worse."""
+    found: dict[tuple[str, str], list[Change]] = {}
+    for title, (*_, last) in conditions(evaluation).items():
+        is_shown = last is evaluation.score(last.model, evaluation.rates[0]) or (last.gain and last.gain.high < 0)
+        rows = [each for each in evaluation.changes if (each.model, each.condition) == (last.model, title)]
+        found |= {(last.model, title): rows} if is_shown and rows else {}
+    return found

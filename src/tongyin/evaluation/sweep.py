@@ -11,20 +11,12 @@ from typing import Any
 import numpy as np
 
 from tongyin.errors import TongyinError, require_extra, require_seed
-from tongyin.evaluation.results import Estimate, Evaluation, Score
-from tongyin.evaluation.trials import (
-    Trial,
-    as_said,
-    costly_confusions,
-    listings,
-    missed_names,
-    run_trials,
-    scope_tradeoff,
-    with_noise,
-)
-from tongyin.inference.labeller import is_out_of_scope
+from tongyin.evaluation.advice import costly_confusions, missed_names, scope_tradeoff
+from tongyin.evaluation.results import Estimate, Evaluation, Score, conditions
+from tongyin.evaluation.trials import Trial, as_said, changes, listings, run_trials, with_noise
 from tongyin.inference.loading import load_parts
 from tongyin.inference.predictor import Model
+from tongyin.inference.scope import is_out_of_scope
 from tongyin.io.files import Data, StrPath, is_path, require_file
 from tongyin.io.outputs import Output, page_kind
 from tongyin.names.index import Hotwords, HotwordSource, as_hotwords
@@ -37,6 +29,7 @@ from tongyin.tasks.examples import Example
 log = logging.getLogger(__name__)
 
 _REPORT = page_kind("report of tongyin's", "Robustness report: ")
+FEW_ROWS = 100
 USUAL_RATES = (0, 0.1, 0.2, 0.5)
 
 Models = StrPath | Model | Sequence[StrPath | Model] | Mapping[str, StrPath | Model]
@@ -86,9 +79,9 @@ def evaluate(
     if noise is None and (has_transcripts or (task.edits_text and any(map(task.gold, examples)))):
         rates = [0.0]  # the data brings its own errors
     source_of_errors = Noise(first.language, errors, listed)
-    conditions = [as_said(examples, first.language)] * has_transcripts
+    spellings = [as_said(examples, first.language)] * has_transcripts
     trials = run_trials(
-        named, task, conditions + [with_noise(examples, source_of_errors, rate, seed) for rate in rates], names
+        named, task, spellings + [with_noise(examples, source_of_errors, rate, seed) for rate in rates], names
     )
     said = trials.pop(0) if has_transcripts else None
     evaluation = Evaluation(
@@ -100,8 +93,13 @@ def evaluate(
         notes=_notes(named, listed) if any(rates) else [],
         scores=[score for trial in trials for score in _scores(trial, seed)],
         transcript_scores=_scores(said, seed) if said else [],
+        slot_labels=sorted({slot for model in named.values() for slot in model.slot_labels}),
+        hotwords={name: len((model.hotwords if names is None else names) or ()) for name, model in named.items()},
+        warnings=_warnings(named, names, len(examples)),
         **_findings(named, said, trials[0], outsiders, names),
     )
+    titled = zip([said, *trials] if said else trials, conditions(evaluation), strict=True)
+    evaluation = replace(evaluation, changes=[each for trial, title in titled for each in changes(task, trial, title)])
     if page:
         from tongyin.evaluation.report import write_report
 
@@ -136,7 +134,7 @@ def _findings(
     for name, model in models.items():
         if not heard.condition.rate:
             names = model.hotwords if hotwords is None else hotwords
-            findings["missed_names"][name] = missed_names(heard, name, model.language, names)
+            findings["missed_names"][name] = missed_names(heard, name, model, names)
             findings["confusions"][name] = said and costly_confusions(said, heard, name)
         results = heard.predictions[name] + list(model.stream(outsiders, hotwords=hotwords))
         findings["scope"][name] = scope_tradeoff(heard.condition.examples + outsiders, results, model.labels)
@@ -163,20 +161,34 @@ def _load_all(models: Models, **options: Any) -> dict[str, Model]:
 
 
 def _scores(trial: Trial, seed: int) -> list[Score]:
-    scores = []
+    scores, rows = [], len(trial.condition.examples)
     baseline: tuple[float, np.ndarray] | None = None
     for name, counted in trial.scores.items():
         draws = {metric: (counted.score(metric), counted.resampled(metric, seed)) for metric in counted.metrics}
         value, samples = draws[counted.headline]
-        gain = _estimate(value - baseline[0], samples - baseline[1]) if baseline else None
+        gain = _estimate(value - baseline[0], samples - baseline[1], rows, lowest=-1) if baseline else None
         baseline = baseline or draws[counted.headline]
-        metrics = {metric: _estimate(*drawn) for metric, drawn in draws.items()}
+        metrics = {metric: _estimate(*drawn, rows) for metric, drawn in draws.items()}
         scores.append(Score(name, trial.condition.rate, trial.condition.changed, metrics, gain, counted.by_label))
     return scores
 
 
-def _estimate(value: float, samples: np.ndarray) -> Estimate:
-    return Estimate(value, *np.quantile(samples, [0.025, 0.975]).tolist())
+def _estimate(value: float, samples: np.ndarray, rows: int, lowest: float = 0) -> Estimate:
+    """Where all rows agree, so do all samples of them. Wilson's interval then says what so many rows can hide."""
+    low, high = np.quantile(samples, [0.025, 0.975]).tolist()
+    if np.isclose(low, high):
+        margin = 1.96**2 / (rows + 1.96**2)
+        low, high = max(value - margin, lowest), max(min(value + margin, 1), value)
+    return Estimate(value, low, high)
+
+
+def _warnings(models: dict[str, Model], given: Hotwords | None, rows: int) -> list[str]:
+    found = [f"{rows} examples are few, so only a large difference can show."] * (rows < FEW_ROWS)
+    lists = [list(model.hotwords or ()) for model in models.values()] if given is None and len(models) > 1 else []
+    if any(each != lists[0] for each in lists):
+        sizes = ", ".join(f"{name} has {len(own):,} entries" for name, own in zip(models, lists, strict=True))
+        found.append(f"The models' hot words differ ({sizes}). To compare like with like, pass --hotwords.")
+    return found
 
 
 def _notes(models: dict[str, Model], listed: Confusions | None) -> list[str]:

@@ -1,28 +1,21 @@
 """Each model's answers to each spelling of the data, and what they show: flips, costly mishearings, and scope."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
-from math import floor
 from random import Random
 from typing import Any
 
-import numpy as np
 from rapidfuzz.distance import Levenshtein
 
-from tongyin.evaluation.results import CostlyConfusion, MissedName, ScopePoint, ScopeTradeoff
-from tongyin.inference.labeller import is_out_of_scope
+from tongyin.evaluation.results import Change
 from tongyin.inference.predictor import Model
 from tongyin.names.index import Hotwords
-from tongyin.phonetics.error_counts import mishearings
 from tongyin.phonetics.noise import Noise
 from tongyin.progress import progress
-from tongyin.tasks.alignment import as_text, placed_values
-from tongyin.tasks.examples import Example, Slot
-from tongyin.tasks.ner import given_values
+from tongyin.tasks.alignment import as_text
+from tongyin.tasks.examples import Example
 from tongyin.tasks.task import Scores, Task
-from tongyin.text.normalising import comparable
 from tongyin.text.script import HAN_RUN
 
 
@@ -91,6 +84,7 @@ class Listing:
     texts: str  # what each example's two texts are
     counts: dict[str, int]
     shown: list[Flip]
+    total: int  # of the rows that any model got wrong
 
 
 def listings(task: Task, said: Trial | None, trials: list[Trial]) -> list[Listing]:
@@ -123,12 +117,23 @@ def listings(task: Task, said: Trial | None, trials: list[Trial]) -> list[Listin
     return found
 
 
+def changes(task: Task, trial: Trial, title: str) -> Iterator[Change]:
+    """The rows that a later model breaks or mends, beside the first."""
+    first, *later = trial.scores
+    for model in later:
+        for at, example in enumerate(trial.condition.examples):
+            if (is_right := trial.scores[model].are_right[at]) != trial.scores[first].are_right[at]:
+                before, after = (task.describe(trial.predictions[name][at]) for name in (first, model))
+                text, wanted = " | ".join(example.texts), task.describe_gold(example)
+                yield Change(model, title, bool(is_right), example.line, text, wanted, before, after)
+
+
 def flipped(clean: Trial, noisy: Trial, model: str) -> list[int]:
     both = zip(clean.scores[model].are_right, noisy.scores[model].are_right, strict=True)
     return [at for at, (before, after) in enumerate(both) if before and not after]
 
 
-def _flips(task: Task, clean: Trial, noisy: Trial) -> tuple[dict[str, int], list[Flip]]:
+def _flips(task: Task, clean: Trial, noisy: Trial) -> tuple[dict[str, int], list[Flip], int]:
     return _rows(
         task, noisy, {name: flipped(clean, noisy, name) for name in clean.scores}, clean.condition.examples.__getitem__
     )
@@ -136,7 +141,7 @@ def _flips(task: Task, clean: Trial, noisy: Trial) -> tuple[dict[str, int], list
 
 def _rows(
     task: Task, trial: Trial, places: dict[str, list[int]], clean: Callable[[int], Example]
-) -> tuple[dict[str, int], list[Flip]]:
+) -> tuple[dict[str, int], list[Flip], int]:
     def describe(at: int) -> Flip:
         before, after = clean(at).texts, trial.condition.examples[at]
         answers = {
@@ -146,63 +151,9 @@ def _rows(
 
     # In turns, so that the stronger model's failures are shown too.
     chosen = dict.fromkeys(at for turn in zip_longest(*places.values()) for at in turn if at is not None)
-    return {name: len(found) for name, found in places.items()}, [describe(at) for at in list(chosen)[:SHOWN]]
+    counts = {name: len(found) for name, found in places.items()}
+    return counts, [describe(at) for at in list(chosen)[:SHOWN]], len(chosen)
 
 
 def _pieces(clean: str, noisy: str) -> list[tuple[str, bool]]:
     return [(noisy[op.dest_start : op.dest_end], op.tag != "equal") for op in Levenshtein.opcodes(clean, noisy)]
-
-
-def missed_names(heard: Trial, model: str, language: str, hotwords: Hotwords | None) -> list[MissedName]:
-    """Only values that were misheard but not dropped, since those are the ones that a list can mend."""
-    spellings: dict[Slot, Counter[str]] = defaultdict(Counter)
-    for example, prediction in zip(heard.condition.examples, heard.predictions[model], strict=True):
-        given = {slot.value for slot in given_values(prediction)} if example.values else set()
-        if missed := [slot for slot in example.values if comparable(slot.value) not in given]:
-            places = placed_values(example, language)
-            for slot in (slot for slot in missed if slot in places):
-                written = example.text[places[slot].start : places[slot].end]
-                if comparable(written) != comparable(slot.value):
-                    spellings[slot][written] += 1
-    worst = sorted(spellings.items(), key=lambda item: -item[1].total())[:SHOWN]
-    return [
-        MissedName(
-            value, label, written.total(), [each for each, _ in written.most_common(3)], _is_listed(value, hotwords)
-        )
-        for (label, value), written in worst
-    ]
-
-
-def _is_listed(name: str, hotwords: Hotwords | None) -> bool:
-    return hotwords is not None and any(each.name == name for each in hotwords.lookup(name).candidates)
-
-
-def costly_confusions(said: Trial, heard: Trial, model: str) -> list[CostlyConfusion]:
-    pairs = (
-        (said.condition.examples[at].text, heard.condition.examples[at].text) for at in flipped(said, heard, model)
-    )
-    counts = Counter(found for pair in pairs for found in dict.fromkeys(each[:2] for each in mishearings(*pair)))
-    return [CostlyConfusion(right, wrong, count) for (right, wrong), count in counts.most_common(SHOWN)]
-
-
-THRESHOLDS = (0.01, 0.1, 0.3, 0.5, 0.7, 0.9)
-PASSED = 0.95
-
-
-def scope_tradeoff(
-    examples: Sequence[Example], predictions: Sequence[Any], labels: Sequence[str]
-) -> ScopeTradeoff | None:
-    """A row is out of scope if its label says so, or is one that the model was not taught."""
-    rows = zip(examples, predictions, strict=True)
-    scored = [(e.label, p.in_scope) for e, p in rows if e.label and getattr(p, "in_scope", None) is not None]
-    inside = np.array([chance for label, chance in scored if label in labels and not is_out_of_scope(label)])
-    outside = np.array([chance for label, chance in scored if label not in labels or is_out_of_scope(label)])
-    if not len(inside):
-        return None
-
-    def point(threshold: float) -> ScopePoint:
-        turned_away = float((outside < threshold).mean()) if len(outside) else None
-        return ScopePoint(threshold, float((inside >= threshold).mean()), turned_away)
-
-    suggested = floor(1000 * np.quantile(inside, 1 - PASSED, method="lower")) / 1000
-    return ScopeTradeoff(len(inside), len(outside), point(suggested), list(map(point, THRESHOLDS)))

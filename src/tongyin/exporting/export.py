@@ -1,14 +1,14 @@
 """`export`: write a model for ONNX Runtime or for transformers, and measure it against the original."""
 
 import logging
+import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from tongyin.assistant.commands import Schema
-from tongyin.backends.onnx_graph import build_graph
-from tongyin.backends.weight_arrays import BertWeights, WeightArrays
+from tongyin.backends.onnx_graph import write_graphs
 from tongyin.corrector.loading import language_head
 from tongyin.corrector.weights import CorrectorConfig
 from tongyin.errors import TongyinError, require_choice, require_torch
@@ -27,7 +27,7 @@ from tongyin.names.index import Hotwords, HotwordSource, as_hotwords
 from tongyin.nn.architectures import read_config, require_known
 from tongyin.nn.tokens import Tokenizer
 from tongyin.storage.folders import find_model
-from tongyin.storage.manifest import GRAPH_FILE, Manifest
+from tongyin.storage.manifest import EXITS_FILE, GRAPH_FILE, Manifest
 from tongyin.storage.workspace import check_out, copy_parts, workspace
 from tongyin.tasks.datasets import TASKS, read_dataset
 
@@ -83,10 +83,9 @@ def export(
     with workspace(target, {}, False, model, hotwords) as space:
         tokenizer.save(space.model)
         if format == "onnx":
-            manifest = trained
+            manifest = replace(trained, int8=False)
             head = None if isinstance(engine, Labeller) else language_head(folder, trained, tokenizer)
-            weights = BertWeights(WeightArrays(folder), config)
-            (space.model / GRAPH_FILE).write_bytes(build_graph(weights, tokenizer, int8, head))
+            write_graphs(folder, space.model / GRAPH_FILE, tokenizer, int8, head, manifest.exits)
             _copy_with_hotwords(folder, manifest, names, space.model)
         else:  # a pretrained BERT stays one
             manifest = replace(trained.bare(), task=saved.task if saved else None)
@@ -138,6 +137,8 @@ def _checked_out(out: StrPath, model: StrPath, *inputs: object) -> Path:
 
 def _copy_with_hotwords(source: Path, manifest: Manifest, hotwords: Hotwords | None, folder: Path) -> None:
     copy_parts(source, folder)
+    if manifest.exits:
+        shutil.copyfile(source / EXITS_FILE, folder / EXITS_FILE)
     if hotwords is not None and TASKS[str(manifest.task)].edits_text:
         if not manifest.fitted:
             raise TongyinError("Only a trained corrector holds a list. Give --hotwords to `tongyin correct` instead.")

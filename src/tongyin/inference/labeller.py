@@ -1,67 +1,34 @@
 """Classify or tag: encode, run the network, decode, and judge whether the text is in scope."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import islice
-from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from safetensors.numpy import load_file, save
 
 from tongyin.assistant.analyses import Typing
 from tongyin.assistant.answers import as_answer
 from tongyin.assistant.commands import CommandReader, Schema
-from tongyin.backends.backend import Backend
+from tongyin.backends.backend import Backend, Progress
+from tongyin.inference.exits import LEAST_IN_SCOPE, Exit, certainty, read_states
 from tongyin.inference.resolver import Resolver, TaggedText
+from tongyin.inference.scope import ScopeDetector, is_out_of_scope
 from tongyin.names.index import Hotwords
 from tongyin.names.matcher import Matcher
 from tongyin.nn.examples import Encoded, ExampleEncoder
 from tongyin.phonetics.confusion_matrix import get_confusion_matrix
 from tongyin.phonetics.syllable_classifier import SyllableClassifier
-from tongyin.storage.manifest import SCOPE_FILE
 from tongyin.tasks.examples import Example
 from tongyin.tasks.logs import weighted_texts
 from tongyin.tasks.ner import tag_names
 from tongyin.tasks.task import Labels, LabelTask, NetworkOutput, log_softmax
 
-# Users who have examples of what is not for the assistant give them one of these labels.
-OUT_OF_SCOPE_LABELS = ("out_of_scope", "out-of-scope", "out of scope", "oos", "nlu_fallback")
 
-
-def is_out_of_scope(label: str) -> bool:
-    return label.casefold() in OUT_OF_SCOPE_LABELS
-
-
-@dataclass(frozen=True)
-class ScopeDetector:
-    """The log Mahalanobis distance from a text's hidden state to the nearest label's centre, through a logistic curve.
-
-    The top score cannot say whether a text is in scope, since it only compares the labels.
-    """
-
-    whitening: np.ndarray  # [hidden, hidden]
-    centres: np.ndarray  # [labels, hidden], whitened
-    curve: np.ndarray  # the log distance at which the chance is a half, and the width of the slope
-
-    def log_distance(self, states: np.ndarray) -> float:
-        """`states` has a row for each window of the text."""
-        # `@` would wake numpy's BLAS threads, which then spin and take the cores from the network's next pass.
-        offsets = np.einsum("wh,hk->wk", states, self.whitening)[:, None] - self.centres
-        return float(np.log(np.square(offsets).sum(axis=2).min(axis=1) + 1e-6).mean())
-
-    def chance(self, states: np.ndarray, scores: Mapping[str, float]) -> float:
-        middle, width = self.curve
-        familiar = np.exp(-np.logaddexp(0, (self.log_distance(states) - middle) / width))
-        return float(familiar * max(1 - sum(score for label, score in scores.items() if is_out_of_scope(label)), 0))
-
-    def save(self, folder: Path) -> None:
-        arrays = {field.name: np.ascontiguousarray(getattr(self, field.name)) for field in fields(self)}
-        (folder / SCOPE_FILE).write_bytes(save(arrays))
-
-    @classmethod
-    def load(cls, folder: Path) -> "ScopeDetector":
-        return cls(**load_file(folder / SCOPE_FILE))
+class Answer(NamedTuple):
+    output: NetworkOutput
+    in_scope: float | None
+    exit: int | None = None  # the layer after which the text left, if it left early
 
 
 @dataclass(frozen=True)
@@ -75,6 +42,7 @@ class Labeller:
     resolver: Resolver | None = None
     scope: ScopeDetector | None = None
     schema: Schema | None = None  # of a model that gives commands
+    exits: Sequence[Exit] = ()
 
     def predict(self, examples: Sequence[Example]) -> Iterator[Any]:
         for example, result in zip(examples, self.by_network(examples), strict=True):
@@ -127,24 +95,64 @@ class Labeller:
 
     def _results(self, examples: Sequence[Example]) -> Iterator[Any]:
         encoded = self.encoder.encode(examples)
-        windows = [window for item in encoded for window in item.windows]
-        logits, states = self.backend.outputs(windows) if self.scope else (self.backend.logits(windows), None)
-        start = 0
-        for example, item in zip(examples, encoded, strict=True):
-            rows = slice(start, start := start + len(at_cls := item.is_at_cls))
-            output = self._output(item, logits[rows], at_cls)
+        for example, item, (output, in_scope, _) in zip(examples, encoded, self.answers(encoded), strict=True):
             result = self.task.decode(example, output, self.labels)
-            if self.scope and states is not None:
-                in_scope = self.scope.chance(states[rows][at_cls], result.scores) if len(item.tokens.ids) else 0.0
-                result = replace(result, in_scope=in_scope)
+            if in_scope is not None:
+                result = replace(result, in_scope=in_scope if len(item.tokens.ids) else 0.0)
             yield self._resolved(result, example, item, output) if self.task.per_token else result
 
-    def _output(self, item: Encoded, logits: np.ndarray, at_cls: np.ndarray) -> NetworkOutput:
-        classes = len(self.labels.names) * self.task.per_text
-        text_logits = logits[at_cls, :classes]
+    def answers(self, encoded: Sequence[Encoded]) -> list[Answer]:
+        """Each text goes on until an exit is sure of it. That depends on no other text."""
+        running = [at for at, item in enumerate(encoded) if self.exits and item.may_leave_early]
+        others = sorted({*range(len(encoded))} - {*running})
+        found = dict(zip(others, self._at_the_end([encoded[at] for at in others]), strict=True))
+        progress = None
+        for head in self.exits:
+            if running:
+                progress = self.backend.advance([encoded[at].windows[0] for at in running], head.layer, progress)
+                hidden = dict(zip(running, progress.hidden, strict=True))
+                found |= {at: own for at in running if (own := self._at_exit(head, encoded[at], hidden[at]))}
+                running = [at for at in running if at not in found]
+                progress = Progress(head.layer, [hidden[at] for at in running])
+        found.update(zip(running, self._at_the_end([encoded[at] for at in running], progress), strict=True))
+        return [found[at] for at in range(len(encoded))]
+
+    def _at_exit(self, head: Exit, item: Encoded, hidden: np.ndarray) -> Answer | None:
+        states = read_states(item.windows[0], hidden)
+        if certainty(output := self.output(item, head.logits(states))) < head.threshold:
+            return None
+        in_scope = self.in_scope(head.scope, output, states[:1])
+        return Answer(output, in_scope, head.layer) if in_scope is None or in_scope >= LEAST_IN_SCOPE else None
+
+    def _at_the_end(self, encoded: Sequence[Encoded], progress: Progress | None = None) -> Iterator[Answer]:
+        if not encoded:
+            return
+        windows, start = [window for item in encoded for window in item.windows], 0
+        if self.scope or progress:
+            logits, states = self.backend.outputs(windows, progress)
+        else:  # the graphs of format 1 give no states, and none are needed
+            logits = states = self.backend.logits(windows)
+        for item in encoded:
+            rows = slice(start, start := start + len(at_cls := item.is_at_cls))
+            output = self.output(item, logits[rows])
+            yield Answer(output, self.in_scope(self.scope, output, states[rows][at_cls]))
+
+    @property
+    def classes(self) -> int:
+        """How many of the network's outputs are for the whole text. The tags follow them."""
+        return len(self.labels.names) * self.task.per_text
+
+    def output(self, item: Encoded, logits: np.ndarray) -> NetworkOutput:
+        text_logits = logits[(at_cls := item.is_at_cls), : self.classes]
         if self.syllables:
             text_logits = self.syllables.mixed(text_logits, item.as_read)
-        return NetworkOutput(item.tokens, text_logits, logits[~at_cls, classes:])
+        return NetworkOutput(item.tokens, text_logits, logits[~at_cls, self.classes :])
+
+    def in_scope(self, scope: ScopeDetector | None, output: NetworkOutput, states: np.ndarray) -> float | None:
+        if scope is None:
+            return None
+        scores = np.exp(log_softmax(output.text_logits.astype(np.float64))).mean(axis=0)
+        return scope.chance(states, dict(zip(self.labels.names, scores.tolist(), strict=True)))
 
     def _resolved(self, result: Any, example: Example, item: Encoded, output: NetworkOutput) -> Any:
         # Templates find their own names.

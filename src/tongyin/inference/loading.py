@@ -12,9 +12,11 @@ from tongyin.corrector.loading import check_correction_options, corrector_parts
 from tongyin.corrector.rules import Rules, RuleSource, read_rules
 from tongyin.defaults import DEFAULT_BASE
 from tongyin.errors import TongyinError, require_choice
-from tongyin.inference.labeller import Labeller, ScopeDetector
+from tongyin.inference.exits import load_exits
+from tongyin.inference.labeller import Labeller
 from tongyin.inference.predictor import Model, as_examples
 from tongyin.inference.resolver import Resolver
+from tongyin.inference.scope import ScopeDetector
 from tongyin.io.files import StrPath
 from tongyin.names.files import read_terms
 from tongyin.names.index import HotwordSource, as_hotwords
@@ -31,15 +33,19 @@ from tongyin.text.script import SCRIPTS
 from tongyin.text.spans import Terms
 
 
-def load(model: StrPath, *, markers: bool | None = None, backend: str | None = None) -> Model:
-    """Open what `train` or `export` saved, by folder or hub name. Word markers are as trained, unless set here."""
+def load(model: StrPath, *, markers: bool | None = None, backend: str | None = None, early_exit: bool = True) -> Model:
+    """Open what `train` or `export` saved, by folder or hub name. Word markers are as trained, unless set here.
+
+    Without `early_exit`, every text goes through every layer.
+    """
     manifest = Manifest.load(folder := find_model(model))
     if manifest is None or manifest.task is None:
         raise TongyinError(
             f"{model} is not a model that `tongyin train` wrote. If it is a pretrained BERT, train from it with "
             "--base, or correct with it."
         )
-    return Model(*load_parts(folder, markers=markers, backend=backend))
+    manifest, engine = load_parts(folder, markers=markers, backend=backend)
+    return Model(manifest, replace(engine, exits=()) if isinstance(engine, Labeller) and not early_exit else engine)
 
 
 def load_parts(
@@ -69,9 +75,12 @@ def load_labeller(
         syllables = SyllableClassifier.load(folder, manifest.language) if manifest.syllables else None
         scope = ScopeDetector.load(folder) if manifest.scope else None
         schema = Schema.load(folder) if manifest.commands else Schema() if task.gives_commands else None
-    marking = markers_for(tokenizer, manifest.language, marker_kind(folder, markers))
+        kind = marker_kind(folder, markers)
+        exits = load_exits(folder, manifest.exits if kind == manifest.markers else ())
+    marking = markers_for(tokenizer, manifest.language, kind)
     encoder = ExampleEncoder(tokenizer, network.positions, task, restorer, marking, manifest.normaliser)
-    return Labeller(task, Labels.of(manifest), manifest.language, encoder, network, syllables, resolver, scope, schema)
+    labels = Labels.of(manifest)
+    return Labeller(task, labels, manifest.language, encoder, network, syllables, resolver, scope, schema, exits)
 
 
 TermSource = StrPath | Iterable[str] | None

@@ -100,15 +100,27 @@ def encode(
     tables, positions = bert.embeddings, _positions(bert.config, batch) + kind.first_position(bert.config.pad_token_id)
     segments = batch.segments.clamp(max=bert.config.type_vocab_size - 1)
     embedded = embedded + tables.position_embeddings(positions) + tables.token_type_embeddings(segments)
-    wanted = len(batch.read)
-    if bert.training or torch.is_autocast_enabled("cpu"):  # in fp32, spare rows would only slow a lone sentence
-        embedded = _rounded_up(embedded)
-        batch = replace(batch, read=_rounded_up(batch.read), ungroup=_rounded_up(batch.ungroup))
-    hidden = _dropout(tables.LayerNorm(embedded), tables.dropout)
+    hidden = _dropout(tables.LayerNorm(_rounded_up(embedded) if _rounds_up(bert) else embedded), tables.dropout)
     if hasattr(bert, "embeddings_project"):  # the small ELECTRA's embeddings are narrower than its layers
         hidden = bert.embeddings_project(hidden).float()
-    stack = bert.encoder.layer[:layers]
-    for number, layer in enumerate(stack):
+    return encode_from(bert, 0, hidden, batch, layers, recompute, watch)
+
+
+def encode_from(
+    bert: Any,
+    passed: int,
+    hidden: torch.Tensor,
+    batch: Packed,
+    layers: int | None = None,
+    recompute: bool = False,
+    watch: Callable[[int, torch.Tensor], object] | None = None,
+) -> torch.Tensor:
+    """As `encode`, from the hidden states after `passed` layers."""
+    wanted, stack = len(batch.read), bert.encoder.layer[passed:layers]
+    if _rounds_up(bert):
+        hidden = _rounded_up(hidden) if len(hidden) % ROWS_AT_A_TIME else hidden
+        batch = replace(batch, read=_rounded_up(batch.read), ungroup=_rounded_up(batch.ungroup))
+    for number, layer in enumerate(stack, passed):
         arguments = layer, hidden, batch, (is_last := layer is stack[-1])
         hidden, neurons = checkpoint(_layer, *arguments, use_reentrant=False) if recompute else _layer(*arguments)
         if watch:
@@ -135,6 +147,11 @@ def _encode_padded(model: Any, embedded: torch.Tensor, batch: Packed) -> torch.T
             inputs["token_type_ids"] = batch.segments[group.rows]
         states.append(model(**inputs).last_hidden_state.flatten(0, 1))
     return torch.cat(states)[batch.ungroup[batch.read]]
+
+
+def _rounds_up(bert: Any) -> bool:
+    """In fp32, spare rows would only slow a lone sentence."""
+    return bert.training or torch.is_autocast_enabled("cpu")
 
 
 def _rounded_up(rows: torch.Tensor) -> torch.Tensor:

@@ -26,6 +26,11 @@ class Encoded:
     windows: list[Window]
 
     @property
+    def may_leave_early(self) -> bool:
+        """The windows of a long text are judged together, at the end."""
+        return len(self.windows) == 1 and len(self.tokens.ids) > 0
+
+    @property
     def is_at_cls(self) -> np.ndarray:
         """For each position that is read."""
         return np.concatenate([window.read == 0 for window in self.windows])

@@ -3,14 +3,15 @@
 import json
 import re
 from abc import ABC, abstractmethod
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator
-from functools import cache, cached_property
+from functools import cache
 from typing import Any
 from unicodedata import normalize
 
 from tongyin.defaults import LANGUAGES
 from tongyin.errors import require_cantonese, require_choice
+from tongyin.io.cache import kept_table
 from tongyin.io.files import package_folder
 from tongyin.phonetics.words import character_counts, word_counts
 from tongyin.text.script import is_han, simplified, traditional
@@ -82,25 +83,13 @@ class Language(ABC):
         """The toneless readings in living use, each with its share of the character's uses."""
         if not (main := self.main_reading(character)):
             return {}
-        shares = self._shares_in_words.get(simplified(character), {})
+        shares = _shares_in_words(self.code).get(simplified(character), {})
         others = {reading: share for reading, share in shares.items() if reading != main}
         return {main: max(1 - sum(others.values()), EVERYDAY_SHARE), **others}
 
     @abstractmethod
-    def _read_words(self) -> Iterator[tuple[str, Iterable[str]]]:
+    def read_words(self) -> Iterator[tuple[str, Iterable[str]]]:
         """Words of the word list, each with its toneless syllables."""
-
-    @cached_property
-    def _shares_in_words(self) -> dict[str, dict[str, float]]:
-        uses: Counter[tuple[str, str]] = Counter()
-        for word, syllables in self._read_words():
-            for use in zip(word, syllables, strict=False):
-                uses[use] += word_counts(self.code)[word]
-        shares: dict[str, dict[str, float]] = defaultdict(dict)
-        for (character, reading), count in uses.items():
-            if reading and (share := count / character_counts(self.code)[character]) >= EVERYDAY_SHARE:
-                shares[character][reading] = share
-        return shares
 
     def split(self, syllable: str) -> tuple[str, str]:
         """Initial and final. A syllabic nasal, as in 嗯 or 唔, is all final."""
@@ -143,7 +132,7 @@ class Mandarin(Language):
         listed = _pinyin_by_code_point().get(str(ord(character)), "") if is_han(character) else ""
         return list(dict.fromkeys(_without_tone_mark(reading) for reading in listed.split(",") if reading))
 
-    def _read_words(self) -> Iterator[tuple[str, Iterable[str]]]:
+    def read_words(self) -> Iterator[tuple[str, Iterable[str]]]:
         from pypinyin.constants import PHRASES_DICT
 
         listed = ((phrase, syllables) for phrase, syllables in PHRASES_DICT.items() if phrase in word_counts(self.code))
@@ -180,7 +169,7 @@ class Cantonese(Language):
     def blurred(self, syllable: str) -> str:
         return "m" if syllable in ("m", "ng") else super().blurred(syllable)
 
-    def _read_words(self) -> Iterator[tuple[str, Iterable[str]]]:
+    def read_words(self) -> Iterator[tuple[str, Iterable[str]]]:
         words = [word for word, _ in Counter(word_counts(self.code)).most_common(WORDS_READ)]
         syllables = iter(self.readings(" ".join(words) + " "))
         return ((word, [toneless(next(syllables)) for _ in f"{word} "]) for word in words)
@@ -205,3 +194,16 @@ def get_language(code: str) -> Language:
         return Mandarin()
     require_cantonese()
     return Cantonese()
+
+
+@kept_table
+def _shares_in_words(language: str) -> dict[str, dict[str, float]]:
+    uses: Counter[tuple[str, str]] = Counter()
+    for word, syllables in get_language(language).read_words():
+        for use in zip(word, syllables, strict=False):
+            uses[use] += word_counts(language)[word]
+    shares: dict[str, dict[str, float]] = {}
+    for (character, reading), count in uses.items():
+        if reading and (share := count / character_counts(language)[character]) >= EVERYDAY_SHARE:
+            shares.setdefault(character, {})[reading] = share
+    return shares

@@ -1,9 +1,10 @@
 """The likeliest way to read a text as words, and what the word list says of a spelling."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from functools import cache, cached_property
 from math import log
 
+from tongyin.io.cache import kept_table
 from tongyin.phonetics.characters import get_character_sounds
 from tongyin.phonetics.languages import get_language
 from tongyin.phonetics.words import character_counts, full_names, parts_of_speech, word_counts
@@ -22,7 +23,8 @@ class WordList:
         self.log_total = log(sum(self.counts.values()))
 
     def sound(self, word: str) -> tuple[str, ...]:
-        return tuple(self._blurred.get(character, character) for character in word)
+        blurred = _blurred_readings(self._language.code)
+        return tuple(blurred.get(character, character) for character in word)
 
     def syllables(self, text: str) -> tuple[str, ...]:
         """The main reading of each character, with no tone, or "" where it has none."""
@@ -31,20 +33,22 @@ class WordList:
 
     def sounding_like(self, pair: str) -> list[str]:
         """Common words of two characters."""
-        return self._pairs.get(self.sound(pair), [])
+        return _pairs_by_sound(self._language.code).get(self.sound(pair), [])
 
-    @cached_property
-    def _blurred(self) -> dict[str, str]:
-        language = self._language
-        return {c: language.blurred(language.main_reading(c)) or c for c in character_counts(language.code)}
 
-    @cached_property
-    def _pairs(self) -> dict[tuple[str, ...], list[str]]:
-        index = defaultdict(list)
-        for word, count in self.counts.items():
-            if len(word) == 2 and count >= COMMON_WORD_COUNT:
-                index[self.sound(word)].append(word)
-        return index
+@kept_table
+def _blurred_readings(code: str) -> dict[str, str]:
+    language = get_language(code)
+    return {c: language.blurred(language.main_reading(c)) or c for c in character_counts(code)}
+
+
+@kept_table
+def _pairs_by_sound(language: str) -> dict[tuple[str, ...], list[str]]:
+    words, index = get_word_list(language), dict[tuple[str, ...], list[str]]()
+    for word, count in words.counts.items():
+        if len(word) == 2 and count >= COMMON_WORD_COUNT:
+            index.setdefault(words.sound(word), []).append(word)
+    return index
 
 
 @cache

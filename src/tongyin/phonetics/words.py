@@ -9,6 +9,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from tongyin.errors import require_cantonese
+from tongyin.io.cache import cache_folder, kept_table
 from tongyin.io.files import package_folder
 from tongyin.io.outputs import Output
 from tongyin.text.script import HAN_RUN, simplified
@@ -31,9 +32,7 @@ def _columns() -> tuple[list[str], list[str], list[str]]:
 def _cantonese_words() -> Counter[str]:
     """Counting takes over ten seconds, so the counts are kept in the Hugging Face cache where that can be written."""
     require_cantonese()
-    from huggingface_hub.constants import HF_ASSETS_CACHE
-
-    kept = Path(HF_ASSETS_CACHE, "tongyin", f"cantonese-words-{version('pycantonese')}-{version('opencc')}.json")
+    kept = cache_folder(f"cantonese-words-{version('pycantonese')}-{version('opencc')}.json")
     with suppress(OSError, ValueError):
         return Counter(json.loads(kept.read_text(encoding="utf-8")))
     counts = _count_cantonese_words()
@@ -54,7 +53,7 @@ def _count_cantonese_words() -> Counter[str]:
     return counts
 
 
-@cache
+@kept_table
 def word_counts(language: str) -> dict[str, int]:
     if language == "cmn":
         words, counts, _ = _columns()
@@ -64,14 +63,14 @@ def word_counts(language: str) -> dict[str, int]:
     return standard | {word: standard.get(word, 0) + scale * count for word, count in spoken.items()}
 
 
-@cache
+@kept_table
 def full_names() -> list[str]:
     """Names of three characters only: the list calls many ordinary words of two characters names."""
     words, _, tags = _columns()
     return [word for word, tag in zip(words, tags, strict=True) if tag in ("nr", "nrfg") and len(word) == 3]
 
 
-@cache
+@kept_table
 def parts_of_speech() -> dict[str, str]:
     """jieba's tag for each Mandarin word, less the rarest, whose tags are unreliable."""
     return {word: tag for word, count, tag in zip(*_columns(), strict=True) if int(count) >= LEAST_TAGGED_COUNT}
@@ -79,8 +78,13 @@ def parts_of_speech() -> dict[str, str]:
 
 @cache
 def character_counts(language: str) -> Counter[str]:
+    return Counter(_character_counts(language))
+
+
+@kept_table
+def _character_counts(language: str) -> dict[str, int]:
     counts: dict[str, int] = {}
     for word, count in word_counts(language).items():
         for character in word:
             counts[character] = counts.get(character, 0) + count
-    return Counter(counts)
+    return counts

@@ -1,96 +1,26 @@
-"""The routes for programs, and the page for people."""
+"""The routes for programs."""
 
-import asyncio
 import logging
-import re
 from collections.abc import AsyncIterator, Collection, Mapping
 from contextlib import asynccontextmanager
-from functools import cache
 from importlib.metadata import version
-from pathlib import Path
-from random import Random
 from typing import Any
 
 from anyio import to_thread
-from fastapi import FastAPI, HTTPException
-from fastapi.responses import HTMLResponse, JSONResponse
+from fastapi import FastAPI, HTTPException, Response
+from fastapi.responses import JSONResponse
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from tongyin.inference.predictor import Model
 from tongyin.io.files import StrPath
-from tongyin.names.files import term_rows
 from tongyin.names.matcher import log as matcher_log
-from tongyin.phonetics.noise import Noise
-from tongyin.serving import limits
 from tongyin.serving.guards import CancelOnDisconnect, OwnSiteOnly, explain_refusals
-from tongyin.serving.schemas import Entries, Lookups, Names, Reloaded, Results, Texts, Trial
+from tongyin.serving.monitoring import Measured, Metrics, RequestLog
+from tongyin.serving.playground import add_page
+from tongyin.serving.schemas import Lookups, Names, Reloaded, Results, Texts
 from tongyin.serving.service import DefaultList, Service
 
-_FOLDER = Path(__file__).with_name("page")
-_NO_OUTSIDE_ASSETS = (
-    "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; connect-src 'self'; img-src data:"
-)
-
-
-def add_page(app: FastAPI, service: Service) -> None:
-    html, language = _whole_page(), next((model.language for model in service.models.values()), "cmn")
-    pairs = any(model.pairs for model in service.models.values())
-
-    @app.get("/", include_in_schema=False)
-    async def page() -> HTMLResponse:
-        return HTMLResponse(html, headers={"Content-Security-Policy": _NO_OUTSIDE_ASSETS})
-
-    @app.post("/page/trial", include_in_schema=False)
-    async def trial(request: Trial) -> JSONResponse:
-        typed, entries = (request.text, request.text_pair), _entries(request.hotwords)
-        noisy = await asyncio.to_thread(_with_noise, typed, language, request) if request.noise else typed
-        answers = [await _answer(service, name, typed, noisy, entries) for name in service.models]
-        has_list = entries or service.default_list.get(language)
-        looks_up = has_list and len(request.text) <= limits.LOOKUP_CHARACTERS
-        lookup = (await service.look_up(next(iter(service.models)), [noisy[0]], entries))[0] if looks_up else None
-        return JSONResponse({"noisy": noisy, "answers": answers, "lookup": lookup, "pairs": pairs})
-
-
-def _whole_page() -> str:
-    """In one piece, so that no browser pairs a new page with a script that it has cached."""
-
-    def read(name: str) -> str:
-        return (_FOLDER / name).read_text(encoding="utf-8")
-
-    return re.sub(r"/\* include (\S+) \*/", lambda include: read(include[1]), read("index.html"))
-
-
-def _entries(lines: list[str]) -> Entries | None:
-    """An empty box leaves the server's list in use."""
-    rows = term_rows("Hot words", enumerate(lines, 1))
-    return [row if isinstance(row, str) else dict(row) for _, row in rows] or None
-
-
-@cache
-def _homophones(language: str) -> Noise:
-    return Noise(language, ["homophone"])
-
-
-def _with_noise(texts: tuple[str, ...], language: str, request: Trial) -> tuple[str, ...]:
-    """Errors are kept in an order that the seed fixes, so that dragging the slider adds to those already shown."""
-    random = Random(request.seed)
-    sides = [zip(text, _homophones(language).apply(text, 1, random).text, strict=True) for text in texts]
-    return tuple("".join(both[random.random() < request.noise] for both in side) for side in sides)
-
-
-async def _answer(
-    service: Service, name: str, typed: tuple[str, ...], noisy: tuple[str, ...], entries: Entries | None
-) -> dict[str, Any]:
-    """`result` is for the noisy text, and `without_noise` is for the typed one where that differs."""
-    model = service.models[name]
-    texts = [sides if model.pairs else sides[0] for sides in dict.fromkeys([noisy, typed])]
-    result, *without_noise = await service.predict(name, texts, entries)
-    restores = model.restores and name not in service.correctors
-    return {
-        "name": name,
-        "result": result,
-        "without_noise": without_noise[0] if without_noise else None,
-        "restored": (await service.restore(name, texts[:1], entries))[0] if restores else None,
-    }
+log = logging.getLogger(__name__)
 
 
 def create_app(
@@ -99,14 +29,18 @@ def create_app(
     encoding: str = "utf-8",
     own_hosts: Collection[str] | None = None,
     allowed_hosts: Collection[str] = (),
+    checksums: Mapping[str, str] | None = None,
+    requests: RequestLog | None = None,
 ) -> FastAPI:
     service = Service(models, DefaultList(hotwords, {model.language for model in models.values()}, encoding))
     # The interactive documentation is off because it loads its scripts from elsewhere.
     app = FastAPI(title="tongyin", version=version("tongyin"), docs_url=None, redoc_url=None, lifespan=_private_log)
     app.add_middleware(CancelOnDisconnect)
     app.add_middleware(OwnSiteOnly, own=own_hosts, allowed=allowed_hosts)
+    app.add_middleware(Measured, metrics=(metrics := Metrics(list(models), service.waiting)))
     explain_refusals(app)
-    _add_model_routes(app, service)
+    _add_model_routes(app, service, metrics, requests)
+    _add_status_routes(app, service, metrics, checksums or {})
     _add_hotword_routes(app, service)
     add_page(app, service)
     return app
@@ -127,7 +61,7 @@ async def _private_log(_: FastAPI) -> AsyncIterator[None]:
         matcher_log.removeFilter(without_labels)
 
 
-def _add_model_routes(app: FastAPI, service: Service) -> None:
+def _add_model_routes(app: FastAPI, service: Service, metrics: Metrics, requests: RequestLog | None) -> None:
     labellers = [name for name in service.models if name not in service.correctors]
 
     async def answer(name: str, request: Texts) -> JSONResponse:
@@ -135,6 +69,12 @@ def _add_model_routes(app: FastAPI, service: Service) -> None:
         results = await service.predict(
             name, texts, request.hotwords, request.add_hotwords, request.now, request.expect
         )
+        metrics.count(name, results)
+        try:
+            if requests:
+                requests.add(name, texts, results)
+        except OSError as error:  # a full disk must not cost the answer
+            log.error("A request could not be logged: %s", error.strerror)
         return JSONResponse({"model": name, "results": results})
 
     @app.post("/predict", response_model=Results)
@@ -150,6 +90,13 @@ def _add_model_routes(app: FastAPI, service: Service) -> None:
             raise HTTPException(404, "This server has no corrector. Start it with one, or with a pretrained BERT.")
         return await answer(_choose(request.model, service.correctors, "corrector"), request)
 
+
+def _add_status_routes(app: FastAPI, service: Service, metrics: Metrics, checksums: Mapping[str, str]) -> None:
+    @app.get("/metrics", response_class=Response)
+    async def prometheus() -> Response:
+        """In Prometheus's text format."""
+        return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_LATEST)
+
     @app.get("/health")
     async def health() -> dict[str, str]:
         return {"status": "ok"}
@@ -158,7 +105,8 @@ def _add_model_routes(app: FastAPI, service: Service) -> None:
     async def describe() -> list[dict[str, Any]]:
         facts = ("task", "language", "labels", "slot_labels", "pairs")
         return [
-            {"name": name} | {fact: getattr(model, fact) for fact in facts} for name, model in service.models.items()
+            {"name": name, "checksum": checksums.get(name)} | {fact: getattr(model, fact) for fact in facts}
+            for name, model in service.models.items()
         ]
 
 

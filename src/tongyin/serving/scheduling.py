@@ -33,6 +33,10 @@ class LongLane:
         self._quiet = Event()
         self._quiet.set()
 
+    @property
+    def waiting(self) -> int:
+        return self._waiting
+
     async def run(self, work: Callable[[], Iterable[Any]], cost: int) -> list[Any]:
         """If the caller is cancelled, the work ends at its next pause."""
         limits.check_room(self._waiting, cost)
@@ -118,6 +122,10 @@ class Batcher:
         self._waiting = 0
         self._worker: asyncio.Task[None] | None = None
         self._thread = ThreadPoolExecutor(1)
+
+    @property
+    def waiting(self) -> int:
+        return self._waiting
 
     async def run(self, inputs: Inputs, characters: int) -> list[Any]:
         """If the caller is cancelled, its work is dropped."""

@@ -94,9 +94,12 @@ class Names(_WithHotwords):
 
 
 class Trial(_Strict):
-    text: Text
-    text_pair: Text = ""
-    hotwords: list[str] = Field([], max_length=limits.HOTWORDS, description="Lines, as in a file of hot words.")
+    """The page's own. Its route checks the lengths, since a person reads the refusal."""
+
+    text: str
+    text_pair: str = ""
+    model: str | None = None  # without one, the answer holds what the models share
+    hotwords: list[str] = []  # lines, as in a file
     noise: float = Field(0, ge=0, le=1)
     seed: int = 0
 

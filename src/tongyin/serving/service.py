@@ -60,13 +60,18 @@ class Service:
     def __init__(self, models: Mapping[str, Model], default_list: DefaultList) -> None:
         self.models, self.default_list = models, default_list
         self.correctors = [name for name, model in models.items() if TASKS[model.task].edits_text]
-        lane = LongLane()
+        lane = self._long_lane = LongLane()
         self._predicting = {
             name: Batcher(partial(_predictions, model), lane, limits.CORRECTOR_WEIGHT if name in self.correctors else 1)
             for name, model in models.items()
         }
         self._restoring = {name: Batcher(model.restore, lane) for name, model in models.items()}
         self._looking_up = Batcher(lambda lookups: (lookup().to_dict() for lookup in lookups), lane)
+
+    def waiting(self) -> int:
+        """The work in all queues, in characters."""
+        batchers = (*self._predicting.values(), *self._restoring.values(), self._looking_up)
+        return self._long_lane.waiting + sum(batcher.waiting for batcher in batchers)
 
     async def predict(
         self,

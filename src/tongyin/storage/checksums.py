@@ -10,6 +10,7 @@ from pathlib import Path
 
 from tongyin.errors import TongyinError
 from tongyin.io.outputs import sync
+from tongyin.storage.identity import digest
 from tongyin.storage.manifest import CARD_FILE, CURVES, MANIFEST, RUN_FILE, SEALS_FILE, loading_from
 
 CHECKSUMS_FILE = "checksums.json"
@@ -109,3 +110,12 @@ def _own_files(folder: Path) -> Iterator[Path]:
             yield path
         elif not (path / MANIFEST).exists():
             yield from _own_files(path)
+
+
+def checksum_of_model(folder: Path) -> str:
+    """One for all that its answers depend on, wherever the folder stands."""
+    names = (
+        {*saved_checksums(folder), MANIFEST} if saved_checksums(folder) else {path.name for path in folder.iterdir()}
+    )
+    files = (folder / name for name in sorted(names - {CARD_FILE}))
+    return digest([path.name, checksum(path)] for path in files if path.is_file())

@@ -1,7 +1,7 @@
 """The files of a model folder, and the manifest that says which it holds. Saved models depend on these names."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, fields, replace
 from importlib.metadata import version
@@ -19,6 +19,8 @@ MANIFEST = "tongyin.json"
 CONFIG_FILE = "config.json"
 WEIGHTS_FILE = "model.safetensors"
 GRAPH_FILE = "model.onnx"
+INT8_GRAPH_FILE = "int8.onnx"  # beside the weights that it was built from
+EXITS_FILE = "exits.safetensors"
 RESTORER_FILE = "restorer.safetensors"
 NAMES_FILE = "names.json"
 SYLLABLES_FILE = "syllables.safetensors"
@@ -38,6 +40,11 @@ SEALS_FILE = "checksums.tsv"
 PARTS = (RESTORER_FILE, NAMES_FILE, SYLLABLES_FILE, CORRECTOR_FILE, SCOPE_FILE, SLOT_VALUES_FILE, COMMANDS_FILE)
 
 
+def graph_files(first: str, exits: Sequence[int]) -> list[str]:
+    """A graph has a file for each stretch between exits."""
+    return [first, *(first.replace(".onnx", f"-after-{layer}.onnx") for layer in exits)]
+
+
 @dataclass(frozen=True, kw_only=True)
 class Manifest:
     task: str | None  # None for a pretrained base
@@ -53,6 +60,8 @@ class Manifest:
     scope: bool = False
     slot_values: bool = False
     commands: bool = False
+    exits: list[int] = field(default_factory=list)  # the layers after which a text may leave
+    int8: bool = False  # whether the folder also holds the network in int8, which agreed with it on dev data
     normaliser: Normaliser | None = None
     markers: str = "none"
     export: dict[str, Any] = field(default_factory=dict)  # its format, and how well it agreed with the original
@@ -72,14 +81,16 @@ class Manifest:
     def bare(self) -> "Manifest":
         """For the network alone, with nothing before or after it."""
         off = dict.fromkeys(("restores", "fitted", "syllables", "scope", "slot_values", "commands", "spell_out"), False)
-        return replace(self, **off, normaliser=None, markers="none")  # type: ignore[arg-type]
+        return replace(self, **off, exits=[], int8=False, normaliser=None, markers="none")  # type: ignore[arg-type]
 
     def files(self) -> list[str]:
         """What loading needs beside the tokenizer, for a folder that has no checksums to list them."""
-        network = [GRAPH_FILE] if self.export.get("format") == "onnx" else [CONFIG_FILE, WEIGHTS_FILE]
+        is_graph = self.export.get("format") == "onnx"
+        network = graph_files(GRAPH_FILE, self.exits) if is_graph else [CONFIG_FILE, WEIGHTS_FILE]
         parts = {
             RESTORER_FILE: self.restores, SYLLABLES_FILE: self.syllables, CORRECTOR_FILE: self.fitted,
             SCOPE_FILE: self.scope, SLOT_VALUES_FILE: self.slot_values, COMMANDS_FILE: self.commands,
+            EXITS_FILE: self.exits, **dict.fromkeys(graph_files(INT8_GRAPH_FILE, self.exits), self.int8),
         }  # fmt: skip
         return network + [name for name, is_used in parts.items() if is_used]
 

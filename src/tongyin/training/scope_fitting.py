@@ -7,8 +7,9 @@ from random import Random
 
 import numpy as np
 
-from tongyin.inference.labeller import Labeller, ScopeDetector, is_out_of_scope
+from tongyin.inference.labeller import Labeller
 from tongyin.inference.loading import load_labeller
+from tongyin.inference.scope import ScopeDetector, is_out_of_scope
 from tongyin.phonetics.noise import Noise
 from tongyin.storage.manifest import Manifest
 from tongyin.tasks.datasets import LABEL_TASKS
@@ -31,7 +32,7 @@ def add_scope(folder: Path, examples: Sequence[Example], dev: Sequence[Example] 
     if not LABEL_TASKS[str(manifest.task)].chooses_label:
         return
     labeller, random = load_labeller(folder, replace(manifest, scope=False), backend="torch"), Random(0)
-    sample = _sample(examples, MOST_CHARACTERS, random)
+    sample = balanced_sample(examples, MOST_CHARACTERS, random)
     states, labels = _read(labeller, sample)
     means, noise = np.stack([rows.mean(axis=0) for rows in states]), Noise(manifest.language, NOISE_KINDS)
     detector = scale = _detector(means, labels)
@@ -42,14 +43,24 @@ def add_scope(folder: Path, examples: Sequence[Example], dev: Sequence[Example] 
         scale, unseen = _detector(means[order[::2]], labels[order[::2]]), unseen + [sample[at] for at in order[1::2]]
         unseen = random.sample(unseen, min(len(unseen), MOST_UNSEEN // 3)) or sample
     states, labels = _read(labeller, [example.with_noise(noise, NOISE, random)[0] for example in unseen])
-    log_distance = np.array(list(map(scale.log_distance, states)))[_are_inside(labels)]
-    typical, edge = np.quantile(log_distance, [0.5, PASSED])
-    width = max(edge - typical, 0.1) / np.log(TYPICAL_CHANCE / (1 - TYPICAL_CHANCE))
-    replace(detector, curve=np.array([max(edge, typical + 0.1), width])).save(folder)
+    replace(detector, curve=_curve(scale, states, labels)).save(folder)
     replace(manifest, scope=True).save(folder)
 
 
-def _sample(examples: Sequence[Example], characters: int, random: Random) -> list[Example]:
+def scope_of(states: np.ndarray, labels: np.ndarray, unseen: np.ndarray, unseen_labels: np.ndarray) -> ScopeDetector:
+    """From one state for each text."""
+    detector = _detector(states, labels)
+    return replace(detector, curve=_curve(detector, list(unseen[:, None]), unseen_labels))
+
+
+def _curve(detector: ScopeDetector, states: list[np.ndarray], labels: np.ndarray) -> np.ndarray:
+    log_distance = np.array(list(map(detector.log_distance, states)))[_are_inside(labels)]
+    typical, edge = np.quantile(log_distance, [0.5, PASSED])
+    width = max(edge - typical, 0.1) / np.log(TYPICAL_CHANCE / (1 - TYPICAL_CHANCE))
+    return np.array([max(edge, typical + 0.1), width])
+
+
+def balanced_sample(examples: Sequence[Example], characters: int, random: Random) -> list[Example]:
     """The labels take turns, so that a rare one keeps its examples."""
     shuffled, turns, times = random.sample(list(examples), len(examples)), [], dict[str, int]()
     for example in shuffled:

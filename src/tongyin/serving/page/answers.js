@@ -7,6 +7,8 @@ const chosenLabels = result => result.labels ?? [result.label];
 const scopeName = result => result.in_scope >= IN_SCOPE ? "In scope" : "Out of scope";
 const entryName = ({name, id}) => id == null ? [name] : [name, " ", note(`id ${id}`)];
 
+const matchText = match => !match ? "" : match.id == null ? ", listed" : `, id ${match.id}`;
+const entityText = ({restored, label, match}) => `${restored} (${label}${matchText(match)})`;
 const valueText = value => typeof value === "string" ? value : JSON.stringify(value);
 const slotText = ([slot, value]) => `${slot} = ${valueText(value)}`;
 const commandText = ({label, slots}) => `${label}(${Object.entries(slots).map(slotText).join(", ")})`;
@@ -35,22 +37,23 @@ function scopeView(result) {
   return [make("div", "detail", scoreRow(["In scope"], result.in_scope, false), ...doubt)];
 }
 
-function candidatesView({match, candidates}) {
-  if (!candidates?.length) return [];
+function candidatesView({match, candidates}, hasList) {
+  if (!candidates?.length) return hasList ? [make("div", "candidates", note("No hot word matches"))] : [];
   const matches = ({name, id}) => name === match?.name && id === match?.id;
   const rows = candidates.map(each => scoreRow([matches(each) ? "✓ " : "", ...entryName(each)], each.score, matches(each)));
   return [make("div", "candidates", note(match ? "Matches a hot word" : "No hot word is sure enough"), ...rows)];
 }
 
-function entitiesView({text, entities}) {
+function entitiesView({text, entities}, hasList) {
   const detail = entity => {
     const name = entity.restored === entity.text ? entity.text : `${entity.text} → ${entity.restored}`;
-    return make("div", "detail", scoreRow([name, " ", note(entity.label)], entity.score), ...candidatesView(entity));
+    const candidates = candidatesView(entity, hasList && entity.value === entity.restored);  // a typed value is no name
+    return make("div", "detail", scoreRow([name, " ", note(entity.label)], entity.score), ...candidates);
   };
   return [
     heading(entities.length ? "Entities" : "No entities"),
     withSpans(text, entities, entity => make("mark", "entity", entity.text, note(entity.label))),
-    ...entities.map(detail),
+    ...folded(entities.map(detail)),
   ];
 }
 
@@ -60,7 +63,7 @@ function editsView({text, corrected, edits}) {
   const swap = edit => make("span", "", make("del", "", edit.original), make("ins", "", edit.replacement));
   const told = ({original, replacement}) =>
     !original ? `Add ${replacement}` : !replacement ? `Remove ${original}` : `${original} → ${replacement}`;
-  const details = make("div", "detail", ...edits.map(edit => scoreRow([told(edit)], edit.score)));
+  const details = make("div", "detail", ...folded(edits.map(edit => scoreRow([told(edit)], edit.score))));
   return [
     heading(edits.length ? "Corrected text" : "Nothing to correct"),
     make("div", "heading", whole, copyButton(whole)),
@@ -75,7 +78,7 @@ const FIELDS = {
   in_scope: {view: scopeView, gist: scopeName},
   entities: {
     view: entitiesView,
-    gist: result => result.entities.map(entity => `${entity.restored} (${entity.label})`).join(", ") || "No entities",
+    gist: result => result.entities.map(entityText).join(", ") || "No entities",
   },
   edits: {view: editsView, gist: result => result.corrected},
 };
@@ -88,8 +91,8 @@ function card(title, badges, ...children) {
   return section;
 }
 
-function modelCard({name, result, without_noise: clean, restored}) {
-  const fields = fieldsOf(result), badges = [], parts = fields.flatMap(field => field.view(result));
+function modelCard({name, result, without_noise: clean, restored, has_list: hasList}) {
+  const fields = fieldsOf(result), badges = [], parts = fields.flatMap(field => field.view(result, hasList));
   if (restored != null && restored !== result.text) {
     parts.push(heading("Restored before reading"), withChanges(result.text, restored, "ins"));
   }
@@ -102,14 +105,15 @@ function modelCard({name, result, without_noise: clean, restored}) {
   return card(name, badges, ...parts);
 }
 
-function cards(asked, {noisy, answers, lookup}) {
-  const shown = answers.map(modelCard);
+// `modelCards` stand between what the models read and the lookup.
+function cards(asked, {noisy, lookup}, modelCards) {
+  const shown = [...modelCards];
   if (asked.noise) {
     const typed = asked.text_pair ? [asked.text, asked.text_pair] : [asked.text];
     const texts = typed.map((text, side) => withChanges(text, noisy[side], "mark"));
     if (typed.every((text, side) => text === noisy[side])) texts.push(note("No character was swapped this time."));
     shown.unshift(card("What the models read", [], ...texts));
   }
-  if (lookup?.candidates.length) shown.push(card("Hot-word lookup", [], ...candidatesView(lookup)));
+  if (lookup) shown.push(card("Hot-word lookup", [], ...candidatesView(lookup, true)));
   return shown;
 }

@@ -1,9 +1,8 @@
 // Keeps the answers in step with the fields, or says why they are not.
 
 const TYPING_MS = 100;
-const PATIENCE_MS = 4000;
+const PATIENCE_MS = 1000;
 const KEPT_FIELDS = ["text", "pair", "noise", "hotwords"];
-const FIELD_NAMES = {text: "The text", text_pair: "The second text", hotwords: "The hot words"};
 
 let seed = 0, current = new AbortController();
 
@@ -18,13 +17,30 @@ function question() {
 }
 
 function showProblem(cause) {
+  if (!cause && document.activeElement === $("retry")) $("text").focus();
   $("problem").hidden = !cause;
   $("cause").textContent = cause;
-  $("stale").hidden = !$("answers").hasChildNodes();
+  $("stale").hidden = !$("answers").querySelector(".old");
 }
 
-function showAnswers(shown) {
+// The focus goes to the same control of the card that takes an old one's place.
+function showCards(shown) {
+  const controls = section => [...section.querySelectorAll("button, summary")];
+  const focused = document.activeElement, section = focused?.closest("#answers > section");
+  const place = section && controls(section).indexOf(focused);
   $("answers").replaceChildren(...shown);
+  const successor = section && shown.find(each => each.ariaLabel === section.ariaLabel);
+  if (successor) (controls(successor)[place] ?? Object.assign(successor, {tabIndex: -1})).focus({preventScroll: true});
+}
+
+function markStale() {
+  $("answers").classList.add("stale");
+  for (const section of $("answers").children) section.classList.add("old");
+  // Not `disabled`, which would take the focus away.
+  for (const button of $("answers").querySelectorAll(".copy")) button.ariaDisabled = "true";
+}
+
+function markDone() {
   $("answers").classList.remove("stale");
   showProblem("");
 }
@@ -33,24 +49,37 @@ async function trial(asked, signal) {
   const options = {method: "POST", headers: {"Content-Type": "application/json"}, body: JSON.stringify(asked), signal};
   const response = await fetch("page/trial", options).catch(() => { throw new Error("The server cannot be reached."); });
   // A proxy in front of the server may answer with a page of its own.
-  const body = await response.json().catch(() => ({detail: `The server answered with status ${response.status}.`}));
-  if (body.answers) return body;
-  const problem = Array.isArray(body.detail) && body.detail[0];
-  throw new Error(problem ? `${FIELD_NAMES[problem.loc[1]] ?? "The request"}: ${problem.msg}.` : body.detail);
+  const body = await response.json().catch(() => ({}));
+  signal.throwIfAborted();
+  if (response.ok && (body.models || body.result)) return body;
+  throw new Error(typeof body.detail === "string" ? body.detail : `The server answered with status ${response.status}.`);
+}
+
+// Each model is asked by itself, so that none waits for a slower one.
+async function askModels(asked, signal) {
+  const shared = await trial(asked, signal), earlier = [...$("answers").children];
+  const own = shared.models.map(name => earlier.find(each => each.ariaLabel === name) ?? card(name, [], note("Working…")));
+  $("second").hidden = !shared.pairs;
+  showCards(cards(asked, shared, own));
+  const outcomes = await Promise.allSettled(shared.models.map(async (model, at) => {
+    own[at] = modelCard(await trial({...asked, model}, signal));
+    showCards(cards(asked, shared, own));
+  }));
+  const failed = outcomes.find(each => each.status === "rejected");
+  if (failed) throw failed.reason;
 }
 
 async function ask(asked, signal) {
   if (signal.aborted) return;
-  const slow = setTimeout(() => signal.aborted || showProblem("Still waiting for the server."), PATIENCE_MS);
+  const slow = setTimeout(() => { $("working").hidden = signal.aborted; }, PATIENCE_MS);
   try {
-    const reply = await trial(asked, signal);
-    if (signal.aborted) return;
-    $("second").hidden = !reply.pairs;
-    showAnswers(cards(asked, reply));
+    await askModels(asked, signal);
+    if (!signal.aborted) markDone();
   } catch (error) {
     if (!signal.aborted) showProblem(error.message);
   } finally {
     clearTimeout(slow);
+    if (!signal.aborted) $("working").hidden = true;
   }
 }
 
@@ -63,8 +92,12 @@ function update(event) {
   $("again").disabled = !asked.noise;
   $("listed").textContent = asked.hotwords.filter(line => line.trim()).length || "";
   $("empty").hidden = !empty;
-  if (empty) return showAnswers([]);
-  $("answers").classList.add("stale");
+  $("working").hidden = true;
+  if (empty) {
+    showCards([]);
+    return markDone();
+  }
+  markStale();
   // While an input method composes, the box holds pinyin that is not yet the user's text.
   if (!event?.isComposing) setTimeout(ask, TYPING_MS, asked, current.signal);
 }
@@ -86,6 +119,6 @@ function refillFields() {
 
 for (const name of ["input", "compositionend"]) $("question").addEventListener(name, update);
 $("again").addEventListener("click", () => { seed += 1; update(); });
-$("retry").addEventListener("click", () => { showProblem(""); update(); });
+$("retry").addEventListener("click", update);
 addEventListener("pagehide", keepFields);
 addEventListener("pageshow", () => { refillFields(); update(); });

@@ -1,5 +1,7 @@
 // The pieces that answers are built from.
 
+const ROWS_SHOWN = 5;
+
 const $ = id => document.getElementById(id);
 const percent = share => `${Math.round(100 * share)}%`;
 
@@ -38,9 +40,17 @@ function withChanges(before, after, tag) {
   return chinese(old.length === now.length ? now.map(mark) : [after]);
 }
 
+// The first few, and the rest behind a fold.
+function folded(rows) {
+  if (rows.length <= ROWS_SHOWN + 1) return rows;
+  const rest = make("details", "", make("summary", "", `${rows.length - ROWS_SHOWN} more`), ...rows.slice(ROWS_SHOWN));
+  return [...rows.slice(0, ROWS_SHOWN), rest];
+}
+
 function copyButton(source) {
-  const button = make("button", "", "Copy");
+  const button = make("button", "copy", "Copy");
   button.addEventListener("click", async () => {
+    if (button.ariaDisabled) return;
     let copied = true;
     try {
       await navigator.clipboard.writeText(source.textContent);

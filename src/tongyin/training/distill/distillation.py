@@ -54,6 +54,7 @@ def distill(
     require_torch()
     from tongyin.nn.weights import save_network
     from tongyin.training.distill.student import smaller_student
+    from tongyin.training.fast_path import add_int8
 
     manifest = Manifest.load(folder)
     if manifest is None or manifest.task not in LABEL_TASKS or manifest.export:
@@ -76,11 +77,12 @@ def distill(
             # The teacher's scores are not the student's.
             record = {"examples": len(examples), "seed": seed, **asdict(settings), "distilled_to_layers": layers}
             record |= {"distilled_to_neurons": neurons} if neurons else {}
-            replace(manifest, training=record).save(space.model)
+            replace(manifest, training=record, exits=[], int8=False).save(space.model)
             if manifest.scope:
                 add_scope(space.model, examples)
+            saved = add_int8(space.model, examples)
             metrics = _agreement(Model(manifest, teacher), load(space.model), examples)
-            replace(manifest, training=record | {"metrics": metrics}).save(space.model)
+            replace(saved, training=record | {"metrics": metrics}).save(space.model)
             write_card(space.model)
     log.info("The model is in %s. See what it loses with: tongyin evaluate %s %s --data FILE", out, model, out)
     return load(target)

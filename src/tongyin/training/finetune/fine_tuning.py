@@ -30,6 +30,7 @@ from tongyin.tasks.alignment import with_placed_slots
 from tongyin.tasks.datasets import LABEL_TASKS
 from tongyin.tasks.examples import Example
 from tongyin.training.engine.loop import Loop, Schedule
+from tongyin.training.fast_path import add_exits, add_int8
 from tongyin.training.finetune.objective import HeldOutEncoder, TaskObjective
 from tongyin.training.finetune.requests import as_users_say, calibrate, schema_of
 from tongyin.training.finetune.training_data import MIXES, TrainingData, best_mix
@@ -93,13 +94,16 @@ class FineTuning:
         training_data = TrainingData(self.job, self.task)
         dev = [with_placed_slots(example, self.job.language) for example in self.job.dev]
         self.fit(space, training_data, dev)
-        if not self.task.gives_commands:
-            add_scope(space.model, training_data.spellings(), dev)
-            return
-        job, drawn = self.job, self.job.templates
-        schema = schema_of(job, training_data.examples[: -len(drawn.examples)] if drawn else training_data.examples)
-        add_scope(space.model, training_data.spellings(), as_users_say(dev, schema.kinds, job.language, job.seed))
-        calibrate(space.model, schema, dev[: -len(drawn.dev)] if drawn else dev, job.seed)
+        job, drawn, schema, unseen = self.job, self.job.templates, None, dev
+        if self.task.gives_commands:
+            schema = schema_of(job, training_data.examples[: -len(drawn.examples)] if drawn else training_data.examples)
+            unseen = as_users_say(dev, schema.kinds, job.language, job.seed)
+        add_scope(space.model, seen := training_data.spellings(), unseen)
+        if not job.plain:
+            add_exits(space.model, seen, unseen)
+        add_int8(space.model, dev or seen)
+        if schema:
+            calibrate(space.model, schema, dev[: -len(drawn.dev)] if drawn else dev, job.seed)
 
     def fit(self, space: Workspace, training_data: TrainingData, dev: list[Example]) -> None:
         job, task, hardware = self.job, self.task, Hardware.detect()

@@ -14,8 +14,8 @@ from tongyin.assistant.phrasing import count_trigrams, marks_of
 from tongyin.assistant.sampling import reworded, with_new_values
 from tongyin.assistant.utterance import Utterance
 from tongyin.assistant.values import kind_of
-from tongyin.inference.labeller import is_out_of_scope
 from tongyin.inference.loading import load_labeller
+from tongyin.inference.scope import is_out_of_scope
 from tongyin.phonetics.noise import Noise
 from tongyin.storage.manifest import Manifest
 from tongyin.tasks.examples import Example

@@ -18,11 +18,11 @@ from typing import NamedTuple
 
 import numpy as np
 from filelock import FileLock
-from huggingface_hub import constants
 from loky import ProcessPoolExecutor, cpu_count
 from safetensors.numpy import load_file, save
 
 from tongyin.errors import TongyinError
+from tongyin.io.cache import cache_folder
 from tongyin.nn.tokens import Tokenizer
 from tongyin.nn.windows import ranges
 from tongyin.storage.checksums import checksum
@@ -191,7 +191,7 @@ CHECKSUMS = "checksums.txt"
 
 def cached_corpus(key: str, write: Callable[[Path], None], folder: Path) -> None:
     """Fill `folder` with what `write` wrote under this `key` before, or else with what it writes now."""
-    cache = Path(constants.HF_ASSETS_CACHE, "tongyin", "corpora")
+    cache = cache_folder("corpora")
     entry = cache / key
     try:
         cache.mkdir(0o700, parents=True, exist_ok=True)  # token ids are as private as their text

@@ -1,0 +1,48 @@
+"""Whether a text is like those that a model was trained on."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from safetensors.numpy import load_file, save
+
+from tongyin.storage.manifest import SCOPE_FILE
+
+# Users who have examples of what is not for the assistant give them one of these labels.
+OUT_OF_SCOPE_LABELS = ("out_of_scope", "out-of-scope", "out of scope", "oos", "nlu_fallback")
+
+
+def is_out_of_scope(label: str) -> bool:
+    return label.casefold() in OUT_OF_SCOPE_LABELS
+
+
+@dataclass(frozen=True)
+class ScopeDetector:
+    """The log Mahalanobis distance from a text's hidden state to the nearest label's centre, through a logistic curve.
+
+    The top score cannot say whether a text is in scope, since it only compares the labels.
+    """
+
+    whitening: np.ndarray  # [hidden, hidden]
+    centres: np.ndarray  # [labels, hidden], whitened
+    curve: np.ndarray  # the log distance at which the chance is a half, and the width of the slope
+
+    def log_distance(self, states: np.ndarray) -> float:
+        """`states` has a row for each window of the text."""
+        # `@` would wake numpy's BLAS threads, which then spin and take the cores from the network's next pass.
+        offsets = np.einsum("wh,hk->wk", states, self.whitening)[:, None] - self.centres
+        return float(np.log(np.square(offsets).sum(axis=2).min(axis=1) + 1e-6).mean())
+
+    def chance(self, states: np.ndarray, scores: Mapping[str, float]) -> float:
+        middle, width = self.curve
+        familiar = np.exp(-np.logaddexp(0, (self.log_distance(states) - middle) / width))
+        return float(familiar * max(1 - sum(score for label, score in scores.items() if is_out_of_scope(label)), 0))
+
+    def save(self, folder: Path) -> None:
+        arrays = {name: np.ascontiguousarray(array) for name, array in vars(self).items()}
+        (folder / SCOPE_FILE).write_bytes(save(arrays))
+
+    @classmethod
+    def load(cls, folder: Path) -> "ScopeDetector":
+        return cls(**load_file(folder / SCOPE_FILE))

@@ -1,0 +1,93 @@
+"""What an operator can watch: Prometheus metrics, which hold no text, and a log of requests if one is asked for."""
+
+import json
+import os
+import time
+from collections.abc import Callable, Mapping, Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+IN_SCOPE, SURE = 0.5, 0.9
+SECONDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30)
+GONE = 499  # what proxies record for a client that left before its answer
+
+Result = Mapping[str, Any]
+
+
+class Metrics:
+    def __init__(self, models: Sequence[str], waiting: Callable[[], float]) -> None:
+        self.registry = own = CollectorRegistry()
+        ProcessCollector(registry=own)
+        self.requests = Counter("tongyin_requests", "Requests.", ["route", "status"], registry=own)
+        self.seconds = Histogram("tongyin_request_seconds", "Time to answer.", ["route"], buckets=SECONDS, registry=own)
+        Gauge("tongyin_waiting_characters", "Work in the queues.", registry=own).set_function(waiting)
+        self._answers = Counter("tongyin_answers", "Texts that were answered.", ["model"], registry=own)
+        self._turned_away = Counter("tongyin_turned_away", "Texts that were out of scope.", ["model"], registry=own)
+        self._unsure = Counter("tongyin_unsure", "Other texts whose answer was not sure.", ["model"], registry=own)
+        for model in models:  # at zero from the start, so that a share can be worked out
+            self.count(model, ())
+
+    def count(self, model: str, results: Sequence[Result]) -> None:
+        inside = [each for each in results if each.get("commands") or not _is_out_of_scope(each)]
+        self._answers.labels(model).inc(len(results))
+        self._turned_away.labels(model).inc(len(results) - len(inside))
+        self._unsure.labels(model).inc(sum(_confidence(each) < SURE for each in inside))
+
+
+def _is_out_of_scope(result: Result) -> bool:
+    return result.get("in_scope") is not None and result["in_scope"] < IN_SCOPE
+
+
+def _confidence(result: Result) -> float:
+    scores = [each["score"] for each in result.get("entities") or result.get("edits") or ()]
+    scores += [max(score, 1 - score) for score in result["scores"].values()] if "labels" in result else []
+    return result.get("confidence", result.get("score", min(scores, default=1)))
+
+
+class Measured:
+    """A route is counted under its own path, and all that is no route under one, so that no client can add labels."""
+
+    def __init__(self, app: ASGIApp, metrics: Metrics) -> None:
+        self._app, self._metrics = app, metrics
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        started, status = time.monotonic(), GONE
+
+        async def noting(message: Message) -> None:
+            nonlocal status
+            status = message.get("status", status)
+            await send(message)
+
+        try:
+            await self._app(scope, receive, noting)
+        except Exception:
+            status = 500
+            raise
+        finally:
+            if scope["type"] == "http":
+                route = getattr(scope.get("route"), "path", "other")
+                self._metrics.requests.labels(route, status).inc()
+                self._metrics.seconds.labels(route).observe(time.monotonic() - started)
+
+
+class RequestLog:
+    """JSON Lines that `audit` reads. The answer is no `label`, so that no model is ever trained on its own guesses."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self.add("", (), ())
+
+    def add(self, model: str, inputs: Sequence[Any], results: Sequence[Result]) -> None:
+        """The file is opened each time, so it can be rotated."""
+        now, lines = datetime.now(UTC).isoformat(timespec="seconds"), []
+        for given, result in zip(inputs, results, strict=True):
+            heard = {name: result[name] for name in ("text", "text_pair") if result.get(name) is not None}
+            heard |= {"hypotheses": given["hypotheses"]} if isinstance(given, dict) and "hypotheses" in given else {}
+            row = heard | {"served_at": now, "served_by": model, "served": result}
+            lines.append(json.dumps(row, ensure_ascii=False) + "\n")
+        with open(self._path, "a", encoding="utf-8", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            file.writelines(lines)
