@@ -12,7 +12,7 @@ from itertools import accumulate, groupby
 import numpy as np
 
 from tongyin.backends.backend import Backend
-from tongyin.corrector.document import Document, chance_of, with_error_rate
+from tongyin.corrector.document import CONTEXT, Document, chance_of, with_error_rate
 from tongyin.corrector.edits import HOTWORD_THRESHOLD, Conversion, Draft, edits_of, hotword_edits
 from tongyin.corrector.generation import CandidateGenerator
 from tongyin.corrector.language_model import EXTRA_FLAG, LanguageModel
@@ -33,10 +33,10 @@ from tongyin.corrector.tidying import tidying_edits
 from tongyin.corrector.weights import CorrectorConfig, Weights
 from tongyin.names.index import Hotwords
 from tongyin.nn.cpus import thread_limit
-from tongyin.phonetics.word_paths import WordList, get_word_list
+from tongyin.phonetics.word_paths import WordList, WordPaths, get_word_list
 from tongyin.tasks.correct import Correction, Edit, correction_of, kind_of
 from tongyin.tasks.examples import Example
-from tongyin.text.script import HAN, SCRIPTS, in_script, is_han, traditional_places
+from tongyin.text.script import HAN, SCRIPTS, in_script, is_han, simplified, traditional_places
 from tongyin.text.spans import ADDRESS, Span, Terms
 
 ROUNDS = 4
@@ -180,8 +180,10 @@ class Corrector:
             (piece, edit), (other, model) = (
                 located(at, variant.end - variant.start) for at in (variant.start, variant.source)
             )
-            if not piece.draft.allows(edit) or any(_overlap(model, each) for each in other.edits):
+            rivals = [each for each in other.edits if _overlap(model, each)]
+            if not piece.draft.allows(edit) or (rivals and self._is_better(rivals, other, model, edit.original)):
                 continue
+            other.edits = [each for each in other.edits if each not in rivals]
             log_probabilities = self.model.masked_log_probabilities(
                 piece.draft.text, edit.start, (edit.original, model.original)
             )
@@ -190,6 +192,15 @@ class Corrector:
                 script = SCRIPTS[int(traditional_places(piece.draft.text)[edit.start])]
                 meant = in_script(model.original, script, self.language)
                 piece.edits = [*others, replace(edit, replacement=meant, score=score)]
+
+    def _is_better(self, edits: list[Edit], piece: _Piece, spelling: Edit, variant: str) -> bool:
+        """Whether edits to the document's own spelling give the variant or a word, and not a third guess."""
+        edited = correction_of(piece.draft.text, edits).corrected
+        if len(edited) != len(piece.draft.text) or edited[spelling.start : spelling.end] == variant:
+            return True
+        first = max(spelling.start - CONTEXT, 0)
+        words = WordPaths(simplified(edited[first : spelling.end + CONTEXT]), self.words).words
+        return all(len(word) > 1 for word in words[spelling.start - first : spelling.end - first])
 
     def _in_script(self, correction: Correction) -> Correction:
         """Kept terms, web addresses and what a rule wrote stay as they are."""

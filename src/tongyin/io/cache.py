@@ -26,12 +26,12 @@ def cache_folder(name: str) -> Path:
 
 
 def kept_table(build: Callable[..., Table]) -> Callable[..., Table]:
-    """For a function from a language, or from nothing, to built-in containers. Its result is also held in memory."""
+    """For a function from strings to built-in containers. Its result is also held in memory."""
 
     @wraps(build)
-    def load(*language: str) -> Table:
-        path = cache_folder("tables") / "-".join([build.__name__.strip("_"), *language])
-        return marshal.loads(_kept(path, None, lambda: marshal.dumps(build(*language))))  # type: ignore[arg-type]
+    def load(*given: str) -> Table:
+        path = cache_folder("tables") / f"{build.__name__.strip('_')}-{zlib.crc32(ascii(given).encode()):08x}"
+        return marshal.loads(_kept(path, given, lambda: marshal.dumps(build(*given))))  # type: ignore[arg-type]
 
     return cache(load)
 

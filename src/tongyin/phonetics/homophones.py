@@ -9,6 +9,7 @@ from pywubi import single_wubi
 from rapidfuzz import process
 from rapidfuzz.distance import OSA, Indel
 
+from tongyin.io.cache import kept_table
 from tongyin.phonetics.languages import Language, get_language, toneless
 from tongyin.phonetics.words import character_counts, word_counts
 from tongyin.text.script import is_han, simplified
@@ -83,6 +84,8 @@ def get_homophones(language: str) -> Homophones:
 SOUNDS = ("other_sound", "one_letter_off", "rare_reading", "near_sound", "same_syllable", "same_tone")
 OTHER_SOUND, ONE_LETTER_OFF, RARE_READING, NEAR_SOUND, SAME_SYLLABLE, SAME_TONE = range(len(SOUNDS))
 
+Places = dict[str, list[int]]
+
 
 class Likeness(NamedTuple):
     """Of one character to each character of an alphabet."""
@@ -91,17 +94,23 @@ class Likeness(NamedTuple):
     shape: np.ndarray  # from 0 to 1
 
 
+@kept_table
+def _readings_of_alphabet(alphabet: str, code: str) -> tuple[Places, Places, dict[str, str]]:
+    """The places of each everyday syllable and of each listed one, and each character's reading with its tone."""
+    language, everyday, listed = get_language(code), Places(), Places()
+    for place, character in enumerate(alphabet):
+        for syllable in language.everyday_readings(character):
+            everyday.setdefault(syllable, []).append(place)
+        for syllable in language.listed_readings(character):
+            listed.setdefault(syllable, []).append(place)
+    return everyday, listed, dict(zip(alphabet, language.readings(" ".join(alphabet))[::2], strict=True))
+
+
 class Likenesses:
     def __init__(self, alphabet: str, language: Language) -> None:
         self._language, self._size = language, len(alphabet)
-        self._everyday: dict[str, list[int]] = defaultdict(list)
-        self._listed: dict[str, list[int]] = defaultdict(list)
-        for place, character in enumerate(alphabet):
-            for syllable in language.everyday_readings(character):
-                self._everyday[syllable].append(place)
-            for syllable in language.listed_readings(character):
-                self._listed[syllable].append(place)
-        self._reading_of = dict(zip(alphabet, language.readings(" ".join(alphabet))[::2], strict=True))
+        everyday, listed, self._reading_of = _readings_of_alphabet(alphabet, language.code)
+        self._everyday, self._listed = defaultdict(list, everyday), defaultdict(list, listed)
         self._toned: dict[str, list[int]] = defaultdict(list)
         for place, character in enumerate(alphabet):
             self._toned[self._reading_of[character]].append(place)
