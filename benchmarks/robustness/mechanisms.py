@@ -1,4 +1,4 @@
-"""Train with and without each doubtful mechanism, three seeds each, and give its gain with a paired interval.
+"""Train with and without each doubtful mechanism, on BERT's lowest layers, and give its gain with a paired interval.
 
 No test set is read. CATSLU is scored on a fifth of its training dialogues, and the others on noisy dev data.
 """
@@ -24,11 +24,14 @@ from benchmarks.datasets.suites import SUITES, Suite
 from benchmarks.harness import parser, print_header, print_row
 from benchmarks.papers.claims import lead, scores_path
 from benchmarks.papers.study import SEEDS, keep_scores
+from tongyin.defaults import DEFAULT_BASE
+from tongyin.io.outputs import Output
 from tongyin.nn.examples import ExampleEncoder
 from tongyin.nn.windows import Choices
 
 DEFAULT, DENOISED, WITH_LOGS = "default", "denoised", "CATSLU, from logs"
-TUNING: dict[str, Any] = {"epochs": 8, "batch_size": 32, "learning_rate": 5e-4}
+TUNING: dict[str, Any] = {"layers": 2, "epochs": 2, "batch_size": 32, "learning_rate": 3e-4}
+DENOISING_STEPS = 100
 _expected = ExampleEncoder._choices
 
 
@@ -66,39 +69,42 @@ def _as_said(row: dict[str, Any]) -> dict[str, Any]:
     return {"text": row["transcript"], "slots": row["slots"]}
 
 
-def run(variant: str, suite: Suite, seed: int, base: Path, scores: Path) -> None:
+def run(variant: str, suite: Suite, seed: int, base: Path | str, scores: Path) -> None:
     with TemporaryDirectory() as scratch, WITHOUT.get(variant, nullcontext)():
         tongyin.train(suite.train, folder := Path(scratch, "model"), dev=suite.dev, base=base, seed=seed, **TUNING)
         keep_scores(folder, suite, scores)
 
 
-def denoise(corpus: Path, base: Path, out: Path) -> None:
-    tongyin.pretrain(corpus, out, base=base, recipe="denoise", batch_size=128, learning_rate=5e-4, resume=True)
+def denoise(corpus: Path, out: Path) -> None:
+    Output(recipe := out.with_suffix(".toml")).write_text(f'extends = "denoise"\nlayers = {TUNING["layers"]}\n')
+    tongyin.pretrain(corpus, out, recipe=recipe, steps=DENOISING_STEPS, resume=True)
 
 
 def main() -> None:
     arguments = parser(__doc__)
-    arguments.add_argument("base", type=Path, help="a small base, such as the study's masked LM")
+    arguments.add_argument("--seeds", type=int, nargs="+", default=SEEDS)
+    arguments.add_argument("--logs-only", action="store_true", help="only the task that trains on CATSLU's logs")
     arguments.add_argument("--jobs", type=int, default=os.cpu_count())
     options = arguments.parse_args()
     (out := options.out / "mechanisms").mkdir(parents=True, exist_ok=True)
     suites, os.environ["OMP_NUM_THREADS"] = write_suites(options.data, out), "1"
+    suites = {WITH_LOGS: suites[WITH_LOGS]} if options.logs_only else suites
     pairs = [
         (name, task) for name in (*WITHOUT, DENOISED) for task in suites if "logs" not in name or task == WITH_LOGS
     ]
     with ProcessPoolExecutor(options.jobs, multiprocessing.get_context("spawn")) as pool:
-        denoising, runs = pool.submit(denoise, options.data / "mandarin-text", options.base, out / DENOISED), []
+        denoising, runs = pool.submit(denoise, options.data / "mandarin-text", out / DENOISED), []
         for variant, task in [*((DEFAULT, task) for task in suites), *pairs]:
             if variant == DENOISED:
                 denoising.result()
-            base = out / DENOISED if variant == DENOISED else options.base
-            paths = {seed: path for seed in SEEDS if not (path := scores_path(out, variant, task, seed)).exists()}
+            base = out / DENOISED if variant == DENOISED else DEFAULT_BASE
+            paths = {s: path for s in options.seeds if not (path := scores_path(out, variant, task, s)).exists()}
             runs += [pool.submit(run, variant, suites[task], seed, base, path) for seed, path in paths.items()]
         for each in runs:
             each.result()
 
     def scores(variant: str, task: str) -> np.ndarray:
-        kept = (json.loads(scores_path(out, variant, task, seed).read_text(encoding="utf-8")) for seed in SEEDS)
+        kept = (json.loads(scores_path(out, variant, task, seed).read_text(encoding="utf-8")) for seed in options.seeds)
         return np.array([values for each in kept for values in each["tests"].values()])
 
     print_header(["Mechanism", "Task", "The default", "Gain"])

@@ -58,7 +58,8 @@ def test_the_readmes_request_gives_its_command_before_and_after_export(tmp_path)
 
 
 def test_a_document_keeps_its_own_spellings_and_its_rare_words(tmp_path):
-    written = "我住在青岚镇。青岚镇很美。明天去青兰镇看看。\n今天讲信息茧房。很多人困在信息检方里。\n我们需要一个注意力掩码。\n"
+    written = "我住在青岚镇。青岚镇很美。明天去青兰镇看看。\n"
+    written += "今天讲信息茧房。很多人困在信息检方里。\n我们需要一个注意力掩码。\n"
     (path := tmp_path / "talk.txt").write_text(written, encoding="utf-8")
     assert [tongyin.correct_file(path, path, source="speech").edits for _ in range(2)] == [2, 0]
     assert path.read_text(encoding="utf-8") == written.replace("青兰", "青岚").replace("检方", "茧房")

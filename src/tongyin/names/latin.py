@@ -13,7 +13,7 @@ from rapidfuzz.distance import OSA, Indel
 from tongyin.phonetics.words import ENGLISH_WORDS
 
 MOST_WORDS = 4  # that a recogniser splits one name into
-SHORTEST_NEAR = 5  # letters; a shorter name has too many neighbours
+SHORTEST_NEAR = 4  # letters; so short a name has so many neighbours that only a plain typo counts
 # The chance that a listed name was meant, for a spelling that is one slip away, sounds the same, or sounds near.
 ONE_SLIP, SAME_SOUND, NEAR_SOUND = 0.9, 0.75, 0.55
 OTHER_NAME = 0.3  # and for a name in its own right that sounds the same
@@ -70,7 +70,7 @@ def near_spellings(text: str, lists: Sequence[LatinWords]) -> list[NearSpelling]
         letters = "".join(words).lower()
         if any(letters in each.listed for each in lists):
             found.append(NearSpelling(start, end, letters, 1.0))
-        elif len(letters) >= SHORTEST_NEAR - 1 and not _is_in_code(text, start, end):
+        elif len(letters) >= SHORTEST_NEAR and not _is_in_code(text, start, end):
             reads_as_english = all(map(is_ordinary, words)) or (len(words) > 1 and not _GRAMMAR.isdisjoint(words))
             is_english = reads_as_english and (len(words) == 1 or _is_in_english(text, start, end))
             chance, listed = (0.0, "") if is_english else max(each.nearest(words) for each in lists)
@@ -128,6 +128,8 @@ def _chance(words: Sequence[str], listed: str) -> float:
     is_deliberate = len(words) == 1 and words[0][1:] != words[0][1:].lower()
     # A letter that is lost, added or moved inside it makes no other name, as one that is replaced or put in front may.
     is_typo = slips == 1 and shorter not in longer and (len(letters) != len(listed) or {*letters} == {*listed})
+    if len(listed) == SHORTEST_NEAR:
+        return ONE_SLIP if is_typo and len(letters) >= len(listed) else 0
     if is_typo or (slips <= 1 + (len(listed) >= 9) and not (is_deliberate and heard != said and len(listed) < 9)):
         return ONE_SLIP if slips == 1 or heard == said else SAME_SOUND
     likeness = Indel.normalized_similarity(letters, listed)
