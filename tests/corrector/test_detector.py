@@ -11,7 +11,7 @@ from tongyin.backends.weight_arrays import WeightArrays
 from tongyin.corrector import language_model, loading
 from tongyin.corrector.loading import corrector_parts
 from tongyin.corrector.ranking import Ranker
-from tongyin.corrector.weights import QUICK_SEARCH, WIDE_SEARCH
+from tongyin.corrector.weights import SEARCH_WITH_TREES, WIDE_SEARCH
 
 TEXTS = ["明天下午开会讨伦。", "我去图馆。"]
 TERMS = [[0, 3, 2.0], [1, 5, -2.0], [1, 9, 1.5]]
@@ -53,7 +53,7 @@ def test_each_back_end_reads_the_neurons_that_transformers_has(base, vocabulary,
         np.testing.assert_allclose(signs, wanted[:, None] + np.arange(4), atol=tolerance)
 
 
-@pytest.mark.parametrize(("drift", "search"), [(0.005, QUICK_SEARCH), (0.05, WIDE_SEARCH)])
+@pytest.mark.parametrize(("drift", "search"), [(0.005, SEARCH_WITH_TREES), (0.05, WIDE_SEARCH)])
 def test_another_network_does_without_it_and_looks_more_widely(base, ship, drift, search):
     ship(drift=drift)
     assert corrector_parts(base)[1].config.weights.search == search

@@ -5,13 +5,15 @@ import numpy as np
 import pytest
 
 import tongyin
+from tongyin.corrector.document import Document
 from tongyin.corrector.edits import Draft
 from tongyin.corrector.features import particle_fits
 from tongyin.corrector.listed_edits import stand_in_edits
 from tongyin.corrector.loading import corrector_parts
 from tongyin.corrector.passages import passages_of
-from tongyin.corrector.ranking import Ranker, has_grounds
+from tongyin.corrector.ranking import Ranker, _unmakes, has_grounds
 from tongyin.inference.loading import open_corrector
+from tongyin.phonetics.word_paths import get_word_list
 from tongyin.tasks.correct import Edit, correction_of
 from tongyin.tasks.examples import Example
 from tongyin.text.script import traditional_places
@@ -180,8 +182,25 @@ def test_a_pronoun_is_swapped_only_on_evidence(untrained, text, swap, is_allowed
 @pytest.mark.parametrize(("gain", "score", "is_allowed"), [(4.4, 0.99, False), (6, 0.8, False), (6, 0.9, True)])
 def test_a_word_gives_way_to_one_that_sounds_unlike_it_only_on_strong_evidence(gain, score, is_allowed):
     features = {"shape": 0.9, "word_for_word": True, "known_slip": False, "word_gain": gain}
-    candidate = SimpleNamespace(features=features, score=score, passage=SimpleNamespace(plain="网格搜索"))
+    candidate = SimpleNamespace(features=features, start=1, score=score, passage=SimpleNamespace(plain="网格搜索"))
     assert has_grounds(candidate) == is_allowed
+
+
+@pytest.mark.parametrize(
+    ("text", "meant", "is_allowed"),
+    [("导航到中楼乡", "钟", False), ("导航到灵峰是人民政府", "市", True), ("村里有座中楼", "钟", True)],
+)
+def test_a_destination_keeps_its_name(text, meant, is_allowed):
+    start, passage = text.index("是" if meant == "市" else "中"), SimpleNamespace(plain=text)
+    assert has_grounds(SimpleNamespace(features={}, start=start, meant=meant, passage=passage)) == is_allowed
+
+
+@pytest.mark.parametrize(("loss", "elsewhere", "is_refused"), [(-5, "", True), (-5, "演码", False), (-1, "", False)])
+def test_a_clear_word_becomes_a_non_word_only_with_other_evidence(loss, elsewhere, is_refused):
+    passage = SimpleNamespace(plain="掩码", document=Document(f"掩码\n{elsewhere}", get_word_list("cmn")))
+    features = {"word_loss": loss, "known_slip": False}
+    candidate = SimpleNamespace(features=features, written="掩", meant="演", passage=passage)
+    assert _unmakes(candidate, "掩码", "演") == is_refused
 
 
 @pytest.mark.parametrize("address", ["https://x.cn/{}", "www.x.cn/?q={}", "/home/me/{}.txt"])

@@ -8,6 +8,7 @@ import pytest
 import tongyin
 from tongyin.corrector.loading import corrector_parts
 from tongyin.defaults import DEFAULT_BASE, DEMO_DATA
+from tongyin.demo import TEMPLATES
 
 DOCS = Path(__file__).parents[2] / "docs"
 
@@ -46,13 +47,12 @@ def test_a_mask_is_filled():
 
 
 def test_the_readmes_request_gives_its_command_before_and_after_export(tmp_path):
-    """With three layers, which train in under a minute."""
     text, label, name, id_ = re.search(
         r"^(\S+)\t(\w+)\t.*→(\S+) .* id (\w+)", (DOCS.parent / "README.md").read_text(encoding="utf-8"), re.M
     ).groups()
-    tongyin.train(DEMO_DATA / "logs.jsonl", tmp_path / "model", layers=3, epochs=5)
+    tongyin.train(TEMPLATES, tmp_path / "model", hotwords=DEMO_DATA / "names.csv", layers=2)
     for folder in (tmp_path / "model", tongyin.export(tmp_path / "model", tmp_path / "fast", int8=True).path):
-        (result,) = tongyin.load(folder).predict(text, hotwords=DEMO_DATA / "names.csv")
+        (result,) = tongyin.load(folder).predict(text)
         assert [(each.label, each.slots) for each in result.commands] == [(label, {"contact": name})]
         assert result.entities[0].match.id == id_
 

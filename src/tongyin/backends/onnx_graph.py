@@ -85,6 +85,7 @@ def channel_peaks(weights: BertWeights, words: np.ndarray, tokenizer: Tokenizer)
     windows = [_window(text, tokenizer, weights.positions) for text in SENTENCES]
     windows[-1] = replace(windows[-1], segments=windows[-1].segments + 1)
     inputs, probe, peaks = graph_inputs(windows), _Probe(weights), dict[str, np.ndarray]()
+    inputs["ids"] = inputs["ids"].clip(max=len(words) - 1)  # a vocabulary may end with tokens that have no row
     hidden, _ = probe.run(probe.embeddings(words), inputs)
     for number in range(weights.config["num_hidden_layers"]):
         probe = _Probe(weights)

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import pickle
 import shutil
 import zlib
 from collections.abc import Mapping
@@ -79,7 +80,7 @@ def _language_graph(folder: Path, config: Mapping[str, Any], tokenizer: Tokenize
         require_token_head(folder, config, WeightArrays(folder))
         return next(build_graphs(folder, tokenizer, True, head))
 
-    return kept_graph(folder, (zlib.crc32(head.answers.tobytes()), head.probe is not None), build)
+    return kept_graph(folder, zlib.crc32(pickle.dumps(head)), build)
 
 
 def _default_backend(folder: Path, manifest: Manifest, config: Mapping[str, Any], corrects: bool) -> str:

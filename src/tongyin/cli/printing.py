@@ -189,4 +189,4 @@ def _print_rows(columns: "list[Column | str]", rows: list[list[str]]) -> None:
     table = Table(*columns, box=box.SIMPLE_HEAD)
     for row in rows:
         table.add_row(*row)
-    Console(markup=False, highlight=False, emoji=False).print(table)
+    Console(markup=False, highlight=False, emoji=False, width=None if sys.stdout.isatty() else 120).print(table)

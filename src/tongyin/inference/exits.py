@@ -13,7 +13,7 @@ from tongyin.storage.manifest import EXITS_FILE
 from tongyin.tasks.task import NetworkOutput, log_softmax
 
 # A text that is less familiar than this goes on, so that only the whole network ever turns one away.
-LEAST_IN_SCOPE = 0.7
+LEAST_IN_SCOPE = 0.8
 
 
 @dataclass(frozen=True)

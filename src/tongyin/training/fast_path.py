@@ -30,10 +30,10 @@ NOISE = 0.2
 TRAINING_CHARACTERS, DEV_CHARACTERS = 24_000, 8_000
 LEAST_DEV = 100  # texts; fewer could not show a loss of a point
 L2_STRENGTH = 1e-3
-LOWEST_THRESHOLD = 0.8
+LOWEST_THRESHOLD = 0.95  # lower ones hold the accuracy too, but let texts out that the whole network would turn away
 # Of the dev texts that leave at an exit, the share that may be spoilt, and how much a mended one makes up for.
 MOST_SPOILT, MENDED_WORTH = 0.004, 0.5
-LEAST_LEAVING = 0.1  # of all dev texts; an exit costs a little time for those that pass it
+LEAST_LEAVING = 0.04  # of all dev texts; an exit costs a little time for those that pass it
 LEAST_AGREEMENT = 0.98  # of int8's labels and entities with those of torch
 AGREEMENT_CHARACTERS = 2_000
 
