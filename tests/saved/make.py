@@ -55,8 +55,15 @@ def main():
     )
     tongyin.train(HOME, "templates", base="stock", hotwords=NAMES, batch_size=64, learning_rate=5e-3)
     tongyin.export("classifier", "export", int8=True)
+    config.num_hidden_layers = 2
+    BertForPreTraining(config).save_pretrained(shutil.copytree("stock", "deeper"))
+    many = [{"text": opening + text, "label": label} for opening in "我请帮想" for text, label in INTENTS]
+    tongyin.train(many, "early", base="deeper", dev=many, **fitting | {"epochs": 8})
+    assert json.loads(Path("early/tongyin.json").read_bytes())["exits"]
+    tongyin.export("early", "early-export", int8=True)
+    shutil.rmtree("deeper")
     tongyin.confusions(pairs, "confusions.tsv")
-    models = ("classifier", "tagger", "corrector", "export", "assistant", "labels")
+    models = ("classifier", "tagger", "corrector", "export", "assistant", "labels", "early", "early-export")
     expected = {name: [result.to_dict() for result in tongyin.load(name).predict(TEXTS)] for name in models}
     for entity in (entity for result in expected["assistant"] for entity in result["entities"]):
         # The matcher's own weights are not saved with a model, so its scores may improve.
