@@ -1,7 +1,6 @@
 """Test the three papers' claims on a small BERT: pretrain each row from scratch, and fine-tune it with three seeds.
 
-Finished runs are kept in --out, so a stopped study goes on where it was. It ends by printing the tables of
-docs/papers.md.
+Finished runs are kept in --out, so a stopped study goes on where it was. It ends by printing a table of claims.
 """
 
 import json
