@@ -17,16 +17,18 @@ import tongyin
 from benchmarks.datasets.suites import THESAURUS, THESAURUS_ENCODING, Suite
 from benchmarks.harness import parser, tally
 from benchmarks.papers.claims import print_claims, print_scores, read_scores, scores_path
-from benchmarks.papers.study_data import write_cantonese_corpora, write_task
+from benchmarks.papers.study_data import write_cantonese_corpora, write_task, write_vocabulary
 from tongyin.defaults import DEFAULT_BASE
 from tongyin.io.outputs import Output
 from tongyin.storage.manifest import MANIFEST
 from tongyin.tasks.datasets import read_dataset
 
 SEEDS = range(3)
+VOCABULARY = "vocabulary"
 SMALL_RUN = """
 sequence_length = 128
-batch_size = 64
+batch_size = 32
+dropout = 0.0
 learning_rate = 1e-3
 new_weights_rate_factor = 1
 weight_decay = 0.01
@@ -95,7 +97,7 @@ def pretrain(name: str, corpus: Path, options: Namespace) -> None:
     is_random = name == "no pretraining"  # one step too small to change a weight
     tongyin.pretrain(
         corpus, folder, recipe=recipe, resume=True,
-        base=folder.with_name(base.continues) if base.continues else options.base,
+        base=folder.with_name(base.continues) if base.continues else options.out / VOCABULARY,
         from_scratch=None if base.continues else options.size,
         steps=1 if is_random else None, epochs=None if is_random else options.epochs,
         learning_rate=1e-12 if is_random else None,
@@ -135,8 +137,9 @@ def run(options: Namespace) -> None:
     needed = {base_of(row) for row, _, _ in tunings}
     bases = [name for name in BASES if name in needed or name in {BASES[each].continues for each in needed}]
     corpora = {"mandarin": options.corpus or options.data / "mandarin-text"}
-    if any(BASES[name].continues for name in bases):
-        corpora |= write_cantonese_corpora(options.data, corpora["mandarin"], out)
+    corpora |= write_cantonese_corpora(options.data, corpora["mandarin"], out)
+    if not (out / VOCABULARY).exists():
+        write_vocabulary(options.base, corpora.values(), out / VOCABULARY)
     os.environ["OMP_NUM_THREADS"], started = "1", time.monotonic()
     with ProcessPoolExecutor(options.jobs, multiprocessing.get_context("spawn")) as pool:
         running: dict[Future[None], str] = {}
@@ -159,7 +162,7 @@ def run(options: Namespace) -> None:
 
 def main() -> None:
     arguments = parser(__doc__)
-    arguments.add_argument("--size", default="small", help="as pretrain's --from-scratch")
+    arguments.add_argument("--size", default="tiny", help="as pretrain's --from-scratch")
     arguments.add_argument("--epochs", type=int, default=3, help="of pretraining")
     arguments.add_argument("--corpus", type=Path, help="in place of the data folder's mandarin-text")
     arguments.add_argument("--base", default=DEFAULT_BASE, help="for its vocabulary")

@@ -1,5 +1,6 @@
 """The corpora and tasks of the study, written once into its folder."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import accumulate, takewhile
@@ -12,6 +13,8 @@ from tongyin.corpus.documents import read_documents
 from tongyin.io.conll import Sentence, write_conll
 from tongyin.io.outputs import Output
 from tongyin.io.tables.writing import write_table
+from tongyin.nn.tokens import WORD_LIST, Tokenizer
+from tongyin.storage.folders import find_model
 from tongyin.tasks.datasets import read_dataset
 from tongyin.tasks.examples import Example
 from tongyin.text.script import traditional
@@ -19,6 +22,7 @@ from tongyin.text.script import traditional
 TRAIN_EXAMPLES, DEV_EXAMPLES = 10_000, 1000
 NOISE = {"20%": 0.2, "50%": 0.5}
 LINES_IN_A_DOCUMENT = 50
+LEAST_USES_OF_A_PIECE = 50
 
 
 def write_cantonese_corpora(data: Path, mandarin: Path, out: Path) -> dict[str, Path]:
@@ -37,6 +41,22 @@ def write_cantonese_corpora(data: Path, mandarin: Path, out: Path) -> dict[str, 
         starts = range(0, len(lines), LINES_IN_A_DOCUMENT)
         Output(path).write_text("\n\n".join("\n".join(lines[at : at + LINES_IN_A_DOCUMENT]) for at in starts))
     return paths
+
+
+def write_vocabulary(base: str, corpora: Iterable[Path], folder: Path) -> None:
+    """The base's tokens, less the rare pieces of Latin words and those that no text here has.
+
+    That leaves two fifths. A tiny model would otherwise spend most of its time on ruling the others out.
+    """
+    tokenizer = Tokenizer.load(find_model(base))
+    ids = Counter(int(each) for corpus in corpora for line in _lines(corpus) for each in tokenizer.tokenize(line).ids)
+    kept = [
+        token
+        for at, token in enumerate(tokenizer.vocabulary)
+        if token.startswith("[") or ids[at] >= (1 if len(token.removeprefix("##")) == 1 else LEAST_USES_OF_A_PIECE)
+    ]
+    folder.mkdir(exist_ok=True)
+    Output(folder / WORD_LIST).write_text("\n".join(kept) + "\n")
 
 
 def _lines(corpus: Path) -> Iterator[str]:
