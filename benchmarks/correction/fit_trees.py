@@ -18,7 +18,7 @@ from benchmarks.datasets import error_sets as sets
 from benchmarks.harness import parser, print_header, print_row
 from tongyin.corrector.loading import corrector_parts
 from tongyin.corrector.passages import WRONG
-from tongyin.corrector.weights import BY_HAND, DEFAULT_TREES, LINEAR_ODDS, Tree, Weights, leaf_of
+from tongyin.corrector.weights import BY_HAND, DEFAULT_TREES, LINEAR_ODDS, Tree, Weights, leaf_of, linear_odds
 from tongyin.defaults import DEFAULT_BASE
 from tongyin.tasks.examples import Example
 from tongyin.training.corrector.weight_fitting import Cases, gather
@@ -48,7 +48,7 @@ def rows_of(found: Mapping[str, Cases]) -> tuple[list[dict[str, float]], np.ndar
     """Less the candidates whose weights were set by hand, since the labels are unreliable there."""
     tables = {name: weights_for(name).tables["weighed"][WRONG] for name in found}
     rows = [
-        (row | {IS_SPEECH: name in SPEECH, LINEAR_ODDS: sum(tables[name].get(f, 0) * x for f, x in row.items())}, right)
+        (row | {IS_SPEECH: name in SPEECH, LINEAR_ODDS: linear_odds(tables[name], row)}, right)
         for name, cases in found.items()
         for row, right in zip(cases.features, cases.right, strict=True)
         if not any(map(row.get, BY_HAND))

@@ -8,7 +8,7 @@ import tongyin
 from benchmarks.harness import print_header, print_row
 from benchmarks.robustness.injected import PAIR, prepared, trained
 from benchmarks.speed import peers
-from benchmarks.speed.peak import BASE_OPERATIONS, matrix_peak, operations_of, seconds, tokens_of
+from benchmarks.speed.peak import seconds
 from tongyin.defaults import DEFAULT_BASE
 from tongyin.nn.hardware import Hardware
 from tongyin.storage.folders import find_model
@@ -22,32 +22,31 @@ RUNS = PAIR | {f"{name}-{FEWER_LAYERS}": [*flags, "--layers", FEWER_LAYERS] for 
 def fine_tuning(data: Path, out: Path) -> None:
     """The models replace those that the other benchmarks share."""
     (suite, folder, arguments), hardware = prepared(data, out, "smp2017", 0), Hardware.detect()
-    dataset, peak = read_dataset(suite.train), matrix_peak(hardware)
+    dataset = read_dataset(suite.train)
     tests = [read_dataset(suite.tests[title]).examples for title in ("Clean", "20%")]
     texts, labels = [example.text for example in dataset.examples], dataset.labels()
     times: list[float] = []
 
-    def row(title: str, taken: float, operations: int, answers: Sequence[Sequence[str]]) -> None:
+    def row(title: str, taken: float, answers: Sequence[Sequence[str]]) -> None:
         times.append(taken)
         scores = (
             100 * sum(answer == example.label for answer, example in zip(own, test, strict=True)) / len(test)
             for own, test in zip(answers, tests, strict=True)
         )
-        share = 3 * operations * tokens_of(texts) / taken / peak
-        print_row(title, taken, f"{times[0] / taken:.2f}×", f"{share:.0%}", *scores)
+        print_row(title, taken, f"{times[0] / taken:.2f}×", *scores)
 
-    print_header([f"On {hardware}", "Seconds", "Speed", f"Share of {peak / 1e9:,.0f} GFLOP/s", "Clean", "20%"])
+    print_header([f"On {hardware}", "Seconds", "Speed", "Clean", "20%"])
     targets = [labels.index(example.label) for example in dataset.examples]
     for title, options in peers.trainers(hardware.precision).items():
         run = partial(peers.fine_tune, find_model(DEFAULT_BASE), texts, targets, folder / "trainer")
         taken, pipeline = seconds(partial(run, epochs=TRAINER_EPOCHS, **options)), peers.classifier(folder / "trainer")
         results = (pipeline([example.text for example in test], batch_size=peers.BATCH_SIZE) for test in tests)
         answers = [[labels[pipeline.model.config.label2id[each["label"]]] for each in own] for own in results]
-        row(title, taken, BASE_OPERATIONS * TRAINER_EPOCHS, answers)
-    for name, flags in RUNS.items():
+        row(title, taken, answers)
+    for name, flags in PAIR.items():
         for record in (f"{name}.json", f"{name}.npz"):
             (folder / record).unlink(missing_ok=True)
         taken, model = 60 * trained(folder, name, *arguments, *flags).minutes, tongyin.load(folder / name)
         answers = [[result.label for result in model.stream(test)] for test in tests]
         title = " ".join(map(str, ["tongyin train", *flags]))
-        row(title, taken, operations_of(folder / name) * model.training["epochs"] * (1 + model.restores), answers)
+        row(title, taken, answers)

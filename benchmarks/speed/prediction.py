@@ -1,4 +1,4 @@
-"""Exports against the transformers pipeline and ONNX Runtime's own int8, on the sentences of SMP2017."""
+"""Exports against the transformers pipeline and ONNX Runtime's own int8, on the test sentences of SMP2017."""
 
 import sys
 import time
@@ -17,7 +17,7 @@ from tongyin.io.outputs import Output
 from tongyin.io.tables.writing import write_table
 from tongyin.tasks.datasets import read_dataset
 
-SINGLES = 200
+SINGLES, REPEATS = 200, 6
 PIPELINE = "Pipeline, batch 32"
 STUDENTS: dict[str, list[object]] = {"student": [], "narrow-student": ["--neurons", 768]}
 # The model, the format, and whether in int8.
@@ -35,8 +35,8 @@ TIMED = ("As trained", "ONNX int8")
 
 
 def sentences(data: Path) -> list[str]:
-    files = (data / f"noisy/smp2017/{name}.csv" for name in ("train", "dev", "test"))
-    return [example.text for path in files for example in read_dataset(path).examples]
+    """Those of the test set, since a sentence that was trained on leaves the network early. Nothing caches answers."""
+    return [example.text for example in read_dataset(data / "noisy/smp2017/test.csv").examples] * REPEATS
 
 
 def exported(data: Path, out: Path, title: str, name: str = "smp2017") -> Path:
@@ -56,7 +56,7 @@ def exported(data: Path, out: Path, title: str, name: str = "smp2017") -> Path:
 def _latency(predict: Callable[[list[str]], object], texts: list[str]) -> float:
     """The median, in milliseconds."""
     taken = []
-    for text in texts[:: len(texts) // SINGLES]:
+    for text in Random(0).sample(sorted(set(texts)), SINGLES):
         started = time.perf_counter()
         predict([text])
         taken.append(1000 * (time.perf_counter() - started))

@@ -8,6 +8,7 @@ import sys
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from safetensors.numpy import load_file
 from samples import write
 
 import tongyin
@@ -20,6 +21,8 @@ from tongyin.tasks.correct import CorrectionTally, Edit, correction_of, differen
 from tongyin.tasks.examples import Example
 from tongyin.text.script import HAN_RUN
 from tongyin.training.corrector.weight_fitting import Cases, at_own_rates, calibrated, changing_at_most
+
+SLIP = "开会讨乱", "开会讨论"
 
 
 @pytest.fixture(scope="module")
@@ -152,6 +155,21 @@ def test_training_on_clean_text_makes_its_own_errors(train_tiny, tmp_path):
     assert tongyin.load(train_tiny(text, task="correct", epochs=30)).restore("今天天汽很好") == ["今天天气很好"]
     with pytest.raises(TongyinError, match="no errors"):
         train_tiny(text, task="correct", plain=True)
+
+
+def test_by_default_training_leaves_bert_alone_and_learns_the_slips(base, tmp_path):
+    openings = [day + who for day in ("今天", "明天", "下午", "") for who in ("", "我", "我们", "她说", "去图书馆")]
+    rows = [{"source": opening + text, "target": opening + "开会讨论"} for opening in openings for text in SLIP]
+    trained = tongyin.train(rows, tmp_path / "model", base=base)
+    assert trained.restore([f"今天下午{text}" for text in SLIP]) == ["今天下午开会讨论"] * 2
+    assert tongyin.correct("今天下午开会讨乱", model=base)[0].corrected != "今天下午开会讨论"
+    saved, original = (load_file(folder / "model.safetensors") for folder in (tmp_path / "model", base))
+    assert all((saved[name] == original[name]).all() for name in original if "encoder" in name)
+    assert "epochs" not in trained.training
+
+
+def test_a_fine_tuned_corrector_is_cautious_where_few_rows_could_show_its_harm(corrector):
+    assert open_corrector(corrector)[1].config.weights.threshold_for("missing") == 0.95
 
 
 def test_a_plain_corrector_writes_its_likeliest_character(train_tiny, pairs):

@@ -89,6 +89,7 @@ def test_int8_is_not_the_default_where_it_disagrees_or_may_be_out_of_date(
     rough = train_tiny(intents, dev=intents, plain=True)
     assert not list(rough.glob("*.onnx"))
     assert not any(isinstance(load_parts(folder)[1].backend, OnnxBackend) for folder in (edited, rough))
+    assert exits_of(edited, TEXTS, "int8") == [None] * len(TEXTS)
 
 
 def test_a_kept_graph_is_built_again_if_it_is_damaged_or_its_model_changes(tmp_path):

@@ -20,6 +20,7 @@ from tongyin.assistant.phrasing import Phrasing
 from tongyin.assistant.sound_costs import NEVER
 from tongyin.assistant.templates import Templates
 from tongyin.assistant.utterance import ASKING, CONJUNCTIONS, Utterance
+from tongyin.defaults import IN_SCOPE
 from tongyin.names.matcher import Matcher
 from tongyin.storage.manifest import COMMANDS_FILE
 from tongyin.tasks.nlu import Command, Interpretation
@@ -28,7 +29,6 @@ MOST_COMMANDS = 12
 CUT, CUT_AT_CLAUSE = 5.0, 2.0  # what a further command costs, on the scale of `sound_costs`
 LEAST_CHANCE = 0.5  # below this, an analysis that no template lists is no command
 LEAST_CHANCE_OF_CLAUSE = 0.3  # for a clause of logged requests to stand alone with no word such as 然后
-IN_SCOPE = 0.5
 LONGEST_CONJUNCT = 5  # units
 MOST_TRIED_CUTS = 6
 UNMARKED_CUT = 4.0  # nats: how much likelier two logged requests must be than one, with no pause or word between them

@@ -19,7 +19,6 @@ from tongyin.errors import TongyinError, require_choice, require_torch
 from tongyin.io.cache import kept_graph
 from tongyin.nn.architectures import read_config, require_bert, require_token_head
 from tongyin.nn.tokens import Tokenizer
-from tongyin.storage.checksums import saved_checksums
 from tongyin.storage.manifest import GRAPH_FILE, INT8_GRAPH_FILE, Manifest, graph_files
 
 log = logging.getLogger(__name__)
@@ -54,7 +53,7 @@ def open_backend(
     if isinstance(head, LanguageHead):
         require_bert(folder, "Correction")
     config = read_config(folder)
-    backend = backend or _default_backend(folder, manifest, config, isinstance(head, LanguageHead))
+    backend = backend or _default_backend(manifest, config, isinstance(head, LanguageHead))
     if backend != "torch" and isinstance(head, LanguageHead):
         return OnnxBackend([Stage(_language_graph(folder, config, tokenizer, head))])
     if backend == "int8" and manifest.int8:
@@ -83,7 +82,7 @@ def _language_graph(folder: Path, config: Mapping[str, Any], tokenizer: Tokenize
     return kept_graph(folder, zlib.crc32(pickle.dumps(head)), build)
 
 
-def _default_backend(folder: Path, manifest: Manifest, config: Mapping[str, Any], corrects: bool) -> str:
+def _default_backend(manifest: Manifest, config: Mapping[str, Any], corrects: bool) -> str:
     if chosen := [name for name in TORCH_VARIABLES if name in os.environ]:
         log.debug("Running with torch, since %s is set.", chosen[0])
         return "torch"
@@ -93,7 +92,6 @@ def _default_backend(folder: Path, manifest: Manifest, config: Mapping[str, Any]
         return "int8"
     has_torch = find_spec("torch") and find_spec("transformers")
     may_have_gpu = has_torch and shutil.which("nvidia-smi") and os.environ.get("CUDA_VISIBLE_DEVICES") not in ("", "-1")
-    # Whoever changes the weights deletes the checksums, and the saved graph is then out of date.
-    if manifest.int8 and saved_checksums(folder) and not may_have_gpu:
+    if manifest.int8 and not may_have_gpu:
         return "int8"
     return "torch" if has_torch else "onnx"

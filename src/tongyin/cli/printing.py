@@ -7,6 +7,8 @@ import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
+from tongyin.defaults import IN_SCOPE
+
 if TYPE_CHECKING:
     from rich.table import Column
 
@@ -45,7 +47,7 @@ def _cells(result: dict[str, Any]) -> Iterator[str]:
         yield from (result["label"], f"{result['score']:.3f}")
     yield from (f"{label} ({result['scores'][label]:.3f})" for label in result.get("labels", ()))
     yield from map(_entity, result.get("entities", ()))
-    if (in_scope := result.get("in_scope")) is not None and in_scope < 0.5:
+    if (in_scope := result.get("in_scope")) is not None and in_scope < IN_SCOPE:
         yield f"probably out of scope ({in_scope:.3f})"
 
 

@@ -33,7 +33,7 @@ def train(
         str | None, Option(metavar="own|shared", help="Give own for a base that others pretrained with markers.")
     ] = None,
     layers: Annotated[int | None, Option(metavar="N", help="Keep only the base's lowest layers, for speed.")] = None,
-    epochs: Annotated[int | None, Option(metavar="N", help="Default: 3, and more for small data.")] = None,
+    epochs: Annotated[int | None, Option(metavar="N", help="Default: 3, more for small data, none to correct.")] = None,
     batch_size: options.BatchSize = None,
     learning_rate: options.LearningRate = None,
     seed: options.Seed = 0,

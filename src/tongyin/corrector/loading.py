@@ -82,7 +82,7 @@ def _pretrained_generator(folder: Path, state: object, backend: str | None, lang
 
 def language_head(folder: Path, manifest: Manifest, tokenizer: Tokenizer) -> LanguageHead:
     """Fine-tuning changes what the detector's neurons do, and a graph has its detector built in."""
-    wants_detector = not manifest.fitted and manifest.export.get("format") != "onnx"
+    wants_detector = (manifest.detector or not manifest.fitted) and manifest.export.get("format") != "onnx"
     return LanguageHead(answer_ids(tokenizer), detector_for(folder) if wants_detector else None)
 
 

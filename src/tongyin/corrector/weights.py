@@ -74,7 +74,7 @@ class Weights:
         """Sources share the tables of the first two steps, which only choose where to look."""
         saved, name = tomllib.loads(DEFAULTS.read_text(encoding="utf-8")), source if language == "cmn" else language
         tables = {"written": saved["written"], "masked": saved["masked"], "weighed": saved[name]}
-        trees = [] if search else json.loads(DEFAULT_TREES.read_bytes()).get(name, [])
+        trees = [] if search or language != "cmn" else json.loads(DEFAULT_TREES.read_bytes()).get(name, [])
         search = search or (SEARCH_WITH_TREES if language == "cmn" else QUICK_SEARCH)
         return cls(tables, saved["threshold"][name], search, saved["threshold"]["by_kind"].get(name, {}), trees)
 
@@ -84,12 +84,16 @@ class Weights:
     def scored(self, candidates: list[Candidate], step: str) -> list[Candidate]:
         for candidate in candidates:
             table, features = self.tables[step][candidate.kind], candidate.features
-            odds = sum([table.get(name, 0) * x for name, x in features.items() if x])
+            odds = linear_odds(table, features)
             if self.trees and step == STEPS[-1] and candidate.kind == WRONG and not any(map(features.get, BY_HAND)):
                 features = features | {LINEAR_ODDS: odds}
                 odds += sum([leaf_of(tree, features) for tree in self.trees])
             candidate.score = probability(odds)
         return candidates
+
+
+def linear_odds(table: Mapping[str, float], features: Mapping[str, float]) -> float:
+    return sum([table.get(name, 0) * x for name, x in features.items() if x])
 
 
 def leaf_of(tree: Tree, features: Mapping[str, float]) -> float:

@@ -31,8 +31,7 @@ def write_card(folder: Path, usage: str | None = None) -> None:
     """
     from huggingface_hub import EvalResult, ModelCard, ModelCardData
 
-    manifest = Manifest.load(folder)
-    assert manifest is not None
+    manifest = Manifest.of(folder)
     task, (language, code) = TASKS.get(str(manifest.task)), LANGUAGES[manifest.language]
     noun, pipeline = (task.noun, task.transformers_head) if task else ("pretrained BERT", "fill-mask")
     pipeline, kind, metrics = (

@@ -111,17 +111,18 @@ class Labeller:
             if running:
                 progress = self.backend.advance([encoded[at].windows[0] for at in running], head.layer, progress)
                 hidden = dict(zip(running, progress.hidden, strict=True))
-                found |= {at: own for at in running if (own := self._at_exit(head, encoded[at], hidden[at]))}
+                states = {at: read_states(encoded[at].windows[0], hidden[at]) for at in running}
+                found |= {at: own for at in running if (own := self.at_exit(head, encoded[at], states[at]))}
                 running = [at for at in running if at not in found]
                 progress = Progress(head.layer, [hidden[at] for at in running])
         found.update(zip(running, self._at_the_end([encoded[at] for at in running], progress), strict=True))
         return [found[at] for at in range(len(encoded))]
 
-    def _at_exit(self, head: Exit, item: Encoded, hidden: np.ndarray) -> Answer | None:
-        states = read_states(item.windows[0], hidden)
+    def at_exit(self, head: Exit, item: Encoded, states: np.ndarray) -> Answer | None:
+        """None for a text that must go on."""
         if certainty(output := self.output(item, head.logits(states))) < head.threshold:
             return None
-        in_scope = self.in_scope(head.scope, output, states[:1])
+        in_scope = self._in_scope(head.scope, output, states[:1])
         return Answer(output, in_scope, head.layer) if in_scope is None or in_scope >= LEAST_IN_SCOPE else None
 
     def _at_the_end(self, encoded: Sequence[Encoded], progress: Progress | None = None) -> Iterator[Answer]:
@@ -135,7 +136,7 @@ class Labeller:
         for item in encoded:
             rows = slice(start, start := start + len(at_cls := item.is_at_cls))
             output = self.output(item, logits[rows])
-            yield Answer(output, self.in_scope(self.scope, output, states[rows][at_cls]))
+            yield Answer(output, self._in_scope(self.scope, output, states[rows][at_cls]))
 
     @property
     def classes(self) -> int:
@@ -148,7 +149,7 @@ class Labeller:
             text_logits = self.syllables.mixed(text_logits, item.as_read)
         return NetworkOutput(item.tokens, text_logits, logits[~at_cls, self.classes :])
 
-    def in_scope(self, scope: ScopeDetector | None, output: NetworkOutput, states: np.ndarray) -> float | None:
+    def _in_scope(self, scope: ScopeDetector | None, output: NetworkOutput, states: np.ndarray) -> float | None:
         if scope is None:
             return None
         scores = np.exp(log_softmax(output.text_logits.astype(np.float64))).mean(axis=0)

@@ -24,6 +24,7 @@ from tongyin.nn.examples import ExampleEncoder
 from tongyin.nn.windows import markers_for
 from tongyin.phonetics.syllable_classifier import SyllableClassifier
 from tongyin.restorer.restorer import Restorer
+from tongyin.storage.checksums import saved_checksums
 from tongyin.storage.folders import find_model, marker_kind
 from tongyin.storage.manifest import Manifest, loading_from
 from tongyin.tasks.correct import Correction
@@ -60,6 +61,9 @@ def load_parts(
         )
     if manifest is None or manifest.task not in LABEL_TASKS:
         return corrector_parts(folder, backend=backend, **of_corrector)
+    if not (manifest.export or saved_checksums(folder)):
+        # Whoever changes the weights deletes the checksums. What was fitted to the old weights is then out of date.
+        manifest = replace(manifest, exits=[], int8=False)
     return manifest, load_labeller(folder, manifest, markers, backend)
 
 

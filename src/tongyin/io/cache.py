@@ -74,6 +74,7 @@ def _installation() -> int:
         with suppress(PackageNotFoundError):
             versions.append(version(library))
     total = zlib.crc32(" ".join(versions).encode())
-    for path in (path for name in _SOURCES for path in sorted((package / name).glob("*.*"))):
-        total = zlib.crc32(path.read_bytes(), total)
+    for path in (path for name in _SOURCES for path in sorted((package / name).rglob("*.*"))):
+        if path.suffix != ".pyc":
+            total = zlib.crc32(path.read_bytes(), total)
     return total

@@ -114,6 +114,13 @@ class Network(nn.Module):
             del stack[layers:]
         self.bert.config.num_hidden_layers = layers
 
+    def freeze_layers(self, layers: int) -> None:
+        """The lowest ones, and the embeddings below them. Layers that are not built as BERT's are left to learn."""
+        if layers and self.architecture and not self.architecture.parts:
+            below = ("sound.", "bert.embeddings", *(f"bert.encoder.layer.{layer}." for layer in range(layers)))
+            for name, parameter in self.named_parameters():
+                parameter.requires_grad_(parameter.requires_grad and not name.startswith(below))
+
     def share_positions(self, markers: list[int] | None) -> None:
         setattr(self.bert.config, SHARING_POSITIONS, markers)
 

@@ -11,7 +11,9 @@ from typing import Any
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-IN_SCOPE, SURE = 0.5, 0.9
+from tongyin.defaults import IN_SCOPE
+
+SURE = 0.9
 SECONDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30)
 GONE = 499  # what proxies record for a client that left before its answer
 

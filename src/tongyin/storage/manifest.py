@@ -56,6 +56,7 @@ class Manifest:
     spell_out: bool = False
     restores: bool = False
     fitted: bool = False  # whether training fitted a corrector's evidence weights, or they are the defaults
+    detector: bool = False  # whether a fitted corrector's BERT was left as it was, so that any detector still reads it
     syllables: bool = False
     scope: bool = False
     slot_values: bool = False
@@ -81,7 +82,7 @@ class Manifest:
     def bare(self) -> "Manifest":
         """For the network alone, with nothing before or after it."""
         off = dict.fromkeys(("restores", "fitted", "syllables", "scope", "slot_values", "commands", "spell_out"), False)
-        return replace(self, **off, exits=[], int8=False, normaliser=None, markers="none")  # type: ignore[arg-type]
+        return replace(self, **off, exits=[], int8=False, detector=False, normaliser=None, markers="none")  # type: ignore[arg-type]
 
     def files(self) -> list[str]:
         """What loading needs beside the tokenizer, for a folder that has no checksums to list them."""
@@ -111,6 +112,13 @@ class Manifest:
             if normaliser := content.get("normaliser"):
                 content["normaliser"] = Normaliser(**normaliser)
             return cls(**migrated_manifest(content, saved_format))
+
+    @classmethod
+    def of(cls, folder: Path) -> "Manifest":
+        """For a folder that this run wrote."""
+        manifest = cls.load(folder)
+        assert manifest is not None
+        return manifest
 
 
 @contextmanager

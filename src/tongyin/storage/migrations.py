@@ -44,4 +44,5 @@ def migrated_syllables(arrays: Content) -> Content:
 
 def settings_of_stopped_run(saved_format: int) -> Content:
     """What a run must keep if it is resumed, where the default has changed since it started."""
-    return {"marker_positions": "own"} if saved_format == 1 else {}
+    kept: dict[int, Content] = {1: {"marker_positions": "own", "fine_tunes": True}, 2: {"fine_tunes": True}}
+    return kept.get(saved_format, {})

@@ -10,15 +10,18 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from tongyin.backends.onnx_graph import has_graph, write_graphs
-from tongyin.inference.exits import LEAST_IN_SCOPE, Exit, certainty, read_states, save_exits
+from tongyin.backends.onnx_backend import OnnxBackend, Stage
+from tongyin.backends.onnx_graph import build_graphs, has_graph, write_graphs
+from tongyin.inference.exits import Exit, certainty, read_states, save_exits
 from tongyin.inference.labeller import Labeller
 from tongyin.inference.loading import load_labeller
 from tongyin.nn.architectures import ARCHITECTURES, read_config
 from tongyin.nn.examples import Encoded
+from tongyin.nn.hardware import Hardware
 from tongyin.nn.tokens import Tokenizer
 from tongyin.phonetics.noise import Noise
-from tongyin.storage.manifest import INT8_GRAPH_FILE, Manifest, graph_files
+from tongyin.storage.manifest import INT8_GRAPH_FILE, Manifest
+from tongyin.tasks.datasets import LABEL_TASKS
 from tongyin.tasks.examples import Example
 from tongyin.tasks.task import NetworkOutput, Tally
 from tongyin.training.scope_fitting import NOISE_KINDS, balanced_sample, scope_of
@@ -62,15 +65,19 @@ class Reading:
 
 
 def add_exits(folder: Path, examples: Sequence[Example], dev: Sequence[Example]) -> None:
-    """The heads learn the network's own answers, and so need no labels."""
-    manifest, config, random = _manifest(folder), read_config(folder), Random(0)
+    """The heads learn the network's own answers, and so need no labels. An int8 graph is cut again to fit them."""
+    manifest, config, random = Manifest.of(folder), read_config(folder), Random(0)
     kind = ARCHITECTURES.get(config["model_type"])
     if kind is None or kind.parts or len({example.texts for example in dev}) < LEAST_DEV:
         return
-    labeller, whole = load_labeller(folder, manifest, backend="torch"), config["num_hidden_layers"]
+    whole, task = config["num_hidden_layers"], LABEL_TASKS[str(manifest.task)]
     layers, noise = sorted({int(whole * depth) for depth in DEPTHS} - {0}), Noise(manifest.language, NOISE_KINDS)
-    if labeller.task.sigmoid or not layers:
+    if task.sigmoid or not layers:
         return
+    labeller, tokenizer = load_labeller(folder, manifest, backend=quickest_backend(manifest)), Tokenizer.load(folder)
+    if isinstance(labeller.backend, OnnxBackend):  # a graph can stop only where it was cut
+        stages = list(map(Stage, build_graphs(folder, tokenizer, int8=True, exits=layers)))
+        labeller = replace(labeller, backend=OnnxBackend(stages, layers))
 
     def noisy(example: Example) -> Example:
         return example.with_noise(noise, NOISE, random)[0]
@@ -90,14 +97,16 @@ def add_exits(folder: Path, examples: Sequence[Example], dev: Sequence[Example])
             running &= ~leaves
     if exits:
         save_exits(exits, folder)
-        replace(manifest, exits=[each.layer for each in exits]).save(folder)
+        (manifest := replace(manifest, exits=[each.layer for each in exits])).save(folder)
+        if manifest.int8:
+            write_graphs(folder, folder / INT8_GRAPH_FILE, tokenizer, int8=True, exits=manifest.exits)
 
 
 def add_int8(folder: Path, examples: Sequence[Example]) -> Manifest:
-    manifest, random = _manifest(folder), Random(0)
+    manifest, random = Manifest.of(folder), Random(0)
     if not has_graph(read_config(folder)):
         return manifest
-    write_graphs(folder, folder / INT8_GRAPH_FILE, Tokenizer.load(folder), int8=True, exits=manifest.exits)
+    write_graphs(folder, folder / INT8_GRAPH_FILE, Tokenizer.load(folder), int8=True)
     noise, clean = Noise(manifest.language, NOISE_KINDS), _some(examples, AGREEMENT_CHARACTERS, random)
     texts = [*clean, *(example.with_noise(noise, NOISE, random)[0] for example in clean)]
     both = (load_labeller(folder, replace(manifest, int8=True), backend=name) for name in ("torch", "int8"))
@@ -106,15 +115,12 @@ def add_int8(folder: Path, examples: Sequence[Example]) -> Manifest:
         (manifest := replace(manifest, int8=True)).save(folder)
         return manifest
     log.info("In int8 the answers would differ, so this model runs in full precision.")
-    for name in graph_files(INT8_GRAPH_FILE, manifest.exits):
-        (folder / name).unlink()
+    (folder / INT8_GRAPH_FILE).unlink()
     return manifest
 
 
-def _manifest(folder: Path) -> Manifest:
-    manifest = Manifest.load(folder)
-    assert manifest is not None
-    return manifest
+def quickest_backend(manifest: Manifest) -> str:
+    return "int8" if manifest.int8 and Hardware.detect().device.type == "cpu" else "torch"
 
 
 def _some(examples: Sequence[Example], characters: int, random: Random) -> list[Example]:
@@ -131,7 +137,7 @@ def _head(labeller: Labeller, seen: Reading, held_out: Reading, layer: int) -> E
     if labeller.scope:
         own, unseen = (np.stack([rows[0] for rows in each.states[layer]]) for each in (seen, held_out))
         scope = scope_of(own, _labels(labeller, seen), unseen, _labels(labeller, held_out))
-    return Exit(layer, table[:-1], table[-1], 1.0, scope)
+    return Exit(layer, table[:-1], table[-1], LOWEST_THRESHOLD, scope)
 
 
 def _labels(labeller: Labeller, reading: Reading) -> np.ndarray:
@@ -161,13 +167,12 @@ def _with_threshold(head: Exit, labeller: Labeller, dev: Reading, running: np.nd
     """The lowest at which accuracy holds, and which of the texts that are still `running` then leave."""
     sureness, costs = np.zeros(len(running)), np.zeros(len(running))
     for at in np.flatnonzero(running):
-        item, states = dev.encoded[at], dev.states[head.layer][at]
-        early, whole = (labeller.output(item, logits) for logits in (head.logits(states), dev.logits[at]))
-        if (in_scope := labeller.in_scope(head.scope, early, states[:1])) is None or in_scope >= LEAST_IN_SCOPE:
-            sureness[at], costs[at] = certainty(early), _cost(labeller, dev.examples[at], early, whole)
+        if early := labeller.at_exit(head, item := dev.encoded[at], dev.states[head.layer][at]):
+            sureness[at] = certainty(early.output)
+            costs[at] = _cost(labeller, dev.examples[at], early.output, labeller.output(item, dev.logits[at]))
     order = np.argsort(-sureness, kind="stable")
     holds = costs[order].cumsum() <= MOST_SPOILT * np.arange(1, len(order) + 1)
-    threshold = min(sureness[order][holds & (sureness[order] >= LOWEST_THRESHOLD)], default=2.0)
+    threshold = min(sureness[order][holds & (sureness[order] > 0)], default=2.0)
     return replace(head, threshold=float(threshold)), sureness >= threshold
 
 

@@ -96,7 +96,7 @@ HELD_OUT_SHARE = 0.1
 MOST_HELD_OUT = 1000
 
 
-def hold_out(dataset: Dataset, seed: int) -> tuple[Dataset, list[Example]]:
+def hold_out(dataset: Dataset, seed: int, is_needed: bool = True) -> tuple[Dataset, list[Example]]:
     """A share of each label's examples. Rare labels stay whole in training, and equal texts stay together."""
     task, keys = dataset.task, [dataset.task.split_key(example) for example in dataset.examples]
     groups: dict[Collection[str], dict[tuple[str, ...], None]] = defaultdict(dict)
@@ -110,9 +110,11 @@ def hold_out(dataset: Dataset, seed: int) -> tuple[Dataset, list[Example]]:
     )
     purpose = "fit the scores" if task.edits_text else "choose the best epoch"
     if not dev or not (task.edits_text or rest.labels() == dataset.labels()):
-        log.warning("%s has too few examples to hold some out to %s.", dataset.path, purpose)
+        if is_needed:
+            log.warning("%s has too few examples to hold some out to %s.", dataset.path, purpose)
         return dataset, []
-    log.info("Holding out %d examples to %s.", len(dev), purpose)
+    if is_needed:
+        log.info("Holding out %d examples to %s.", len(dev), purpose)
     return rest, dev
 
 
@@ -136,6 +138,7 @@ class TrainingJob:
     marker_positions: str | None = None  # "own" or "shared", in place of what suits the base
     layers: int | None = None  # of the base's, the most that are kept
     source: str = "typed"
+    fine_tunes: bool = True  # False for a corrector that leaves its BERT as it is
     base_name: str | None = None  # on the hub; a local path would mean nothing on a model card
 
     @property

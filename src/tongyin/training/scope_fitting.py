@@ -27,8 +27,7 @@ LEAST_UNSEEN, MOST_UNSEEN = 20, 300
 
 def add_scope(folder: Path, examples: Sequence[Example], dev: Sequence[Example] = ()) -> None:
     """`examples` are those that the network learnt from, and `dev` some that it has not seen. Labels are optional."""
-    manifest = Manifest.load(folder)
-    assert manifest is not None
+    manifest = Manifest.of(folder)
     if not LABEL_TASKS[str(manifest.task)].chooses_label:
         return
     labeller, random = load_labeller(folder, replace(manifest, scope=False), backend="torch"), Random(0)

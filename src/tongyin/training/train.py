@@ -97,8 +97,9 @@ def train(
     corrects, dev_examples, drawn = dataset.task.edits_text, list[Example](), None
     if not templates:
         _check_learnable(dataset, plain, markers, layers)
+    fine_tunes = not corrects or plain or bool(epochs or batch_size or learning_rate)
     if dev is None and dataset.examples:
-        dataset, dev_examples = hold_out(dataset, seed)
+        dataset, dev_examples = hold_out(dataset, seed, is_needed=fine_tunes)
     if templates:
         language = language or templates.language
         hotwords = as_hotwords(hotwords, language, encoding)
@@ -130,7 +131,7 @@ def train(
         settings=Settings.choose(dataset.examples, epochs, batch_size, learning_rate, corrects),
         hotwords=as_hotwords(hotwords, language, encoding), confusions=listed, normaliser=normaliser,
         markers=marker_kind(base_folder, markers), marker_positions=marker_positions, layers=layers, source=source,
-        base_name=None if Path(base).is_dir() else str(base),
+        fine_tunes=fine_tunes, base_name=None if Path(base).is_dir() else str(base),
     )  # fmt: skip
     if logged.examples:
         warn_of_data_problems(
@@ -138,7 +139,11 @@ def train(
         )
     with workspace(folder, _identity(job, texts), resume, *sources, dev, list_source, *texts) as space:
         if not space.is_done:
-            _run(replace(job, **space.fixed_settings()), space)
+            job = replace(job, **space.fixed_settings())
+            if not job.fine_tunes:  # each row is held out in turn, so the split above only named the run
+                learnt = replace(dataset, examples=dataset.examples + (dev_examples if dev is None else []))
+                job = replace(job, data=learnt, dev=dev_examples + logged.examples)
+            _run(job, space)
     log.info("The model is in %s.", out)
     return load(folder)
 
@@ -162,6 +167,7 @@ def _identity(job: TrainingJob, texts: Sequence[Data]) -> Identity:
         "markers": job.markers, "layers": job.layers or "all", "source": job.source, "seed": job.seed,
         **asdict(job.settings), **({"templates": digest([job.templates.document])} if job.templates else {}),
         **({"slot types": digest(sorted(job.slot_types.items()))} if job.slot_types else {}),
+        **({"fine-tuning": job.fine_tunes} if job.data.task.edits_text else {}),
         **({"marker positions": job.marker_positions} if job.marker_positions else {}),
     }  # fmt: skip
 

@@ -9,6 +9,7 @@ from samples import INTENTS, write, write_intents
 import tongyin
 from tongyin import TongyinError
 from tongyin.tasks.examples import Example
+from tongyin.training.finetune.objective import TaskObjective
 from tongyin.training.finetune.training_data import best_mix, fit_syllables
 
 
@@ -60,6 +61,17 @@ def test_the_best_epoch_is_the_one_saved(train_tiny, intents, tmp_path):
     assert tongyin.evaluate(folder, dev, noise=0).scores[0].metrics["accuracy"].value == max(history) > history[-1]
 
 
+def test_what_is_learnt_is_read_less_often_and_counts_for_more(train_tiny, intents, monkeypatch):
+    read, loss = [], TaskObjective.loss
+    monkeypatch.setattr(TaskObjective, "loss", lambda self, items: (read.append(items), loss(self, items))[1])
+    folder = train_tiny(intents, dev=intents)
+    late = [item for items in read[-len(read) // 3 :] for item in items]
+    every = 2 * len(INTENTS) * record(folder)["epochs"] / 3
+    assert len(late) < every / 2
+    assert sum(item.stands_for for item in late) == pytest.approx(every, rel=0.3)
+    assert record(folder)["dev_accuracy"][-1]["clean"] == 1
+
+
 def test_dev_data_is_held_out_when_none_is_given(train_tiny, intents):
     assert record(train_tiny(intents, plain=True, epochs=1))["examples"] == 0.9 * len(INTENTS)
 
@@ -102,12 +114,13 @@ def test_a_folder_of_other_files_is_not_replaced(train_tiny, intents, tmp_path):
         train_tiny(intents, tmp_path)
 
 
+@pytest.mark.parametrize("step", [20, 75], ids=["early", "with frozen layers"])
 def test_a_stopped_run_keeps_the_old_model_and_resumes_exactly(
-    train_tiny, intents, classifier, plain_classifier, tmp_path
+    train_tiny, intents, classifier, plain_classifier, tmp_path, step
 ):
     out = shutil.copytree(plain_classifier, tmp_path / "model")
     write(out / "report.html", "mine")
-    with stop_at(20):
+    with stop_at(step):
         train_tiny(intents, out, dev=intents)
     assert (out / "model.safetensors").read_bytes() == (plain_classifier / "model.safetensors").read_bytes()
     with pytest.raises(TongyinError, match="--resume"):

@@ -1,10 +1,8 @@
-"""Fine-tune a language model on pairs, then fit how far each feature is trusted on pairs it has not seen."""
+"""Train a corrector. If it is asked for, fine-tune BERT, and fit every feature again on pairs that it has not seen."""
 
 import logging
-from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from itertools import accumulate
+from dataclasses import asdict, dataclass, replace
 from math import ceil
 from random import Random
 
@@ -31,12 +29,20 @@ from tongyin.phonetics.error_counts import ErrorCounts
 from tongyin.phonetics.languages import get_language
 from tongyin.phonetics.noise import ERROR_SHARES, Noise
 from tongyin.progress import clock
-from tongyin.restorer.lexicon import NgramCounts
 from tongyin.storage.manifest import Manifest
 from tongyin.storage.workspace import Workspace
 from tongyin.tasks.correct import differences, kind_of
 from tongyin.tasks.examples import Example
-from tongyin.training.corrector.weight_fitting import at_own_rates, calibrated, changing_at_most, gather, with_step
+from tongyin.training.corrector.adapting import adapted_weights, right_texts, up_to, with_what_is_learnt
+from tongyin.training.corrector.weight_fitting import (
+    HIGHEST_THRESHOLD,
+    at_own_rates,
+    calibrated,
+    changing_at_most,
+    gather,
+    with_least_threshold,
+    with_step,
+)
 from tongyin.training.engine.loop import Loop, Schedule
 from tongyin.training.job import TrainingJob
 
@@ -110,10 +116,11 @@ class CorrectionObjective:
 
 
 L2_STRENGTH = 2.0  # of the penalty that pulls the weights towards the defaults
-FITTED_CHARACTERS = 12_000  # held-out text, filled up to this with copies that have generated errors
+FITTED_CHARACTERS = 16_000  # of held-out text. Copies with generated errors fill it up for a fine-tuned BERT
+# Fine-tuning makes BERT distrust rare terms. With fewer held-out sentences than this, that harm would go unseen.
+LEAST_RIGHT_SENTENCES = 200
 MOST_COPIES = 3
 COPY_ERROR_RATE = 0.025
-SLIPS_KEPT = 4  # for each written character or pair of characters, the commonest
 
 
 @dataclass(frozen=True)
@@ -121,6 +128,38 @@ class CorrectionTuning:
     job: TrainingJob
 
     def run(self, space: Workspace) -> None:
+        job, own_errors = self.job, ErrorCounts((pair.text, pair.label) for pair in self.job.data.examples)
+        errors = None if job.plain else GeneratedErrors(job.language, job.confusions or own_errors.confusions())
+        config = CorrectorConfig(None, hotwords=rows_with_context(job.hotwords or (), ()))
+        record = {**job.record(), "source": job.source}
+        if errors and not job.fine_tunes:
+            config, tokenizer = self._adapted(config, errors), Tokenizer.load(job.base)
+            save_network(load_base(job.base, need_token_head=True), space.model)
+            record = {name: value for name, value in record.items() if name not in asdict(job.settings)}
+        else:
+            model, tokenizer = self._fine_tuned(errors, space), job.tokenizer
+            if errors:
+                config = with_what_is_learnt(config, job.data.examples)
+                config = replace(config, weights=self._fitted(model, config, self._held_out(job.dev, errors)))
+        tokenizer.save(space.model)
+        config.save(space.model)
+        Manifest(
+            task="correct", language=job.language, vocabulary_size=len(tokenizer.vocabulary), fitted=True,
+            detector=not job.fine_tunes, training=record,
+        ).save(space.model)  # fmt: skip
+
+    def _untrained(self) -> Corrector:
+        return corrector_parts(self.job.base, language=self.job.language, source=self.job.source)[1]
+
+    def _adapted(self, config: CorrectorConfig, errors: GeneratedErrors) -> CorrectorConfig:
+        pairs = self.job.data.examples
+        log.info("Learning the phrases and slips of %d sentences.", len(pairs))
+        drawn = up_to(FITTED_CHARACTERS, Random(self.job.seed).sample(self.job.dev, len(self.job.dev)))
+        if all(pair.text == pair.label for pair in drawn):
+            drawn = self._held_out(drawn, errors)
+        return replace(with_what_is_learnt(config, pairs), weights=adapted_weights(self._untrained(), pairs, drawn))
+
+    def _fine_tuned(self, errors: GeneratedErrors | None, space: Workspace) -> LanguageModel:
         job, hardware = self.job, Hardware.detect()
         pairs, settings = job.data.examples, job.settings
         log.info("Training on %d sentences for %d epochs, on %s.", len(pairs), settings.epochs, hardware)
@@ -128,8 +167,6 @@ class CorrectionTuning:
         grow(base, Tokenizer.load(job.base), job.tokenizer, get_language(job.language))
         network = CorrectionNetwork(base, torch.from_numpy(answer_ids(job.tokenizer)))
         model = LanguageModel(job.tokenizer, TorchBackend(network))
-        own_errors = ErrorCounts((pair.text, pair.label) for pair in pairs)
-        errors = None if job.plain else GeneratedErrors(job.language, job.confusions or own_errors.confusions())
         objective = CorrectionObjective(network, hardware, model, pairs, errors, settings.batch_size, job.seed)
         layers = network.bert.config.num_hidden_layers
         loop = Loop(network, lambda name: settings.rate_of(name, layers), hardware, job.seed, space.checkpoint)
@@ -138,22 +175,7 @@ class CorrectionTuning:
                 log.info("Epoch %d: loss %.3f", step // objective.steps_per_epoch, loop.state.loss)
         log.info("Training took %s.", clock(loop.state.seconds))
         save_network(network, space.model)
-        job.tokenizer.save(space.model)
-        config = CorrectorConfig(None, hotwords=rows_with_context(job.hotwords or (), ()))
-        if errors:
-            config = replace(config, phrases=self._phrases(), slips=_slips(own_errors.substitutions()))
-            config = replace(config, weights=self._fitted(model, config, self._held_out(errors)))
-        config.save(space.model)
-        record = {**job.record(), "source": job.source}
-        size = len(job.tokenizer.vocabulary)
-        manifest = Manifest(task="correct", language=job.language, vocabulary_size=size, fitted=True, training=record)
-        manifest.save(space.model)
-
-    def _phrases(self) -> set[str]:
-        counts = NgramCounts.count(pair.label for pair in self.job.data.examples)
-        if counts.characters > 100 * FITTED_CHARACTERS:
-            counts.forget_rare()
-        return set(counts.ngrams)
+        return model
 
     def _fitted(self, model: LanguageModel, config: CorrectorConfig, held_out: list[Example]) -> Weights:
         weights = Weights.default(self.job.source, self.job.language, WIDE_SEARCH)
@@ -162,30 +184,17 @@ class CorrectionTuning:
         for step in STEPS:
             weights = with_step(weights, step, [gather(corrector, weights, held_out, step)], L2_STRENGTH)
         weights = at_own_rates(weights, held_out, [*self.job.data.examples, *self.job.dev])
-        own = _up_to(FITTED_CHARACTERS, self.job.dev)
-        weights = calibrated(weights, gather(corrector, weights, own, STEPS[-1]))
-        right = [Example(pair.label) for pair in own]
-        untrained = corrector_parts(self.job.base, language=self.job.language, source=self.job.source)[1]
-        changed = sum(bool(each.edits) for each in untrained.predict(right))
+        own = up_to(FITTED_CHARACTERS, self.job.dev)
+        weights, right = calibrated(weights, gather(corrector, weights, own, STEPS[-1])), right_texts(own)
+        if len(right) < LEAST_RIGHT_SENTENCES:
+            return with_least_threshold(weights, HIGHEST_THRESHOLD)
+        changed = sum(bool(each.edits) for each in self._untrained().predict(right))
         results = replace(corrector, config=replace(config, weights=weights)).predict(right)
         return changing_at_most(changed, weights, results)
 
-    def _held_out(self, errors: GeneratedErrors) -> list[Example]:
+    def _held_out(self, pairs: Sequence[Example], errors: GeneratedErrors) -> list[Example]:
         random = Random(self.job.seed)
-        own = random.sample(list(self.job.dev), len(self.job.dev))
+        own = random.sample(list(pairs), len(pairs))
         copies = [errors.pair(pair.label, COPY_ERROR_RATE, random) for pair in own * MOST_COPIES]
         has_errors = any(pair.text != pair.label for pair in own)
-        return _up_to(FITTED_CHARACTERS, own + copies if has_errors else copies)
-
-
-def _up_to(characters: int, pairs: Sequence[Example]) -> list[Example]:
-    starts = accumulate((len(pair.text) for pair in pairs), initial=0)
-    return [pair for pair, start in zip(pairs, starts, strict=False) if start < characters]
-
-
-def _slips(substitutions: Counter[tuple[str, str]]) -> dict[str, list[str]]:
-    slips: dict[str, list[str]] = {}
-    for (right, wrong), _ in substitutions.most_common():
-        if len(wrong) <= 2 and not {*right} & {*wrong}:
-            slips.setdefault(wrong, []).append(right)
-    return {wrong: rights[:SLIPS_KEPT] for wrong, rights in slips.items()}
+        return up_to(FITTED_CHARACTERS, own + copies if has_errors else copies)

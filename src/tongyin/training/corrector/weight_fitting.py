@@ -14,7 +14,7 @@ from tongyin.corrector.corrector import Corrector
 from tongyin.corrector.edits import edits_of
 from tongyin.corrector.passages import EXTRA, MISSING, SWAPPED, Candidate
 from tongyin.corrector.ranking import Ranker
-from tongyin.corrector.weights import STEPS, Weights
+from tongyin.corrector.weights import STEPS, Weights, linear_odds, log_odds
 from tongyin.tasks.correct import Correction, correction_of, differences, kind_of
 from tongyin.tasks.examples import Example
 
@@ -23,6 +23,7 @@ IDLE, IDLE_STANDS_FOR = 0.004, 10
 # The rates that the weights were fitted at count as so many characters, so that a few pairs change little.
 PRIOR_CHARACTERS = 2_000
 HIGHEST_THRESHOLD = 0.95  # a surer edit to a right sentence is most often an error that the user's target kept
+OWN_FEATURES, OWN_L2_STRENGTH = ("base", "phrase_meant", "phrase_written", "known_slip"), 1.0
 
 
 @dataclass
@@ -32,6 +33,7 @@ class Cases:
     features: list[dict[str, float]] = field(default_factory=list)
     right: list[bool] = field(default_factory=list)
     counts: list[float] = field(default_factory=list)
+    odds: list[float] = field(default_factory=list)  # in logs, under the weights that they were gathered with
 
     def times(self, factor: float) -> "Cases":
         return replace(self, counts=[factor * count for count in self.counts])
@@ -62,6 +64,7 @@ def gather(corrector: Corrector, weights: Weights, pairs: Sequence[Example], ste
             found.features.append(candidate.features)
             found.right.append(right)
             found.counts.append(count)
+            found.odds.append(log_odds(candidate.score))
     return cases
 
 
@@ -79,7 +82,9 @@ def _is_right(candidate: Candidate, pair: Example, exactly: bool) -> bool:
     return gain == Levenshtein.distance(candidate.written, candidate.meant)
 
 
-def fitted(cases: Sequence[Cases], prior: dict[str, float], l2_strength: float) -> dict[str, float]:
+def fitted(
+    cases: Sequence[Cases], prior: dict[str, float], l2_strength: float, offsets: Sequence[float] = ()
+) -> dict[str, float]:
     """A logistic regression that is pulled towards `prior`, so that a few cases move it a little."""
     features = [row for each in cases for row in each.features]
     if not features:
@@ -87,17 +92,17 @@ def fitted(cases: Sequence[Cases], prior: dict[str, float], l2_strength: float) 
     names = list(dict.fromkeys([*prior, *(name for row in features for name in row)]))
     values = np.array([[row.get(name, 0) for name in names] for row in features], dtype=np.float64)
     right, counts = (np.concatenate([getattr(each, name) for each in cases]) for name in ("right", "counts"))
-    start = np.array([prior.get(name, 0) for name in names])
+    start, offset = np.array([prior.get(name, 0) for name in names]), np.array(offsets or 0)
     # Each weight is pulled by what it does to the log odds, whatever the unit of its feature.
     pull = l2_strength * np.maximum(values.var(axis=0), 0.25)
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        log_odds, moved = values @ weights, weights - start
-        total = counts @ (np.logaddexp(0, log_odds) - right * log_odds) + pull @ moved**2 / 2
-        return total, values.T @ (counts * (expit(log_odds) - right)) + pull * moved
+        odds, moved = offset + values @ weights, weights - start
+        total = counts @ (np.logaddexp(0, odds) - right * odds) + pull @ moved**2 / 2
+        return total, values.T @ (counts * (expit(odds) - right)) + pull * moved
 
     def curvature(weights: np.ndarray) -> np.ndarray:
-        chance = expit(values @ weights)
+        chance = expit(offset + values @ weights)
         return (values.T * (counts * chance * (1 - chance))) @ values + np.diag(pull)
 
     best = minimize(loss, start, jac=True, hess=curvature, method="trust-exact").x
@@ -109,6 +114,19 @@ def with_step(weights: Weights, step: str, cases: Sequence[dict[str, Cases]], l2
         kind: fitted([each[kind] for each in cases if kind in each], prior, l2_strength)
         for kind, prior in weights.tables[step].items()
     }
+    return replace(weights, tables=weights.tables | {step: tables})
+
+
+def with_own_features(weights: Weights, step: str, cases: Sequence[dict[str, Cases]]) -> Weights:
+    """Fit only what the user's text adds. The other weights, and the trees, come from far more data."""
+    tables = dict(weights.tables[step])
+    for kind, table in weights.tables[step].items():
+        own = [each[kind] for each in cases if kind in each]
+        few = [
+            replace(c, features=[{name: row.get(name, 0) for name in OWN_FEATURES} for row in c.features]) for c in own
+        ]
+        added = fitted(few, {}, OWN_L2_STRENGTH, [odds for each in own for odds in each.odds])
+        tables[kind] = table | {name: round(table.get(name, 0) + weight, 2) for name, weight in added.items()}
     return replace(weights, tables=weights.tables | {step: tables})
 
 
@@ -132,7 +150,7 @@ def calibrated(weights: Weights, own: dict[str, Cases]) -> Weights:
         return weights
     tables = dict(weights.tables[STEPS[-1]])
     for kind, cases in own.items():
-        odds = np.array([sum(tables[kind].get(name, 0) * x for name, x in row.items()) for row in cases.features])
+        odds = np.array([linear_odds(tables[kind], row) for row in cases.features])
         shift = _best_shift(odds, sum(cases.right))
         tables[kind] = tables[kind] | {"base": round(tables[kind]["base"] + shift, 2)}
     return replace(weights, tables=weights.tables | {STEPS[-1]: tables})
@@ -147,6 +165,10 @@ def changing_at_most(sentences: int, weights: Weights, of_right_text: Sequence[C
     """Raise the thresholds until no more than so many right sentences are changed."""
     best = sorted((max(edit.score for edit in each.edits) for each in of_right_text if each.edits), reverse=True)
     least = min(round(best[sentences] + 0.01, 2), HIGHEST_THRESHOLD) if len(best) > sentences else 0
+    return with_least_threshold(weights, least)
+
+
+def with_least_threshold(weights: Weights, least: float) -> Weights:
     by_kind = {kind: max(own, least) for kind, own in weights.kind_thresholds.items()}
     return replace(weights, threshold=max(weights.threshold, least), kind_thresholds=by_kind)
 

@@ -4,7 +4,7 @@ import json
 import math
 import signal
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -32,8 +32,15 @@ class RunState:
     notes: dict[str, Any] = field(default_factory=dict)
 
 
-def save_checkpoint(path: Path, network: nn.Module, optimiser: torch.optim.Optimizer, state: RunState) -> None:
+# What an objective keeps from step to step, and changes in place.
+Memory = Mapping[str, torch.Tensor]
+
+
+def save_checkpoint(
+    path: Path, network: nn.Module, optimiser: torch.optim.Optimizer, memory: Memory, state: RunState
+) -> None:
     tensors = {f"network/{name}": tensor for name, tensor in distinct_weights(network).items()}
+    tensors |= {f"memory/{name}": tensor for name, tensor in memory.items()}
     for name, parameter in network.named_parameters():
         tensors |= {f"{kind}/{name}": tensor for kind, tensor in optimiser.state.get(parameter, {}).items()}
     with Output(path).replacing() as scratch:
@@ -41,14 +48,14 @@ def save_checkpoint(path: Path, network: nn.Module, optimiser: torch.optim.Optim
         seal(path, scratch)
 
 
-def load_checkpoint(path: Path, network: nn.Module, optimiser: torch.optim.Optimizer) -> RunState:
-    weights, parameters = distinct_weights(network), dict(network.named_parameters())
+def load_checkpoint(path: Path, network: nn.Module, optimiser: torch.optim.Optimizer, memory: Memory) -> RunState:
+    in_place, parameters = {"network": distinct_weights(network), "memory": memory}, dict(network.named_parameters())
     with loading_from(path.parent), safe_open(path, "pt") as file:
         keys = file.keys()
         for key in keys:
             kind, name = key.split("/")
-            if kind == "network":
-                weights[name].copy_(file.get_tensor(key))
+            if kind in in_place:
+                in_place[kind][name].copy_(file.get_tensor(key))
             else:
                 optimiser.state[parameters[name]][kind] = file.get_tensor(key).to(parameters[name].device, copy=True)
         return RunState(**json.loads(file.metadata()["state"]))
@@ -103,10 +110,11 @@ class Loop:
         weight_decay: float = 0.01,
         processes: Processes = ALONE,
         adam_epsilon: float = 1e-6,
+        memory: Memory | None = None,
     ) -> None:
         """`rate_of` gives the peak learning rate for a parameter's name; 0 freezes it. A checkpoint is resumed."""
         self._network, self._hardware, self._seed, self._checkpoint = network, hardware, seed, checkpoint
-        self._processes = processes
+        self._processes, self._memory = processes, memory or {}
         self._unread: list[_StepOutcome] = []
         network.to(hardware.device)
         groups: dict[tuple[float, float], list[nn.Parameter]] = {}
@@ -116,7 +124,9 @@ class Loop:
         self._peaks = [rate for rate, _ in groups]
         settings = [{"params": members, "weight_decay": decay} for (_, decay), members in groups.items()]
         self._optimiser = torch.optim.AdamW(settings, eps=adam_epsilon, fused=True)
-        self.state = load_checkpoint(checkpoint, network, self._optimiser) if checkpoint.exists() else RunState()
+        self.state = RunState()
+        if checkpoint.exists():
+            self.state = load_checkpoint(checkpoint, network, self._optimiser, self._memory)
         # Small gradients vanish in fp16, so the loss is scaled up, and a step that overflows is passed over.
         self._scaler = torch.amp.GradScaler(hardware.device.type, enabled=hardware.precision == "fp16")
         if scaling := self.state.notes.get("loss scaling"):
@@ -154,7 +164,7 @@ class Loop:
         if self._scaler.is_enabled():
             self.state.notes["loss scaling"] = self._scaler.state_dict()
         if self._processes.is_first:
-            save_checkpoint(self._checkpoint, self._network, self._optimiser, self.state)
+            save_checkpoint(self._checkpoint, self._network, self._optimiser, self._memory, self.state)
         self._processes.wait()
 
     def _step(self, losses: Losses, rate: float) -> _StepOutcome:

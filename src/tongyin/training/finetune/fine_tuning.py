@@ -39,6 +39,8 @@ from tongyin.training.scope_fitting import add_scope
 
 log = logging.getLogger(__name__)
 
+UNSCORED_EPOCHS = 2  # in the first half of a run, whose learning rate is too high for them to be the best
+
 
 class DevSets:
     def __init__(
@@ -98,10 +100,11 @@ class FineTuning:
         if self.task.gives_commands:
             schema = schema_of(job, training_data.examples[: -len(drawn.examples)] if drawn else training_data.examples)
             unseen = as_users_say(dev, schema.kinds, job.language, job.seed)
-        add_scope(space.model, seen := training_data.spellings(), unseen)
+        seen = training_data.spellings()
+        add_int8(space.model, dev or seen)
+        add_scope(space.model, seen, unseen)
         if not job.plain:
             add_exits(space.model, seen, unseen)
-        add_int8(space.model, dev or seen)
         if schema:
             calibrate(space.model, schema, dev[: -len(drawn.dev)] if drawn else dev, job.seed)
 
@@ -123,7 +126,7 @@ class FineTuning:
         noisy_copy = None if job.plain else training_data.noisy_copy
         objective = self.objective_type()(
             network, hardware, task, self.labels, training_data.examples, held_out, noisy_copy,
-            job.settings.batch_size, job.seed,
+            job.settings.batch_size, job.settings.epochs, job.seed,
         )  # fmt: skip
         has_real_errors = 2 * sum(bool(example.transcript) for example in dev) > len(dev)
         dev_sets = DevSets(labeller, dev, None if has_real_errors else training_data.augmenter, syllables, job.seed)
@@ -136,20 +139,27 @@ class FineTuning:
         network, settings = objective.network, self.job.settings
         layers = network.bert.config.num_hidden_layers
         loop = Loop(
-            network, lambda name: settings.rate_of(name, layers), objective.hardware, self.job.seed, space.checkpoint
-        )
+            network, lambda name: settings.rate_of(name, layers), objective.hardware, self.job.seed, space.checkpoint,
+            memory={"last_losses": objective.last_losses},
+        )  # fmt: skip
         history = loop.state.notes.setdefault("dev", [])
+        network.freeze_layers(loop.state.notes.get("frozen layers", 0))
         for step in loop.run("Training", objective.losses, Schedule(steps=settings.epochs * objective.steps_per_epoch)):
             if step % objective.steps_per_epoch == 0:
-                scores, mix = dev.score()
+                is_scored = self.job.plain or len(history) >= min(UNSCORED_EPOCHS, settings.epochs // 2)
+                scores, mix = dev.score() if is_scored else ({}, MIXES[0])
                 history.append(scores)
                 loop.state.notes["metric"] = dev.metric
                 shown = "".join(f", {name} dev {dev.metric} {100 * score:.1f}" for name, score in scores.items())
                 log.info("Epoch %d: loss %.3f%s", len(history), loop.state.loss, shown)
-                if _best_epoch(history) == len(history):
+                if is_scored and _best_epoch(history) == len(history):
                     save_network(network, space.model)
                     if syllables:
                         replace(syllables, mix=mix).save(space.model)
+                if 2 * len(history) >= settings.epochs > len(history) and objective.has_learnt_most():
+                    # Their rates are the lowest, and the backward pass through them is a third of a step.
+                    loop.state.notes["frozen layers"] = layers // 2
+                    network.freeze_layers(layers // 2)
         log.info("Kept epoch %d. Training took %s.", _best_epoch(history), clock(loop.state.seconds))
         return {"best_epoch": _best_epoch(history), f"dev_{loop.state.notes.get('metric', dev.metric)}": history}
 

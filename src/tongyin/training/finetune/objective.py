@@ -1,11 +1,15 @@
-"""What fine-tuning minimises: the task's loss on each example, and on a fresh noisy copy of it."""
+"""What fine-tuning minimises: the task's loss on each example, and on a fresh noisy copy of it.
+
+What the network has learnt is read only now and then. It then counts for more, so the expected gradient stays.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import repeat
 from math import ceil
-from operator import add
 from random import Random
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -48,6 +52,11 @@ class HeldOutEncoder:
 
 STEPS_PREPARED_AT_ONCE = 64
 INTENT_WEIGHT = 4.0  # of a text's label, where it shares the loss with a tag for each token
+# An example is read less often as its last loss falls below this, down to the least chance.
+LEARNT_LOSS, LEAST_CHANCE = 0.3, 0.1
+LEAST_CHANCE_OF_ERRORS = 0.25  # a copy's errors are new each time, so the last loss says less about it
+# A run of this many epochs meets each example often enough to read it in only one version at a time.
+EPOCHS_TO_SPARE = 3
 
 
 @dataclass(frozen=True)
@@ -57,6 +66,13 @@ class Item:
     window: Window
     targets: np.ndarray
     weights: np.ndarray
+    example: int  # its index
+    stands_for: float = 1.0  # readings, of which the others were left out
+
+
+class Step(NamedTuple):
+    items: list[Item]
+    weight: float  # of all its examples and copies, read or not
 
 
 @dataclass
@@ -69,48 +85,92 @@ class TaskObjective:
     encoder: HeldOutEncoder
     noisy_copy: Callable[[int, Random], Example] | None  # of the example at an index
     batch_size: int
+    epochs: int
     seed: int
 
     def __post_init__(self) -> None:
         self.steps_per_epoch = ceil(len(self.examples) / self.batch_size)
-        self._batches = lru_cache(maxsize=1)(self._prepare)
+        self.last_losses = torch.full([len(self.examples)], torch.inf, device=self.hardware.device)
+        self._steps = lru_cache(maxsize=1)(self._prepare)
 
     def losses(self, step: int) -> Iterator[dict[str, torch.Tensor]]:
         epoch, within = divmod(step, self.steps_per_epoch)
         block, place = divmod(within, STEPS_PREPARED_AT_ONCE)
-        items = self._batches(epoch, block)[place]
-        total = sum(float(item.weights.sum()) for item in items)
+        items, weight = self._steps(epoch, block)[place]
+        self.last_losses.index_fill_(0, self._tensor([np.array([item.example for item in items])]), 0)
         for part in split_evenly([len(item.window) for item in items], self.hardware.tokens_per_pass):
-            yield {"task": self.loss(items[part]) / max(total, 1)}
+            yield {"task": self.loss(items[part]) / max(weight, 1)}
 
     def loss(self, items: list[Item]) -> torch.Tensor:
-        device = self.hardware.device
-        targets = torch.from_numpy(np.concatenate([item.targets for item in items])).to(device)
-        weights = torch.from_numpy(np.concatenate([item.weights for item in items])).to(device)
-        logits = self.network(pack([item.window for item in items], device))
+        logits = self.network(pack([item.window for item in items], self.hardware.device))
+        targets = self._tensor([item.targets for item in items])
         if self.task.sigmoid:
-            return functional.binary_cross_entropy_with_logits(logits, targets, weights[:, None], reduction="sum")
-        return (functional.cross_entropy(logits, targets, reduction="none", ignore_index=IGNORED) * weights).sum()
+            losses = functional.binary_cross_entropy_with_logits(logits, targets, reduction="none").sum(dim=1)
+        else:
+            losses = functional.cross_entropy(logits, targets, reduction="none", ignore_index=IGNORED)
+        losses = losses * self._tensor([item.weights for item in items])
+        examples = self._tensor([np.full(len(item.weights), item.example) for item in items])
+        self.last_losses.index_add_(0, examples, losses.detach())
+        return (losses * self._tensor([np.full_like(item.weights, item.stands_for) for item in items])).sum()
 
-    def _prepare(self, epoch: int, block: int) -> list[list[Item]]:
-        """The batches of some steps. They depend on the seed and their place alone, so a run can resume anywhere."""
+    def has_learnt_most(self) -> bool:
+        return self.noisy_copy is not None and bool(self.last_losses.median() < LEARNT_LOSS)
+
+    def _tensor(self, arrays: list[np.ndarray]) -> torch.Tensor:
+        return torch.from_numpy(np.concatenate(arrays)).to(self.hardware.device)
+
+    def _prepare(self, epoch: int, block: int) -> list[Step]:
+        """An example's last loss changes only in its own step, so a run that resumes anywhere reads the same."""
         order = np.random.default_rng([self.seed, epoch]).permutation(len(self.examples))
         batches = np.array_split(order, self.steps_per_epoch)[block * STEPS_PREPARED_AT_ONCE :][:STEPS_PREPARED_AT_ONCE]
-        indices = np.concatenate(batches).tolist()
-        originals = [self.examples[index] for index in indices]
-        items = list(map(self._items, originals, self.encoder.encode(indices, originals)))
+        indices, random = np.concatenate(batches).tolist(), Random(f"{self.seed} {epoch} {block}")
+        versions = [[self.examples[index] for index in indices]]
         if self.noisy_copy is not None:
-            random = Random(f"{self.seed} {epoch} {block}")
-            copies = [self.noisy_copy(index, random) for index in indices]
-            items = list(map(add, items, map(self._items, copies, self.encoder.encode(indices, copies))))
-        of_example = dict(zip(indices, items, strict=True))
-        return [[item for index in batch for item in of_example[index]] for batch in batches]
+            versions.append([self.noisy_copy(index, random) for index in indices])
+        encoded = [self.encoder.encode(indices, own) for own in versions]
+        last_losses = self.last_losses.tolist() if epoch else [np.inf] * len(self.examples)
+        whole, read = dict[int, list[Item]](), dict[int, list[Item]]()
+        for place, index in enumerate(indices):
+            own = [each[place] for each in encoded]
+            items = [self._items(index, examples[place], each) for examples, each in zip(versions, own, strict=True)]
+            shares = self._readings(own, last_losses[index], epoch, random)
+            whole[index] = [item for each in items for item in each]
+            pairs = zip(items, shares, strict=True)
+            read[index] = [replace(item, stands_for=share) for each, share in pairs if share for item in each]
+        return [
+            Step(
+                [item for index in batch for item in read[index]] or whole[batch[0]],
+                sum(float(item.weights.sum()) for index in batch for item in whole[index]),
+            )
+            for batch in batches
+        ]
 
-    def _items(self, example: Example, encoded: Encoded) -> list[Item]:
+    def _readings(self, versions: list[Encoded], last_loss: float, epoch: int, random: Random) -> list[float]:
+        """For the example and for its copy, how many readings this one stands for. Zero leaves it out."""
+        if self.noisy_copy is None:
+            return [1.0]
+        draw, chance = random.random(), max(min(1.0, last_loss / LEARNT_LOSS), LEAST_CHANCE)
+        if epoch == 0 and self.epochs >= EPOCHS_TO_SPARE:
+            return [2.0 * (draw < 0.5), 2.0 * (draw >= 0.5)]
+        if self.epochs >= EPOCHS_TO_SPARE and _is_mended(*versions):
+            return [0.0, 2 / chance * (draw < chance)]
+        return [(draw < own) / own for own in (chance, max(chance, LEAST_CHANCE_OF_ERRORS))]
+
+    def _items(self, index: int, example: Example, encoded: Encoded) -> list[Item]:
         task, windows, at_cls = self.task, encoded.windows, encoded.is_at_cls
         weights = np.where(at_cls, (INTENT_WEIGHT if task.per_token else 1) / len(windows), 1).astype(np.float32)
         targets = np.stack([task.text_target(example, self.labels)] * len(at_cls)) if task.per_text else at_cls * 0
         if task.per_token:
             targets[~at_cls] = task.token_targets(example, encoded.tokens, self.labels)
         ends = np.cumsum([len(window.read) for window in windows])[:-1]
-        return list(map(Item, windows, np.split(targets, ends), np.split(weights, ends)))
+        return list(map(Item, windows, np.split(targets, ends), np.split(weights, ends), repeat(index)))
+
+
+def _is_mended(example: Encoded, copy: Encoded) -> bool:
+    """Whether the restorer makes the same of both, so that one of them can stand for the other."""
+
+    def likeliest(encoded: Encoded) -> list[list[int]]:
+        choices = (window.choices for window in encoded.windows)
+        return [each.ids[np.arange(len(each.ids)), each.weights.argmax(axis=1)].tolist() for each in choices]
+
+    return likeliest(example) == likeliest(copy)

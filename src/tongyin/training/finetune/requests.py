@@ -20,6 +20,7 @@ from tongyin.phonetics.noise import Noise
 from tongyin.storage.manifest import Manifest
 from tongyin.tasks.examples import Example
 from tongyin.tasks.nlu import has_values
+from tongyin.training.fast_path import quickest_backend
 from tongyin.training.job import TrainingJob
 
 log = logging.getLogger(__name__)
@@ -74,8 +75,7 @@ def as_users_say(examples: Sequence[Example], kinds: Mapping[str, str], language
 
 def calibrate(folder: Path, schema: Schema, dev: Sequence[Example], seed: int) -> None:
     """Fit the confidence to logged rows that training has not seen: as they were heard, and with fillers and noise."""
-    manifest, random = Manifest.load(folder), Random(seed)
-    assert manifest is not None
+    manifest, random = Manifest.of(folder), Random(seed)
     rows = [example for example in dev if example.label and example.knows_entities and example.text.strip()]
     rows = random.sample(rows, min(len(rows), MOST_CALIBRATED))
     if not any(example.transcript for example in rows):
@@ -84,7 +84,7 @@ def calibrate(folder: Path, schema: Schema, dev: Sequence[Example], seed: int) -
             *rows[::2],
             *(reworded(e, manifest.language, random).with_noise(noise, NOISE, random)[0] for e in rows[1::2]),
         ]
-    labeller = replace(load_labeller(folder, manifest, backend="torch"), schema=schema)
+    labeller = replace(load_labeller(folder, manifest, backend=quickest_backend(manifest)), schema=schema)
     evidence: dict[str, list[tuple[Mapping[str, float], bool]]] = defaultdict(list)
     for example, result in zip(rows, labeller.by_network(rows) if rows else (), strict=True):
         first, *more = labeller.command_reader(example).verdicts(result)

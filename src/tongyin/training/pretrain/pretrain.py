@@ -116,8 +116,7 @@ def _digest_of_corpus(sources: Sequence[Data]) -> str:
 
 
 def _outcome(folder: Path) -> Pretraining:
-    manifest = Manifest.load(folder)
-    assert manifest is not None
+    manifest = Manifest.of(folder)
     losses = (manifest.training[name] for name in ("held_out_before", "held_out"))
     return Pretraining(folder, manifest.training["steps"], *(sum(each.values()) if each else None for each in losses))
 
