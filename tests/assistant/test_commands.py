@@ -2,6 +2,7 @@
 
 import json
 import pickle
+from dataclasses import replace
 from datetime import datetime
 
 import pytest
@@ -15,6 +16,7 @@ from tongyin import TongyinError
 from tongyin.exporting.agreement import template_sentences
 from tongyin.inference.loading import load_parts
 from tongyin.serving.routes import create_app
+from tongyin.tasks.examples import Example
 
 LIGHT = {"domain": "light"}
 
@@ -175,3 +177,17 @@ def test_cantonese_templates_need_no_slots(train_tiny):
     model = tongyin.load(train_tiny({"language": "zh-HK", "intents": intents}, epochs=1, batch_size=64))
     assert model.language == "yue"
     assert [commands(model, text) for text in ("唔該色咗盞登", "唔好開盞燈")] == [[("off", {})], []]
+
+
+def test_a_request_with_a_vague_value_is_not_turned_away_with_confidence(templated):
+    labeller = load_parts(templated)[1]
+    schema = replace(labeller.schema, kinds={"minutes": "number"})
+
+    def confidence(text, in_scope):
+        heard = replace(next(labeller.by_network([Example(text)])), label="remind", entities=[], in_scope=in_scope)
+        result = replace(labeller, schema=schema).command_reader(Example(text)).interpret(heard)
+        assert result.commands == []
+        return result.confidence
+
+    assert confidence("过会儿叫醒他", in_scope=0.95) <= 0.5
+    assert confidence("过会儿叫醒他", in_scope=0.05) > 0.9

@@ -39,6 +39,7 @@ _HALVES = {"个半(?:小时|钟头?)": "小时三十分钟", "半个?(?:小时|�
 _CONJUNCTION = re.compile("|".join(CONJUNCTIONS))
 
 Network = Callable[[Sequence[str]], list[Interpretation]]
+NOT_SURE = 0.5
 
 
 @dataclass(frozen=True)
@@ -117,6 +118,8 @@ class CommandReader:
             analysis = verdicts[0].analysis
             if not (analysis and (analysis.is_refused or analysis.is_listed)):
                 verdicts = [max(verdicts[0], self._as_hypothesis(heard, text, result), key=_chance_of_command)]
+        if len(verdicts) == 1 and self._lacks_only_a_value(verdicts[0], result):
+            return [replace(verdicts[0], chance=min(verdicts[0].chance, NOT_SURE))]
         return verdicts
 
     def _judged(self, analysis: Analysis | None) -> Verdict:
@@ -132,6 +135,18 @@ class CommandReader:
         features = analysis.features | {"refused": analysis.is_refused or self.out_of_scope(analysis.intent)}
         is_declined = analysis.is_refused and (right > IN_SCOPE or analysis.by == "network")
         return Verdict(analysis, False, chance(self.schema.weights[f"{analysis.by}_none"], features), is_declined)
+
+    def _lacks_only_a_value(self, verdict: Verdict, result: Interpretation) -> bool:
+        """No template takes 周末会下雨吗, whose date is vague. It asks for something, so "no command" is in doubt."""
+        if (
+            verdict.is_command
+            or (verdict.analysis and verdict.analysis.is_refused)
+            or (result.in_scope or 0) < IN_SCOPE
+        ):
+            return False
+        values = (self.typing.value(entity.label, entity.restored) for entity in result.entities)
+        needs_one = any(slot in self.typing.kinds for slot in self.schema.slots.get(result.label, ()))
+        return needs_one and all(value is None for value in values)
 
     def _heard_by_network(self, parts: Sequence[Utterance]) -> list[Interpretation]:
         """With offsets into the whole request."""

@@ -59,7 +59,6 @@ def correct(
 ) -> None:
     """Fix wrong, missing and extra characters, in texts or in a whole document. It needs no training."""
     from tongyin.corrector.document import sections
-    from tongyin.documents.correcting import correct_file
     from tongyin.inference.loading import open_corrector
     from tongyin.inference.predictor import as_examples, check_shape
 
@@ -92,6 +91,8 @@ def correct(
         )
     if as_json and "-" in (out, review):
         raise TongyinError("--json prints on standard output, so the document cannot go there too. Name a file.")
+    from tongyin.documents.correcting import correct_file
+
     with _tidy_termination():
         listener = show if as_json else None
         done = correct_file(

@@ -21,6 +21,7 @@ from tongyin.corrector.language_model import (
 )
 from tongyin.corrector.passages import EXTRA, MISSING, SWAPPED, WRONG, Candidate
 from tongyin.corrector.weights import CorrectorConfig
+from tongyin.io.cache import kept_table
 from tongyin.phonetics.homophones import NEAR_SOUND, SOUNDS, Likenesses
 from tongyin.phonetics.languages import get_language
 from tongyin.phonetics.word_paths import WordPaths
@@ -41,15 +42,20 @@ class Slips(NamedTuple):
     alike: np.ndarray  # enough to be tried in a word
 
 
+@kept_table
+def _in_both_scripts(characters: str) -> tuple[str, str]:
+    spaced = " ".join(characters)
+    return simplified(spaced)[::2], traditional(spaced)[::2]
+
+
 class Alphabet:
     def __init__(self, characters: str, language: str) -> None:
         self.likenesses = Likenesses(characters, get_language(language))
-        spaced = " ".join(characters)
-        self.plain = simplified(spaced)[::2]
+        self.plain, in_traditional = _in_both_scripts(characters)
         self._plain, written = code_points(self.plain), code_points(characters)
         han = np.array(list(map(is_han, characters)))
         in_big5 = np.array([bool(character.encode("big5", "ignore")) for character in characters])
-        unchanged = code_points(traditional(spaced)[::2]) == written
+        unchanged = code_points(in_traditional) == written
         self._of_script = {False: han & (self._plain == written), True: han & (unchanged | in_big5)}
         self._numeral = np.isin(self._plain, code_points(NUMERALS))
         self.insertable = {script: allowed & ~self._numeral for script, allowed in self._of_script.items()}

@@ -106,6 +106,9 @@ def _readings_of_alphabet(alphabet: str, code: str) -> tuple[Places, Places, dic
     return everyday, listed, dict(zip(alphabet, language.readings(" ".join(alphabet))[::2], strict=True))
 
 
+SHAPES_ONE_BY_ONE = 100  # comparing all at once takes as long as 300, so a short text is spared that
+
+
 class Likenesses:
     def __init__(self, alphabet: str, language: Language) -> None:
         self._language, self._size = language, len(alphabet)
@@ -114,11 +117,9 @@ class Likenesses:
         self._toned: dict[str, list[int]] = defaultdict(list)
         for place, character in enumerate(alphabet):
             self._toned[self._reading_of[character]].append(place)
-        self._shapes = list(map(_shape_code, alphabet))
+        self._alphabet, self._shapes = alphabet, _shape_codes(alphabet)
         self._shape_lengths = np.array(list(map(len, self._shapes)), dtype=np.float32)
-        # All at once takes as long as 300 characters one by one.
-        distances = process.cdist(self._shapes, self._shapes, scorer=Indel.distance, dtype=np.uint8)
-        self._shape_distances = dict(zip(alphabet, distances, strict=True))
+        self._shape_distances = dict[str, np.ndarray]()
         self._blurred = {syllable: language.blurred(syllable) for syllable in self._everyday}
         self._sounding_like = cache(self._compare_syllable)
         self.of = lru_cache(maxsize=4000)(self._compare)
@@ -147,12 +148,20 @@ class Likenesses:
             sound[places] = np.maximum(sound[places], RARE_READING)
         if toneless(toned := self._reading_of.get(character) or language.readings(character)[0]):
             sound[self._toned.get(toned, [])] = SAME_TONE
+        if self.of.cache_info().misses == SHAPES_ONE_BY_ONE:
+            table = process.cdist(self._shapes, self._shapes, scorer=Indel.distance, dtype=np.uint8)
+            self._shape_distances = dict(zip(self._alphabet, table, strict=True))
         code, distances = _shape_code(character), self._shape_distances.get(character)
         if distances is None:
             distances = process.cdist([code], self._shapes, scorer=Indel.distance, dtype=np.uint8)[0]
         shared = 1 - distances / (self._shape_lengths + len(code))
         # Half of a code is shared by chance too often to mean anything.
         return Likeness(sound, (np.clip(shared - 0.4, 0, 0.4) / 0.4).astype(np.float16))
+
+
+@kept_table
+def _shape_codes(alphabet: str) -> list[str]:
+    return list(map(_shape_code, alphabet))
 
 
 def _shape_code(character: str) -> str:
