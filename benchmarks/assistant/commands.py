@@ -19,6 +19,7 @@ from tongyin.tasks.examples import Slot
 from tongyin.tasks.ner import comparable_values
 
 LAYERS, EPOCHS, MADE_UP = 4, 2, 200
+LISTED, PLACES = "With the list of places", "real-errors/catslu-map/lexicon/poi_name.txt"
 
 Answer = list[tuple[str, set[Slot]]]
 
@@ -69,9 +70,12 @@ def main() -> None:
                 own = [(a, b) for a, b in pairs if (a["label"] == b["label"]) == is_same][:MADE_UP]
                 sets[title] = [(a["text"] + random.choice(JOINTS) + b["text"], wanted(a) + wanted(b)) for a, b in own]
             sets["Negated"] = [(random.choice(NEGATIONS) + row["text"], []) for row in random.sample(rows, MADE_UP)]
+        else:  # the data set's own list holds the answers, as a user's list of contacts or stops would
+            sets[LISTED] = sets["As logged"]
         print_header([name, "Number", "Commands right", "Label and entities right"])
         for title, requests in sets.items():
-            results: list[Any] = list(model.stream([text for text, _ in requests]))
+            places = tongyin.Hotwords(options.data / PLACES) if title == LISTED else None
+            results: list[Any] = list(model.stream([text for text, _ in requests], hotwords=places))
             judged, plain = [], []
             for result, (text, answer) in zip(results, requests, strict=True):
                 commands = [given(result, each.label, each.start, each.end) for each in result.commands]

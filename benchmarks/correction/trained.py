@@ -18,7 +18,7 @@ def main() -> None:
     arguments.add_argument("set", choices=("law", "sighan15"))
     arguments.add_argument("--base", default=DEFAULT_BASE, help="such as what `pretrain --recipe pmbert` wrote")
     arguments.add_argument("--models", nargs="+", default=["none", "default"], choices=["none", "clean-text", *PAIR])
-    arguments.add_argument("--epochs", type=int)
+    arguments.add_argument("--epochs", type=int, help="to fine-tune BERT, as the paper does")
     arguments.add_argument("--seed", type=int, default=0)
     options = arguments.parse_args()
     data, folder = options.data, options.out / f"correct-{options.set}-{Path(options.base).name}-{options.seed}"

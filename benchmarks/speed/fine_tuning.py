@@ -16,14 +16,15 @@ from tongyin.tasks.datasets import read_dataset
 
 TRAINER_EPOCHS = 3  # its default
 FEWER_LAYERS = 6
+TESTS = ("Clean", "20%", "50%")
 RUNS = PAIR | {f"{name}-{FEWER_LAYERS}": [*flags, "--layers", FEWER_LAYERS] for name, flags in PAIR.items()}
 
 
 def fine_tuning(data: Path, out: Path) -> None:
-    """The models replace those that the other benchmarks share."""
+    """The model replaces the one that the other benchmarks share."""
     (suite, folder, arguments), hardware = prepared(data, out, "smp2017", 0), Hardware.detect()
     dataset = read_dataset(suite.train)
-    tests = [read_dataset(suite.tests[title]).examples for title in ("Clean", "20%")]
+    tests = [read_dataset(suite.tests[title]).examples for title in TESTS]
     texts, labels = [example.text for example in dataset.examples], dataset.labels()
     times: list[float] = []
 
@@ -35,7 +36,7 @@ def fine_tuning(data: Path, out: Path) -> None:
         )
         print_row(title, taken, f"{times[0] / taken:.2f}×", *scores)
 
-    print_header([f"On {hardware}", "Seconds", "Speed", "Clean", "20%"])
+    print_header([f"On {hardware}", "Seconds", "Speed", *TESTS])
     targets = [labels.index(example.label) for example in dataset.examples]
     for title, options in peers.trainers(hardware.precision).items():
         run = partial(peers.fine_tune, find_model(DEFAULT_BASE), texts, targets, folder / "trainer")
@@ -43,10 +44,7 @@ def fine_tuning(data: Path, out: Path) -> None:
         results = (pipeline([example.text for example in test], batch_size=peers.BATCH_SIZE) for test in tests)
         answers = [[labels[pipeline.model.config.label2id[each["label"]]] for each in own] for own in results]
         row(title, taken, answers)
-    for name, flags in PAIR.items():
-        for record in (f"{name}.json", f"{name}.npz"):
-            (folder / record).unlink(missing_ok=True)
-        taken, model = 60 * trained(folder, name, *arguments, *flags).minutes, tongyin.load(folder / name)
-        answers = [[result.label for result in model.stream(test)] for test in tests]
-        title = " ".join(map(str, ["tongyin train", *flags]))
-        row(title, taken, answers)
+    for record in ("default.json", "default.npz"):
+        (folder / record).unlink(missing_ok=True)
+    taken, model = 60 * trained(folder, "default", *arguments).minutes, tongyin.load(folder / "default")
+    row("tongyin train", taken, [[result.label for result in model.stream(test)] for test in tests])
