@@ -52,7 +52,7 @@ def test_fine_tuning_leaves_no_tensor_on_the_cpu(base, tmp_path, task):
     ]
     rows = [{"source": "明天会下鱼吗", "target": "明天会下雨吗"}] if task == "correct" else rows
     with pytest.raises(Stepped):
-        tongyin.train(rows * 10, tmp_path / "out", base=base, task=task)
+        tongyin.train(rows * 10, tmp_path / "out", base=base, task=task, epochs=3)
 
 
 def test_a_tensor_that_is_left_on_the_cpu_is_caught(base, intents, tmp_path, monkeypatch):

@@ -4,6 +4,7 @@ import shutil
 import numpy as np
 import pytest
 from accidents import stop_at
+from safetensors import safe_open
 from samples import INTENTS, write, write_intents
 
 import tongyin
@@ -63,6 +64,7 @@ def test_the_best_epoch_is_the_one_saved(train_tiny, intents, tmp_path):
 
 def test_what_is_learnt_is_read_less_often_and_counts_for_more(train_tiny, intents, monkeypatch):
     read, loss = [], TaskObjective.loss
+    monkeypatch.setattr("tongyin.training.finetune.objective.CHARACTERS_TO_SPARE", 0)
     monkeypatch.setattr(TaskObjective, "loss", lambda self, items: (read.append(items), loss(self, items))[1])
     folder = train_tiny(intents, dev=intents)
     late = [item for items in read[-len(read) // 3 :] for item in items]
@@ -114,13 +116,12 @@ def test_a_folder_of_other_files_is_not_replaced(train_tiny, intents, tmp_path):
         train_tiny(intents, tmp_path)
 
 
-@pytest.mark.parametrize("step", [20, 75], ids=["early", "with frozen layers"])
 def test_a_stopped_run_keeps_the_old_model_and_resumes_exactly(
-    train_tiny, intents, classifier, plain_classifier, tmp_path, step
+    train_tiny, intents, classifier, plain_classifier, tmp_path
 ):
     out = shutil.copytree(plain_classifier, tmp_path / "model")
     write(out / "report.html", "mine")
-    with stop_at(step):
+    with stop_at(20):
         train_tiny(intents, out, dev=intents)
     assert (out / "model.safetensors").read_bytes() == (plain_classifier / "model.safetensors").read_bytes()
     with pytest.raises(TongyinError, match="--resume"):
@@ -131,6 +132,17 @@ def test_a_stopped_run_keeps_the_old_model_and_resumes_exactly(
     assert (out / "model.safetensors").read_bytes() == (classifier / "model.safetensors").read_bytes()
     assert (out / "report.html").read_text() == "mine"
     assert not (tmp_path / "model.partial").exists()
+
+
+def test_a_run_resumes_knowing_what_it_had_learnt_and_frozen(train_tiny, intents, tmp_path, monkeypatch):
+    monkeypatch.setattr("tongyin.training.finetune.objective.CHARACTERS_TO_SPARE", 0)
+    unbroken = train_tiny(intents, dev=intents)
+    with stop_at(75):
+        train_tiny(intents, tmp_path / "model", dev=intents)
+    with safe_open(tmp_path / "model.partial/checkpoint.safetensors", "np") as checkpoint:
+        assert json.loads(checkpoint.metadata()["state"])["notes"]["frozen layers"] == 1
+    resumed = train_tiny(intents, tmp_path / "model", dev=intents, resume=True)
+    assert (resumed / "model.safetensors").read_bytes() == (unbroken / "model.safetensors").read_bytes()
 
 
 @pytest.mark.parametrize(("layers", "kept"), [(1, 1), (40, 2)])

@@ -146,7 +146,7 @@ class FineTuning:
         network.freeze_layers(loop.state.notes.get("frozen layers", 0))
         for step in loop.run("Training", objective.losses, Schedule(steps=settings.epochs * objective.steps_per_epoch)):
             if step % objective.steps_per_epoch == 0:
-                is_scored = self.job.plain or len(history) >= min(UNSCORED_EPOCHS, settings.epochs // 2)
+                is_scored = not objective.is_sparing or len(history) >= min(UNSCORED_EPOCHS, settings.epochs // 2)
                 scores, mix = dev.score() if is_scored else ({}, MIXES[0])
                 history.append(scores)
                 loop.state.notes["metric"] = dev.metric

@@ -57,6 +57,8 @@ LEARNT_LOSS, LEAST_CHANCE = 0.3, 0.1
 LEAST_CHANCE_OF_ERRORS = 0.25  # a copy's errors are new each time, so the last loss says less about it
 # A run of this many epochs meets each example often enough to read it in only one version at a time.
 EPOCHS_TO_SPARE = 3
+# With less text than this, a run is short and its batches are too small to thin out.
+CHARACTERS_TO_SPARE = 10_000
 
 
 @dataclass(frozen=True)
@@ -90,6 +92,9 @@ class TaskObjective:
 
     def __post_init__(self) -> None:
         self.steps_per_epoch = ceil(len(self.examples) / self.batch_size)
+        characters = sum(len(text) for example in self.examples for text in example.texts)
+        # A tagger would lose about a point of F1.
+        self.is_sparing = self.noisy_copy is not None and not self.task.per_token and characters >= CHARACTERS_TO_SPARE
         self.last_losses = torch.full([len(self.examples)], torch.inf, device=self.hardware.device)
         self._steps = lru_cache(maxsize=1)(self._prepare)
 
@@ -114,7 +119,7 @@ class TaskObjective:
         return (losses * self._tensor([np.full_like(item.weights, item.stands_for) for item in items])).sum()
 
     def has_learnt_most(self) -> bool:
-        return self.noisy_copy is not None and bool(self.last_losses.median() < LEARNT_LOSS)
+        return self.is_sparing and bool(self.last_losses.median() < LEARNT_LOSS)
 
     def _tensor(self, arrays: list[np.ndarray]) -> torch.Tensor:
         return torch.from_numpy(np.concatenate(arrays)).to(self.hardware.device)
@@ -147,8 +152,8 @@ class TaskObjective:
 
     def _readings(self, versions: list[Encoded], last_loss: float, epoch: int, random: Random) -> list[float]:
         """For the example and for its copy, how many readings this one stands for. Zero leaves it out."""
-        if self.noisy_copy is None:
-            return [1.0]
+        if not self.is_sparing:
+            return [1.0] * len(versions)
         draw, chance = random.random(), max(min(1.0, last_loss / LEARNT_LOSS), LEAST_CHANCE)
         if epoch == 0 and self.epochs >= EPOCHS_TO_SPARE:
             return [2.0 * (draw < 0.5), 2.0 * (draw >= 0.5)]
