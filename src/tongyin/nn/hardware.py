@@ -13,6 +13,7 @@ KERNELS_KEPT = 160
 # Training BERT-base holds under 1 MB a token in a pass, so this leaves half of a GPU's memory for the rest.
 GPU_BYTES_PER_TOKEN = 2**21
 MOST_GPU_TOKENS = 32_768
+BASE_WIDTH = 768
 PRECISIONS = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 
 
@@ -48,6 +49,10 @@ class Hardware:
         if self.device.type == "cpu":
             return 640
         return min(torch.cuda.get_device_properties(self.device).total_memory // GPU_BYTES_PER_TOKEN, MOST_GPU_TOKENS)
+
+    def tokens_per_pass_at(self, width: int) -> int:
+        """A network narrower than BERT-base fits more, and needs more to keep the device busy."""
+        return max(self.tokens_per_pass, min(self.tokens_per_pass * BASE_WIDTH // width, MOST_GPU_TOKENS))
 
     def autocast(self) -> torch.autocast:
         is_half = self.precision != "fp32"

@@ -127,11 +127,16 @@ def test_from_scratch_needs_only_a_vocabulary_and_gives_a_base(base, corpus, int
 
 
 def test_a_new_network_starts_out_attending_to_its_neighbours(vocabulary):
-    bert = random_network("small", Tokenizer(vocabulary), np.ones(len(vocabulary)), 0).bert.eval()
+    bert = random_network("small", Tokenizer(vocabulary), np.ones(len(vocabulary)), 0.1, 0).bert.eval()
     bert.set_attn_implementation("eager")
     attention = bert(torch.arange(10, 138)[None], output_attentions=True).attentions[0][0]
     for head, offset in enumerate((-2, -1, 1, 2)):
         assert attention[head].diagonal(offset).mean() > 0.5
+
+
+def test_a_new_network_keeps_its_dropout_for_fine_tuning(vocabulary):
+    config = random_network("tiny", Tokenizer(vocabulary), np.ones(len(vocabulary)), 0.25, 0).bert.config
+    assert config.hidden_dropout_prob == config.attention_probs_dropout_prob == 0.25
 
 
 def test_a_parquet_corpus_is_read_by_its_text_column(tmp_path):

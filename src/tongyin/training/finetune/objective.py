@@ -103,7 +103,8 @@ class TaskObjective:
         block, place = divmod(within, STEPS_PREPARED_AT_ONCE)
         items, weight = self._steps(epoch, block)[place]
         self.last_losses.index_fill_(0, self._tensor([np.array([item.example for item in items])]), 0)
-        for part in split_evenly([len(item.window) for item in items], self.hardware.tokens_per_pass):
+        limit = self.hardware.tokens_per_pass_at(self.network.bert.config.hidden_size)
+        for part in split_evenly([len(item.window) for item in items], limit):
             yield {"task": self.loss(items[part]) / max(weight, 1)}
 
     def loss(self, items: list[Item]) -> torch.Tensor:

@@ -24,12 +24,13 @@ NEIGHBOURS = (-2, -1, 1, 2)
 SHARPNESS = 1.5
 
 
-def random_network(size: str, tokenizer: Tokenizer, counts: np.ndarray, seed: int) -> LanguageNetwork:
+def random_network(size: str, tokenizer: Tokenizer, counts: np.ndarray, dropout: float, seed: int) -> LanguageNetwork:
     """It starts out guessing each token as often as `counts` has it."""
     layers, width, heads = SIZES[size]
     config = BertConfig(
         vocab_size=len(tokenizer.vocabulary), hidden_size=width, num_hidden_layers=layers, num_attention_heads=heads,
         intermediate_size=4 * width, max_position_embeddings=POSITIONS, pad_token_id=tokenizer.ids.get("[PAD]"),
+        hidden_dropout_prob=dropout, attention_probs_dropout_prob=dropout,
     )  # fmt: skip
     torch.manual_seed(seed)
     model = BertForPreTraining(config)

@@ -159,7 +159,7 @@ class RecipeRun:
             if markers:
                 marked = (1 - self.recipe.markers.unmarked) * counts.sum()
                 counts[markers.ids] = MARKERS_PER_TOKEN * marked / len(markers.ids)
-            network = random_network(str(self.from_scratch), tokenizer, counts, self.seed)
+            network = random_network(str(self.from_scratch), tokenizer, counts, self.recipe.dropout, self.seed)
         else:
             of_token = dict(zip(tokenizer.vocabulary, sequences.counts.tolist(), strict=True))
             grow(network, original, tokenizer, get_language(self.language), of_token)
