@@ -24,12 +24,13 @@ TASK, POINTS = "smp2017", 3
 PAPERS_SHARE = 0.52
 
 
-def fine_tune(base: Path | str, step: int, data: Path, out: Path) -> None:
+def fine_tune(base: Path | str, step: int, epochs: int | None, data: Path, out: Path) -> None:
     """With --plain, so that any robustness is the pretraining's."""
     if not (path := scores_path(out, str(step), TASK, 0)).exists():
         suite = write_task(TASK, data, out)
         with TemporaryDirectory() as scratch:
-            tongyin.train(suite.train, folder := Path(scratch, "model"), dev=suite.dev, base=base, plain=True)
+            folder = Path(scratch, "model")
+            tongyin.train(suite.train, folder, dev=suite.dev, base=base, plain=True, epochs=epochs)
             keep_scores(folder, suite, path)
 
 
@@ -54,13 +55,16 @@ def plot(steps: list[int], shares: np.ndarray, path: Path) -> None:
 def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--interval", type=int, default=150, help="steps between two points")
+    arguments.add_argument("--epochs", type=int, help="of fine-tuning")
     options = arguments.parse_args()
-    out, steps = options.out / "real-bert", [point * options.interval for point in range(POINTS + 1)]
+    out = options.out / f"real-bert-{options.interval}-{options.epochs or 'default'}"
+    steps = [point * options.interval for point in range(POINTS + 1)]
     out.mkdir(parents=True, exist_ok=True)
     Output(recipe := out / "pmbert.toml").write_text(f'extends = "pmbert"\nkeep_every = {options.interval}\n')
     tongyin.pretrain(options.data / "mandarin-text", out / "pmbert", recipe=recipe, steps=steps[-1], resume=True)
     for step in steps:
-        fine_tune(out / "pmbert" / f"{KEPT_STEP}{step}" if step else DEFAULT_BASE, step, options.data, out)
+        base = out / "pmbert" / f"{KEPT_STEP}{step}" if step else DEFAULT_BASE
+        fine_tune(base, step, options.epochs, options.data, out)
     scores = {key: runs[0] for key, runs in read_scores(out, {TASK: map(str, steps)}, [0]).items()}
     clean, noisy = scores["0", TASK, "Clean"], scores["0", TASK, "20%"]
     print_header(["Steps", "Clean", "20%", "50%", "Won back at 20%"])

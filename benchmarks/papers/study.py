@@ -41,7 +41,7 @@ class Base:
     recipe: str
     changes: str = ""
     corpus: str = "mandarin"
-    continues: str | None = None  # another base, or else it starts from scratch
+    continues: str | None = None  # another base, for one epoch; or else it starts from scratch
 
 
 # PmBERT's controls mask as much as it does, so that the rows differ in pinyin alone.
@@ -99,7 +99,7 @@ def pretrain(name: str, corpus: Path, options: Namespace) -> None:
         corpus, folder, recipe=recipe, resume=True,
         base=folder.with_name(base.continues) if base.continues else options.out / VOCABULARY,
         from_scratch=None if base.continues else options.size,
-        steps=1 if is_random else None, epochs=None if is_random else options.epochs,
+        steps=1 if is_random else None if base.continues else options.steps,
         learning_rate=1e-12 if is_random else None,
         synonyms=options.data / THESAURUS if "markbert" in base.recipe and not base.changes else None,
         synonyms_encoding=THESAURUS_ENCODING,
@@ -163,14 +163,14 @@ def run(options: Namespace) -> None:
 def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--size", default="tiny", help="as pretrain's --from-scratch")
-    arguments.add_argument("--epochs", type=int, default=3, help="of pretraining")
+    arguments.add_argument("--steps", type=int, default=7000, help="from scratch; the default reads 20 million tokens")
     arguments.add_argument("--corpus", type=Path, help="in place of the data folder's mandarin-text")
     arguments.add_argument("--base", default=DEFAULT_BASE, help="for its vocabulary")
     arguments.add_argument("--tasks", nargs="+", choices=TASKS, default=list(TASKS))
     arguments.add_argument("--jobs", type=int, default=os.cpu_count(), help="runs at a time, on a core each")
     arguments.add_argument("--loaders", type=int, default=0, help="workers of each pretraining run; 2 suits a GPU")
     options = arguments.parse_args()
-    options.out = options.out / f"study-{options.size}-{options.epochs}"
+    options.out = options.out / f"study-{options.size}-{options.steps}"
     options.out.mkdir(parents=True, exist_ok=True)
     run(options)
     scores = read_scores(options.out, {task: tuning.rows for task, tuning in TASKS.items()}, SEEDS)
