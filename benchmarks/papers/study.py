@@ -75,12 +75,13 @@ class Tuning:
     language: str = "cmn"
 
 
+# Chosen on the dev data of a control row.
 TASKS = {
-    "msra": Tuning(("no pretraining", *_PINYIN, *_MARKERS), 10, 64, 5e-4),
-    "smp2017": Tuning(("no pretraining", *_PINYIN), 15, 32, 5e-4),
-    "tnews": Tuning(("no pretraining", *_MARKERS), 5, 64, 5e-4),
-    "openrice": Tuning(("no pretraining", *_CANTONESE), 10, 16, 2e-4, "yue"),
-    "lihkg": Tuning(("no pretraining", *_CANTONESE), 10, 16, 5e-4, "yue"),
+    "msra": Tuning(("no pretraining", *_PINYIN, *_MARKERS), 4, 32, 2.5e-3),
+    "smp2017": Tuning(("no pretraining", *_PINYIN), 12, 32, 1.5e-3),
+    "tnews": Tuning(("no pretraining", *_MARKERS), 3, 32, 1e-3),
+    "openrice": Tuning(("no pretraining", *_CANTONESE), 6, 16, 5e-4, "yue"),
+    "lihkg": Tuning(("no pretraining", *_CANTONESE), 12, 16, 1e-3, "yue"),
 }
 
 

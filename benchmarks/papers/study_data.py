@@ -22,6 +22,7 @@ from tongyin.text.script import traditional
 TRAIN_EXAMPLES, DEV_EXAMPLES = 10_000, 1000
 NOISE = {"20%": 0.2, "50%": 0.5}
 LINES_IN_A_DOCUMENT = 50
+OPENING_CHARACTERS = 126
 LEAST_USES_OF_A_PIECE = 50
 
 
@@ -69,8 +70,9 @@ def write_task(name: str, data: Path, out: Path) -> Suite:
     suite = SUITES[name](data, folder)
     if name == "smp2017":
         return replace(suite, tests={title: suite.tests[title] for title in ("Clean", *NOISE)})
-    if name not in ("msra", "tnews"):
-        return suite
+    if suite.language == "yue":
+        tests = {title: _openings(test, folder) for title, test in suite.tests.items()}
+        return replace(suite, train=_openings(suite.train, folder), tests=tests)
     suffix = ".conll" if name == "msra" else ".csv"
     train, dev, test = (folder / f"{split}{suffix}" for split in ("train", "dev", "test"))
     noisy = {title: folder / f"test-{rate}{suffix}" for title, rate in NOISE.items() if name == "msra"}
@@ -86,6 +88,13 @@ def write_task(name: str, data: Path, out: Path) -> Suite:
         for title, path in noisy.items():
             tongyin.noise(test, path, rate=NOISE[title], confusions=homophone_list(data / PYCORRECTOR, 3, folder))
     return Suite(train, dev, {"Clean": test, **noisy})
+
+
+def _openings(table: Path, folder: Path) -> Path:
+    """Reviews and threads are longer than any sequence that the bases were pretrained on."""
+    if not (path := folder / f"openings-{table.stem}.csv").exists():
+        _write(path, (replace(each, text=each.text[:OPENING_CHARACTERS]) for each in read_dataset(table).examples))
+    return path
 
 
 def _write(path: Path, examples: Iterable[Example]) -> None:
