@@ -49,6 +49,17 @@ def test_the_training_path_equals_the_predicting_path_when_nothing_drops_out(net
     torch.testing.assert_close(network.train().hidden(batch), wanted, atol=1e-4, rtol=1e-4)
 
 
+def test_gradients_in_bf16_point_where_those_in_fp32_do(network):
+    batch, weight = pack([window(30), window(3)], CPU), network.bert.encoder.layer[0].attention.self.key.weight
+    with torch.autocast("cpu", torch.bfloat16):
+        halved = network.hidden(batch)
+    one, other = (
+        torch.autograd.grad(each.sin().sum(), weight)[0].flatten() for each in (halved, network.hidden(batch))
+    )
+    assert not torch.equal(one, other)
+    assert torch.cosine_similarity(one, other, dim=0) > 0.99
+
+
 def test_the_sound_embedding_adds_one_vector_for_each_syllable(network, vocabulary):
     words = network.bert.embeddings.word_embeddings.weight
     network.sound = sound = SoundEmbedding.for_vocabulary(vocabulary, words, get_language("cmn"))

@@ -201,8 +201,11 @@ def _mix(
     query: torch.Tensor, key: torch.Tensor, value: torch.Tensor, real: torch.Tensor, dropout: torch.nn.Dropout
 ) -> torch.Tensor:
     rate = dropout.p if dropout.training else 0.0
-    if query.device.type != "cpu" or not rate:
+    if query.device.type != "cpu" or not (rate or query.requires_grad):
         return functional.scaled_dot_product_attention(query, key, value, real, rate)
+    if not rate:  # in bf16, the fused kernel's backward pass can take three times as long
+        with torch.autocast("cpu", enabled=False):
+            return functional.scaled_dot_product_attention(query.float(), key.float(), value.float(), real).to(value)
     if query.shape[2] >= LONG_ATTENTION:
         return checkpoint(_mix_with_dropout, query, key, value, real, dropout, use_reentrant=False)
     return _mix_with_dropout(query, key, value, real, dropout)
