@@ -36,6 +36,7 @@ CHARACTERS_IN_A_PART, PARTS_WORTH_WORKERS = 400_000, 4
 SUMMARY = "summary.safetensors"
 # Raise it when the same text would be read, tokenised or cut otherwise, so that no cached corpus outlives the change.
 VERSION = 1
+_worker_tokenizer: Tokenizer
 
 
 class _Tokenised(NamedTuple):
@@ -90,13 +91,23 @@ def _on_every_core(documents: Iterable[list[str]], tokenizer: Tokenizer, length:
         yield from (_tokenise(part, tokenizer, length) for part in chain(first, parts))
         return
     # loky's workers do not run the caller's script again, so it needs no `__main__` guard on any system.
-    with ProcessPoolExecutor(cores) as workers:
+    with ProcessPoolExecutor(cores, initializer=_start_worker, initargs=(tokenizer,)) as workers:
         pending: deque[Future[_Tokenised]] = deque()
         for part in chain(first, parts):
-            pending.append(workers.submit(_tokenise, part, tokenizer, length))
+            pending.append(workers.submit(_tokenise_in_worker, part, length))
             if len(pending) > 2 * cores:
                 yield pending.popleft().result()
         yield from (each.result() for each in pending)
+
+
+def _start_worker(tokenizer: Tokenizer) -> None:
+    """A tokenizer that was sent with each part would start each with an empty cache of words."""
+    global _worker_tokenizer
+    _worker_tokenizer = tokenizer
+
+
+def _tokenise_in_worker(documents: list[list[str]], length: int) -> _Tokenised:
+    return _tokenise(documents, _worker_tokenizer, length)
 
 
 def _parts(documents: Iterable[list[str]]) -> Iterator[list[list[str]]]:
