@@ -19,9 +19,9 @@ def one_step(corpus: Path, cache: Path, cores: int) -> tuple[float, float]:
     """Seconds, and the peak gigabytes of the largest process."""
     environment = os.environ | {"HF_ASSETS_CACHE": str(cache), "LOKY_MAX_CPU_COUNT": str(cores)}
     with TemporaryDirectory() as scratch:
-        command = ["pretrain", corpus, "--recipe", "bert", "--from-scratch", "tiny", "--steps", "1", "--out", scratch]
+        command = ["pretrain", str(corpus), "--recipe", "bert", "--from-scratch", "tiny", "--steps", "1"]
         started = time.monotonic()
-        process = subprocess.Popen([sys.executable, "-m", "tongyin", *command], env=environment)
+        process = subprocess.Popen([sys.executable, "-m", "tongyin", *command, "--out", scratch], env=environment)
         _, status, used = os.wait4(process.pid, 0)
     if status:
         raise SystemExit("pretrain failed.")
