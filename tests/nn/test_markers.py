@@ -72,6 +72,7 @@ def test_markers_can_be_turned_off_and_on(train_tiny, intents, plain_classifier,
     assert answer(plain_classifier) == answer(plain_classifier, "--no-markers") != answer(plain_classifier, "--markers")
 
 
+@pytest.mark.usefixtures("fp32")
 def test_markers_on_a_base_that_never_saw_them_leave_the_characters_their_positions(train_tiny, intents, tmp_path):
     folder, texts = train_tiny(intents, markers=True, plain=True, epochs=1), ["我去博物馆", "明天会下雨吗"]
     labeller, asked = load_parts(folder, backend="torch")[1], []
