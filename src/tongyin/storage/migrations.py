@@ -2,7 +2,7 @@
 
 from typing import Any
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 
 Content = dict[str, Any]
 
