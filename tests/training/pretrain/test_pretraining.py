@@ -1,6 +1,7 @@
 import json
 import multiprocessing
 import struct
+from functools import partial
 
 import numpy as np
 import pytest
@@ -74,6 +75,46 @@ def test_every_variant_learns_and_is_a_base(base, corpus, thesaurus, intents, tr
     assert bool(weights(folder).get("sound.weight", torch.zeros(1)).any()) == (name in WITH_SOUND)
     assert manifest(folder)["markers"] == manifest(result.path)["markers"]
     assert not is_learnt or tongyin.load(folder).predict("会下雨吗")[0].label == "weather"
+
+
+@pytest.mark.parametrize("recipe", ["bert", "denoise", "markbert+pmbert+cantonese"])
+def test_the_lowest_layers_become_a_base(base, corpus, intents, train_tiny, tmp_path, recipe):
+    options = {"base": base, "recipe": recipe, "steps": 2, "learning_rate": 1e-6}
+    out = tongyin.pretrain(corpus, tmp_path / "out", layers=1, **options).path
+    lowest = "bert.encoder.layer.0.output.dense.weight"
+    assert not any(".layer.1." in name for name in weights(out))
+    assert not torch.equal(weights(out)[lowest], weights(base)[lowest])
+    torch.testing.assert_close(weights(out)[lowest], weights(base)[lowest], atol=1e-4, rtol=0)
+    assert len(BertForMaskedLM.from_pretrained(out).bert.encoder.layer) == 1
+    assert tongyin.fill(out, "明[MASK]")
+    assert tongyin.load(train_tiny(intents, base=out, plain=True, epochs=1)).predict("会下雨吗")
+
+
+def test_layers_are_at_least_one_and_at_most_those_of_the_base(base, corpus, tmp_path):
+    out = tongyin.pretrain(corpus, tmp_path / "out", base=base, layers=9, steps=1).path
+    assert manifest(out)["training"]["layers"] == BertForMaskedLM.from_pretrained(out).config.num_hidden_layers == 2
+    with pytest.raises(TongyinError, match="layers"):
+        tongyin.pretrain(corpus, out, base=base, layers=0)
+
+
+@pytest.mark.parametrize(("option", "named"), [({"layers": 1}, "--layers 1"), ({"recipe": "pmbert+packed"}, "packed")])
+@pytest.mark.parametrize("is_added", [True, False])
+def test_a_resumed_run_keeps_its_layers_and_its_packing(base, corpus, tmp_path, option, named, is_added):
+    run = partial(tongyin.pretrain, corpus, tmp_path / "out", base=base, steps=2)
+    started, changed = ({}, option) if is_added else (option, {})
+    with stop_at(1):
+        run(**started)
+    with pytest.raises(TongyinError, match=named):
+        run(resume=True, **changed)
+    assert run(resume=True, **started).steps == 2
+
+
+def test_a_packed_step_holds_the_tokens_that_the_recipe_says(base, tmp_path):
+    corpus = write(tmp_path / "a.txt", "今天天气好\n" * 126)  # six of these are held out
+    recipe = write(tmp_path / "a.toml", "sequence_length = 22\nbatch_size = 10")
+    run = partial(tongyin.pretrain, corpus, tmp_path / "out", base=base)
+    assert run(recipe=recipe).steps == 120 / 10
+    assert run(recipe=f"{recipe}+packed").steps == 120 * 5 / (10 * 20)
 
 
 def test_each_loss_falls_and_goes_to_tensorboard(base, corpus, thesaurus, tmp_path, monkeypatch):

@@ -45,6 +45,7 @@ def pretrain(
     synonyms_encoding: str | None = None,
     base: StrPath = DEFAULT_BASE,
     from_scratch: str | None = None,
+    layers: int | None = None,
     language: str | None = None,
     steps: int | None = None,
     minutes: float | None = None,
@@ -59,8 +60,10 @@ def pretrain(
 
     The arguments are those of `tongyin pretrain`. With no `steps`, `minutes` or `epochs`, it reads the corpus once.
     With `from_scratch`, a BERT of that size starts from random weights, and only the vocabulary is that of `base`.
+    With `layers`, only that many of the lowest layers are kept and trained.
     """
-    require_positive(steps=steps, minutes=minutes, epochs=epochs, batch_size=batch_size, learning_rate=learning_rate)
+    require_positive(steps=steps, minutes=minutes, epochs=epochs)
+    require_positive(layers=layers, batch_size=batch_size, learning_rate=learning_rate)
     require_seed(seed)
     if sum(limit is not None for limit in (steps, minutes, epochs)) > 1:
         raise TongyinError("Give only one of --steps, --minutes and --epochs.")
@@ -84,7 +87,7 @@ def pretrain(
     language = language_of(base_folder, language or plan.language or None)
     job = RecipeRun(
         recipe=plan, base=base_folder, language=language, corpus=sources, encoding=encoding, synonyms=similar,
-        steps=steps, minutes=minutes, epochs=epochs, seed=seed, processes=processes,
+        layers=layers, steps=steps, minutes=minutes, epochs=epochs, seed=seed, processes=processes,
         corpus_digest=_digest_of_corpus(sources) if processes.is_first else "",
         from_scratch=from_scratch, hub_name=None if from_scratch or Path(base).is_dir() else str(base),
     )  # fmt: skip
@@ -107,7 +110,9 @@ def _identity(job: "RecipeRun", synonyms: StrPath | None) -> Identity:
         "base weights": f"random and {job.from_scratch}" if job.from_scratch else digest_of_model(job.base),
     }
     options = {name: getattr(job, name) for name in ("encoding", "language", "steps", "minutes", "epochs", "seed")}
-    return {"command": "pretrain", **inputs, **flattened(job.recipe.what_is_learnt()), **options}
+    # Only keys that both runs have are compared, so the layers are part of a key that every run has.
+    command = f"pretrain --layers {job.layers}" if job.layers else "pretrain"
+    return {"command": command, **inputs, **flattened(job.recipe.what_is_learnt()), **options}
 
 
 def _digest_of_corpus(sources: Sequence[Data]) -> str:

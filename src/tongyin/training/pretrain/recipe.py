@@ -95,6 +95,7 @@ class Recipe(Table):
     language: Literal["cmn", "yue", ""] = ""  # that of the base
     grow_vocabulary: bool = False
     sequence_length: Annotated[int, Field(ge=3)] = 128
+    pack_documents: bool = False  # a batch then counts full sequences, and takes more of the short ones
     batch_size: PositiveInt = 256
     cpu_batch_size: PositiveInt = 16
     learning_rate: PositiveFloat = 1e-4
@@ -130,9 +131,15 @@ class Recipe(Table):
         return self.has_markers and self.detection.swapped > 0
 
     def what_is_learnt(self) -> dict[str, object]:
-        """With the keys that only fit a step to the machine at their defaults, since a resumed run may differ there."""
-        machine = ("tokens_per_pass", "gradient_checkpointing", "workers")
-        return self.model_dump() | {key: Recipe.model_fields[key].default for key in machine}
+        """Return the settings that a resumed run must share with the one that stopped."""
+        settings = self.model_dump()
+        # These only fit a step to the machine, so they may change.
+        for key in ("tokens_per_pass", "gradient_checkpointing", "workers"):
+            settings[key] = Recipe.model_fields[key].default
+        # Only keys that both runs have are compared, so packing is part of a key that every run has.
+        if settings.pop("pack_documents"):
+            settings["sequence_length"] = f"{self.sequence_length} packed"
+        return settings
 
 
 SHIPPED = {path.stem: path for path in sorted((Path(__file__).parent / "recipes").glob("*.toml"))}

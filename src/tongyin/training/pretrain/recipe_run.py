@@ -74,6 +74,7 @@ class RecipeRun:
     processes: Processes
     corpus_digest: str
     from_scratch: str | None = None  # a size. Only the vocabulary is then the base's
+    layers: int | None = None  # the most that are kept, counted from the lowest
     hub_name: str | None = None  # of the base, for the model card
 
     def run(self, space: Workspace) -> None:
@@ -85,7 +86,7 @@ class RecipeRun:
             self.processes, recipe.adam_epsilon,
         )  # fmt: skip
         state = loop.state
-        size = recipe.cpu_batch_size if hardware.device.type == "cpu" else recipe.batch_size
+        size = self.sequences_in_a_step(sequences, objective.network.positions, hardware)
         steps = None if self.minutes else self.steps or (self.epochs or 1) * sequences.steps_per_epoch(size)
         schedule = Schedule(steps=steps, minutes=self.minutes, warmup=recipe.warmup)
         workers = default_workers(hardware.device) if recipe.workers is None else recipe.workers
@@ -134,6 +135,16 @@ class RecipeRun:
         )  # fmt: skip
         return objective, sequences
 
+    def sequences_in_a_step(self, sequences: Sequences, positions: int, hardware: Hardware) -> int:
+        """Return the recipe's batch size or, if it packs, as many sequences as hold the tokens of a full batch.
+
+        The encoder lays sequences end to end, so packing needs no padding, and no document attends to another.
+        """
+        size = self.recipe.cpu_batch_size if hardware.device.type == "cpu" else self.recipe.batch_size
+        if not self.recipe.pack_documents:
+            return size
+        return round(size * self._longest_sequence(positions) / sequences.mean_length)
+
     def batch(self, objective: Objective, sequences: Sequences, size: int, step: int) -> Batch:
         """This process's share of a step."""
         numbers = sequences.batch(step, size)
@@ -163,6 +174,8 @@ class RecipeRun:
         else:
             of_token = dict(zip(tokenizer.vocabulary, sequences.counts.tolist(), strict=True))
             grow(network, original, tokenizer, get_language(self.language), of_token)
+        if self.layers and self.layers < network.bert.config.num_hidden_layers:
+            network.keep_layers(self.layers)
         if markers:
             network.share_positions(markers.ids if self.recipe.markers.positions == "shared" else None)
         network.gradient_checkpointing = self.recipe.gradient_checkpointing
@@ -171,9 +184,13 @@ class RecipeRun:
                 module.p = self.recipe.dropout
         return network, tokenizer, sequences
 
-    def _write_corpus(self, original: Tokenizer, positions: int, folder: Path) -> None:
+    def _longest_sequence(self, positions: int) -> int:
+        """Return the most tokens of text in a sequence, which has [CLS] and [SEP] besides."""
         # Markers come on top of the length, so that recipes with and without them read the same text in a step.
-        length = min(self.recipe.sequence_length - 2, (positions - 2) // (1 + self.recipe.has_markers))
+        return min(self.recipe.sequence_length - 2, (positions - 2) // (1 + self.recipe.has_markers))
+
+    def _write_corpus(self, original: Tokenizer, positions: int, folder: Path) -> None:
+        length = self._longest_sequence(positions)
         markers = [token for token in MARKER_TOKENS[self.recipe.markers.kind] if token not in original.ids]
         tokenizer = original.extended(markers)
         suffixes = [path.suffixes for path in corpus_files(self.corpus)]  # they decide how a file is read
@@ -216,6 +233,7 @@ class RecipeRun:
         objective.tokenizer.save(folder)
         record = {"recipe": self.recipe.model_dump(), "base": self.hub_name, "seed": self.seed, **outcome}
         record |= {"from_scratch": self.from_scratch} if self.from_scratch else {}
+        record |= {"layers": objective.network.bert.config.num_hidden_layers} if self.layers else {}
         losses = {f"{name}_loss": loss for name, loss in outcome["held_out"].items()}
         Manifest(
             task=None,

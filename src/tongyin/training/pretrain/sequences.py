@@ -132,6 +132,7 @@ class Sequences:
     def __init__(self, folder: Path, seed: int) -> None:
         summary = load_file(folder / SUMMARY)
         self._folder, self._seed, self.counts = folder, seed, summary["counts"]
+        self.mean_length = float(self.counts.sum() / summary["size"][0])
         held = summary["held_out"]
         self._size = int(summary["size"][0]) - len(held)
         self._trained_before_held = held - np.arange(len(held))
