@@ -28,6 +28,7 @@ from .tasks.ner import Entity as Entity
 from .tasks.ner import Tagging as Tagging
 from .tasks.nlu import Command as Command
 from .tasks.nlu import Interpretation as Interpretation
+from .tasks.nlu import Unexplained as Unexplained
 from .training.auditing import Doubt as Doubt
 from .training.auditing import audit as audit
 from .training.distill.distillation import distill as distill

@@ -5,6 +5,7 @@ from dataclasses import replace
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, Protocol
 
+from tongyin.assistant.situation import checked_context, checked_previous
 from tongyin.assistant.values import as_moment
 from tongyin.errors import TongyinError
 from tongyin.io.files import is_table_in_memory
@@ -104,15 +105,26 @@ class Model:
         add_hotwords: HotwordSource | None = None,
         now: datetime | str | None = None,
         expect: str | None = None,
+        context: Mapping[str, Any] | None = None,
+        previous: Interpretation | Mapping[str, Any] | None = None,
     ) -> Predictions:
         """One result for each text, in order.
 
         An item is a string, a `(text, text_pair)` tuple, or a dict with `text` and the recogniser's `hypotheses`.
         A whole table needs a text column. `hotwords` stand in place of the list that was given to training, and
         `add_hotwords` go on top of either. An assistant model reads dates and times against `now`, and a bare answer
-        as the slot `expect`.
+        as the slot `expect`. Templates read `context`, such as the speaker's room, and take a follow-up to refer to
+        the result `previous`.
         """
-        results = self.stream(as_examples(texts), hotwords=hotwords, add_hotwords=add_hotwords, now=now, expect=expect)
+        results = self.stream(
+            as_examples(texts),
+            hotwords=hotwords,
+            add_hotwords=add_hotwords,
+            now=now,
+            expect=expect,
+            context=context,
+            previous=previous,
+        )
         return Predictions(results)
 
     def stream(
@@ -123,9 +135,11 @@ class Model:
         add_hotwords: HotwordSource | None = None,
         now: datetime | str | None = None,
         expect: str | None = None,
+        context: Mapping[str, Any] | None = None,
+        previous: Interpretation | Mapping[str, Any] | None = None,
     ) -> Iterator[Any]:
         """As `predict`, but results come as they are ready, so that a long input neither waits nor fills memory."""
-        given = request_options(self, hotwords, add_hotwords, now, expect)
+        given = request_options(self, hotwords, add_hotwords, now, expect, context, previous)
         examples = (replace(example, **given) if given else example for example in _examples(texts))
         for group in in_groups(examples, TASKS[self.task].characters_at_once):
             check_shape(self, group)
@@ -138,7 +152,13 @@ class Model:
 
 
 def request_options(
-    model: Model, hotwords: HotwordSource | None, added: HotwordSource | None, now: object, expect: str | None
+    model: Model,
+    hotwords: HotwordSource | None,
+    added: HotwordSource | None,
+    now: object,
+    expect: str | None,
+    context: object = None,
+    previous: object = None,
 ) -> dict[str, Any]:
     """Checked, as the fields of an `Example`. Those that were not given are left out."""
     if expect is not None and not (TASKS[model.task].gives_commands and expect in model.slot_labels):
@@ -147,7 +167,13 @@ def request_options(
     names = as_hotwords(hotwords, model.language)
     if (own := as_hotwords(added, model.language)) is not None:
         names = combined(model.hotwords if names is None else names, own)
-    given = {"hotwords": names, "now": as_moment(now), "expect": expect}
+    given = {
+        "hotwords": names,
+        "now": as_moment(now),
+        "expect": expect,
+        "context": checked_context(context),
+        "previous": checked_previous(previous),
+    }
     return {name: value for name, value in given.items() if value is not None}
 
 

@@ -1,10 +1,10 @@
 """The example that every task shares."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from random import Random
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from tongyin.names.index import Hotwords
 from tongyin.phonetics.noise import Augmenter, ErrorSource
@@ -40,6 +40,8 @@ class Example:
     is_partly_tagged: bool = False  # whether an entity may lie outside the spans
     now: datetime | None = None  # when it was said
     expect: str | None = None  # the slot that the assistant asked for
+    context: Mapping[str, Any] | None = field(default=None, hash=False)  # such as the speaker's room
+    previous: Mapping[str, Any] | None = field(default=None, hash=False)  # the last turn's result, as in JSON
 
     @property
     def texts(self) -> tuple[str, ...]:

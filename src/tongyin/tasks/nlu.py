@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from datetime import date, time, timedelta
 from operator import and_
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -19,23 +19,51 @@ from tongyin.text.spans import Span, Tokens
 
 _INTENTS, _SLOTS = Classify(), Ner()
 
+Reason = Literal[
+    "out_of_scope",
+    "negated",
+    "unexplained",
+    "unknown_name",
+    "ambiguous_name",
+    "bad_value",
+    "needs_context",
+    "too_long",
+]
+
 
 @dataclass(frozen=True)
 class Command:
-    """One thing to do, which the request asks for at `text[start:end]`."""
+    """One thing to do, which the request asks for at `text[start:end]`.
+
+    `response`, `metadata` and `captures` come from the template, as in hassil. `sentence` is the command in full, with
+    repairs and follow-ups applied. A command that no template gave has none of these.
+    """
 
     label: str
     slots: dict[str, Any] = field(hash=False)
     start: int
     end: int
+    response: str | None = None
+    metadata: dict[str, Any] | None = field(default=None, hash=False)
+    captures: dict[str, Any] = field(default_factory=dict, hash=False)
+    sentence: str | None = None
+
+
+@dataclass(frozen=True)
+class Unexplained:
+    """Words at `text[start:end]` that nothing accounts for."""
+
+    start: int
+    end: int
+    text: str
 
 
 @dataclass(frozen=True)
 class Interpretation:
     """The fields of a `Classification`, the `entities` of a `Tagging`, and what to do.
 
-    `commands` is empty for a request that is negated or out of scope.
-    `confidence` is the chance that it is wholly right.
+    `commands` is safe to carry out as it stands, and `confidence` is the chance that it is wholly right. Where it is
+    empty, `reason` says why, and `suggestions` holds what may have been meant, the likeliest first.
     """
 
     text: str
@@ -46,6 +74,9 @@ class Interpretation:
     in_scope: float | None = None
     commands: list[Command] = field(default_factory=list)
     confidence: float = 0.0
+    reason: Reason | None = None
+    unexplained: list[Unexplained] = field(default_factory=list)
+    suggestions: list[Command] = field(default_factory=list)
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self, dict_factory=lambda pairs: {name: _in_json(value) for name, value in pairs})
