@@ -12,8 +12,18 @@ from benchmarks.harness import print_header, print_row
 TITLES = {"msra": "MSRA", "smp2017": "SMP2017", "tnews": "TNEWS", "openrice": "OpenRice", "lihkg": "LIHKG"}
 LEVEL_WITHIN = 1.5  # points
 
-# By row, task and test: [seeds, 1 + bootstrap samples], with the score on the whole test first.
+# By test: [seeds, 1 + bootstrap samples], with the score on the whole test first.
+Runs = dict[str, np.ndarray]
+# The same by row, task and test.
 Scores = dict[tuple[str, str, str], np.ndarray]
+
+
+class Estimate(NamedTuple):
+    """A figure and its 95% interval."""
+
+    value: float
+    low: float
+    high: float
 
 
 class Claim(NamedTuple):
@@ -25,7 +35,8 @@ class Claim(NamedTuple):
     papers: Mapping[str, str]  # for each task, the paper's difference
 
 
-_UNTESTED, _AHEAD = "Not tested", "Ahead"
+_UNTESTED = "Not tested"
+_AHEAD = "Ahead"
 CLAIMS = [
     Claim("PmBERT beats masked LM at 20% noise", "pmbert", "masked LM", "20%", 1, {"msra": "+20.3", "smp2017": "+7.7"}),
     Claim("The same at 50% noise", "pmbert", "masked LM", "50%", 1, {"msra": "+17.6", "smp2017": "+11.8"}),
@@ -51,22 +62,51 @@ def scores_path(out: Path, row: str, task: str, seed: int) -> Path:
     return out / "scores" / f"{task} {row} {seed}.json"
 
 
+def read_runs(paths: Sequence[Path]) -> Runs:
+    """Return the scores of a row from the file of each seed, or none while a seed is missing."""
+    if not all(path.exists() for path in paths):
+        return {}
+    seeds = [json.loads(path.read_text(encoding="utf-8"))["tests"] for path in paths]
+    return {test: np.array([seed[test] for seed in seeds]) for test in seeds[0]}
+
+
 def read_scores(out: Path, rows: Mapping[str, Iterable[str]], seeds: Sequence[int]) -> Scores:
     """`rows` are those of each task. A row that lacks a seed is left out."""
     scores: Scores = {}
-    for task, row in [(name, each) for name, own in rows.items() for each in own]:
-        if all(map(Path.exists, paths := [scores_path(out, row, task, seed) for seed in seeds])):
-            runs = [json.loads(path.read_text(encoding="utf-8"))["tests"] for path in paths]
-            scores |= {(row, task, test): np.array([run[test] for run in runs]) for test in runs[0]}
+    for task, own_rows in rows.items():
+        for row in own_rows:
+            runs = read_runs([scores_path(out, row, task, seed) for seed in seeds])
+            scores |= {(row, task, test): each for test, each in runs.items()}
     return scores
 
 
-def lead(row: np.ndarray, control: np.ndarray) -> tuple[float, float, float]:
-    """The difference of the means, and its 95% interval when both the test's examples and the seeds are drawn anew."""
-    random, samples = np.random.default_rng(0), np.arange(1, row.shape[1])
-    one, other = (each[random.integers(len(each), size=(len(each), len(samples))), samples] for each in (row, control))
-    low, high = np.percentile(one.mean(axis=0) - other.mean(axis=0), [2.5, 97.5])
-    return row[:, 0].mean() - control[:, 0].mean(), low, high
+def lead(row: np.ndarray, control: np.ndarray) -> Estimate:
+    """Return the difference of the means. For its interval, both the test's examples and the seeds are drawn anew."""
+    random = np.random.default_rng(0)
+    (ours,) = _bootstrapped([row], random)
+    (theirs,) = _bootstrapped([control], random)
+    return _estimate(ours - theirs)
+
+
+def share_won_back(row: Runs, control: Runs, test: str) -> Estimate:
+    """Return the share of what the control loses on a noisy test that the row does not lose."""
+    random = np.random.default_rng(0)
+    (ours,) = _bootstrapped([row[test]], random)
+    clean, noisy = _bootstrapped([control["Clean"], control[test]], random)
+    return _estimate((ours - noisy) / (clean - noisy))
+
+
+def _bootstrapped(tests: Sequence[np.ndarray], random: np.random.Generator) -> list[np.ndarray]:
+    """Return each test's mean over the seeds, and then its mean in each sample, for which the seeds are drawn anew."""
+    seeds, columns = tests[0].shape
+    samples = np.arange(1, columns)
+    drawn = random.integers(seeds, size=(seeds, len(samples)))
+    return [np.append(scores[:, 0].mean(), scores[drawn, samples].mean(axis=0)) for scores in tests]
+
+
+def _estimate(bootstrapped: np.ndarray) -> Estimate:
+    low, high = np.percentile(bootstrapped[1:], [2.5, 97.5])
+    return Estimate(bootstrapped[0], low, high)
 
 
 def verdict(sign: int, low: float, high: float) -> str:

@@ -1,80 +1,218 @@
-"""Pretrain the real bert-base-chinese with pmbert, fine-tune it on the way, and plot how much robustness it has gained.
+"""Test the three papers on the lowest layers of the real BERT, which a processor can pretrain.
 
-Finished runs are kept in --out, so a stopped benchmark goes on where it was.
+Short pilots choose PmBERT's settings on dev data. The best is then run at length beside the paper's and plain masked
+LM. The other parts measure Cantonese pretraining and word markers. Every base also gets the default `train`.
+
+Finished runs are kept in --out and a stopped pretraining run resumes, so the same command goes on where it was.
 """
 
+import os
+from argparse import Namespace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import matplotlib
 import numpy as np
-from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
 
 import tongyin
+from benchmarks.datasets.suites import Suite
 from benchmarks.harness import parser, print_header, print_row
-from benchmarks.papers.claims import read_scores, scores_path
-from benchmarks.papers.study import keep_scores
-from benchmarks.papers.study_data import write_task
+from benchmarks.papers.claims import lead, read_runs, scores_path, share_won_back
+from benchmarks.papers.cross_validation import cross_validate
+from benchmarks.papers.real_bert_data import CANTONESE_TASKS, SMP2017_DEV, StudyData
+from benchmarks.papers.runs import SEEDS, Job, keep_scores, run_jobs
 from tongyin.defaults import DEFAULT_BASE
 from tongyin.io.outputs import Output
-from tongyin.storage.manifest import KEPT_STEP
+from tongyin.storage.folders import find_model
+from tongyin.storage.identity import digest
 
-TASK, POINTS = "smp2017", 3
-PAPERS_SHARE = 0.52
-
-
-def fine_tune(base: Path | str, step: int, epochs: int | None, data: Path, out: Path) -> None:
-    """With --plain, so that any robustness is the pretraining's."""
-    if not (path := scores_path(out, str(step), TASK, 0)).exists():
-        suite = write_task(TASK, data, out)
-        with TemporaryDirectory() as scratch:
-            folder = Path(scratch, "model")
-            tongyin.train(suite.train, folder, dev=suite.dev, base=base, plain=True, epochs=epochs)
-            keep_scores(folder, suite, path)
+PARTS = ("pilots", "markers", "cantonese", "pmbert")
+TESTS = ("Clean", "20%", "50%")
+PLAIN = "--plain"
+DEFAULT = "default"
+CROSS_VALIDATED = "cross-validated"
+# A step is then 2,016 tokens, on a GPU too.
+MANDARIN_STEP = "pack_documents = true\nbatch_size = 16"
 
 
-def plot(steps: list[int], shares: np.ndarray, path: Path) -> None:
-    """`shares` has a row for each step: the share, and the ends of its interval."""
-    figure = Figure(figsize=(6, 3.2), layout="constrained")
-    axes = figure.subplots()
-    axes.fill_between(steps, shares[:, 1], shares[:, 2], color="#0072b2", alpha=0.15, linewidth=0, label="95% interval")
-    axes.plot(steps, shares[:, 0], "o-", color="#0072b2", label="pmbert")
-    axes.axhline(PAPERS_SHARE, color="#d55e00", linestyle="--", label="The paper, after 400,000 steps of 1,024")
-    axes.axhline(0, color="grey", linewidth=0.5)
-    axes.set(
-        xlabel="Steps of 16 sequences", ylabel="BERT's loss at 20% noise, won back", xticks=steps, ylim=(None, 0.9)
-    )
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
-    axes.legend(frameon=False, loc="upper left")
-    axes.spines[["top", "right"]].set_visible(False)
-    with matplotlib.rc_context({"svg.hashsalt": "tongyin", "svg.fonttype": "none"}):
-        figure.savefig(path, metadata={"Date": None})
+@dataclass(frozen=True)
+class Row:
+    """A base, and whether it is fine-tuned with markers. With no `recipe`, the layers are left untouched."""
+
+    title: str
+    recipe: str | None = None
+    changes: tuple[str, ...] = ()  # lines of TOML
+    corpus: str = "mandarin"
+    steps: int | None = None  # or else one epoch
+    markers: bool | None = None
+
+    @property
+    def name(self) -> str:
+        """It changes with the settings, so that no result outlives them."""
+        settings = digest([self.recipe, self.changes, self.corpus, self.steps])
+        return f"{self.title} {settings[-6:]}"
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Each control is compared with the rows that come after it."""
+
+    controls: Sequence[Row]
+    methods: Sequence[Row]
+    tasks: Sequence[str]
+    trainings: Sequence[str]
+
+    @property
+    def rows(self) -> list[Row]:
+        return [*self.controls, *self.methods]
+
+
+UNTOUCHED = Row("untouched")
+MASKED_LM = Row("masked LM", "bert", ("masking.rate = 0.45",))  # as much as PmBERT masks
+PMBERT = Row("pmbert", "pmbert")
+MORE_HOMOPHONES = ("masking.masked = 0.3", "masking.replaced = 0.6")
+WARM_START = ("sound.start_from_homophones = 2",)
+PILOTS = [
+    Row("both", "pmbert", (*MORE_HOMOPHONES, *WARM_START)),
+    Row("sounds start from homophones", "pmbert", WARM_START),
+    Row("more homophones", "pmbert", MORE_HOMOPHONES),
+    Row("sounds learn faster", "pmbert", ("new_weights_rate_factor = 100",)),
+]
+MARKERS = Comparison([UNTOUCHED], [Row("--markers", markers=True)], ("msra-1500", "weibo", "cais"), (PLAIN, DEFAULT))
+CANTONESE = Comparison(
+    [UNTOUCHED, Row("as much Mandarin", "cantonese", corpus="control")],
+    [Row("cantonese", "cantonese", corpus="cantonese"), Row("with Jyutping", "pmbert+cantonese", corpus="cantonese")],
+    tuple(CANTONESE_TASKS),
+    (CROSS_VALIDATED, DEFAULT),
+)
+
+
+def for_steps(rows: Sequence[Row], steps: int) -> list[Row]:
+    return [replace(row, changes=(MANDARIN_STEP, *row.changes), steps=steps) for row in rows]
+
+
+def pretrain(row: Row, corpus: list[Path], base: Path, layers: int, folder: Path) -> None:
+    with TemporaryDirectory() as scratch:
+        recipe = Path(scratch, "recipe.toml")
+        Output(recipe).write_text("\n".join([f'extends = "{row.recipe}"', *row.changes]))
+        tongyin.pretrain(corpus, folder, recipe=recipe, base=base, layers=layers, steps=row.steps, resume=True)
+
+
+def train(row: Row, base: Path, layers: int, suite: Suite, training: str, seed: int, result: Path) -> None:
+    with TemporaryDirectory() as scratch:
+        folder = Path(scratch, "model")
+        tongyin.train(
+            suite.train,
+            folder,
+            dev=suite.dev,
+            base=base,
+            language=suite.language,
+            layers=layers,
+            plain=training == PLAIN,
+            markers=row.markers,
+            seed=seed,
+        )
+        keep_scores(folder, suite, result)
+
+
+class Study:
+    def __init__(self, options: Namespace) -> None:
+        self._options = options
+        self._base = find_model(options.base)
+        self._seeds = range(options.seeds)
+        settings = digest([options.base, options.layers, options.rows])
+        self._out = options.out / f"real-bert-{settings[-6:]}"
+        (self._out / "data").mkdir(parents=True, exist_ok=True)
+        self._data = StudyData(options.data, self._out / "data", options.rows)
+        self._suite = cache(self._data.suite)
+
+    def comparison(self, part: str) -> Comparison | None:
+        """Return None for the long PmBERT runs until every pilot has finished."""
+        if part == "pilots":
+            controls = [UNTOUCHED, *for_steps([PMBERT], self._options.pilot_steps)]
+            return Comparison(controls, for_steps(PILOTS, self._options.pilot_steps), [SMP2017_DEV], [PLAIN])
+        if part == "pmbert":
+            best = self._best_pilot()
+            if best is None:
+                return None
+            control, *methods = for_steps([MASKED_LM, PMBERT, best], self._options.steps)
+            return Comparison([UNTOUCHED, control], methods, ("smp2017", "msra-1500"), (PLAIN, DEFAULT))
+        return CANTONESE if part == "cantonese" else MARKERS
+
+    def _best_pilot(self) -> Row | None:
+        means = {}
+        for pilot, row in zip(PILOTS, for_steps(PILOTS, self._options.pilot_steps), strict=True):
+            runs = read_runs(self._results(row, SMP2017_DEV, PLAIN))
+            if not runs:
+                return None
+            means[pilot] = np.mean([scores[:, 0] for scores in runs.values()])
+        return max(means, key=means.__getitem__)
+
+    def _results(self, row: Row, task: str, training: str) -> list[Path]:
+        return [scores_path(self._out, f"{training} {row.name}", task, seed) for seed in self._seeds]
+
+    def jobs(self, comparison: Comparison) -> Iterator[Job]:
+        """Yield each row's pretraining before its scoring, so that a study that stops early has whole rows."""
+        layers = self._options.layers
+        for row in comparison.rows:
+            base = self._base
+            if row.recipe:
+                base = self._out / "bases" / row.name
+                yield Job(base, partial(pretrain, row, self._data.corpus(row.corpus), self._base, layers, base))
+            for task, training in product(comparison.tasks, comparison.trainings):
+                results = dict(zip(self._seeds, self._results(row, task, training), strict=True))
+                if training == CROSS_VALIDATED:
+                    work = partial(cross_validate, base, layers, self._data.all_rows(task), results)
+                    yield Job(results[self._seeds[-1]], work, needs=base)
+                    continue
+                for seed, result in results.items():
+                    work = partial(train, row, base, layers, self._suite(task), training, seed, result)
+                    yield Job(result, work, needs=base)
+
+    def print_tables(self, comparison: Comparison) -> None:
+        """Print the scores and the leads of the rows that have all their seeds."""
+        for task, training in product(comparison.tasks, comparison.trainings):
+            found = {row: read_runs(self._results(row, task, training)) for row in comparison.rows}
+            runs = {row: scores for row, scores in found.items() if scores}
+            print()
+            print_header([f"{task}, {training}", *TESTS, "Won back at 20%"])
+            for row, scores in runs.items():
+                share = ""
+                if row != UNTOUCHED and UNTOUCHED in runs:
+                    share = "{:.0%} ({:.0%} to {:.0%})".format(*share_won_back(scores, runs[UNTOUCHED], "20%"))
+                print_row(row.title, *(scores[test][:, 0].mean() for test in TESTS), share)
+            for place, control in enumerate(comparison.controls):
+                for row in comparison.rows[place + 1 :]:
+                    if row in runs and control in runs:
+                        leads = (lead(runs[row][test], runs[control][test]) for test in TESTS)
+                        cells = ("{:+.1f} ({:+.1f} to {:+.1f})".format(*each) for each in leads)
+                        print_row(f"{row.title}, less {control.title}", *cells, "")
 
 
 def main() -> None:
     arguments = parser(__doc__)
-    arguments.add_argument("--interval", type=int, default=150, help="steps between two points")
-    arguments.add_argument("--epochs", type=int, help="of fine-tuning")
+    arguments.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS, help="pmbert needs the pilots")
+    arguments.add_argument("--base", default=DEFAULT_BASE)
+    arguments.add_argument("--layers", type=int, default=4)
+    arguments.add_argument("--pilot-steps", type=int, default=125, help="the default reads 250,000 tokens")
+    arguments.add_argument("--steps", type=int, default=10_000, help="the default reads 20 million tokens")
+    arguments.add_argument("--seeds", type=int, default=len(SEEDS), help="how many, of fine-tuning")
+    arguments.add_argument("--rows", type=int, help="the most of each file and corpus, to try the study out")
+    arguments.add_argument("--jobs", type=int, default=os.cpu_count(), help="runs at a time, on a core each")
+    arguments.add_argument("--report", action="store_true", help="print what has finished, and run nothing")
     options = arguments.parse_args()
-    out = options.out / f"real-bert-{options.interval}-{options.epochs or 'default'}"
-    steps = [point * options.interval for point in range(POINTS + 1)]
-    out.mkdir(parents=True, exist_ok=True)
-    Output(recipe := out / "pmbert.toml").write_text(f'extends = "pmbert"\nkeep_every = {options.interval}\n')
-    tongyin.pretrain(options.data / "mandarin-text", out / "pmbert", recipe=recipe, steps=steps[-1], resume=True)
-    for step in steps:
-        base = out / "pmbert" / f"{KEPT_STEP}{step}" if step else DEFAULT_BASE
-        fine_tune(base, step, options.epochs, options.data, out)
-    scores = {key: runs[0] for key, runs in read_scores(out, {TASK: map(str, steps)}, [0]).items()}
-    clean, noisy = scores["0", TASK, "Clean"], scores["0", TASK, "20%"]
-    print_header(["Steps", "Clean", "20%", "50%", "Won back at 20%"])
-    shares = []
-    for step in steps:
-        share = (scores[str(step), TASK, "20%"] - noisy) / (clean - noisy)
-        shares.append([share[0], *np.percentile(share[1:], [2.5, 97.5])])
-        accuracies = (scores[str(step), TASK, test][0] for test in ("Clean", "20%", "50%"))
-        print_row(step, *accuracies, "{:.0%} ({:.0%} to {:.0%})".format(*shares[-1]) if step else "")
-    plot(steps, np.array(shares), out / "won-back.svg")
+    study = Study(options)
+    for part in options.parts:
+        comparison = study.comparison(part)
+        if comparison is None:
+            print(f"\nThe part {part} waits for the pilots.")
+            continue
+        if not options.report:
+            run_jobs(study.jobs(comparison), options.jobs)
+        study.print_tables(comparison)
 
 
 if __name__ == "__main__":

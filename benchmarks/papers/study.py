@@ -3,27 +3,24 @@
 Finished runs are kept in --out, so a stopped study goes on where it was. It ends by printing a table of claims.
 """
 
-import json
-import multiprocessing
 import os
-import time
 from argparse import Namespace
-from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import tongyin
 from benchmarks.datasets.suites import THESAURUS, THESAURUS_ENCODING, Suite
-from benchmarks.harness import parser, tally
+from benchmarks.harness import parser
 from benchmarks.papers.claims import print_claims, print_scores, read_scores, scores_path
-from benchmarks.papers.study_data import write_cantonese_corpora, write_task, write_vocabulary
+from benchmarks.papers.runs import SEEDS, Job, keep_scores, run_jobs
+from benchmarks.papers.study_data import EVERYDAY_CANTONESE, write_cantonese_corpora, write_task, write_vocabulary
 from tongyin.defaults import DEFAULT_BASE
 from tongyin.io.outputs import Output
-from tongyin.storage.manifest import MANIFEST
-from tongyin.tasks.datasets import read_dataset
 
-SEEDS = range(3)
 VOCABULARY = "vocabulary"
 SMALL_RUN = """
 sequence_length = 128
@@ -56,8 +53,8 @@ BASES = {
     "pmbert": Base("pmbert"),
     "pmbert with tones": Base("pmbert", 'sound.representation = "syllable+tone"'),
     "more Mandarin": Base("cantonese", corpus="control", continues="masked LM"),
-    "cantonese": Base("cantonese", corpus="everyday", continues="masked LM"),
-    "all three": Base("markbert+pmbert+cantonese", corpus="everyday", continues="masked LM"),
+    "cantonese": Base("cantonese", corpus="cantonese", continues="masked LM"),
+    "all three": Base("markbert+pmbert+cantonese", corpus="cantonese", continues="masked LM"),
 }
 # A row is a base fine-tuned with --plain. This one is also given --markers.
 MARKED_CONTROL = "whole words, then markers"
@@ -90,7 +87,8 @@ def base_of(row: str) -> str:
 
 
 def pretrain(name: str, corpus: Path, options: Namespace) -> None:
-    base, folder = BASES[name], options.out / "bases" / name
+    base = BASES[name]
+    folder = options.out / "bases" / name
     folder.parent.mkdir(exist_ok=True)
     recipe = folder.with_name(f"{name.replace('+', ' and ')}.toml")
     workers = f"workers = {options.loaders}"
@@ -118,47 +116,24 @@ def fine_tune(row: str, task: str, seed: int, suite: Suite, out: Path) -> None:
         keep_scores(Path(scratch, "model"), suite, scores_path(out, row, task, seed))
 
 
-def keep_scores(folder: Path, suite: Suite, path: Path) -> None:
-    """Each test's score, and then its score on each bootstrap sample, which is the same sample for every model."""
-    model, tests = tongyin.load(folder), {}
-    for title, test in suite.tests.items():
-        scores = tally(model, read_dataset(test).examples)
-        metric = "accuracy" if "accuracy" in scores.metrics else scores.headline
-        tests[title] = [round(100 * float(each), 2) for each in (scores.score(metric), *scores.resampled(metric, 0))]
-    path.parent.mkdir(exist_ok=True)
-    training = json.loads((folder / MANIFEST).read_text(encoding="utf-8"))["training"]
-    Output(path).write_text(json.dumps({"tests": tests, "training": training}))
-
-
-def run(options: Namespace) -> None:
-    """Each run starts when the base that it needs is there."""
-    out, tasks = options.out, {name: TASKS[name] for name in options.tasks}
-    tunings = [(row, task, seed) for seed in SEEDS for task, tuning in tasks.items() for row in tuning.rows]
-    tunings = [each for each in tunings if not scores_path(out, *each).exists()]
-    needed = {base_of(row) for row, _, _ in tunings}
-    bases = [name for name in BASES if name in needed or name in {BASES[each].continues for each in needed}]
-    corpora = {"mandarin": options.corpus or options.data / "mandarin-text"}
-    corpora |= write_cantonese_corpora(options.data, corpora["mandarin"], out)
+def jobs(options: Namespace) -> Iterator[Job]:
+    out = options.out
+    bases = out / "bases"
+    mandarin = options.corpus or options.data / "mandarin-text"
+    corpora = {"mandarin": mandarin} | write_cantonese_corpora(options.data, EVERYDAY_CANTONESE, [mandarin], out)
     if not (out / VOCABULARY).exists():
         write_vocabulary(options.base, corpora.values(), out / VOCABULARY)
-    os.environ["OMP_NUM_THREADS"], started = "1", time.monotonic()
-    with ProcessPoolExecutor(options.jobs, multiprocessing.get_context("spawn")) as pool:
-        running: dict[Future[None], str] = {}
-
-        def start_after(finished: str | None) -> None:
-            for name in (name for name in bases if BASES[name].continues == finished):
-                running[pool.submit(pretrain, name, corpora[BASES[name].corpus], options)] = name
-            for row, task, seed in (each for each in tunings if base_of(each[0]) == finished):
-                running[pool.submit(fine_tune, row, task, seed, suites[task], out)] = f"{row}, {task}, seed {seed}"
-
-        start_after(None)
-        suites = {task: write_task(task, options.data, out / "tasks") for task in {task for _, task, _ in tunings}}
-        while running:
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
-                name, error = running.pop(future), future.exception()
-                print(f"{time.monotonic() - started:.0f} s: {name}", f"failed: {error!r}" if error else "", flush=True)
-                if not error:
-                    start_after(name)
+    tuned = {base_of(row) for task in options.tasks for row in TASKS[task].rows}
+    continued = {BASES[name].continues for name in tuned}
+    for name, base in BASES.items():
+        if name in tuned or name in continued:
+            work = partial(pretrain, name, corpora[base.corpus], options)
+            yield Job(bases / name, work, needs=bases / base.continues if base.continues else None)
+    suites = {task: write_task(task, options.data, out / "tasks") for task in options.tasks}
+    for seed, task in product(SEEDS, options.tasks):
+        for row in TASKS[task].rows:
+            work = partial(fine_tune, row, task, seed, suites[task], out)
+            yield Job(scores_path(out, row, task, seed), work, needs=bases / base_of(row))
 
 
 def main() -> None:
@@ -173,7 +148,7 @@ def main() -> None:
     options = arguments.parse_args()
     options.out = options.out / f"study-{options.size}-{options.steps}"
     options.out.mkdir(parents=True, exist_ok=True)
-    run(options)
+    run_jobs(jobs(options), options.jobs)
     scores = read_scores(options.out, {task: tuning.rows for task, tuning in TASKS.items()}, SEEDS)
     print_claims(scores)
     print_scores(scores)

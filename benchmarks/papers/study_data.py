@@ -1,7 +1,7 @@
-"""The corpora and tasks of the study, written once into its folder."""
+"""The corpora and tasks of the study from scratch, written once into its folder."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import accumulate, takewhile
 from pathlib import Path
@@ -9,6 +9,7 @@ from random import Random
 
 import tongyin
 from benchmarks.datasets.suites import PYCORRECTOR, SUITES, Suite, homophone_list
+from tongyin.corpus.building import PACKAGED
 from tongyin.corpus.documents import read_documents
 from tongyin.io.conll import Sentence, write_conll
 from tongyin.io.outputs import Output
@@ -19,25 +20,32 @@ from tongyin.tasks.datasets import read_dataset
 from tongyin.tasks.examples import Example
 from tongyin.text.script import traditional
 
-TRAIN_EXAMPLES, DEV_EXAMPLES = 10_000, 1000
+EVERYDAY_CANTONESE = ("cantonese-sentences", "ctcpc", "hkcancor", "cantomap")
+TRAIN_EXAMPLES = 10_000
+DEV_EXAMPLES = 1000
 NOISE = {"20%": 0.2, "50%": 0.5}
 LINES_IN_A_DOCUMENT = 50
 OPENING_CHARACTERS = 126
 LEAST_USES_OF_A_PIECE = 50
 
 
-def write_cantonese_corpora(data: Path, mandarin: Path, out: Path) -> dict[str, Path]:
-    """Everyday Cantonese, and as much Mandarin. Both are traditional, so that neither gains by its script alone."""
-    paths = {name: out / f"{name}.txt" for name in ("everyday", "control")}
+def write_cantonese_corpora(data: Path, sources: Sequence[str], mandarin: Sequence[Path], out: Path) -> dict[str, Path]:
+    """Write Cantonese, and as much Mandarin. Both are traditional, so that neither gains by its script alone.
+
+    A source is one of pycantonese's corpora, or a folder within `data`.
+    """
+    paths = {name: out / f"{name}.txt" for name in ("cantonese", "control")}
     if all(path.exists() for path in paths.values()):
         return paths
-    sources: list[str | Path] = [data / "cantonese-sentences", "ctcpc", "hkcancor", "cantomap"]
-    tongyin.build_corpus(sources, cleaned := out / "cleaned.txt", language="yue", script="traditional")
-    everyday, others = list(_lines(cleaned)), list(_lines(mandarin))
+    cleaned = out / "cleaned.txt"
+    found = [source if source in PACKAGED else data / source for source in sources]
+    tongyin.build_corpus(found, cleaned, language="yue", script="traditional")
+    cantonese = list(_lines(cleaned))
+    others = [line for corpus in mandarin for line in _lines(corpus)]
     Random(0).shuffle(others)
-    size = sum(map(len, everyday))
+    size = sum(map(len, cantonese))
     enough = sum(1 for _ in takewhile(lambda total: total <= size, accumulate(map(len, others))))
-    for path, lines in zip(paths.values(), (everyday, list(map(traditional, others[:enough]))), strict=True):
+    for path, lines in zip(paths.values(), (cantonese, list(map(traditional, others[:enough]))), strict=True):
         # In blocks, so that both are cut into sequences of about one length.
         starts = range(0, len(lines), LINES_IN_A_DOCUMENT)
         Output(path).write_text("\n\n".join("\n".join(lines[at : at + LINES_IN_A_DOCUMENT]) for at in starts))

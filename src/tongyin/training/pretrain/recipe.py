@@ -9,6 +9,7 @@ from pydantic import (
     BaseModel,
     ConfigDict,
     Field,
+    NonNegativeFloat,
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
@@ -51,7 +52,7 @@ class Sound(Table):
     token_only: Share = 0.1
     sound_only: Share = 0.1
     stand_ins: Share = 0.5
-    start_from_homophones: Share = 0.0
+    start_from_homophones: NonNegativeFloat = 0.0
 
     @model_validator(mode="after")
     def _check(self) -> Self:
