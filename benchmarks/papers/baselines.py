@@ -10,10 +10,9 @@ from torch import nn
 
 from tongyin.nn.encoder import Packed
 from tongyin.nn.networks import NO_SOUND, SoundEmbedding, TaskNetwork, token_counts
-from tongyin.nn.windows import Choices
 from tongyin.phonetics.languages import get_language
 from tongyin.training.finetune.fine_tuning import FineTuning
-from tongyin.training.finetune.objective import Item, TaskObjective
+from tongyin.training.finetune.objective import Pass, TaskObjective
 from tongyin.training.pretrain.masking import Replacements
 
 ATTACKED_SHARE = 0.15
@@ -95,22 +94,22 @@ class AdversarialObjective(TaskObjective):
 
     replacements: Replacements
 
-    def loss(self, items: list[Item]) -> torch.Tensor:
+    def loss(self, one_pass: Pass) -> torch.Tensor:
         embedded: list[torch.Tensor] = []
-        with self.network.bert.embeddings.word_embeddings.register_forward_hook(
-            lambda _, __, out: embedded.append(out)
-        ):
-            clean = super().loss(items)
+        words = self.network.bert.embeddings.word_embeddings
+        with words.register_forward_hook(lambda _, __, out: embedded.append(out)):
+            clean = super().loss(one_pass)
         (gradient,) = torch.autograd.grad(clean, embedded, retain_graph=True)
-        sizes = gradient[:, 0].norm(dim=1).cpu().split([len(item.window) for item in items])
-        random, attacked = np.random.default_rng(torch.initial_seed()), []
-        for item, size in zip(items, sizes, strict=True):
-            ids = item.window.choices.ids[:, 0].copy()
-            wrong = self.replacements.draw(ids, "homophone", random)
-            worst = np.argsort(-size.numpy() * (wrong != ids))[: max(1, round(ATTACKED_SHARE * len(ids)))]
+        packed = one_pass.packed
+        ids = packed.ids[:, 0].cpu().numpy().copy()
+        wrong = self.replacements.draw(ids, "homophone", np.random.default_rng(torch.initial_seed()))
+        sizes = gradient[:, 0].norm(dim=1).cpu().numpy() * (wrong != ids)
+        starts = np.flatnonzero(packed.positions.cpu().numpy() == 0)
+        for window in np.split(np.arange(len(ids)), starts[1:]):
+            worst = window[np.argsort(-sizes[window])[: max(1, round(ATTACKED_SHARE * len(window)))]]
             ids[worst] = wrong[worst]
-            attacked.append(replace(item, window=replace(item.window, choices=Choices.certain(ids))))
-        return (clean + super().loss(attacked)) / 2
+        attacked = replace(packed, ids=torch.from_numpy(ids[:, None]).to(packed.ids.device))
+        return (clean + super().loss(replace(one_pass, packed=attacked))) / 2
 
 
 class Adversarial(FineTuning):

@@ -7,7 +7,7 @@ workers than this machine has cores. The clock gives the rate here.
 import resource
 import time
 from functools import partial
-from itertools import islice
+from itertools import count, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -40,7 +40,7 @@ def measure(name: str, data: Path, workers: int, steps: int, folder: Path) -> No
     prepare(steps)  # loads the word lists, which a long run does once
     tokens = sum(len(sequences[number]) for step in range(steps) for number in sequences.batch(step, size))
     started, own, children = time.monotonic(), time.process_time(), children_seconds()
-    with prefetched(prepare, 0, workers) as batches:
+    with prefetched(prepare, count(), workers) as batches:
         for _ in range(steps):
             next(batches)
         clock = time.monotonic() - started

@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 import torch
 
-from tongyin.nn.encoder import pack
+from tongyin.nn.encoder import pack, pack_on_host
 from tongyin.nn.networks import MASKED_SOUND, SoundEmbedding
+from tongyin.nn.transfer import to_device
 from tongyin.nn.weights import load_base
 from tongyin.nn.windows import Choices, Windower
 from tongyin.phonetics.languages import get_language
@@ -38,6 +39,17 @@ def test_packed_outputs_and_gradients_equal_those_of_transformers(network):
     weight = network.bert.encoder.layer[0].attention.self.key.weight
     gradients = [torch.autograd.grad(hidden.sin().sum(), weight) for hidden in (ours, reference)]
     torch.testing.assert_close(*gradients, atol=1e-3, rtol=1e-3)
+
+
+def test_a_batch_that_is_laid_out_and_sent_as_for_a_gpu_gives_the_same_states(network, monkeypatch):
+    monkeypatch.setattr("tongyin.nn.encoder.GPU_GROUP_POSITIONS", 90)
+    monkeypatch.setattr(torch.Tensor, "pin_memory", lambda tensor: tensor)
+    monkeypatch.setattr(torch.Tensor, "to", lambda tensor, *_, **__: tensor)
+    gpu = torch.device("cuda")
+    windows = [window(3), window(25), window(9, 11), window(0), window(4), window(12)]
+    batch = to_device(pack_on_host(windows, gpu), gpu)
+    assert [len(group.rows) for group in batch.groups] == [3, 3]
+    torch.testing.assert_close(network.hidden(batch), network.hidden(pack(windows, CPU)), atol=1e-4, rtol=1e-4)
 
 
 def test_the_training_path_equals_the_predicting_path_when_nothing_drops_out(network):

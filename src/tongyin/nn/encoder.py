@@ -4,7 +4,9 @@ transformers' forward pass multiplies padding and runs the last layer for every 
 here. An encoder whose layers are made otherwise runs through its own forward pass.
 """
 
-from collections.abc import Callable, Sequence
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
@@ -12,13 +14,17 @@ from typing import Any
 import numpy as np
 import torch
 from torch.nn import functional
+from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.checkpoint import checkpoint
 
 from tongyin.nn.architectures import ARCHITECTURES, SHARING_POSITIONS
+from tongyin.nn.transfer import to_device
 from tongyin.nn.windows import Window
 
 # Attention alone needs rectangles. A window joins one while it is at least this share of the longest there.
 GROUP_FILL = 0.6
+# On a GPU, each group costs the host several launches in every layer, so a rectangle up to this size is not split.
+GPU_GROUP_POSITIONS = 8192
 
 
 @dataclass(frozen=True)
@@ -35,25 +41,28 @@ class Packed:
     segments: torch.Tensor  # [tokens]
     read: torch.Tensor  # the tokens whose outputs are wanted, window by window
     groups: list[AttentionGroup]
-    ungroup: torch.Tensor  # [tokens]: where each token lies in the groups laid end to end
+    grouped: torch.Tensor  # the rows of the groups, laid end to end
+    ungroup: torch.Tensor  # [tokens]: where each token lies in `grouped`
 
 
 def pack(windows: Sequence[Window], device: torch.device) -> Packed:
-    def joined(arrays: list[np.ndarray]) -> torch.Tensor:
-        return torch.from_numpy(np.concatenate(arrays)).to(device)
+    return to_device(pack_on_host(windows, device), device)
 
+
+def pack_on_host(windows: Sequence[Window], device: torch.device) -> Packed:
+    """Lay the windows out to suit `device` without touching it, so that a worker process can do this."""
     lengths = np.array([len(window) for window in windows])
     starts = np.cumsum(lengths) - lengths
-    groups, ungroup, filled = [], np.empty(lengths.sum(), dtype=np.int64), 0
-    remaining = np.argsort(-lengths, kind="stable")
-    while len(remaining):
-        offsets = np.arange(lengths[remaining[0]])
-        members, remaining = np.split(remaining, [int(np.sum(lengths[remaining] >= GROUP_FILL * len(offsets)))])
+    groups = []
+    ungroup = np.empty(lengths.sum(), dtype=np.int64)
+    filled = 0
+    for members in _of_like_length(lengths, device):
+        offsets = np.arange(lengths[members[0]])
         real = offsets < lengths[members, None]
         rows = starts[members, None] + offsets * real
         ungroup[rows[real]] = filled + np.flatnonzero(real)
         filled += real.size
-        groups.append(AttentionGroup(joined([rows]), joined([real])))
+        groups.append(AttentionGroup(torch.from_numpy(rows), torch.from_numpy(real)))
     return Packed(
         ids=joined([window.choices.ids for window in windows]),
         weights=joined([window.choices.weights for window in windows]),
@@ -61,8 +70,25 @@ def pack(windows: Sequence[Window], device: torch.device) -> Packed:
         segments=joined([window.segments for window in windows]),
         read=joined([window.read + start for window, start in zip(windows, starts, strict=True)]),
         groups=groups,
-        ungroup=joined([ungroup]),
+        grouped=torch.cat([group.rows.flatten() for group in groups]),
+        ungroup=torch.from_numpy(ungroup),
     )
+
+
+def joined(arrays: Sequence[np.ndarray]) -> torch.Tensor:
+    return torch.from_numpy(np.concatenate(arrays))
+
+
+def _of_like_length(lengths: np.ndarray, device: torch.device) -> Iterator[np.ndarray]:
+    """Yield the numbers of the windows in each group, the longest first."""
+    remaining = np.argsort(-lengths, kind="stable")
+    while len(remaining):
+        longest = lengths[remaining[0]]
+        size = int(np.sum(lengths[remaining] >= GROUP_FILL * longest))
+        if device.type != "cpu":
+            size = max(size, GPU_GROUP_POSITIONS // longest)
+        yield remaining[:size]
+        remaining = remaining[size:]
 
 
 def split_evenly(sizes: Sequence[int], limit: int) -> list[slice]:
@@ -145,7 +171,8 @@ def _encode_padded(model: Any, embedded: torch.Tensor, batch: Packed) -> torch.T
         inputs = {"inputs_embeds": embedded[group.rows], "attention_mask": group.real.long()}
         if getattr(model.config, "type_vocab_size", 0) > 1:
             inputs["token_type_ids"] = batch.segments[group.rows]
-        states.append(model(**inputs).last_hidden_state.flatten(0, 1))
+        with _without_cudnn(embedded.device):
+            states.append(model(**inputs).last_hidden_state.flatten(0, 1))
     return torch.cat(states)[batch.ungroup[batch.read]]
 
 
@@ -184,10 +211,9 @@ def _dropout(values: torch.Tensor, module: torch.nn.Dropout) -> torch.Tensor:
 def _attend(attention: Any, hidden: torch.Tensor, batch: Packed) -> torch.Tensor:
     if torch.is_autocast_enabled(hidden.device.type):  # once, instead of once for each projection
         hidden = hidden.to(torch.get_autocast_dtype(hidden.device.type))
-    rows = torch.cat([group.rows.flatten() for group in batch.groups])
     sizes = [group.rows.numel() for group in batch.groups]
     projections = attention.query, attention.key, attention.value
-    projected = [project(hidden).index_select(0, rows).split(sizes) for project in projections]
+    projected = [project(hidden).index_select(0, batch.grouped).split(sizes) for project in projections]
     contexts = []
     for group, *parts in zip(batch.groups, *projected, strict=True):
         shape = (*group.rows.shape, attention.num_attention_heads, -1)
@@ -202,13 +228,28 @@ def _mix(
 ) -> torch.Tensor:
     rate = dropout.p if dropout.training else 0.0
     if query.device.type != "cpu" or not (rate or query.requires_grad):
-        return functional.scaled_dot_product_attention(query, key, value, real, rate)
+        with _without_cudnn(query.device):
+            return functional.scaled_dot_product_attention(query, key, value, real, rate)
     if not rate:  # in bf16, the fused kernel's backward pass can take three times as long
         with torch.autocast("cpu", enabled=False):
             return functional.scaled_dot_product_attention(query.float(), key.float(), value.float(), real).to(value)
     if query.shape[2] >= LONG_ATTENTION:
         return checkpoint(_mix_with_dropout, query, key, value, real, dropout, use_reentrant=False)
     return _mix_with_dropout(query, key, value, real, dropout)
+
+
+# PyTorch keeps one choice of kernels for the process, and two threads would restore each other's.
+_KERNEL_CHOICE = threading.Lock()
+
+
+@contextmanager
+def _without_cudnn(device: torch.device) -> Iterator[None]:
+    """Keep attention off cuDNN, which plans anew for each shape, and give the caller's choice back afterwards."""
+    if device.type == "cpu":
+        yield
+        return
+    with _KERNEL_CHOICE, sdpa_kernel([SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]):
+        yield
 
 
 def _mix_with_dropout(

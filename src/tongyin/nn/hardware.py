@@ -29,7 +29,7 @@ class Hardware:
         require_choice("TONGYIN_DEVICE", name, ("cpu", "cuda"))
         _configure_cpu()
         if name == "cpu":
-            fastest = "bf16" if torch.cpu._is_avx512_bf16_supported() else "fp32"
+            fastest = "bf16" if torch.cpu.get_capabilities().get("avx512_bf16") else "fp32"
         elif torch.cuda.is_available():
             without_bf16 = "fp16" if torch.cuda.get_device_capability() >= (7, 0) else "fp32"  # V100 and T4
             fastest = "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else without_bf16

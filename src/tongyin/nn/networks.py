@@ -61,9 +61,9 @@ class SoundEmbedding(nn.Module):
         return functional.embedding(sounds, self.weight, padding_idx=NO_SOUND).sum(dim=-2)
 
     def of_part(self) -> torch.Tensor:
-        """[sounds, parts]: whether a part can have a sound."""
-        possible = self.of_token.new_zeros((len(self.weight), self.of_token.shape[1]), dtype=torch.bool)
-        return possible.scatter(0, self.of_token, True)
+        """Return whether each part can have each sound, as [parts, sounds]."""
+        possible = self.of_token.new_zeros((self.of_token.shape[1], len(self.weight)), dtype=torch.bool)
+        return possible.scatter(1, self.of_token.T, True)
 
     def means(self, rows: torch.Tensor, weights: torch.Tensor) -> torch.Tensor:
         """For each sound, the weighted mean of the rows of its tokens."""
@@ -243,9 +243,9 @@ class LanguageNetwork(Network):
         nn.init.zeros_(self.detection_head.bias)
 
     def masked_logits(self, hidden: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor | None]:
-        """For each row of `hidden`: logits [tokens], and logits [sounds, parts] if there is a sound head."""
+        """For each row of `hidden`: logits [tokens], and logits [parts, sounds] if there is a sound head."""
         hidden = self.cls["predictions"].get_submodule("transform")(hidden)
         tokens = self.decoder(hidden).float()
         if self.sound is None or self.sound_head is None:
             return tokens, None
-        return tokens, torch.where(self.sound.of_part(), self.sound_head(hidden).float()[..., None], -torch.inf)
+        return tokens, torch.where(self.sound.of_part(), self.sound_head(hidden).float()[:, None], -torch.inf)

@@ -1,9 +1,10 @@
+import multiprocessing
 import os
 import signal
 
 import pytest
 import torch
-from accidents import steps_taken
+from accidents import steps_taken, stop_at
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
@@ -46,6 +47,23 @@ def test_a_first_process_that_is_terminated_publishes_nothing(train_tiny, intent
     with steps_taken() as steps:
         train_tiny(intents, tmp_path / "out", plain=True, epochs=2, resume=True)
     assert steps[0] == 10
+
+
+def test_fine_tuning_with_workers_and_a_stop_equals_an_unbroken_run_without(train_tiny, intents, tmp_path, monkeypatch):
+    monkeypatch.setattr("tongyin.training.finetune.objective.STEPS_PREPARED_AT_ONCE", 3)
+    monkeypatch.setattr("tongyin.training.finetune.objective.CHARACTERS_TO_SPARE", 0)
+    options = {"dev": intents, "epochs": 3}
+    unbroken = train_tiny(intents, **options)
+    monkeypatch.setattr("tongyin.training.finetune.objective.default_workers", lambda _: 2)
+    with stop_at(12):
+        train_tiny(intents, tmp_path / "out", **options)
+    assert not multiprocessing.active_children()
+    workers = []
+    with steps_taken(lambda _: workers.append(len(multiprocessing.active_children()))):
+        resumed = train_tiny(intents, tmp_path / "out", resume=True, **options)
+    assert set(workers) == {2}
+    assert not multiprocessing.active_children()
+    assert (resumed / "model.safetensors").read_bytes() == (unbroken / "model.safetensors").read_bytes()
 
 
 def test_a_first_process_hears_a_termination_outside_the_loop_too(monkeypatch, terminable):

@@ -1,18 +1,18 @@
-"""Batches are prepared ahead of their step in worker processes, and sent to the device without waiting for it."""
+"""Batches are prepared ahead of their step in worker processes."""
 
 import multiprocessing
 import os
 import signal
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import fields, is_dataclass, replace
-from itertools import count
 from typing import Any, TypeVar
 
 import numpy as np
 import torch
 from torch.utils.data import DataLoader, Dataset
+
+from tongyin.nn.transfer import mapped
 
 Batch = TypeVar("Batch")
 
@@ -29,18 +29,18 @@ def default_workers(device: torch.device) -> int:
 
 
 @contextmanager
-def prefetched(prepare: Callable[[int], Batch], first_step: int, workers: int) -> Iterator[Iterator[Batch]]:
+def prefetched(prepare: Callable[[int], Batch], steps: Iterable[int], workers: int) -> Iterator[Iterator[Batch]]:
     """`prepare(step)` for each step in turn. It must depend on the step alone, so that any worker may run it.
 
     Workers are forked, which spares the caller's script a `__main__` guard, and is safe on Linux only.
     """
     if not workers or sys.platform != "linux" or multiprocessing.current_process().daemon:
-        yield map(prepare, count(first_step))
+        yield map(prepare, steps)
         return
     loader = DataLoader(
         _Steps(prepare),
         batch_size=None,
-        sampler=count(first_step),
+        sampler=steps,
         num_workers=workers,
         prefetch_factor=STEPS_AHEAD_PER_WORKER,
         collate_fn=_as_arrays,
@@ -50,16 +50,9 @@ def prefetched(prepare: Callable[[int], Batch], first_step: int, workers: int) -
     )
     batches: Any = iter(loader)
     try:
-        yield (_mapped(batch, np.ndarray, torch.from_numpy) for batch in batches)
+        yield (mapped(batch, np.ndarray, torch.from_numpy) for batch in batches)
     finally:
         batches._shutdown_workers()  # otherwise left to the garbage collector
-
-
-def to_device(batch: Batch, device: torch.device) -> Batch:
-    """A copy from pinned memory does not wait for the work that is queued on the GPU."""
-    if device.type == "cpu":
-        return batch
-    return _mapped(batch, torch.Tensor, lambda tensor: tensor.pin_memory().to(device, non_blocking=True))
 
 
 class _Steps(Dataset):
@@ -72,23 +65,10 @@ class _Steps(Dataset):
 
 def _as_arrays(batch: Any) -> Any:
     """Each tensor would take a file descriptor and shared memory, of which a container has little."""
-    return _mapped(batch, torch.Tensor, torch.Tensor.numpy)
+    return mapped(batch, torch.Tensor, torch.Tensor.numpy)
 
 
 def _leave_stopping_to_the_parent(_: int) -> None:
     """A terminal or a scheduler signals every process, and the parent needs its batches to reach a checkpoint."""
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_IGN)
-
-
-def _mapped(value: Any, kind: type, convert: Callable[[Any], Any]) -> Any:
-    """With every `kind` converted, at any depth of dataclasses and lists."""
-    if isinstance(value, kind):
-        return convert(value)
-    if isinstance(value, list):
-        return [_mapped(each, kind, convert) for each in value]
-    if is_dataclass(value) and not isinstance(value, type):
-        return replace(
-            value, **{each.name: _mapped(getattr(value, each.name), kind, convert) for each in fields(value)}
-        )
-    return value

@@ -13,15 +13,15 @@ from torch.nn import functional
 
 from tongyin.errors import TongyinError
 from tongyin.io.synonyms import Synonyms
-from tongyin.nn.encoder import Packed, pack, split_evenly
+from tongyin.nn.encoder import Packed, joined, pack_on_host, split_evenly
 from tongyin.nn.hardware import Hardware
 from tongyin.nn.networks import NO_SOUND, LanguageNetwork, Network, SoundEmbedding, token_counts
 from tongyin.nn.tokens import Tokenizer
+from tongyin.nn.transfer import to_device
 from tongyin.nn.windows import Choices, Windower
 from tongyin.phonetics.languages import get_language
 from tongyin.phonetics.noise import RATES, substitutions
 from tongyin.text.script import is_han
-from tongyin.training.engine.prefetch import to_device
 from tongyin.training.engine.processes import Processes
 from tongyin.training.pretrain.masking import Masked, Masker
 from tongyin.training.pretrain.recipe import Recipe
@@ -62,13 +62,14 @@ class DenoisingPass:
 class Packer:
     windower: Windower
     tokens_per_pass: int
+    device: torch.device
 
     def passes(self, sequences: Sequence[np.ndarray]) -> list[slice]:
         return split_evenly([len(ids) + 2 for ids in sequences], self.tokens_per_pass)
 
     def pack(self, sequences: Sequence[np.ndarray], reads: Sequence[np.ndarray]) -> Packed:
         windows = [self.windower.window([Choices.certain(ids)], at) for ids, at in zip(sequences, reads, strict=True)]
-        return pack(windows, torch.device("cpu"))
+        return pack_on_host(windows, self.device)
 
 
 def _tokens_in(sequences: Sequence[SeededSequence]) -> int:
@@ -89,9 +90,6 @@ class MaskedBatcher:
         return Batch(passes, {"token": chosen, "sound": chosen, "detection": judged}, _tokens_in(sequences))
 
     def _pass(self, masks: list[Masked]) -> MaskedPass:
-        def joined(arrays: list[np.ndarray]) -> torch.Tensor:
-            return torch.from_numpy(np.concatenate(arrays))
-
         reads = [np.concatenate([mask.chosen, mask.judged]) + 1 for mask in masks]
         counts = [len(rows) for mask in masks for rows in (mask.chosen, mask.judged)]
         is_chosen = np.repeat([True, False] * len(masks), counts)
@@ -151,8 +149,8 @@ class Objective(ABC):
     def losses(self, batch: Batch) -> Iterator[dict[str, torch.Tensor]]:
         """For this process's share of a batch. Summed over passes and processes, each loss is the batch's mean."""
         targets = self.processes.totals([batch.targets])
-        for one_pass in batch.passes:
-            sums = self._summed_losses(to_device(one_pass, self.hardware.device))
+        for one_pass in to_device(batch.passes, self.hardware.device):
+            sums = self._summed_losses(one_pass)
             yield {name: loss / max(targets[name], 1) for name, loss in sums.items()}
 
     def _set_up_sound(self) -> None:
@@ -173,7 +171,7 @@ class Objective(ABC):
 
     def _packer(self) -> Packer:
         windower = Windower(self.recipe.sequence_length, self.tokenizer.cls_id, self.tokenizer.sep_id)
-        return Packer(windower, self.recipe.tokens_per_pass or self.hardware.tokens_per_pass)
+        return Packer(windower, self.recipe.tokens_per_pass or self.hardware.tokens_per_pass, self.hardware.device)
 
 
 @dataclass(kw_only=True)
@@ -207,7 +205,8 @@ class MaskedObjective(Objective):
         token_logits, sound_logits = network.masked_logits(hidden.index_select(0, one_pass.chosen))
         answers = {"token": (token_logits, one_pass.tokens)}
         if network.sound is not None and sound_logits is not None:
-            answers["sound"] = sound_logits, network.sound.of_token[one_pass.tokens]
+            # Each part gets a row, since a loss over three dimensions has no deterministic kernel on a GPU.
+            answers["sound"] = sound_logits.flatten(0, 1), network.sound.of_token[one_pass.tokens].flatten()
         if network.detection_head is not None:
             verdicts = one_pass.verdicts.clamp(max=self.recipe.detection.classes - 1)
             answers["detection"] = network.detection_head(hidden.index_select(0, one_pass.judged)).float(), verdicts

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -93,7 +94,7 @@ class RecipeRun:
         processes = f"{self.processes.count} processes, each on " * (self.processes.count > 1)
         log.info("Pretraining on %d sequences, %d a step, on %s%s.", len(sequences), size, processes, hardware)
         with (
-            prefetched(partial(self.batch, objective, sequences, size), state.step, workers) as batches,
+            prefetched(partial(self.batch, objective, sequences, size), count(state.step), workers) as batches,
             closing(self._curves(space, state.step)) as curves,
         ):
 
