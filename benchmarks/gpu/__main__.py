@@ -10,11 +10,14 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import islice
+from math import ceil
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
 from unittest.mock import patch
 
 import torch
+import transformers
 from safetensors.torch import load_file
 
 import tongyin
@@ -26,47 +29,99 @@ from tongyin.io.files import read_lines
 from tongyin.io.outputs import Output
 from tongyin.io.tables.writing import write_table
 from tongyin.nn.hardware import PRECISIONS, Hardware
+from tongyin.nn.tokens import Tokenizer
 from tongyin.storage.folders import find_model
 from tongyin.storage.manifest import WEIGHTS_FILE
 from tongyin.tasks.datasets import read_dataset
 from tongyin.training.engine.loop import Loop
 
-RESUMED_STEPS, COMPARED_STEPS = 8, 60
+RESUMED_STEPS = 8
+COMPARED_STEPS = 60
+SHORT_JOB = 8  # a short job has this many times fewer texts
 
 
-def race(title: str, ours: Callable[[], object], peer: Callable[..., object]) -> None:
-    """Both sides load the base and save their model. Each runs twice, so that neither pays for warming the device."""
+class Timing(NamedTuple):
+    """Seconds of the whole job, which loads the base and saves a model, and of its training loop alone."""
+
+    job: float
+    loop: float
+
+
+def race(title: str, tokens: int, ours: Callable[[], object], peer: Callable[..., object]) -> None:
+    """Each side runs twice, so that neither pays for warming the device."""
     hardware = Hardware.detect()
     *_, tuned = peers.trainers(hardware.precision).values()
     on_cpu = hardware.device.type == "cpu"
     peer = partial(peer, **tuned, use_cpu=on_cpu, dataloader_num_workers=0 if on_cpu else 4, logging_strategy="no")
-    own, trainer = (min(uncached(job) for _ in range(2)) for job in (ours, peer))
-    print_row(title, f"{own:.1f} s, and the Trainer {trainer:.1f} s: {trainer / own:.2f}×")
+    own = min(timed(ours) for _ in range(2))
+    trainer = min(timed(peer) for _ in range(2))
+    speeds = f"{tokens / own.loop:,.0f} tokens a second, and the Trainer {tokens / trainer.loop:,.0f}"
+    print_row(f"{title}, the loop", f"{speeds}: {trainer.loop / own.loop:.2f}×")
+    times = f"{own.job:.1f} s, and the Trainer {trainer.job:.1f} s"
+    print_row(f"{title}, the whole job", f"{times}: {trainer.job / own.job:.2f}×")
 
 
-def uncached(job: Callable[[], object]) -> float:
-    """Its seconds. The Trainer's job tokenises its text each time, so ours must too."""
-    with TemporaryDirectory() as cache, patch("huggingface_hub.constants.HF_ASSETS_CACHE", cache):
-        return seconds(job)
+def timed(job: Callable[[], object]) -> Timing:
+    """Both loops end by reading a loss, so the GPU has finished when their clocks stop."""
+    loops = []
+    run = Loop.run
+    train = transformers.Trainer.train
+
+    def timed_run(*arguments: Any) -> Iterator[int]:
+        started = time.monotonic()
+        yield from run(*arguments)
+        loops.append(time.monotonic() - started)
+
+    def timed_train(trainer: Any) -> None:
+        loops.append(seconds(partial(train, trainer)))
+
+    with (
+        TemporaryDirectory() as cache,
+        patch("huggingface_hub.constants.HF_ASSETS_CACHE", cache),  # the Trainer's job tokenises each time too
+        patch.object(Loop, "run", timed_run),
+        patch.object(transformers.Trainer, "train", timed_train),
+    ):
+        whole = seconds(job)
+    (loop,) = loops
+    return Timing(whole, loop)
+
+
+def count_tokens(texts: list[str], base: Path) -> int:
+    tokenizer = Tokenizer.load(base)
+    return sum(len(tokenizer.tokenize(text).ids) + 2 for text in texts)
 
 
 def fine_tuning(data: Path, base: Path, size: int, folder: Path) -> None:
     dataset = read_dataset(data / "noisy/smp2017/train.csv")
     examples = [dataset.examples[index * 7 % len(dataset.examples)] for index in range(size)]
-    train, dev, labels = folder / "train.csv", folder / "dev.csv", dataset.labels()
-    for path, part in ((train, examples), (dev, examples[:1])):  # with a dev file, nothing is held out of the epoch
-        write_table(
-            Output(path), ["text", "label"], [{"text": example.text, "label": example.label} for example in part]
-        )
-    texts, answers = [example.text for example in examples], [labels.index(example.label) for example in examples]
-    ours = partial(tongyin.train, train, folder / "tuned", dev=dev, base=base, epochs=1, batch_size=peers.BATCH_SIZE)
-    race("Fine-tuning with --plain", partial(ours, plain=True), partial(peers.fine_tune, base, texts, answers, folder))
-    print_row("Fine-tuning by default", f"{seconds(ours):.1f} s")
+    rows = [{"text": example.text, "label": example.label} for example in examples]
+    train = folder / "train.csv"
+    write_table(Output(train), ["text", "label"], rows)
+    labels = dataset.labels()
+    texts = [example.text for example in examples]
+    answers = [labels.index(example.label) for example in examples]
+    # With dev data, nothing is held out of the epoch.
+    ours = partial(tongyin.train, train, folder / "tuned", dev=rows[:1], base=base, epochs=1)
+    ours = partial(ours, batch_size=peers.BATCH_SIZE)
+    peer = partial(peers.fine_tune, base, texts, answers, folder)
+    race(f"Fine-tuning on {size:,} texts with --plain", count_tokens(texts, base), partial(ours, plain=True), peer)
+    print_row("The same without --plain", f"{seconds(ours):.1f} s")
 
 
-def pretraining(texts: list[str], corpus: Path, base: Path, folder: Path) -> None:
-    ours = partial(tongyin.pretrain, corpus, folder / "bert", base=base, recipe="bert", batch_size=peers.BATCH_SIZE)
-    race("Pretraining", ours, partial(peers.pretrain, base, texts, folder))
+def write_corpus(texts: list[str], folder: Path) -> Path:
+    """Each text is a document of its own, so that none are joined."""
+    corpus = folder / f"corpus-{len(texts)}.txt"
+    Output(corpus).write_text("\n\n".join(texts))
+    return corpus
+
+
+def pretraining(texts: list[str], base: Path, folder: Path) -> None:
+    """Both sides take the same number of steps, though ours holds a few of the texts out."""
+    steps = ceil(len(texts) / peers.BATCH_SIZE)
+    ours = partial(tongyin.pretrain, write_corpus(texts, folder), folder / "bert", base=base, recipe="bert")
+    ours = partial(ours, steps=steps, batch_size=peers.BATCH_SIZE)
+    peer = partial(peers.pretrain, base, texts, folder)
+    race(f"Pretraining on {len(texts):,} texts", count_tokens(texts, base), ours, peer)
 
 
 @contextmanager
@@ -117,7 +172,8 @@ def correction(texts: list[str], base: Path) -> None:
         results = tongyin.correct(texts, model=base, backend=backend)
         return [result.corrected for result in results], time.monotonic() - started
 
-    (on_device, taken), (in_int8, usual) = corrected("torch"), corrected("onnx")
+    on_device, taken = corrected("torch")
+    in_int8, usual = corrected("onnx")
     same = sum(map(str.__eq__, on_device, in_int8))
     print_row("Correction", f"{taken:.1f} s, and int8 on the CPU {usual:.1f} s; {same} of {len(texts)} texts agree")
 
@@ -133,12 +189,14 @@ def main() -> None:
     os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")  # without it, cuBLAS cannot be deterministic
     print_header([f"On {Hardware.detect()}", "Result"])
     lines = filter(str.strip, read_lines(options.data / "mandarin-text/CLUECorpusSmall_bert_sampled.txt"))
-    texts, base = [line[: options.characters] for line in islice(lines, options.texts)], find_model(options.base)
+    texts = [line[: options.characters] for line in islice(lines, options.texts)]
+    base = find_model(options.base)
     with TemporaryDirectory() as name:
         folder = Path(name)
-        Output(corpus := folder / "corpus.txt").write_text("\n\n".join(texts))  # each its own document
-        fine_tuning(options.data, base, options.texts, folder)
-        pretraining(texts, corpus, base, folder)
+        for size in (len(texts), len(texts) // SHORT_JOB):
+            fine_tuning(options.data, base, size, folder)
+            pretraining(texts[:size], base, folder)
+        corpus = write_corpus(texts, folder)
         for deterministic in (False, True):
             resuming(corpus, base, folder, deterministic)
         precisions(corpus, base, folder)

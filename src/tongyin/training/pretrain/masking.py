@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -20,28 +20,44 @@ from tongyin.training.pretrain.recipe import Detection, Recipe
 
 class Replacements:
     def __init__(self, vocabulary: Sequence[str], language: str, counts: np.ndarray) -> None:
-        """Frequencies are the corpus's `counts`. The word list's weigh one token in all, for a corpus that is tiny."""
-        listed = token_counts(vocabulary, len(vocabulary)).double().numpy()
-        self._counts = counts + listed / max(listed.sum(), 1)
+        """`counts` says how often the corpus has each token."""
+        self._vocabulary = vocabulary
+        self._language = get_language(language)
+        self._corpus_counts = counts
         self._ordinary = np.flatnonzero([not re.fullmatch(r"\[\w+\]", token) for token in vocabulary])
+
+    @cached_property
+    def _counts(self) -> np.ndarray:
+        """The word list adds one token in all to the corpus's counts, for a corpus that is tiny."""
+        listed = token_counts(self._vocabulary, len(self._vocabulary)).double().numpy()
+        return self._corpus_counts + listed / max(listed.sum(), 1)
+
+    @cached_property
+    def _homophones(self) -> dict[int, np.ndarray]:
+        """The dictionaries are slow to load, so a recipe that shows no homophones never asks for this."""
         groups: dict[str, list[int]] = defaultdict(list)
-        for index, token in enumerate(vocabulary):
-            if len(token) == 1 and self._counts[index] and (reading := get_language(language).main_reading(token)):
+        for index, token in enumerate(self._vocabulary):
+            if len(token) != 1 or not self._counts[index]:
+                continue
+            reading = self._language.main_reading(token)
+            if reading:
                 groups[reading].append(index)
-        self._homophones = {index: group for group in map(np.array, groups.values()) for index in group.tolist()}
+        return {index: group for group in map(np.array, groups.values()) for index in group.tolist()}
 
     def draw(self, ids: np.ndarray, way: str, random: np.random.Generator) -> np.ndarray:
-        """`way` is a recipe's `masking.replacement`. A token with no homophone stays."""
+        """Return a replacement for each token. `way` is a recipe's `masking.replacement`."""
         if way == "random":
             return random.choice(self._ordinary, len(ids))
         return np.array([self._homophone(token, way == "homophone", random) for token in ids.tolist()], dtype=np.int64)
 
     def _homophone(self, token: int, by_frequency: bool, random: np.random.Generator) -> int:
+        """A token with no homophone stays."""
         others = self._homophones.get(token, np.array([token]))
         others = others[others != token]
         if not len(others):
             return token
-        return int(random.choice(others, p=self._counts[others] / self._counts[others].sum() if by_frequency else None))
+        chances = self._counts[others] / self._counts[others].sum() if by_frequency else None
+        return int(random.choice(others, p=chances))
 
 
 NORMAL, BY_SOUND, BY_SYNONYM = range(3)
