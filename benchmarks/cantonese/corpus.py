@@ -23,14 +23,17 @@ def unknown_share(model: Path, data: Path) -> str:
 def main() -> None:
     options = parser(__doc__).parse_args()
     sources = [options.data / "cantonese-wikipedia", options.data / "cantonese-chat"]
-    corpus, grown = options.out / "cantonese.txt", options.out / "cantonese-grown"
+    corpus = options.out / "cantonese.txt"
+    grown = options.out / "cantonese-grown"
     cost = run_tongyin("corpus", *sources, "--out", corpus, "--language", "yue")
     print(f"corpus: {60 * cost.minutes:.0f} seconds, {cost.gigabytes:.2f} GB")
     # Duplicates are dropped, so each copy has its characters shuffled in a way of its own.
-    large, common = options.out / "cantonese-tenfold", "一二三四五六七八九十嘅係喺有個人年同大地"
+    large = options.out / "cantonese-tenfold"
+    common = "一二三四五六七八九十嘅係喺有個人年同大地"
     large.mkdir(exist_ok=True)
     for copy, path in product(range(10), sources[0].iterdir()):
-        text, swap = path.read_text(encoding="utf-8"), str.maketrans(common, common[copy:] + common[:copy])
+        text = path.read_text(encoding="utf-8")
+        swap = str.maketrans(common, common[copy:] + common[:copy])
         pages = (json.loads(line) for line in text.split("\n") if line)
         Output(large / f"{copy}-{path.name}").write_text(
             "".join(json.dumps(p | {"text": p["text"].translate(swap)}) + "\n" for p in pages),

@@ -60,7 +60,8 @@ class FusedAfter(Concatenated):
         return self.sides(batch)[0]
 
     def hidden(self, batch: Packed, sounds: torch.Tensor | None = None, layers: int | None = None) -> torch.Tensor:
-        heard, window_of = self.sides(batch)[1], (batch.positions == 0).cumsum(0) - 1
+        heard = self.sides(batch)[1]
+        window_of = (batch.positions == 0).cumsum(0) - 1
         if self.bert.pooler is None:
             heard = heard[batch.read]
         else:
@@ -71,7 +72,8 @@ class FusedAfter(Concatenated):
 def _with_pinyin(kind: type[PinyinNetwork]) -> type[FineTuning]:
     class WithPinyin(FineTuning):
         def network(self) -> TaskNetwork:
-            plain, vocabulary = super().network(), self.job.tokenizer.vocabulary
+            plain = super().network()
+            vocabulary = self.job.tokenizer.vocabulary
             words = plain.bert.embeddings.word_embeddings.weight
             sound = SoundEmbedding.for_vocabulary(vocabulary, words, get_language(self.job.language))
             network = kind(plain.bert, sound, plain.classifier.out_features, self.task.per_token)

@@ -42,24 +42,40 @@ def digest(content: object) -> str:
 def pretrained(row: Row, options: Namespace) -> Path:
     if row.recipe is None:
         return find_model(options.base)
-    Output(recipe := options.out / f"{digest(row.recipe)}.toml").write_text(row.recipe)
-    plan, corpus = read_recipe(recipe), options.corpus or options.data / "mandarin-text"
+    recipe = options.out / f"{digest(row.recipe)}.toml"
+    Output(recipe).write_text(row.recipe)
+    plan = read_recipe(recipe)
+    corpus = options.corpus or options.data / "mandarin-text"
     folder = options.out / f"base-{digest((plan, options.base, corpus.resolve(), options.steps, options.seed))}"
     if not folder.exists():
         synonyms = options.data / "cilin/cilin.txt" if plan.detects and plan.detection.by_synonym else None
         tongyin.pretrain(
-            corpus, folder, recipe=recipe, base=options.base, steps=options.steps, seed=options.seed,
-            synonyms=synonyms, synonyms_encoding="gbk", resume=Workspace.beside(folder).checkpoint.exists(),
-        )  # fmt: skip
+            corpus,
+            folder,
+            recipe=recipe,
+            base=options.base,
+            steps=options.steps,
+            seed=options.seed,
+            synonyms=synonyms,
+            synonyms_encoding="gbk",
+            resume=Workspace.beside(folder).checkpoint.exists(),
+        )
     return folder
 
 
 def fine_tuned(base: Path, row: Row, data: Dataset, dev: list[Example], epochs: int | None, seed: int) -> tongyin.Model:
     """The best epoch is put together here, since `tongyin.load` does not know the baselines' networks."""
     job = TrainingJob(
-        data=data, dev=dev, base=base, tokenizer=tokenizer_for(base, data.examples), language="cmn", plain=True,
-        settings=Settings.choose(data.examples, epochs, None, None), seed=seed, markers=marker_kind(base, row.markers),
-    )  # fmt: skip
+        data=data,
+        dev=dev,
+        base=base,
+        tokenizer=tokenizer_for(base, data.examples),
+        language="cmn",
+        plain=True,
+        settings=Settings.choose(data.examples, epochs, None, None),
+        seed=seed,
+        markers=marker_kind(base, row.markers),
+    )
     tuning = TUNINGS[row.tuning](job)
     with TemporaryDirectory() as scratch:
         space = Workspace(Path(scratch))
@@ -87,7 +103,8 @@ def run_cell(table: Table, row: Row, suite: Suite, base: Path, options: Namespac
         (read(suite.train), read(suite.dev).examples) if suite.dev else hold_out(read(suite.train), options.seed)
     )
     listed = Noise(confusions=read_confusions(homophone_list(options.data / PYCORRECTOR, 3, options.out)))
-    scores, model = [], None
+    scores = []
+    model = None
     for rate in table.rates:
         if model is None or table.trains_on_noise:
             noisy = (with_noise(part, Noise(), rate * table.trains_on_noise) for part in (data.examples, dev))
@@ -129,7 +146,8 @@ def main() -> None:
     options.out.mkdir(parents=True, exist_ok=True)
     logging.basicConfig(format="%(message)s")
     logging.getLogger("tongyin").setLevel(logging.INFO)
-    table, scores = TABLES[options.table], Scores()
+    table = TABLES[options.table]
+    scores = Scores()
     suites = {name: SUITES[name](options.data, options.out) for name in options.suites or table.suites}
     for name in [name for name, suite in suites.items() if not suite.train.exists()]:
         logging.warning("%s is left out: there is no %s.", name, suites.pop(name).train)

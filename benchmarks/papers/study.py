@@ -95,24 +95,35 @@ def pretrain(name: str, corpus: Path, options: Namespace) -> None:
     Output(recipe).write_text(f'extends = "{base.recipe}"{SMALL_RUN}{workers}\n{base.changes}\n')
     is_random = name == "no pretraining"  # one step too small to change a weight
     tongyin.pretrain(
-        corpus, folder, recipe=recipe, resume=True,
+        corpus,
+        folder,
+        recipe=recipe,
+        resume=True,
         base=folder.with_name(base.continues) if base.continues else options.out / VOCABULARY,
         from_scratch=None if base.continues else options.size,
         steps=1 if is_random else None if base.continues else options.steps,
         learning_rate=1e-12 if is_random else None,
         synonyms=options.data / THESAURUS if "markbert" in base.recipe and not base.changes else None,
         synonyms_encoding=THESAURUS_ENCODING,
-    )  # fmt: skip
+    )
 
 
 def fine_tune(row: str, task: str, seed: int, suite: Suite, out: Path) -> None:
     tuning = TASKS[task]
     with TemporaryDirectory() as scratch:
         tongyin.train(
-            suite.train, Path(scratch, "model"), dev=suite.dev, base=out / "bases" / base_of(row), plain=True,
-            markers=True if row == MARKED_CONTROL else None, language=tuning.language, epochs=tuning.epochs,
-            batch_size=tuning.batch_size, learning_rate=tuning.learning_rate, seed=seed,
-        )  # fmt: skip
+            suite.train,
+            Path(scratch, "model"),
+            dev=suite.dev,
+            base=out / "bases" / base_of(row),
+            plain=True,
+            markers=True if row == MARKED_CONTROL else None,
+            language=tuning.language,
+            epochs=tuning.epochs,
+            batch_size=tuning.batch_size,
+            learning_rate=tuning.learning_rate,
+            seed=seed,
+        )
         keep_scores(Path(scratch, "model"), suite, scores_path(out, row, task, seed))
 
 

@@ -74,7 +74,8 @@ def _lines(corpus: Path) -> Iterator[str]:
 
 def write_task(name: str, data: Path, out: Path) -> Suite:
     """MSRA and TNEWS are cut down to 10,000 examples, with dev data from the rest."""
-    (folder := out / name).mkdir(parents=True, exist_ok=True)
+    folder = out / name
+    folder.mkdir(parents=True, exist_ok=True)
     suite = SUITES[name](data, folder)
     if name == "smp2017":
         return replace(suite, tests={title: suite.tests[title] for title in ("Clean", *NOISE)})
@@ -100,7 +101,8 @@ def write_task(name: str, data: Path, out: Path) -> Suite:
 
 def _openings(table: Path, folder: Path) -> Path:
     """Reviews and threads are longer than any sequence that the bases were pretrained on."""
-    if not (path := folder / f"openings-{table.stem}.csv").exists():
+    path = folder / f"openings-{table.stem}.csv"
+    if not path.exists():
         _write(path, (replace(each, text=each.text[:OPENING_CHARACTERS]) for each in read_dataset(table).examples))
     return path
 

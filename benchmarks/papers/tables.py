@@ -27,7 +27,9 @@ def _pmbert_with(key: str, *values: object) -> dict[str, Row]:
     return {str(value): _recipe("pmbert", f"{key} = {value!r}") for value in values}
 
 
-BERT, PMBERT, MARKBERT = {"BERT": Row()}, {"PmBERT": _recipe("pmbert")}, {"MarkBERT": _recipe("markbert")}
+BERT = {"BERT": Row()}
+PMBERT = {"PmBERT": _recipe("pmbert")}
+MARKBERT = {"MarkBERT": _recipe("markbert")}
 _MARKBERT_ROWS = {
     **BERT,
     "BERT continued, whole words": _recipe("bert", "masking.whole_words = 0.5"),

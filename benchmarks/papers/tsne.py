@@ -21,13 +21,17 @@ EACH = 10
 
 
 def draw(axes: Axes, model: str, font: str) -> None:
-    folder, reading = find_model(model), get_language("cmn").main_reading
-    network, ids = load_base(folder), Tokenizer.load(folder).ids
+    folder = find_model(model)
+    reading = get_language("cmn").main_reading
+    network = load_base(folder)
+    ids = Tokenizer.load(folder).ids
     common = [character for character, _ in character_counts("cmn").most_common() if character in ids]
     chosen = [c for syllable in SYLLABLES for c in [c for c in common if reading(c) == syllable][:EACH]]
-    rows, colours = [ids[c] for c in chosen], np.array([SYLLABLES.index(reading(c)) for c in chosen])
+    rows = [ids[c] for c in chosen]
+    colours = np.array([SYLLABLES.index(reading(c)) for c in chosen])
     embedded = network.bert.embeddings.word_embeddings.weight[rows]
-    if sound := network.parallel_sound:
+    sound = network.parallel_sound
+    if sound:
         embedded = embedded + sound(sound.of_token[rows])
     vectors = normalize(embedded.detach().numpy())
     nearest = (vectors @ vectors.T - 2 * np.eye(len(vectors))).argmax(axis=1)

@@ -34,18 +34,23 @@ def measure(name: str, data: Path, workers: int, steps: int, folder: Path) -> No
     """Batches have a GPU's size. Tokens are those of the text, without markers or special tokens."""
     recipe = read_recipe(name).model_copy(update={"tokens_per_pass": GPU_TOKENS_PER_PASS})
     lines = read_lines(data / "mandarin-text/CLUECorpusSmall_bert_sampled.txt")
-    Output(corpus := folder / "corpus.txt").write_text("\n".join(islice(lines, LINES)))
+    corpus = folder / "corpus.txt"
+    Output(corpus).write_text("\n".join(islice(lines, LINES)))
     run, objective, sequences = set_up(recipe, find_model(DEFAULT_BASE), corpus, data, folder)
-    prepare, size = partial(run.batch, objective, sequences, recipe.batch_size), recipe.batch_size
+    prepare = partial(run.batch, objective, sequences, recipe.batch_size)
+    size = recipe.batch_size
     prepare(steps)  # loads the word lists, which a long run does once
     tokens = sum(len(sequences[number]) for step in range(steps) for number in sequences.batch(step, size))
-    started, own, children = time.monotonic(), time.process_time(), children_seconds()
+    started = time.monotonic()
+    own = time.process_time()
+    children = children_seconds()
     with prefetched(prepare, count(), workers) as batches:
         for _ in range(steps):
             next(batches)
         clock = time.monotonic() - started
     # The workers' time includes the batches that they prepared ahead and nobody took, so it errs on the slow side.
-    one_worker, receiver = tokens / (children_seconds() - children), tokens / (time.process_time() - own)
+    one_worker = tokens / (children_seconds() - children)
+    receiver = tokens / (time.process_time() - own)
     rates = tokens / clock, one_worker, receiver, min(MOST_WORKERS * one_worker, receiver)
     print_row(name, *(f"{round(rate, -3):,.0f}" for rate in rates))
 

@@ -31,15 +31,19 @@ def one_step(corpus: Path, cache: Path, cores: int) -> tuple[float, float]:
 def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--copies", type=int, nargs="+", default=[1, 8], help="of mandarin-text, in each corpus")
-    options, cores = arguments.parse_args(), len(os.sched_getaffinity(0))
+    options = arguments.parse_args()
+    cores = len(os.sched_getaffinity(0))
     text = "".join("\n".join(lines) + "\n\n" for lines in read_documents([options.data / "mandarin-text"]))
     print_header(["Corpus, MB", "One core, s", f"{cores} cores, s", "Speed", "Peak GB", "A cached run, s"])
     for copies in options.copies:
         with TemporaryDirectory() as scratch:
-            Output(corpus := Path(scratch, "corpus.txt")).write_text(text * copies)
+            corpus = Path(scratch, "corpus.txt")
+            Output(corpus).write_text(text * copies)
             alone, _ = one_step(corpus, Path(scratch, "one"), 1)
             (together, peak), (cached, _) = (one_step(corpus, Path(scratch, "all"), cores) for _ in range(2))
-            alone, together, size = alone - cached, together - cached, round(corpus.stat().st_size / 1e6)
+            alone = alone - cached
+            together = together - cached
+            size = round(corpus.stat().st_size / 1e6)
         print_row(size, alone, together, f"{alone / together:.2f}×", f"{peak:.2f}", cached)
 
 

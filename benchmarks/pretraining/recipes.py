@@ -21,9 +21,18 @@ def set_up(
 ) -> tuple[RecipeRun, Objective, Sequences]:
     synonyms = read_synonyms(data / THESAURUS, THESAURUS_ENCODING) if recipe.detects else None
     run = RecipeRun(
-        recipe=recipe, base=base, language=recipe.language or "cmn", corpus=[corpus], encoding="utf-8",
-        synonyms=synonyms, steps=None, minutes=None, epochs=None, seed=0, processes=ALONE,
+        recipe=recipe,
+        base=base,
+        language=recipe.language or "cmn",
+        corpus=[corpus],
+        encoding="utf-8",
+        synonyms=synonyms,
+        steps=None,
+        minutes=None,
+        epochs=None,
+        seed=0,
+        processes=ALONE,
         corpus_digest=digest_of_files([corpus]),
-    )  # fmt: skip
+    )
     scratch.mkdir(parents=True, exist_ok=True)
     return run, *run.set_up(Workspace(scratch), Hardware(torch.device("cpu")))

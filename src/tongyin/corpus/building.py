@@ -69,7 +69,7 @@ def source_files(name: str) -> list[Path]:
 
 
 def file_documents(path: Path, source: CorpusSource, options: Options) -> Iterator[Iterable[str]]:
-    """The lines of each page, transcript, record, or block between blank lines."""
+    """Yield the lines of each page, transcript, record, or block between blank lines."""
     is_packaged = not Path(source.name).exists()
     if is_packaged and suffix_of(path) == ".json":
         yield from ([sentence] for sentence in json.loads(path.read_text(encoding="utf-8")))
@@ -96,7 +96,7 @@ def file_documents(path: Path, source: CorpusSource, options: Options) -> Iterat
 
 
 def _is_dump(path: Path) -> bool:
-    """Judged in bytes, since XML names its own encoding. UTF-16 puts a zero beside each letter."""
+    """It is judged in bytes, since XML names its own encoding. UTF-16 puts a zero beside each letter."""
     with open_bytes(path) as file:
         return b"<mediawiki" in file.read(400).replace(b"\0", b"")
 
@@ -107,7 +107,7 @@ def _page(text: str, source: CorpusSource, options: Options) -> Iterator[str]:
 
 
 def _tagged_pages(file: TextFile) -> Iterator[str]:
-    """WikiExtractor's default output: each page in a <doc> element, with its title on the first line."""
+    """Read WikiExtractor's default output, in which a page is a <doc> element with its title on the first line."""
     page: list[str] = []
     for line in file.last_pass():
         if line.startswith(("<doc ", "</doc>")):
@@ -135,7 +135,8 @@ def _json_lines(file: TextFile, source: CorpusSource, options: Options) -> Itera
 
 LONGEST_LINE = 512
 # A longer document is split, so that it fits a spreadsheet's cell and a reader soon meets a blank line.
-MOST_LINES, MOST_CHARACTERS = 500, 30_000
+MOST_LINES = 500
+MOST_CHARACTERS = 30_000
 _INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b\u200e\u200f\u202a-\u202e\ufeff]")
 _BREAKS = [re.compile(rf".*{end}") for end in (r"[。！？!?][」』）”]*", r"[，；：、,;:.]", r"\s")]
 
@@ -162,7 +163,8 @@ def build_corpus(
     found = [source for source, _ in opened]
     files = [file for _, parts in opened for file, _ in parts if file]
     target = Output.checked(out, DATA, *files)
-    total, done = sum(file.stat().st_size for file in files), 0
+    total = sum(file.stat().st_size for file in files)
+    done = 0
     # A nameless database lives in a temporary file, so that nothing here need fit in memory.
     with closing(sqlite3.connect("")) as kept, progress("Reading") as update:
         kept.executescript("CREATE TABLE lines (digest INTEGER PRIMARY KEY); CREATE TABLE documents (text)")
@@ -187,7 +189,7 @@ def build_corpus(
 
 
 def _open(data: Data, options: Options) -> tuple[CorpusSource, list[tuple[Path | None, Iterator[Iterable[str]]]]]:
-    """Each of a source's files, with its documents yet to be read."""
+    """Return each of a source's files, with its documents yet to be read."""
     if is_path(data):
         source = CorpusSource(fspath(data))
         return source, [(file, file_documents(file, source, options)) for file in source_files(source.name)]
@@ -196,12 +198,15 @@ def _open(data: Data, options: Options) -> tuple[CorpusSource, list[tuple[Path |
 
 
 def _bounded(lines: Iterable[str]) -> Iterator[list[str]]:
-    document, characters = list[str](), 0
+    document: list[str] = []
+    characters = 0
     for line in lines:
         document.append(line)
-        if (characters := characters + len(line)) >= MOST_CHARACTERS or len(document) == MOST_LINES:
+        characters += len(line)
+        if characters >= MOST_CHARACTERS or len(document) == MOST_LINES:
             yield document
-            document, characters = [], 0
+            document = []
+            characters = 0
     if document:
         yield document
 
@@ -214,12 +219,13 @@ def _new_lines(text: str, seen: sqlite3.Connection, source: CorpusSource) -> Ite
         elif not seen.execute("INSERT OR IGNORE INTO lines VALUES (?)", (digest,)).rowcount:
             source.dropped["duplicate"] += 1
         else:
-            source.lines, source.characters = source.lines + 1, source.characters + len(line)
+            source.lines += 1
+            source.characters += len(line)
             yield line
 
 
 def _cut(text: str) -> Iterator[str]:
-    """After a sentence where there is one, or else after a clause or a word."""
+    """Cut a long line after a sentence where there is one, or else after a clause or a word."""
     start = 0
     while len(text) - start > LONGEST_LINE:
         found = (pattern.match(text, start + LONGEST_LINE // 4, start + LONGEST_LINE) for pattern in _BREAKS)

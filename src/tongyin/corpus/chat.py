@@ -34,7 +34,8 @@ _NOT_SPEECH = re.compile(r"&.*|0\D*|xxx?|yyy?|www|\([\d:.]+\)|[-#]+")
 
 
 def chat_lines(file: TextFile, language: str | None, source: CorpusSource, random: Random) -> Iterator[str]:
-    line, wanted = "", _CODES[language] if language else set[str]().union(*_CODES.values())
+    line = ""
+    wanted = _CODES[language] if language else set[str]().union(*_CODES.values())
     for number, tier in _tiers(file):
         if tier.startswith("@Languages:") and not wanted & set(re.findall(r"[a-z]+", tier.partition(":")[2].lower())):
             source.dropped["file in another language"] += 1
@@ -60,14 +61,16 @@ def chat_lines(file: TextFile, language: str | None, source: CorpusSource, rando
 
 def _tiers(file: TextFile) -> Iterator[tuple[int, str]]:
     """A line that starts with a tab continues the one before."""
-    start, tier = 0, ""
+    start = 0
+    tier = ""
     for number, line in enumerate(file.last_pass(), 1):
         if line[:1].isspace() or not line:
             tier += line
             continue
         if tier.strip():
             yield start, tier
-        start, tier = number, line
+        start = number
+        tier = line
     if tier.strip():
         yield start, tier
 

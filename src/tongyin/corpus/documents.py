@@ -29,15 +29,16 @@ MOST_LINES_IN_A_DOCUMENT = 1000
 
 
 def corpus_files(sources: Sequence[Data]) -> list[Path]:
-    """The files named, and those in the folders named. Data in memory has none."""
+    """Return the files named, and those in the folders named. Data in memory has none."""
     files = []
     for source in paths_among(sources):
         if not source.is_dir():
             files.append(require_file(source))
-        elif found := files_in(source):
-            files += found
-        else:
+            continue
+        found = files_in(source)
+        if not found:
             raise TongyinError(f"{source} holds no text files.")
+        files += found
     return files
 
 
@@ -105,7 +106,7 @@ def _json_texts(file: TextFile) -> Iterator[str]:
 
 
 def json_record(line: str) -> tuple[dict[str, Any], str]:
-    """The record and its text."""
+    """Return the record and its text."""
     try:
         record = json.loads(line)
         text = cell_text(record[Columns().roles(record)["text"]])

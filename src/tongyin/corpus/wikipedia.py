@@ -28,7 +28,7 @@ _UNSEEN = set("HT-DN")
 
 
 def with_one_variant(page: str, script: str | None, default: str) -> str:
-    """Each rule as its text in `script`, or else in the script of the rest of the page, or else in `default`."""
+    """Replace each rule by its text in `script`, or else in that of the rest of the page, or else in `default`."""
     if "-{" not in page:
         return page
     chosen = script or _script_of(_RULE.sub("", page)) or default
@@ -37,17 +37,21 @@ def with_one_variant(page: str, script: str | None, default: str) -> str:
 
 def _script_of(text: str) -> str | None:
     lead = sum(map(str.__ne__, text, simplified(text))) - sum(map(str.__ne__, text, traditional(text)))
-    return None if not lead else "traditional" if lead > 0 else "simplified"
+    if not lead:
+        return None
+    return "traditional" if lead > 0 else "simplified"
 
 
 def _chosen_variant(rule: str, script: str) -> str:
-    if found := _FLAGS.match(rule):
-        flags, rule = set(re.split(r"\s*;\s*", found[1] or "")), rule[found.end() :]
+    found = _FLAGS.match(rule)
+    if found:
+        flags = set(re.split(r"\s*;\s*", found[1] or ""))
+        rule = rule[found.end() :]
         if flags & _UNSEEN:
             return ""
         if "R" in flags:
             return rule
-    choices = [choice for part in rule.split(";") if (choice := _CHOICE.fullmatch(part))]
+    choices = [choice for choice in map(_CHOICE.fullmatch, rule.split(";")) if choice]
     if not choices:
         return rule
     texts = {choice[2].lower(): choice[3] for choice in choices}
@@ -70,7 +74,7 @@ _SENTENCE_END = re.compile(r"(?<=[。！？])(?![」』）”])|(?<=[.!?] )")
 
 
 def extracted_lines(text: str, with_one_variant: Callable[[str], str]) -> Iterator[tuple[bool, str]]:
-    """WikiExtractor's lines, each with whether it is a heading, which it shows by a half-width full stop alone."""
+    """Yield each line with whether it is a heading, which WikiExtractor shows by a half-width full stop alone."""
     for line in map(str.strip, with_one_variant(html.unescape(html.unescape(text))).splitlines()):
         is_heading = line.endswith(".") and len(line) <= LONGEST_HEADING and not re.search(r"[。，]|\.\.$", line)
         yield is_heading, re.sub(r"(?:formula|codice)_\d+", HOLE, line[:-1] if is_heading else line)
@@ -86,18 +90,22 @@ def paragraphs(lines: Iterable[tuple[bool, str]], source: CorpusSource) -> Itera
             heading = line
         elif line.startswith(("，", ",")) and paragraph and not heading:
             paragraph += line
-        elif line := line.lstrip("，, "):
+        elif line.lstrip("，, "):
             yield paragraph
+            line = line.lstrip("，, ")
             colon = "：" if HAN_RUN.search(heading + line) else ": "
-            heading, paragraph = "", heading + colon + line if heading else line
+            paragraph = heading + colon + line if heading else line
+            heading = ""
     source.dropped["heading with no text"] += bool(heading)
     yield paragraph
 
 
 def _cleaned(line: str, source: CorpusSource) -> str:
-    line, before = _HARMLESS_HOLE.sub("", line), None
+    line = _HARMLESS_HOLE.sub("", line)
+    before = None
     while line != before:
-        before, line = line, _EMPTIED.sub("", _RAGGED_EDGE.sub("", _BARE_LABEL.sub("", line)))
+        before = line
+        line = _EMPTIED.sub("", _RAGGED_EDGE.sub("", _BARE_LABEL.sub("", line)))
     kept = []
     for sentence in _SENTENCE_END.split(line):
         if HOLE in sentence:
@@ -126,7 +134,7 @@ _NOTE = re.compile(
 
 
 def shown_lines(markup: str, with_one_variant: Callable[[str], str]) -> Iterator[tuple[bool, str]]:
-    """Each line, with whether it is a heading."""
+    """Yield each line, with whether it is a heading."""
     # Unbalanced italics would make the parser give up on what surrounds them.
     code = mwparserfromhell.parse(re.sub(r"'{2,}|__[A-Z]+__", "", with_one_variant(markup)))
     for line in map(str.strip, with_one_variant(_shown(code)).split("\n")):
@@ -154,7 +162,9 @@ def _node(node: nodes.Node) -> str:
         name = str(node.tag).strip().lower()
         if name in _FORMULAS:
             return HOLE
-        return " " if name == "br" else "" if name in _NOT_PROSE or not node.contents else _shown(node.contents)
+        if name == "br":
+            return " "
+        return "" if name in _NOT_PROSE or not node.contents else _shown(node.contents)
     return _template(node) if isinstance(node, nodes.Template) else ""
 
 
@@ -171,7 +181,7 @@ def _template(template: nodes.Template) -> str:
 def dump_pages(
     path: Path, source: CorpusSource, with_one_variant: Callable[[str], str]
 ) -> Iterator[Iterator[tuple[bool, str]]]:
-    """The lines of each article, each with whether it is a heading."""
+    """Yield the lines of each article, each with whether it is a heading."""
     require_extra("corpus", "mwparserfromhell")
     from tongyin.corpus.wikipedia import shown_lines
 
@@ -181,7 +191,8 @@ def dump_pages(
             _, root = next(events)
             for event, element in events:
                 if event == "end" and element.tag.rpartition("}")[2] == "page":
-                    if text := _article(element, source):
+                    text = _article(element, source)
+                    if text:
                         yield shown_lines(text, with_one_variant)
                     root.clear()
         except ParseError as error:

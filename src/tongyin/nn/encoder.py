@@ -92,7 +92,7 @@ def _of_like_length(lengths: np.ndarray, device: torch.device) -> Iterator[np.nd
 
 
 def split_evenly(sizes: Sequence[int], limit: int) -> list[slice]:
-    """Consecutive runs of about equal size and at most about `limit` tokens, which bounds memory."""
+    """Cut a batch into passes of about equal size and at most about `limit` tokens, which bounds memory."""
     if not sizes:
         return []
     ends = np.cumsum(sizes)
@@ -115,7 +115,7 @@ def encode(
     recompute: bool = False,
     watch: Callable[[int, torch.Tensor], object] | None = None,
 ) -> torch.Tensor:
-    """Hidden states [len(batch.read), width] after `layers` layers, from token embeddings [tokens, width].
+    """Return hidden states [len(batch.read), width] after `layers` layers, from token embeddings [tokens, width].
 
     With `recompute`, a layer's activations are not kept, but computed again for the backward pass. `watch` is shown
     each layer's number, and its feed-forward neurons at the positions that are read.
@@ -123,7 +123,8 @@ def encode(
     kind = ARCHITECTURES.get(bert.config.model_type)
     if kind is None or kind.parts:
         return _encode_padded(bert, embedded, batch)
-    tables, positions = bert.embeddings, _positions(bert.config, batch) + kind.first_position(bert.config.pad_token_id)
+    tables = bert.embeddings
+    positions = _positions(bert.config, batch) + kind.first_position(bert.config.pad_token_id)
     segments = batch.segments.clamp(max=bert.config.type_vocab_size - 1)
     embedded = embedded + tables.position_embeddings(positions) + tables.token_type_embeddings(segments)
     hidden = _dropout(tables.LayerNorm(_rounded_up(embedded) if _rounds_up(bert) else embedded), tables.dropout)
@@ -142,12 +143,14 @@ def encode_from(
     watch: Callable[[int, torch.Tensor], object] | None = None,
 ) -> torch.Tensor:
     """As `encode`, from the hidden states after `passed` layers."""
-    wanted, stack = len(batch.read), bert.encoder.layer[passed:layers]
+    wanted = len(batch.read)
+    stack = bert.encoder.layer[passed:layers]
     if _rounds_up(bert):
         hidden = _rounded_up(hidden) if len(hidden) % ROWS_AT_A_TIME else hidden
         batch = replace(batch, read=_rounded_up(batch.read), ungroup=_rounded_up(batch.ungroup))
     for number, layer in enumerate(stack, passed):
-        arguments = layer, hidden, batch, (is_last := layer is stack[-1])
+        is_last = layer is stack[-1]
+        arguments = layer, hidden, batch, is_last
         hidden, neurons = checkpoint(_layer, *arguments, use_reentrant=False) if recompute else _layer(*arguments)
         if watch:
             watch(number, (neurons if is_last else neurons[batch.read])[:wanted])
@@ -157,7 +160,8 @@ def encode_from(
 
 def _positions(config: Any, batch: Packed) -> torch.Tensor:
     """A marker may share the position of the token before it, so that characters stay as far apart as without it."""
-    if (markers := getattr(config, SHARING_POSITIONS, None)) is None:
+    markers = getattr(config, SHARING_POSITIONS, None)
+    if markers is None:
         return batch.positions
     is_marker = torch.stack([batch.ids[:, 0] == marker for marker in markers]).any(dim=0)
     passed = is_marker.cumsum(dim=0)
@@ -188,7 +192,8 @@ def _rounded_up(rows: torch.Tensor) -> torch.Tensor:
 def _layer(layer: Any, hidden: torch.Tensor, batch: Packed, is_last: bool) -> tuple[torch.Tensor, torch.Tensor]:
     context = _attend(layer.attention.self, hidden, batch)
     if is_last:  # nothing attends to the last layer, so only the wanted rows go on
-        context, hidden = context.index_select(0, batch.read), hidden.index_select(0, batch.read)
+        context = context.index_select(0, batch.read)
+        hidden = hidden.index_select(0, batch.read)
     hidden = _add_and_normalise(layer.attention.output, context, hidden)
     neurons = layer.intermediate(hidden)
     return _add_and_normalise(layer.output, neurons, hidden), neurons

@@ -24,7 +24,7 @@ class Hardware:
 
     @classmethod
     def detect(cls) -> "Hardware":
-        """CUDA when there is one, and half precision only where it is native: emulated, it is several times slower."""
+        """Choose CUDA if there is one, and half precision only where it is native: emulated, it is far slower."""
         name = os.environ.get("TONGYIN_DEVICE", "cuda" if torch.cuda.is_available() else "cpu")
         require_choice("TONGYIN_DEVICE", name, ("cpu", "cuda"))
         _configure_cpu()
@@ -45,7 +45,7 @@ class Hardware:
 
     @property
     def tokens_per_pass(self) -> int:
-        """Enough to keep the device busy, and few enough to train BERT-base within 4 GB on a processor."""
+        """These keep the device busy, and are few enough to train BERT-base within 4 GB on a processor."""
         if self.device.type == "cpu":
             return 640
         return min(torch.cuda.get_device_properties(self.device).total_memory // GPU_BYTES_PER_TOKEN, MOST_GPU_TOKENS)
@@ -68,7 +68,8 @@ def _configure_cpu() -> None:
     # oneDNN and torch each keep 1,024 compiled kernels, which come to a gigabyte. They read these on first use.
     for variable in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
         os.environ.setdefault(variable, str(KERNELS_KEPT))
-    if "OMP_NUM_THREADS" not in os.environ and (limit := thread_limit()) and limit < torch.get_num_threads():
+    limit = None if "OMP_NUM_THREADS" in os.environ else thread_limit()
+    if limit and limit < torch.get_num_threads():
         torch.set_num_threads(limit)
     if hasattr(os, "register_at_fork"):  # a forked process would wait for ever for its parent's OpenMP threads
         os.register_at_fork(after_in_child=partial(torch.set_num_threads, 1))

@@ -18,14 +18,14 @@ MASKED_SOUND = 1
 
 
 def token_counts(vocabulary: Sequence[str], rows: int) -> torch.Tensor:
-    """How common each token is in simplified text, for an embedding table that may have spare rows."""
+    """Return how common each token is in simplified text, for an embedding table that may have spare rows."""
     counts = torch.zeros(rows)
     counts[: len(vocabulary)] = torch.tensor([character_counts("cmn")[token] for token in vocabulary])
     return counts
 
 
 def sound_ids(vocabulary: Sequence[str], rows: int, language: Language, representation: str) -> torch.Tensor:
-    """[rows, parts]. No two parts share an id, so that one table holds initials, finals and tones."""
+    """Return each token's sound as [rows, parts]. No two parts share an id, so that one table holds them all."""
     readings = [language.sound_parts(token, representation) if len(token) == 1 else () for token in vocabulary]
     units = sorted({unit for reading in readings for unit in enumerate(reading)})
     ids = {unit: index for index, unit in enumerate(units, MASKED_SOUND + 1)}
@@ -44,20 +44,22 @@ class SoundEmbedding(nn.Module):
 
     def __init__(self, of_token: torch.Tensor, weight: torch.Tensor, representation: str, parallel: bool) -> None:
         super().__init__()
-        self.weight, self.representation, self.parallel = nn.Parameter(weight), representation, parallel
+        self.weight = nn.Parameter(weight)
+        self.representation = representation
+        self.parallel = parallel
         self.register_buffer("of_token", of_token)
 
     @classmethod
     def for_vocabulary(
         cls, vocabulary: Sequence[str], words: torch.Tensor, language: Language, representation: str = "syllable"
     ) -> "SoundEmbedding":
-        """All zeros, so that the model starts out equal to its base."""
+        """The vectors start at zero, so that the model starts out equal to its base."""
         of_token = sound_ids(vocabulary, len(words), language, representation)
         sounds = max(int(of_token.max()), MASKED_SOUND) + 1
         return cls(of_token, torch.zeros(sounds, words.shape[1]), representation, parallel=True)
 
     def forward(self, sounds: torch.Tensor) -> torch.Tensor:
-        """The sum of the vectors for the parts along the last axis."""
+        """Return the sum of the vectors for the parts along the last axis."""
         return functional.embedding(sounds, self.weight, padding_idx=NO_SOUND).sum(dim=-2)
 
     def of_part(self) -> torch.Tensor:
@@ -66,8 +68,9 @@ class SoundEmbedding(nn.Module):
         return possible.scatter(1, self.of_token.T, True)
 
     def means(self, rows: torch.Tensor, weights: torch.Tensor) -> torch.Tensor:
-        """For each sound, the weighted mean of the rows of its tokens."""
-        sums, totals = torch.zeros(len(self.weight), rows.shape[1]), torch.zeros(len(self.weight))
+        """Return, for each sound, the weighted mean of the rows of its tokens."""
+        sums = torch.zeros(len(self.weight), rows.shape[1])
+        totals = torch.zeros(len(self.weight))
         for part in self.of_token.T:
             sums.index_add_(0, part, rows * weights[:, None])
             totals.index_add_(0, part, weights)
@@ -103,19 +106,20 @@ class Network(nn.Module):
         return min(getattr(config, "max_position_embeddings", 512), 514) - 2  # some of these reserve two rows
 
     def stored_name(self, name: str) -> str:
-        """What transformers calls a weight."""
+        """Return what transformers calls a weight."""
         return re.sub(r"^bert\.", f"{self.bert.base_model_prefix}.", name)
 
     def keep_layers(self, layers: int) -> None:
         """Drop the upper layers."""
         whole = self.bert.config.num_hidden_layers
         stacks = (each for each in self.bert.modules() if isinstance(each, nn.ModuleList) and len(each) == whole)
-        if (stack := next(stacks, None)) is not None:  # ALBERT has one layer, which it repeats
+        stack = next(stacks, None)
+        if stack is not None:  # ALBERT has one layer, which it repeats
             del stack[layers:]
         self.bert.config.num_hidden_layers = layers
 
     def freeze_layers(self, layers: int) -> None:
-        """The lowest ones, and the embeddings below them. Layers that are not built as BERT's are left to learn."""
+        """Freeze the lowest layers and the embeddings. Layers that are not built as BERT's are left to learn."""
         if layers and self.architecture and not self.architecture.parts:
             below = ("sound.", "bert.embeddings", *(f"bert.encoder.layer.{layer}." for layer in range(layers)))
             for name, parameter in self.named_parameters():
@@ -143,7 +147,7 @@ class Network(nn.Module):
         raise NotImplementedError
 
     def outputs(self, batch: Packed) -> tuple[torch.Tensor, torch.Tensor]:
-        """Logits [len(batch.read), outputs], and the hidden states that they come from."""
+        """Return logits [len(batch.read), outputs], and the hidden states that they come from."""
         hidden = self.hidden(batch)
         return self.head(hidden).float(), hidden
 
@@ -156,7 +160,8 @@ class TaskNetwork(Network):
 
     def __init__(self, bert: Any, sound: SoundEmbedding | None, outputs: int, per_token: bool) -> None:
         super().__init__(bert, sound)
-        config, kind = bert.config, self.architecture
+        config = bert.config
+        kind = self.architecture
         if per_token or kind is not BERT:
             bert.pooler = None
         self.pooler = None if per_token or kind in (None, BERT) else self._new_layer(config.hidden_size)
@@ -191,13 +196,15 @@ class CorrectionNetwork(Network):
 
     def __init__(self, whole: "LanguageNetwork", answers: torch.Tensor) -> None:
         super().__init__(whole.bert, whole.parallel_sound)
-        self.bert.pooler, self.cls = None, whole.cls
+        self.bert.pooler = None
+        self.cls = whole.cls
         self.register_buffer("answers", answers, persistent=False)
         if self.sound is not None:  # in pretraining, a masked token's sound is mostly masked with it
             self.sound.of_token[answers[-1]] = MASKED_SOUND
 
     def outputs(self, batch: Packed) -> tuple[torch.Tensor, torch.Tensor]:
-        if (probe := self.probe) is None:
+        probe = self.probe
+        if probe is None:
             return super().outputs(batch)
         probed = torch.tensor(probe.biases, device=batch.read.device).float().repeat(len(batch.read), 1)
 
@@ -243,7 +250,7 @@ class LanguageNetwork(Network):
         nn.init.zeros_(self.detection_head.bias)
 
     def masked_logits(self, hidden: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor | None]:
-        """For each row of `hidden`: logits [tokens], and logits [parts, sounds] if there is a sound head."""
+        """Return, for each row of `hidden`, logits [tokens], and logits [parts, sounds] if there is a sound head."""
         hidden = self.cls["predictions"].get_submodule("transform")(hidden)
         tokens = self.decoder(hidden).float()
         if self.sound is None or self.sound_head is None:

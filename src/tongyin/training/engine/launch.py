@@ -42,7 +42,8 @@ def deferred_stop() -> Iterator[list[int]]:
 
     A program that handles these signals itself is left to do so.
     """
-    taken, received = _usual_handlers(), list[int]()
+    taken = _usual_handlers()
+    received: list[int] = []
 
     def restore() -> None:
         for number, handler in taken.items():
@@ -67,4 +68,5 @@ def deferred_stop() -> Iterator[list[int]]:
 def _usual_handlers() -> dict[int, Any]:
     if threading.current_thread() is not threading.main_thread():
         return {}
-    return {number: handler for number, usual in _USUAL.items() if (handler := signal.getsignal(number)) in usual}
+    handlers = {number: signal.getsignal(number) for number in _USUAL}
+    return {number: handler for number, handler in handlers.items() if handler in _USUAL[number]}

@@ -49,7 +49,8 @@ def save_checkpoint(
 
 
 def load_checkpoint(path: Path, network: nn.Module, optimiser: torch.optim.Optimizer, memory: Memory) -> RunState:
-    in_place, parameters = {"network": distinct_weights(network), "memory": memory}, dict(network.named_parameters())
+    in_place = {"network": distinct_weights(network), "memory": memory}
+    parameters = dict(network.named_parameters())
     with loading_from(path.parent), safe_open(path, "pt") as file:
         keys = file.keys()
         for key in keys:
@@ -91,7 +92,7 @@ class Schedule:
 
 
 class _StepOutcome(NamedTuple):
-    """Still on the device."""
+    """A step's figures, which are still on the device."""
 
     step: int
     rate: float  # as a share of the peak
@@ -113,14 +114,21 @@ class Loop:
         memory: Memory | None = None,
     ) -> None:
         """`rate_of` gives the peak learning rate for a parameter's name; 0 freezes it. A checkpoint is resumed."""
-        self._network, self._hardware, self._seed, self._checkpoint = network, hardware, seed, checkpoint
-        self._processes, self._memory = processes, memory or {}
+        self._network = network
+        self._hardware = hardware
+        self._seed = seed
+        self._checkpoint = checkpoint
+        self._processes = processes
+        self._memory = memory or {}
         self._unread: list[_StepOutcome] = []
         network.to(hardware.device)
         groups: dict[tuple[float, float], list[nn.Parameter]] = {}
         for name, parameter in network.named_parameters():
-            if parameter.requires_grad_(parameter.requires_grad and rate_of(name) > 0).requires_grad:
-                groups.setdefault((rate_of(name), weight_decay if parameter.ndim > 1 else 0.0), []).append(parameter)
+            rate = rate_of(name)
+            parameter.requires_grad_(parameter.requires_grad and rate > 0)
+            if parameter.requires_grad:
+                decay = weight_decay if parameter.ndim > 1 else 0.0
+                groups.setdefault((rate, decay), []).append(parameter)
         self._peaks = [rate for rate, _ in groups]
         settings = [{"params": members, "weight_decay": decay} for (_, decay), members in groups.items()]
         self._optimiser = torch.optim.AdamW(settings, eps=adam_epsilon, fused=True)
@@ -129,12 +137,15 @@ class Loop:
             self.state = load_checkpoint(checkpoint, network, self._optimiser, self._memory)
         # Small gradients vanish in fp16, so the loss is scaled up, and a step that overflows is passed over.
         self._scaler = torch.amp.GradScaler(hardware.device.type, enabled=hardware.precision == "fp16")
-        if scaling := self.state.notes.get("loss scaling"):
+        scaling = self.state.notes.get("loss scaling")
+        if scaling:
             self._scaler.load_state_dict(scaling)
 
     def run(self, title: str, losses: Losses, schedule: Schedule, record: Recorder | None = None) -> Iterator[int]:
         """Yield the number of steps taken after each one. What the caller puts in `state.notes` is checkpointed."""
-        state, processes, saved_at = self.state, self._processes, time.monotonic()
+        state = self.state
+        processes = self._processes
+        saved_at = time.monotonic()
         started = time.monotonic() - state.seconds
         reading_interval = 1 if self._hardware.device.type == "cpu" else GPU_STEPS_BETWEEN_READINGS
         with deferred_stop() as stop, progress(title, schedule.done(state.step, state.seconds)) as update:

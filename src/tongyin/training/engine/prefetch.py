@@ -21,7 +21,7 @@ STEPS_AHEAD_PER_WORKER = 2
 
 
 def default_workers(device: torch.device) -> int:
-    """None on a processor, whose cores do more good in the network."""
+    """A processor gets no workers, since its cores do more good in the network."""
     if device.type == "cpu" or sys.platform != "linux":
         return 0
     own_cpus = len(os.sched_getaffinity(0)) // int(os.environ.get("LOCAL_WORLD_SIZE", 1))
@@ -30,7 +30,7 @@ def default_workers(device: torch.device) -> int:
 
 @contextmanager
 def prefetched(prepare: Callable[[int], Batch], steps: Iterable[int], workers: int) -> Iterator[Iterator[Batch]]:
-    """`prepare(step)` for each step in turn. It must depend on the step alone, so that any worker may run it.
+    """Give `prepare(step)` for each step in turn. It must depend on the step alone, so that any worker may run it.
 
     Workers are forked, which spares the caller's script a `__main__` guard, and is safe on Linux only.
     """

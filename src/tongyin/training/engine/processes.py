@@ -16,7 +16,8 @@ from tongyin.nn.hardware import Hardware
 from tongyin.training.engine.launch import process_count
 
 # The first process reads and tokenises the corpus alone. At any other point, a process that is this late has hung.
-LONGEST_PREPARATION, LONGEST_WAIT = timedelta(days=1), timedelta(minutes=10)
+LONGEST_PREPARATION = timedelta(days=1)
+LONGEST_WAIT = timedelta(minutes=10)
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class Processes:
         return self.rank == 0
 
     def share(self, size: int) -> range:
-        """The places in a batch that fall to this process."""
+        """Return the places in a batch that fall to this process."""
         return range(self.rank, size, self.count)
 
     def wait(self) -> None:
@@ -49,7 +50,7 @@ class Processes:
         return self.totals([{"value": value * self.is_first}])["value"]
 
     def totals(self, rows: Iterable[Mapping[str, float | torch.Tensor]]) -> dict[str, float]:
-        """The sum for each name, over the rows of every process."""
+        """Return the sum for each name, over the rows of every process."""
         own = [{name: float(value) for name, value in row.items()} for row in rows]
         everyone = [own] * self.count
         if self.count > 1:
@@ -61,7 +62,7 @@ class Processes:
         return dict(totals)
 
     def sum_gradients(self, network: nn.Module) -> None:
-        """Once for a step. DistributedDataParallel would need every process to run the same number of passes."""
+        """Sum them once a step. DistributedDataParallel would need every process to run the same number of passes."""
         if self.count == 1:
             return
         trained = [parameter for parameter in network.parameters() if parameter.requires_grad]

@@ -192,7 +192,7 @@ class TaskObjective:
         )
 
     def _readings(self, versions: list[Encoded], last_loss: float, epoch: int, random: Random) -> list[float]:
-        """For the example and for its copy, how many readings this one stands for. Zero leaves it out."""
+        """Return how many readings the example and its copy each stand for. Zero leaves one out."""
         if not self.is_sparing:
             return [1.0] * len(versions)
         draw = random.random()
@@ -216,7 +216,7 @@ class TaskObjective:
 
 
 def _is_mended(example: Encoded, copy: Encoded) -> bool:
-    """Whether the restorer makes the same of both, so that one of them can stand for the other."""
+    """Return whether the restorer makes the same of both, so that one of them can stand for the other."""
 
     def likeliest(encoded: Encoded) -> list[list[int]]:
         choices = (window.choices for window in encoded.windows)

@@ -28,10 +28,16 @@ def random_network(size: str, tokenizer: Tokenizer, counts: np.ndarray, dropout:
     """It starts out guessing each token as often as `counts` has it."""
     layers, width, heads = SIZES[size]
     config = BertConfig(
-        vocab_size=len(tokenizer.vocabulary), hidden_size=width, num_hidden_layers=layers, num_attention_heads=heads,
-        intermediate_size=4 * width, max_position_embeddings=POSITIONS, pad_token_id=tokenizer.ids.get("[PAD]"),
-        hidden_dropout_prob=dropout, attention_probs_dropout_prob=dropout,
-    )  # fmt: skip
+        vocab_size=len(tokenizer.vocabulary),
+        hidden_size=width,
+        num_hidden_layers=layers,
+        num_attention_heads=heads,
+        intermediate_size=4 * width,
+        max_position_embeddings=POSITIONS,
+        pad_token_id=tokenizer.ids.get("[PAD]"),
+        hidden_dropout_prob=dropout,
+        attention_probs_dropout_prob=dropout,
+    )
     torch.manual_seed(seed)
     model = BertForPreTraining(config)
     with torch.no_grad():
@@ -42,7 +48,9 @@ def random_network(size: str, tokenizer: Tokenizer, counts: np.ndarray, dropout:
 
 def _attend_to_neighbours(bert: BertModel) -> None:
     """Start four heads of the first layer on one neighbour each. Finding them otherwise takes thousands of steps."""
-    tables, config, used = bert.embeddings, bert.config, 2 * len(FREQUENCIES)
+    tables = bert.embeddings
+    config = bert.config
+    used = 2 * len(FREQUENCIES)
     tables.word_embeddings.weight[:, :used] = 0
     tables.position_embeddings.weight.zero_()
     tables.token_type_embeddings.weight.zero_()

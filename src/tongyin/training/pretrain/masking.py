@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -63,36 +64,52 @@ class Replacements:
 NORMAL, BY_SOUND, BY_SYNONYM = range(3)
 
 
+class Swap(NamedTuple):
+    word: int  # its place in the sequence
+    kind: int
+    ids: np.ndarray  # as many as the word has
+
+
+class Substitutes(NamedTuple):
+    spellings: list[np.ndarray]
+    chances: np.ndarray
+
+
 class WordSwapper:
     def __init__(self, detection: Detection, tokenizer: Tokenizer, language: str, synonyms: Synonyms | None) -> None:
-        self._tokenizer, self._homophones, self._synonyms = tokenizer, get_homophones(language), synonyms
-        self._kinds = [BY_SOUND] * detection.by_sound + [BY_SYNONYM] * (detection.by_synonym and synonyms is not None)
+        self._tokenizer = tokenizer
+        self._homophones = get_homophones(language)
+        self._synonyms = synonyms
+        self._kinds = [BY_SOUND] if detection.by_sound else []
+        if detection.by_synonym and synonyms is not None:
+            self._kinds.append(BY_SYNONYM)
         self._substitutes = lru_cache(maxsize=50_000)(self._find_substitutes)
 
-    def swaps(
-        self, words: list[np.ndarray], budget: float, random: np.random.Generator
-    ) -> list[tuple[int, int, np.ndarray]]:
-        """Swaps of `budget` tokens on average. Each is the word's place, the kind, and new ids of the same number."""
-        swaps, kind = [], random.choice(self._kinds)
+    def swaps(self, words: list[np.ndarray], budget: float, random: np.random.Generator) -> list[Swap]:
+        """Draw swaps that cover `budget` tokens on average."""
+        swaps = []
+        kind = random.choice(self._kinds)
         for place in random.permutation(len(words)).tolist():
             # The kind is drawn first and waits for a word that has it, since far more words have synonyms.
             substitutes, chances = self._substitutes(tuple(words[place].tolist()), kind)
             if not substitutes:
                 continue
             if random.random() < budget / len(words[place]):
-                swaps.append((place, int(kind), substitutes[random.choice(len(chances), p=chances)]))
-            budget, kind = budget - len(words[place]), random.choice(self._kinds)
+                swaps.append(Swap(place, int(kind), substitutes[random.choice(len(chances), p=chances)]))
+            budget -= len(words[place])
+            kind = random.choice(self._kinds)
             if budget <= 0:
                 break
         return swaps
 
     def can_swap(self, word: np.ndarray) -> bool:
-        return any(self._substitutes(tuple(word.tolist()), kind)[0] for kind in self._kinds)
+        return any(self._substitutes(tuple(word.tolist()), kind).spellings for kind in self._kinds)
 
-    def _find_substitutes(self, ids: tuple[int, ...], kind: int) -> tuple[list[np.ndarray], np.ndarray]:
-        word, known = "".join(self._tokenizer.vocabulary[index] for index in ids), self._tokenizer.ids
+    def _find_substitutes(self, ids: tuple[int, ...], kind: int) -> Substitutes:
+        word = "".join(self._tokenizer.vocabulary[index] for index in ids)
+        known = self._tokenizer.ids
         if len(word) != len(ids) or not is_han(word):
-            return [], np.empty(0)
+            return Substitutes([], np.empty(0))
         if kind == BY_SYNONYM and self._synonyms:
             weights = dict.fromkeys(self._synonyms(simplified(word)), 1.0)
         else:
@@ -101,7 +118,8 @@ class WordSwapper:
             weights = {traditional(other): weight for other, weight in weights.items()}
         usable = [other for other in weights if other != word and all(character in known for character in other)]
         chances = np.array([weights[other] for other in usable], dtype=np.float64)
-        return [np.array([known[character] for character in other]) for other in usable], chances / chances.sum()
+        spellings = [np.array([known[character] for character in other]) for other in usable]
+        return Substitutes(spellings, chances / chances.sum())
 
 
 BERTS_RATE = 0.15  # a recipe that masks more, as PmBERT does, swaps no more words for that
@@ -128,7 +146,9 @@ class Masker:
         synonyms: Synonyms | None,
     ) -> None:
         """`counts` says how often the corpus has each token."""
-        self._recipe, self._tokenizer, self._language = recipe, tokenizer, language
+        self._recipe = recipe
+        self._tokenizer = tokenizer
+        self._language = language
         self._sound_of_token = np.full((len(counts), 1), NO_SOUND) if sound_of_token is None else sound_of_token
         self._markers = markers_for(tokenizer, language, recipe.markers.kind)
         self._replacements = Replacements(tokenizer.vocabulary, language, counts)
@@ -142,16 +162,19 @@ class Masker:
         original = markers.insert(text, words) if markers else text
         # Words and markers take turns; without markers, each marker has no length.
         lengths = np.column_stack([words.lengths, np.full(len(words.lengths), int(markers is not None))]).ravel()
-        unit_of, ends = np.repeat(np.arange(len(lengths)), lengths), lengths.cumsum()[::2]
+        unit_of = np.repeat(np.arange(len(lengths)), lengths)
+        ends = lengths.cumsum()[::2]
         ids = original.copy()
         budget = recipe.masking.rate * len(text)  # markers can be masked, but add no masks
 
-        verdicts, is_sampled = np.full(len(ends), NORMAL), np.zeros(len(ends), bool)
+        verdicts = np.full(len(ends), NORMAL)
+        is_sampled = np.zeros(len(ends), bool)
         if markers and self._swapper:
             spelt = np.split(text, words.lengths.cumsum()[:-1])
             to_swap = recipe.detection.swapped * min(budget, BERTS_RATE * len(text))
             for word, kind, substitute in self._swapper.swaps(spelt, to_swap, random):
-                ids[ends[word] - len(substitute) : ends[word]], verdicts[word] = substitute, kind
+                ids[ends[word] - len(substitute) : ends[word]] = substitute
+                verdicts[word] = kind
             # A word that is never swapped, such as a comma, would be judged right without being read.
             for word in np.flatnonzero(random.random(len(ends)) < recipe.detection.normal_in_loss).tolist():
                 is_sampled[word] = self._swapper.can_swap(spelt[word])
@@ -168,17 +191,22 @@ class Masker:
 
     def _hide(self, ids: np.ndarray, picked: np.ndarray, random: np.random.Generator) -> np.ndarray:
         """Mask or replace the picked `ids` in place, and return the sounds that are shown beside them."""
-        shares, sound, mask_id = self._recipe.masking, self._recipe.sound, self._tokenizer.mask_id
+        shares = self._recipe.masking
+        sound = self._recipe.sound
+        mask_id = self._tokenizer.mask_id
         fate = random.random(len(picked))
         masked = picked[fate < shares.masked]
         replaced = picked[(shares.masked <= fate) & (fate < shares.masked + shares.replaced)]
         ids[replaced] = self._replacements.draw(ids[replaced], shares.replacement, random)
-        draw, tokens, sounds = random.random(len(masked)), ids[masked], self._sound_of_token[ids]
+        draw = random.random(len(masked))
+        tokens = ids[masked]
+        sounds = self._sound_of_token[ids]
         if sound.is_parallel:
             ids[masked[draw < 1 - sound.sound_only]] = mask_id
             sounds[masked[draw >= sound.token_only]] = MASKED_SOUND
             return sounds
-        ids[masked], stands_in = mask_id, draw < sound.stand_ins
+        ids[masked] = mask_id
+        stands_in = draw < sound.stand_ins
         if sound.is_mixed:
             sounds[~np.isin(np.arange(len(ids)), masked[stands_in])] = NO_SOUND
             return sounds
@@ -194,7 +222,7 @@ def _each_token(text: np.ndarray) -> Words:
 
 
 def _pick(unit_of: np.ndarray, budget: float, at_least_one: bool, random: np.random.Generator) -> np.ndarray:
-    """Which positions are in units drawn at random. The last unit is in or out by chance, so `budget` is the mean."""
+    """Draw units, and return which positions are in them. The last is in by chance, so `budget` is the mean."""
     units, sizes = np.unique(unit_of, return_counts=True)
     order = random.permutation(len(units))
     is_taken = random.random() < (budget - (sizes[order].cumsum() - sizes[order])) / sizes[order]

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field
 from random import Random
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 import torch
@@ -29,9 +29,14 @@ from tongyin.training.pretrain.recipe import Recipe
 # Enough clean text for the student to keep reading it as the teacher does.
 CLEAN_SHARE = 0.2
 
-# A sequence with a generator of its own, so that it is treated alike whichever process reads it.
-SeededSequence = tuple[np.ndarray, np.random.Generator]
 Pass = TypeVar("Pass")
+
+
+class SeededSequence(NamedTuple):
+    """A sequence has a generator of its own, so that it is treated alike whichever process reads it."""
+
+    ids: np.ndarray
+    random: np.random.Generator
 
 
 @dataclass(frozen=True)
@@ -85,7 +90,8 @@ class MaskedBatcher:
 
     def __call__(self, sequences: Sequence[SeededSequence]) -> Batch[MaskedPass]:
         masks = [self.masker.mask(ids, random) for ids, random in sequences]
-        chosen, judged = sum(len(mask.chosen) for mask in masks), sum(len(mask.judged) for mask in masks)
+        chosen = sum(len(mask.chosen) for mask in masks)
+        judged = sum(len(mask.judged) for mask in masks)
         passes = [self._pass(masks[part]) for part in self.packer.passes([mask.ids for mask in masks])]
         return Batch(passes, {"token": chosen, "sound": chosen, "detection": judged}, _tokens_in(sequences))
 
@@ -106,24 +112,28 @@ class MaskedBatcher:
 
 class DenoisingBatcher:
     def __init__(self, packer: Packer, tokenizer: Tokenizer, language: str) -> None:
-        self._packer, self._tokenizer, self._noises = packer, tokenizer, substitutions(language)
+        self._packer = packer
+        self._tokenizer = tokenizer
+        self._noises = substitutions(language)
         self._characters = [token if len(token) == 1 and is_han(token) else " " for token in tokenizer.vocabulary]
 
     def __call__(self, sequences: Sequence[SeededSequence]) -> Batch[DenoisingPass]:
         clean = [ids for ids, _ in sequences]
         noisy = [self._noisy(ids, Random(int(random.integers(2**63)))) for ids, random in sequences]
         everywhere = [np.arange(len(ids) + 2) for ids in clean]
-        passes = [
-            DenoisingPass(*(self._packer.pack(side[part], everywhere[part]) for side in (clean, noisy)))
-            for part in self._packer.passes(clean)
-        ]
+        passes = []
+        for part in self._packer.passes(clean):
+            as_written = self._packer.pack(clean[part], everywhere[part])
+            with_errors = self._packer.pack(noisy[part], everywhere[part])
+            passes.append(DenoisingPass(as_written, with_errors))
         return Batch(passes, {"denoising": sum(map(len, everywhere))}, _tokens_in(sequences))
 
     def _noisy(self, ids: np.ndarray, random: Random) -> np.ndarray:
         text = "".join(self._characters[index] for index in ids.tolist())
         rate = 0 if random.random() < CLEAN_SHARE else random.uniform(*RATES)
         noisy = random.choice(self._noises).apply(text, rate, random).text
-        known, unknown = self._tokenizer.ids, self._tokenizer.unknown_id
+        known = self._tokenizer.ids
+        unknown = self._tokenizer.unknown_id
         pairs = zip(ids.tolist(), text, noisy, strict=True)
         return np.array([index if right == shown else known.get(shown, unknown) for index, right, shown in pairs])
 
@@ -147,7 +157,7 @@ class Objective(ABC):
     def _summed_losses(self, one_pass: Any) -> dict[str, torch.Tensor]: ...
 
     def losses(self, batch: Batch) -> Iterator[dict[str, torch.Tensor]]:
-        """For this process's share of a batch. Summed over passes and processes, each loss is the batch's mean."""
+        """Yield the losses of each pass. Summed over passes and processes, each loss is the batch's mean."""
         targets = self.processes.totals([batch.targets])
         for one_pass in to_device(batch.passes, self.hardware.device):
             sums = self._summed_losses(one_pass)
@@ -155,12 +165,15 @@ class Objective(ABC):
 
     def _set_up_sound(self) -> None:
         """A base's own sound embedding is kept even by a recipe that asks for none, since its layers depend on it."""
-        network, asked, vocabulary = self.network, self.recipe.sound, self.tokenizer.vocabulary
+        network = self.network
+        asked = self.recipe.sound
+        vocabulary = self.tokenizer.vocabulary
         if not (asked.is_parallel or asked.is_mixed):
             network.sound = network.parallel_sound
             return
         if network.sound is None:
-            words, language = network.bert.embeddings.word_embeddings.weight, get_language(self.language)
+            words = network.bert.embeddings.word_embeddings.weight
+            language = get_language(self.language)
             network.sound = SoundEmbedding.for_vocabulary(vocabulary, words, language, asked.representation)
             network.sound.start_from_homophones(vocabulary, words, asked.start_from_homophones)
         if network.sound.representation != asked.representation:
@@ -176,11 +189,12 @@ class Objective(ABC):
 
 @dataclass(kw_only=True)
 class MaskedObjective(Objective):
-    """The token at each chosen position; its sound too, in PmBERT; and the verdict at each marker, in MarkBERT."""
+    """The network predicts each chosen token. PmBERT adds its sound, and MarkBERT a verdict at each marker."""
 
     def __post_init__(self) -> None:
         self._set_up_sound()
-        network, recipe = self.network, self.recipe
+        network = self.network
+        recipe = self.recipe
         if network.sound is None or not recipe.sound.is_predicted:
             network.sound_head = None
         elif network.sound_head is None:
@@ -229,7 +243,7 @@ class DenoisingObjective(Objective):
     def rate_of(self, name: str) -> float:
         lower = tuple(f"bert.encoder.layer.{layer}." for layer in range(self._layers))
         # The word embeddings are also the decoder's, which this objective does not train.
-        return self.recipe.learning_rate * name.startswith(("sound.", *lower))
+        return self.recipe.learning_rate if name.startswith(("sound.", *lower)) else 0
 
     def _summed_losses(self, one_pass: DenoisingPass) -> dict[str, torch.Tensor]:
         self.network.eval()  # dropout would be a difference that no learning removes

@@ -82,15 +82,27 @@ def pretrain(
     from tongyin.training.engine.processes import join_processes
     from tongyin.training.pretrain.recipe_run import RecipeRun
 
-    processes, base_folder = join_processes(), find_model(base)
+    processes = join_processes()
+    base_folder = find_model(base)
     require_bert(base_folder, "Pretraining")
     language = language_of(base_folder, language or plan.language or None)
     job = RecipeRun(
-        recipe=plan, base=base_folder, language=language, corpus=sources, encoding=encoding, synonyms=similar,
-        layers=layers, steps=steps, minutes=minutes, epochs=epochs, seed=seed, processes=processes,
+        recipe=plan,
+        base=base_folder,
+        language=language,
+        corpus=sources,
+        encoding=encoding,
+        synonyms=similar,
+        layers=layers,
+        steps=steps,
+        minutes=minutes,
+        epochs=epochs,
+        seed=seed,
+        processes=processes,
         corpus_digest=_digest_of_corpus(sources) if processes.is_first else "",
-        from_scratch=from_scratch, hub_name=None if from_scratch or Path(base).is_dir() else str(base),
-    )  # fmt: skip
+        from_scratch=from_scratch,
+        hub_name=None if from_scratch or Path(base).is_dir() else str(base),
+    )
     # The first process alone checks, and writes.
     guard = workspace(folder, _identity(job, synonyms), resume, *sources) if processes.is_first else None
     with guard or nullcontext(Workspace.beside(folder)) as space:
@@ -116,14 +128,21 @@ def _identity(job: "RecipeRun", synonyms: StrPath | None) -> Identity:
 
 
 def _digest_of_corpus(sources: Sequence[Data]) -> str:
-    of_files, tables = digest_of_files(corpus_files(sources)), [each for each in sources if not is_path(each)]
+    of_files = digest_of_files(corpus_files(sources))
+    tables = [each for each in sources if not is_path(each)]
     return digest(chain([of_files], read_documents(tables))) if tables else of_files
 
 
 def _outcome(folder: Path) -> Pretraining:
     manifest = Manifest.of(folder)
-    losses = (manifest.training[name] for name in ("held_out_before", "held_out"))
-    return Pretraining(folder, manifest.training["steps"], *(sum(each.values()) if each else None for each in losses))
+    before = manifest.training["held_out_before"]
+    after = manifest.training["held_out"]
+    return Pretraining(
+        path=folder,
+        steps=manifest.training["steps"],
+        loss_before=sum(before.values()) if before else None,
+        loss_after=sum(after.values()) if after else None,
+    )
 
 
 def _synonyms_for(recipe: "Recipe", path: StrPath | None, encoding: str) -> Synonyms | None:

@@ -150,7 +150,7 @@ Keys = dict[str, Any]
 
 
 def read_recipe(name: StrPath) -> Recipe:
-    """A shipped recipe, a file, or several joined by `+`. Where two set one key, the later one holds."""
+    """Read a shipped recipe, a file, or several joined by `+`. Where two set one key, the later one holds."""
     try:
         table = _merged([str(name)], Path(), ())
     except OSError as error:
@@ -196,7 +196,11 @@ def _read(path: Path, extended_by: tuple[Path, ...]) -> Keys:
 
 
 def _overlay(under: Keys, over: Keys) -> Keys:
-    return under | {key: under.get(key, {}) | value if type(value) is dict else value for key, value in over.items()}
+    merged = dict(under)
+    for key, value in over.items():
+        is_table = isinstance(value, dict)
+        merged[key] = under.get(key, {}) | value if is_table else value
+    return merged
 
 
 def _check_each_key(table: Keys) -> None:
@@ -204,7 +208,8 @@ def _check_each_key(table: Keys) -> None:
     try:
         Recipe.model_validate(table)
     except ValidationError as error:
-        if faults := [fault for fault in error.errors() if fault["type"] != "value_error"]:
+        faults = [fault for fault in error.errors() if fault["type"] != "value_error"]
+        if faults:
             raise TongyinError(_described(faults[0])) from None
 
 

@@ -46,17 +46,21 @@ from tongyin.training.pretrain.sequences import (
 
 log = logging.getLogger(__name__)
 
-STEPS_BETWEEN_SPEEDS, STEPS_BETWEEN_VALIDATIONS = 50, 200
+STEPS_BETWEEN_SPEEDS = 50
+STEPS_BETWEEN_VALIDATIONS = 200
 MARKERS_PER_TOKEN = 0.63  # Chinese words have 1.6 characters
 
 
 class _Speed:
     def __init__(self) -> None:
-        self.tokens, self._since = 0, time.monotonic()
+        self.tokens = 0
+        self._since = time.monotonic()
 
     def since_last(self) -> float:
         now = time.monotonic()
-        speed, self.tokens, self._since = self.tokens / (now - self._since), 0, now
+        speed = self.tokens / (now - self._since)
+        self.tokens = 0
+        self._since = now
         return speed
 
 
@@ -79,19 +83,28 @@ class RecipeRun:
     hub_name: str | None = None  # of the base, for the model card
 
     def run(self, space: Workspace) -> None:
-        """Only the first process writes."""
-        recipe, hardware = self.recipe, Hardware.detect()
+        """Train the base and save it in `space`. Only the first process writes."""
+        recipe = self.recipe
+        hardware = Hardware.detect()
         objective, sequences = self.set_up(space, hardware)
         loop = Loop(
-            objective.network, objective.rate_of, hardware, self.seed, space.checkpoint, recipe.weight_decay,
-            self.processes, recipe.adam_epsilon,
-        )  # fmt: skip
+            objective.network,
+            objective.rate_of,
+            hardware,
+            self.seed,
+            space.checkpoint,
+            recipe.weight_decay,
+            self.processes,
+            recipe.adam_epsilon,
+        )
         state = loop.state
         size = self.sequences_in_a_step(sequences, objective.network.positions, hardware)
-        steps = None if self.minutes else self.steps or (self.epochs or 1) * sequences.steps_per_epoch(size)
+        steps = self.steps
+        if not (steps or self.minutes):
+            steps = (self.epochs or 1) * sequences.steps_per_epoch(size)
         schedule = Schedule(steps=steps, minutes=self.minutes, warmup=recipe.warmup)
         workers = default_workers(hardware.device) if recipe.workers is None else recipe.workers
-        processes = f"{self.processes.count} processes, each on " * (self.processes.count > 1)
+        processes = f"{self.processes.count} processes, each on " if self.processes.count > 1 else ""
         log.info("Pretraining on %d sequences, %d a step, on %s%s.", len(sequences), size, processes, hardware)
         with (
             prefetched(partial(self.batch, objective, sequences, size), count(state.step), workers) as batches,
@@ -131,9 +144,15 @@ class RecipeRun:
     def set_up(self, space: Workspace, hardware: Hardware) -> tuple[Objective, Sequences]:
         network, tokenizer, sequences = self._load(space)
         objective = OBJECTIVES[self.recipe.objective](
-            network=network, tokenizer=tokenizer, language=self.language, recipe=self.recipe, counts=sequences.counts,
-            synonyms=self.synonyms, hardware=hardware, processes=self.processes,
-        )  # fmt: skip
+            network=network,
+            tokenizer=tokenizer,
+            language=self.language,
+            recipe=self.recipe,
+            counts=sequences.counts,
+            synonyms=self.synonyms,
+            hardware=hardware,
+            processes=self.processes,
+        )
         return objective, sequences
 
     def sequences_in_a_step(self, sequences: Sequences, positions: int, hardware: Hardware) -> int:
@@ -147,12 +166,13 @@ class RecipeRun:
         return round(size * self._longest_sequence(positions) / sequences.mean_length)
 
     def batch(self, objective: Objective, sequences: Sequences, size: int, step: int) -> Batch:
-        """This process's share of a step."""
+        """Prepare this process's share of a step."""
         numbers = sequences.batch(step, size)
         return objective.prepare(self._seeded(lambda place: sequences[numbers[place]], len(numbers), step + 1))
 
     def _curves(self, space: Workspace, step: int) -> SummaryWriter:
-        folder, is_first = str(space.model / CURVES), self.processes.is_first
+        folder = str(space.model / CURVES)
+        is_first = self.processes.is_first
         return SummaryWriter(folder, purge_step=step + 1, filename_suffix=f".{step}", write_to_disk=is_first)
 
     def _load(self, space: Workspace) -> tuple[LanguageNetwork, Tokenizer, Sequences]:
@@ -164,7 +184,8 @@ class RecipeRun:
             self._write_corpus(original, network.positions if network else POSITIONS, space.corpus)
         self.processes.wait_for_preparation()
         with loading_from(space.folder):
-            tokenizer, sequences = Tokenizer.load(space.corpus), Sequences(space.corpus, self.seed)
+            tokenizer = Tokenizer.load(space.corpus)
+            sequences = Sequences(space.corpus, self.seed)
         markers = markers_for(tokenizer, self.language, self.recipe.markers.kind)
         if network is None:
             counts = sequences.counts.astype(np.float64)
@@ -196,7 +217,8 @@ class RecipeRun:
         tokenizer = original.extended(markers)
         suffixes = [path.suffixes for path in corpus_files(self.corpus)]  # they decide how a file is read
         text = self.corpus_digest, suffixes, self.encoding
-        key = digest([VERSION, text, tokenizer.arguments(), length, self.recipe.grow_vocabulary]).partition(":")[2]
+        settings = digest([VERSION, text, tokenizer.arguments(), length, self.recipe.grow_vocabulary])
+        _, _, key = settings.partition(":")
         cached_corpus(key, partial(self._tokenise, tokenizer, length), folder)
         log.info(describe_cuts(folder))
         for path in folder.iterdir():
@@ -213,11 +235,15 @@ class RecipeRun:
         tokenizer.save(folder)
 
     def _seeded(self, sequence_at: Callable[[int], np.ndarray], size: int, turn: int) -> list[SeededSequence]:
-        return [(sequence_at(at), np.random.default_rng([self.seed, turn, at])) for at in self.processes.share(size)]
+        return [
+            SeededSequence(sequence_at(place), np.random.default_rng([self.seed, turn, place]))
+            for place in self.processes.share(size)
+        ]
 
     def _held_out(self, objective: Objective, sequences: Sequences, most: int) -> dict[str, float]:
-        """With the same masks each time, so that the losses compare."""
-        if not (held_out := sequences.held_out[:most]):
+        """Return the held-out losses. The masks are the same each time, so that the losses compare."""
+        held_out = sequences.held_out[:most]
+        if not held_out:
             return {}
         objective.network.eval()
         with torch.no_grad(), objective.hardware.autocast():
@@ -233,8 +259,10 @@ class RecipeRun:
         save_network(objective.network, folder)
         objective.tokenizer.save(folder)
         record = {"recipe": self.recipe.model_dump(), "base": self.hub_name, "seed": self.seed, **outcome}
-        record |= {"from_scratch": self.from_scratch} if self.from_scratch else {}
-        record |= {"layers": objective.network.bert.config.num_hidden_layers} if self.layers else {}
+        if self.from_scratch:
+            record["from_scratch"] = self.from_scratch
+        if self.layers:
+            record["layers"] = objective.network.bert.config.num_hidden_layers
         losses = {f"{name}_loss": loss for name, loss in outcome["held_out"].items()}
         Manifest(
             task=None,

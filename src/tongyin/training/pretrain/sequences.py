@@ -30,9 +30,12 @@ from tongyin.storage.checksums import checksum
 log = logging.getLogger(__name__)
 
 # Sequences: 5% of a small corpus up to the least, and then 0.5% up to the most.
-HELD_OUT_SHARES, LEAST_HELD_OUT, MOST_HELD_OUT = (0.05, 0.005), 64, 512
+HELD_OUT_SHARES = (0.05, 0.005)
+LEAST_HELD_OUT = 64
+MOST_HELD_OUT = 512
 DOCUMENTS_SAMPLED = 512
-CHARACTERS_IN_A_PART, PARTS_WORTH_WORKERS = 400_000, 4
+CHARACTERS_IN_A_PART = 400_000
+PARTS_WORTH_WORKERS = 4
 SUMMARY = "summary.safetensors"
 # Raise it when the same text would be read, tokenised or cut otherwise, so that no cached corpus outlives the change.
 VERSION = 1
@@ -52,7 +55,8 @@ def write_sequences(documents: Iterable[list[str]], tokenizer: Tokenizer, length
     """No sequence crosses from one document into another, and no held-out document is trained on."""
     folder.mkdir(exist_ok=True)
     # The same documents are held out whatever a run's seed, so that the losses of two runs compare.
-    counts, random = np.zeros(len(tokenizer.vocabulary), dtype=np.int64), Random(0)
+    counts = np.zeros(len(tokenizer.vocabulary), dtype=np.int64)
+    random = Random(0)
     sample: list[tuple[float, int, int]] = []
     sequences = end = lines = document_count = 0
     with (folder / "tokens").open("wb") as tokens, (folder / "ends").open("wb") as ends:
@@ -61,7 +65,9 @@ def write_sequences(documents: Iterable[list[str]], tokenizer: Tokenizer, length
             tokens.write(part.ids.tobytes())
             ends.write((end + part.lengths.cumsum()).tobytes())
             counts += np.bincount(part.ids, minlength=len(counts))
-            end, lines, document_count = end + len(part.ids), lines + part.lines, document_count + len(part.sequences)
+            end += len(part.ids)
+            lines += part.lines
+            document_count += len(part.sequences)
             for own in filter(None, part.sequences):
                 keep = heapq.heappush if len(sample) < DOCUMENTS_SAMPLED else heapq.heappushpop
                 keep(sample, (random.random(), sequences, sequences + own))
@@ -69,8 +75,13 @@ def write_sequences(documents: Iterable[list[str]], tokenizer: Tokenizer, length
     if not sequences:
         raise TongyinError("The corpus holds no text.")
     held_out = _hold_out([range(start, stop) for _, start, stop in sorted(sample)], sequences)
-    summary = {"counts": counts, "held_out": np.array(held_out, dtype=np.int64), "size": np.array([sequences])}
-    summary |= {"lines": np.array([lines]), "documents": np.array([document_count])}
+    summary = {
+        "counts": counts,
+        "held_out": np.array(held_out, dtype=np.int64),
+        "size": np.array([sequences]),
+        "lines": np.array([lines]),
+        "documents": np.array([document_count]),
+    }
     (folder / SUMMARY).write_bytes(save(summary))
 
 
@@ -84,8 +95,9 @@ def describe_cuts(folder: Path) -> str:
 
 
 def _on_every_core(documents: Iterable[list[str]], tokenizer: Tokenizer, length: int) -> Iterator[_Tokenised]:
-    """In order. Only two parts for each core are read ahead, which keeps memory flat."""
-    parts, cores = _parts(documents), cpu_count()
+    """Yield the parts in order. Only two for each core are read ahead, which keeps memory flat."""
+    parts = _parts(documents)
+    cores = cpu_count()
     first = list(islice(parts, PARTS_WORTH_WORKERS))
     if len(first) < PARTS_WORTH_WORKERS or cores == 1 or multiprocessing.current_process().daemon:
         yield from (_tokenise(part, tokenizer, length) for part in chain(first, parts))
@@ -111,27 +123,36 @@ def _tokenise_in_worker(documents: list[list[str]], length: int) -> _Tokenised:
 
 
 def _parts(documents: Iterable[list[str]]) -> Iterator[list[list[str]]]:
-    part, characters = list[list[str]](), 0
+    part: list[list[str]] = []
+    characters = 0
     for lines in documents:
         part.append(lines)
-        if (characters := characters + sum(map(len, lines))) >= CHARACTERS_IN_A_PART:
+        characters += sum(map(len, lines))
+        if characters >= CHARACTERS_IN_A_PART:
             yield part
-            part, characters = [], 0
+            part = []
+            characters = 0
     if part:
         yield part
 
 
 def _tokenise(documents: list[list[str]], tokenizer: Tokenizer, length: int) -> _Tokenised:
-    cut = [list(_cut((tokenizer.tokenize(line).ids.astype(np.int32) for line in lines), length)) for lines in documents]
+    cut = []
+    for lines in documents:
+        tokenised = (tokenizer.tokenize(line).ids.astype(np.int32) for line in lines)
+        cut.append(list(_cut(tokenised, length)))
     sequences = list(chain.from_iterable(cut))
-    lengths, ids = np.array(list(map(len, sequences)), np.int64), np.concatenate([np.empty(0, np.int32), *sequences])
+    lengths = np.array(list(map(len, sequences)), np.int64)
+    ids = np.concatenate([np.empty(0, np.int32), *sequences])
     return _Tokenised(sum(map(len, documents)), list(map(len, cut)), lengths, ids)
 
 
 class Sequences:
     def __init__(self, folder: Path, seed: int) -> None:
         summary = load_file(folder / SUMMARY)
-        self._folder, self._seed, self.counts = folder, seed, summary["counts"]
+        self._folder = folder
+        self._seed = seed
+        self.counts = summary["counts"]
         self.mean_length = float(self.counts.sum() / summary["size"][0])
         held = summary["held_out"]
         self._size = int(summary["size"][0]) - len(held)
@@ -145,11 +166,10 @@ class Sequences:
         return ceil(len(self) / batch_size)
 
     def batch(self, step: int, size: int) -> list[int]:
-        """Its sequences by number. They depend on the seed and the step alone, so a run can resume anywhere."""
+        """Return the numbers of a step's sequences. Only the seed and the step decide, so a run resumes anywhere."""
         epoch, within = divmod(step, self.steps_per_epoch(size))
-        return [
-            _shuffled(place, len(self), f"{self._seed} {epoch}") for place in range(len(self))[within * size :][:size]
-        ]
+        places = range(within * size, min((within + 1) * size, len(self)))
+        return [_shuffled(place, len(self), f"{self._seed} {epoch}") for place in places]
 
     def __getitem__(self, number: int) -> np.ndarray:
         return self._ids(number + int(np.searchsorted(self._trained_before_held, number, side="right")))
@@ -160,7 +180,7 @@ class Sequences:
 
 
 def _cut(lines: Iterable[np.ndarray], length: int) -> Iterator[np.ndarray]:
-    """Whole lines while they fit, and a long line in even parts."""
+    """Fill each sequence with whole lines while they fit, and cut a long line into even parts."""
     filling = np.empty(0, np.int32)
     for part in (line[start:end] for line in lines for start, end in ranges(len(line), length)):
         if len(filling) + len(part) > length:
@@ -172,12 +192,13 @@ def _cut(lines: Iterable[np.ndarray], length: int) -> Iterator[np.ndarray]:
 
 
 def _hold_out(documents: list[range], sequences: int) -> list[int]:
-    """The sequences of some of a random sample of documents. Short ones are preferred, so that there are several."""
+    """Choose held-out sequences from a random sample of documents. Short ones are preferred, to have several."""
     of_small, of_large = (share * sequences for share in HELD_OUT_SHARES)
     room = int(max(min(of_small, LEAST_HELD_OUT), min(of_large, MOST_HELD_OUT)))
     if len(documents) == 1:
         return list(range(sequences - room, sequences))
-    longest, held = max(room // 4, min(map(len, documents))), list[int]()
+    longest = max(room // 4, min(map(len, documents)))
+    held: list[int] = []
     for document in documents:
         if len(held) < room and len(document) <= longest and len(held) + len(document) < sequences:
             held += document
@@ -185,7 +206,7 @@ def _hold_out(documents: list[range], sequences: int) -> list[int]:
 
 
 def _shuffled(place: int, size: int, key: str) -> int:
-    """What a shuffle of `range(size)` has at `place`, without the list: a Feistel cipher, repeated until in range."""
+    """Return what a shuffle of `range(size)` has at `place`. A Feistel cipher is repeated until it is in range."""
     bits = (size.bit_length() + 1) // 2
     while True:
         left, right = divmod(place, 1 << bits)
