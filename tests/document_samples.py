@@ -31,7 +31,7 @@ def corrector_parts_with(find=known_edits, keep=(), rules=None, script=None, tid
         def _model_edits(self, texts, *_):
             return [list(find(text)) for text in texts]
 
-    engine = Stubbed(None, CorrectorConfig(None), Terms(keep), Rules(rules or {}), script=script, tidy=tidy)
+    engine = Stubbed(None, CorrectorConfig(None), Terms(keep or ()), Rules(rules or {}), script=script, tidy=tidy)
     return Manifest(task="correct", language="cmn", vocabulary_size=0), engine
 
 

@@ -1,5 +1,6 @@
 import gzip
 import json
+import random
 
 import pytest
 from document_samples import DOCUMENTS, cues, use_corrector, workbook_cells, write_workbook
@@ -74,10 +75,17 @@ def test_the_place_and_the_last_step_outlive_a_reload(page, review):
     expect(page.get_by_role("status")).to_have_text("3 accepted, 0 rejected")
 
 
-def type_into(page, line, text):
+def type_into(page, line, text, close=True):
     page.locator(".text").nth(line).click()
     page.get_by_role("textbox").fill(text)
-    page.keyboard.press("Enter")
+    if close:
+        page.keyboard.press("Enter")
+
+
+def shown(page):
+    """Each line as it reads without what is struck out."""
+    kept = "[...line.childNodes].filter(node => node.localName !== 'del').map(node => node.textContent).join('')"
+    return page.locator(".text").evaluate_all(f"lines => lines.map(line => {kept})")
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "gbk", "utf-16"])
@@ -86,10 +94,10 @@ def test_the_whole_document_is_shown_and_a_missed_error_can_be_typed(page, revie
     expect(page.locator(".text")).to_have_text(["今天天汽气好", "我以经出门了", "再见"])
     type_into(page, 1, "那我已经出门")
     type_into(page, 0, "今天天气真好")
-    expect(page.get_by_role("status")).to_have_text("0 accepted, 0 rejected, 2 lines typed")
+    expect(page.get_by_role("status")).to_have_text("1 accepted, 0 rejected, 2 lines typed")
     assert saved(page, tmp_path).read_bytes() == cues("今天<i>天气真</i>好", "那我已经出门", "再见").encode(encoding)
     page.get_by_role("button", name="Drop my typing").first.click()
-    expect(page.get_by_role("group")).to_be_visible()
+    assert shown(page) == ["今天天气好", "那我已经出门", "再见"]
 
 
 @pytest.mark.parametrize(
@@ -176,3 +184,145 @@ def test_text_stays_text(page, review):
     expect(page.get_by_role("heading")).to_have_text("out-<i>.jsonl")
     expect(page.locator(".text")).to_have_text(text.replace("汽", "汽气").replace("js", "js<u>"))
     expect(page.locator("#x, i, u")).to_have_count(0)
+
+
+def press(page, button):
+    page.get_by_role("button", name=button, exact=True).click()
+
+
+def test_a_choice_with_the_editor_open_is_saved(page, review, tmp_path):
+    review("a.txt", "天汽\n讨伦".encode())
+    for choose, wanted in [
+        (lambda: page.get_by_role("radio", name="Reject").first.check(), "天汽\n讨论"),
+        (lambda: page.get_by_role("radio", name="器").check(), "天器\n讨论"),
+        (lambda: press(page, "Reject all"), "天汽\n讨伦"),
+        (lambda: press(page, "Undo"), "天器\n讨论"),
+    ]:
+        page.locator(".text").first.click()
+        choose()
+        assert saved(page, tmp_path).read_text(encoding="utf-8") == "\n".join(shown(page)) == wanted
+
+
+def test_an_edit_that_is_typed_back_is_rejected_and_rejecting_all_keeps_the_typing(page, review, tmp_path):
+    review("a.txt", "天汽很很好，去图馆，上海京\n讨伦".encode())
+    type_into(page, 0, "天汽很很好，去图馆，上海京")
+    expect(page.get_by_role("status")).to_have_text("1 accepted, 4 rejected")
+    assert "天汽" in saved(page, tmp_path, "Save keep-list").read_text(encoding="utf-8").split()
+    type_into(page, 1, "再讨论吧")
+    press(page, "Reject all")
+    expect(page.get_by_role("status")).to_have_text("0 accepted, 5 rejected, 1 line typed")
+    assert saved(page, tmp_path).read_text(encoding="utf-8") == "天汽很很好，去图馆，上海京\n再讨伦吧"
+
+
+def test_typing_outlives_a_reload_and_another_run(page, review, tmp_path):
+    review("a.srt", cues("天汽", "讨伦", "你好").encode())
+    page.get_by_role("radio", name="Reject").first.check()
+    keep = saved(page, tmp_path, "Save keep-list")
+    type_into(page, 1, "再讨论", close=False)
+    page.reload()
+    type_into(page, 2, "你-->好", close=False)
+    page.reload()
+    expect(page.get_by_role("textbox")).to_have_value("你-->好")
+    page.keyboard.press("Escape")
+    review("a.srt", keep=keep)
+    expect(page.get_by_role("status")).to_have_text("1 accepted, 0 rejected, 1 line typed")
+    assert saved(page, tmp_path).read_text(encoding="utf-8") == cues("天汽", "再讨论", "你好")
+    press(page, "Start again")
+    assert shown(page) == ["天汽", "讨论", "你好"]
+
+
+def test_markdown_is_shown_as_it_is_and_its_emphasis_stays_valid(page, review, tmp_path):
+    typed_and_saved = {
+        "这是**重要的事情**我们再说": ("这是**重要的事情，**我们再说", "这是**重要的事情**，我们再说"),
+        "删掉**这个**词和*那个*字": ("删掉****词和**字", "删掉词和字"),
+        "**小心** 地滑": ("**小心！** 地滑", "**小心！** 地滑"),
+        "~~旧的~~ `**a**`": ("~~ 旧的~~ `****`", " ~~旧的~~ `****`"),
+        "[错子和一段比二十个字还要长得多的链接文字在这里](http://a)": ("[错字](http://a)", "[错字](http://a)"),
+        "<div>错子</div>": ("<div>错字</div>", "<div>错字</div>"),
+    }
+    review("a.md", "\n\n".join(["# **天汽**", *typed_and_saved]).encode())
+    assert shown(page) == ["# **天气**", *typed_and_saved]
+    for line, (typed, _) in enumerate(typed_and_saved.values(), 1):
+        type_into(page, line, typed)
+    wanted = ["# **天气**", *(text for _, text in typed_and_saved.values())]
+    assert saved(page, tmp_path).read_text(encoding="utf-8").split("\n\n") == shown(page) == wanted
+
+
+def test_the_place_is_kept_on_a_later_page(page, review):
+    review("a.txt", ("天汽\n" + "你好\n" * 305 + "讨伦").encode())
+    press(page, "Later lines")
+    page.keyboard.press("j")
+    expect(page.get_by_role("group", name="line 307").get_by_role("radio").first).to_be_focused()
+    type_into(page, 2, "您好")
+    page.keyboard.press("u")
+    expect(page.get_by_role("navigation")).to_contain_text("301 to 307")
+    type_into(page, 2, "您好")
+    press(page, "Earlier lines")
+    page.keyboard.press("u")
+    expect(page.locator('[data-line="302"] .text')).to_be_in_viewport()
+    assert shown(page)[2] == "你好"
+
+
+HEARD = ["今天天汽很很好", "去图馆讨伦🎉", "到上海京看天汽", "没有错字"]
+WRITERS = {
+    "a.srt": lambda texts: cues(*texts),
+    "a.md": lambda texts: "\n\n".join(texts),
+    "a.json": lambda texts: json.dumps({"text": "".join(texts), "segments": [{"text": text} for text in texts]}),
+}
+
+
+def mistyped(text, chance):
+    at = chance.randrange(len(text))
+    return (
+        text[:at] + chance.choice(["", "汽", "器", "很", "书", "，", "𠮶字"]) + text[at + chance.randrange(2) :] or "字"
+    )
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_after_random_steps_the_file_and_the_footer_are_what_is_shown(page, review, name):
+    review(name, WRITERS[name](HEARD).encode())
+    chance = random.Random(name)
+
+    def click(selector):
+        """A script's click is many times as quick as the pointer's, which the other tests use."""
+        pick = "(elements, share) => elements[Math.floor(share * elements.length)].click()"
+        page.locator(selector).evaluate_all(pick, chance.random())
+
+    def type_in_a_line():
+        line = chance.randrange(len(HEARD))
+        text = chance.choice([HEARD[line], mistyped(shown(page)[line], chance), mistyped(HEARD[line], chance)])
+        click(f'[data-line="{line}"] .type')
+        page.get_by_role("textbox").fill(text)
+        assert shown(page)[line] == text
+
+    def reject_all():
+        click("#reject-all")
+        assert page.get_by_role("status").text_content().startswith("0 accepted")
+
+    def reload():
+        before = shown(page)
+        page.reload()
+        assert shown(page) == before
+
+    def undo_and_redo():
+        before = shown(page)
+        if page.locator("#undo").is_enabled():
+            click("#undo")
+            click("#redo")
+        assert shown(page) == before
+
+    selectors = [".type", "input", "input[value='-1']", "#undo", "#redo", "#accept-all", ".restore"]
+    clicks = [lambda selector=selector: click(selector) for selector in selectors]
+    for step in range(60):
+        chance.choice([*clicks, *[type_in_a_line] * 4, reject_all, reload, undo_and_redo])()
+        options = page.locator("input:checked").evaluate_all("radios => radios.map(radio => radio.value)")
+        rejected = options.count("-1")
+        counts = f"{len(options) - rejected} accepted, {rejected} rejected"
+        assert page.get_by_role("status").text_content().startswith(counts)
+        assert page.locator("#save-keep").is_enabled() == bool(rejected)
+        if step % 6 == 5:  # Chromium drops downloads that come too fast.
+            wanted = WRITERS[name](shown(page))
+            with page.expect_download() as download:
+                click("#save")
+            written = download.value.path().read_text(encoding="utf-8")
+            assert json.loads(written) == json.loads(wanted) if name == "a.json" else written == wanted

@@ -3,12 +3,23 @@ import io
 import json
 import stat
 
+import pandas
 import pytest
-from document_samples import DOCUMENTS, SRT, cues, use_corrector, workbook_cells, write_workbook
+from document_samples import (
+    DOCUMENTS,
+    SRT,
+    WHISPER,
+    corrector_parts_with,
+    cues,
+    use_corrector,
+    workbook_cells,
+    write_workbook,
+)
 from samples import write
 
 from tongyin import TongyinError
-from tongyin.documents import review
+from tongyin.corrector.corrector import Corrector
+from tongyin.documents import review, stretches
 from tongyin.documents.correcting import correct_file
 
 
@@ -94,7 +105,7 @@ def test_a_run_that_stops_leaves_the_input_as_it_was(tmp_path, monkeypatch, caus
         (["--out", "b.srt", "天汽"], "need a document"),
         (["--out", "b.srt", "--format", "pdf"], "must be one of"),
         (["--out", "b.srt", "--encoding", "hz"], "shifts between states"),
-        (["--format", "srt"], "Add --out"),
+        (["--format", "srt", "天汽"], "need a document"),
     ],
 )
 def test_options_that_would_lose_work_are_refused(command, tmp_path, monkeypatch, arguments, message):
@@ -108,3 +119,88 @@ def test_a_document_too_large_for_a_page_is_refused_first(tmp_path, monkeypatch)
     monkeypatch.setattr(review, "MAX_REVIEWED_BYTES", 10)
     with pytest.raises(TongyinError, match="leave out --review"):
         correct_file(write(tmp_path / "a.srt", SRT), review=tmp_path / "page.html", model="not loaded")
+
+
+@pytest.fixture
+def printed(command, tmp_path, monkeypatch):
+    use_corrector(monkeypatch)
+
+    def run(name, content, *arguments):
+        status, text = command("correct", "--input", write(tmp_path / name, content), *arguments)
+        assert status == 0
+        return text
+
+    return run
+
+
+@pytest.mark.parametrize("name", ["a.txt", "a.md", "a.srt", "a.vtt", "a.ass", "a.lrc"])
+def test_the_printed_lines_are_those_of_the_written_file(printed, name):
+    document = DOCUMENTS[name].replace("很好", "很很好，图馆")
+    written = printed(name, document, "--out", "-")
+    assert printed(name, document).rstrip("\n") == written.rstrip("\n") != document.rstrip("\n")
+    results = list(map(json.loads, printed(name, document, "--json").splitlines()))
+    assert [result["text"] for result in results] == document.rstrip("\n").split("\n")
+    assert all(r["text"][e["start"] : e["end"]] == e["original"] for r in results for e in r["edits"])
+
+
+@pytest.mark.parametrize("name", DOCUMENTS)
+def test_the_corrector_is_asked_the_same_for_every_output(printed, monkeypatch, tmp_path, name):
+    asked = []
+    correct_document = Corrector.correct_document
+
+    def noting(self, texts, margins, is_one_text, *others):
+        asked.append((texts, margins, is_one_text))
+        return correct_document(self, texts, margins, is_one_text, *others)
+
+    monkeypatch.setattr(Corrector, "correct_document", noting)
+    for arguments in ([], ["--out", "-"], ["--review", tmp_path / "a.html"]):
+        printed(name, DOCUMENTS[name], *arguments)
+    assert asked == [asked[0]] * 3
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "wanted"),
+    [
+        ("a.csv", "id,text\n1,天汽\n2,\n3,=SUM(A1)\n4,去图馆吧", "天气\n\n=SUM(A1)\n去图书馆吧\n"),
+        ("a.jsonl", '{"text": "天汽"}\n{"id": 1, "text": null}\n{"text": 7}', "天气\n\n7\n"),
+        ("a.json", json.dumps(WHISPER), "今天天\n气 很好\n"),
+        ("a.conll", "天 O\n汽 O\n\n好 O\n", "天气\n好\n"),
+        ("a.jsonl", '{"tokens": ["天", "汽"], "ner_tags": ["O", "O"]}', "天气\n"),
+        ("a.html", "<p>天汽</p>", "<p>天气</p>\n"),
+    ],
+)
+def test_each_row_is_printed_on_a_line_of_its_own(printed, monkeypatch, name, content, wanted):
+    monkeypatch.setattr(stretches, "LONGEST_PIECE", 3)
+    assert printed(name, content) == wanted
+
+
+def test_parquet_is_printed_though_it_cannot_be_written(command, tmp_path, monkeypatch):
+    use_corrector(monkeypatch)
+    pandas.DataFrame({"text": ["天汽", ""]}).to_parquet(tmp_path / "a.parquet")
+    assert command("correct", "--input", tmp_path / "a.parquet") == (0, "天气\n\n")
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "arguments", "source"),
+    [
+        ("a.json", json.dumps(WHISPER), [], "speech"),
+        ("a.json", json.dumps(WHISPER), ["--out", "-"], "speech"),
+        ("a.json", json.dumps(WHISPER), ["--source", "typed"], "typed"),
+        ("a.json", '[{"key": "a", "text": "天汽", "timestamp": [[0, 1], [1, 2]]}]', [], "speech"),
+        ("a.json", '{"text": "天汽", "result": [{"word": "天汽", "start": 0, "end": 1}]}', [], "speech"),
+        ("a.tsv", "start\tend\ttext\n0\t900\t天汽", [], "speech"),
+        ("a.jsonl", '{"text": "天汽", "tokens": [{"text": "天汽", "start": 0, "end": 2}]}', [], "typed"),
+        ("a.jsonl", '{"text": "天汽", "timestamp": "2024-03-01"}', [], "typed"),
+        ("a.srt", SRT, [], "typed"),
+    ],
+)
+def test_a_recognisers_format_means_speech(printed, monkeypatch, name, content, arguments, source):
+    sources = []
+
+    def opening(_, **options):
+        sources.append(options["source"])
+        return corrector_parts_with(**options)
+
+    monkeypatch.setattr("tongyin.documents.correcting.open_corrector", opening)
+    printed(name, content, *arguments)
+    assert sources == [source]

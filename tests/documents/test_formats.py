@@ -12,7 +12,7 @@ from openpyxl.cell.rich_text import CellRichText, TextBlock
 from openpyxl.cell.text import InlineFont
 
 from tongyin import TongyinError
-from tongyin.documents import proposals
+from tongyin.documents import stretches
 from tongyin.documents.correcting import correct_file
 from tongyin.io.documents import markdown
 
@@ -130,7 +130,7 @@ def test_markdown_is_read_alike_wherever_it_is_cut(corrected, monkeypatch):
 
 @pytest.mark.parametrize("name", DOCUMENTS)
 def test_long_prose_is_corrected_in_pieces(corrected, monkeypatch, name):
-    monkeypatch.setattr(proposals, "LONGEST_PIECE", 2)
+    monkeypatch.setattr(stretches, "LONGEST_PIECE", 2)
     document = DOCUMENTS[name].replace("https://example.org/讨伦", "").replace("https://example.org/伦", "")
     assert corrected(name, document) == document.replace("汽", "气")
 
@@ -263,3 +263,53 @@ def test_a_workbook_of_plain_strings_is_corrected(corrected):
         for name in source.namelist():
             target.writestr(name, source.read(name).replace(b"</sheetData>", row))
     assert openpyxl.load_workbook(io.BytesIO(corrected("a.xlsx", plain.getvalue()))).active["A2"].value == "天气"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        r"{\p1}m 0 0 l 100 0{\p0}汽",
+        r"汽{\an7\p4\pos(1,2)}m 0 0 {\c&HFF&}l 100 0",
+        r"{\p1}m 100 0{\b1\p0}汽{\p2}m 100 0{\p0}",
+        r"{\pos(100,1)\pbo1}汽{\p1\p0}汽",
+    ],
+)
+def test_a_drawing_is_no_text_and_a_time_may_be_negative(corrected, text):
+    events = f"[Events]\nDialogue: 0,-0:00:01.00,0:00:02.00,,,0,0,0,,{text}\n"
+    assert corrected("a.ass", events, rules={"100": "一百"}) == events.replace("汽", "气")
+
+
+@pytest.mark.parametrize(
+    ("name", "document"),
+    [
+        ("a.srt", cues("天汽\n\n2024", "天汽\n\n2024\n天汽", "天汽\n\n4")),
+        ("a.srt", cues("天汽\n12:30 -> 13:00 天汽")),
+        ("a.srt", "讨伦的字幕\n\n" + cues("天汽")),
+        ("a.vtt", "WEBVTT\n\n0:01.0 --> 0:02.0\n天汽\n\n2024\n天汽\n\n伦\n0:02.0 --> 0:03.0\n天汽"),
+        ("a.lrc", "[编曲:周杰伦]\n[作词：伦][ti:讨伦[伦]]\n[ar:周杰伦][00:09.00]天汽[笑汽]\n[00:10.00][男:天汽]"),
+        ("lyrics", "[编曲:周杰伦]\n[00:09.00]天汽"),
+    ],
+)
+def test_subtitles_and_lyrics_are_read_as_players_read_them(corrected, name, document):
+    assert corrected(name, document) == document.replace("汽", "气")
+
+
+@pytest.mark.parametrize(
+    "transcript",
+    [
+        {"key": "a", "text": "天汽好。", "text_tn": "天汽好"},
+        {"key": "a", "text": "天汽好。", "ctc_text": "天汽号", "timestamps": [{"token": each} for each in "天汽好"]},
+        {"text": "天汽好", "time_stamps": [{"text": each, "start_time": 0} for each in "天汽好"]},
+        {"text": "天汽", "words": [{"word": "天汽", "punctuatedWord": "天汽。"}], "turns": [{"words": ["天", "汽"]}]},
+    ],
+)
+def test_a_copy_is_known_by_its_name_and_its_content(corrected, transcript):
+    heard = json.dumps(transcript, ensure_ascii=False)
+    others = ', "label": "天汽好", "ref_text": "天汽好", "audio": "天汽好.wav", "next_text": "汽车开走了"}'
+    assert corrected("a.json", heard[:-1] + others) == heard[:-1].replace("汽", "气") + others
+
+
+def test_an_edit_that_would_break_emphasis_is_left_out(corrected, caplog):
+    rules = {"嗯": "", "要事": "要事，"}
+    assert corrected("a.md", "**嗯**，**嗯好**，**要事**再说", rules=rules) == "**嗯**，**好**，**要事**再说"
+    assert caplog.text.count("it would break the markup") == 2

@@ -33,6 +33,10 @@ Format = Annotated[
     str | None,
     Option(metavar="NAME", help="The document's format, if its name does not tell: text, markdown, srt, ass, csv..."),
 ]
+Source = Annotated[
+    str | None,
+    Option(metavar="typed|speech", help="Where the errors come from. Default: speech in a recogniser's format."),
+]
 KeepLength = Annotated[bool, Option("--keep-length", help="Never insert or delete, so each character keeps its place.")]
 
 
@@ -44,7 +48,7 @@ def correct(
     format: Format = None,
     model: Annotated[str, Option("--model", metavar="MODEL", help="A pretrained BERT or a corrector.")] = DEFAULT_BASE,
     language: options.Language = None,
-    source: options.Source = "typed",
+    source: Source = None,
     keep: Annotated[str | None, Option(metavar="FILE", help="Terms never to touch, one a line.")] = None,
     rules: Rules = None,
     hotwords: options.Hotwords = None,
@@ -58,48 +62,46 @@ def correct(
     columns: options.Columns = None,
 ) -> None:
     """Fix wrong, missing and extra characters, in texts or in a whole document. It needs no training."""
-    from tongyin.corrector.document import sections
-    from tongyin.inference.loading import open_corrector
-    from tongyin.inference.predictor import as_examples, check_shape
-
     settings: dict[str, Any] = {
-        "model": model, "language": language, "source": source, "keep": keep, "rules": rules, "hotwords": hotwords,
-        "threshold": threshold, "keep_length": keep_length, "script": script, "tidy": tidy, "backend": backend,
+        "model": model,
+        "language": language,
+        "source": source,
+        "keep": keep,
+        "rules": rules,
+        "hotwords": hotwords,
+        "threshold": threshold,
+        "keep_length": keep_length,
+        "script": script,
+        "tidy": tidy,
+        "backend": backend,
         "encoding": encoding,
-    }  # fmt: skip
+    }
     show = partial(print_prediction, as_json=as_json)
-    if out is None and review is None:
-        if format is not None:
-            raise TongyinError(
-                "--format is for a document that is written back. Add --out FILE, or --out - to print it."
-            )
-        examples = read_arguments(text, file, encoding, columns)
-        texts = as_examples(text) if text else examples
-        manifest, corrector = open_corrector(**settings)
-        for section in sections(texts, lambda example: len(example.text)):
-            check_shape(tongyin.Model(manifest, corrector), section)
-            lines = [example.text for example in section]
-            # Lines that are printed one by one may have nothing to do with each other, so no name is unified.
-            for correction in (
-                corrector.predict(section) if text else corrector.correct_document(lines, is_one_text=False)
-            ):
-                show(correction)
-        return
-    if text or file is None:
+    is_written = out is not None or review is not None
+    if (is_written or format is not None) and (text or file is None):
         raise TongyinError(
-            "--out and --review need a document: give --input FILE, or --input - for a pipe, and no texts."
+            "--out, --review and --format need a document: give --input FILE, or --input - for a pipe, and no texts."
         )
+    if bool(text) == (file is not None):
+        raise TongyinError("Give either texts or --input FILE.")
     if as_json and "-" in (out, review):
         raise TongyinError("--json prints on standard output, so the document cannot go there too. Name a file.")
-    from tongyin.documents.correcting import correct_file
+    if file is None:
+        settings["source"] = "typed" if source is None else source
+        for correction in tongyin.correct(text or [], **settings):
+            show(correction)
+        return
 
+    from tongyin.documents.correcting import correct_file, correct_lines
+
+    settings |= {"format": format, "columns": columns}
     with _tidy_termination():
-        listener = show if as_json else None
-        done = correct_file(
-            file, out, review=review, format=format, columns=columns, on_correction=listener, **settings
-        )
+        if not is_written:
+            correct_lines(file, show, **settings)
+            return
+        done = correct_file(file, out, review=review, on_correction=show if as_json else None, **settings)
+    edits = "1 edit" if done.edits == 1 else f"{done.edits:,} edits"
     left_out = f"; {done.left_out:,} left out" if done.left_out else ""
-    edits = f"{done.edits:,} edit{'s' * (done.edits != 1)}"
     log.info("%s in %s characters of %s%s.", edits, f"{done.characters:,}", done.format, left_out)
     if review not in (None, "-"):
         log.info("Open %s in a browser to review them.", review)

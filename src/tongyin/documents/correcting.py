@@ -1,59 +1,35 @@
-"""`correct_file`: a document in, the same document out, with its prose corrected."""
+"""`correct_file`: a document in, and the same document out with its prose corrected."""
 
+import logging
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain
 from os import PathLike, fspath
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from tongyin.corrector.rules import RuleSource, read_rules
 from tongyin.defaults import DEFAULT_BASE
+from tongyin.documents.printing import printed_corrections
 from tongyin.documents.proposals import Proposer
 from tongyin.documents.review import REVIEW_PAGE, Review, keep_earlier_page, require_reviewable, saved_name
+from tongyin.documents.stretches import splices_of
 from tongyin.errors import TongyinError
 from tongyin.inference.loading import TermSource, open_corrector
-from tongyin.io.documents.opening import STANDARD_STREAM, open_document, open_output
+from tongyin.io.documents.opening import STANDARD_STREAM, open_document, open_for_printing, open_output
 from tongyin.io.documents.prose import Document, Part, Splice
-from tongyin.io.files import PROSE_FORMATS, StrPath, checked_path
+from tongyin.io.files import StrPath, checked_path
 from tongyin.io.outputs import FileKind, Original, Output, is_users_text
 from tongyin.names.files import read_terms
 from tongyin.names.index import HotwordSource
 from tongyin.progress import progress
 from tongyin.tasks.correct import Correction
 
+log = logging.getLogger(__name__)
 
-@dataclass
-class DocumentPass:
-    proposer: Proposer
-    review: Review | None
-    on_correction: Callable[[Correction], None] | None
-    edits: int = 0
-
-    def write(self, document: Document, file: BinaryIO | None) -> None:
-        if file:
-            document.write(file, self._splices)
-        else:
-            deque(chain.from_iterable(map(self._splices, document.parts)), maxlen=0)
-
-    def _splices(self, part: Part) -> Iterator[Splice]:
-        """In the order of the file, and as soon as no earlier one can follow."""
-        waiting: set[Splice] = set()
-        for stretch, proposals in self.proposer.propose(part.prose()):
-            if not stretch.pieces[0].revisits:
-                yield from sorted(waiting)
-                waiting.clear()
-            for proposal in proposals:
-                waiting.update(proposal.splices)
-            if self.review:
-                self.review.add(part, stretch, [proposal.edit for proposal in proposals])
-            if self.on_correction:
-                self.on_correction(stretch.correction([proposal.edit for proposal in proposals]))
-            self.edits += len(proposals)
-        yield from sorted(waiting)
+DOCUMENT = FileKind("document", is_users_text)
 
 
 @dataclass(frozen=True)
@@ -76,7 +52,7 @@ def correct_file(
     columns: str | None = None,
     model: StrPath = DEFAULT_BASE,
     language: str | None = None,
-    source: str = "typed",
+    source: str | None = None,
     keep: TermSource = None,
     hotwords: HotwordSource | None = None,
     threshold: float | None = None,
@@ -90,52 +66,102 @@ def correct_file(
     """Write the document at `path` to `out`, with its prose corrected and all else as it was. `out` may be `path`.
 
     `review` names a page to write, on which a person accepts or rejects each edit. `rules` are forced replacements: a
-    file, or a dict from what is written to what should stand there. `on_correction` is called with each stretch of
-    prose. `-` is standard input or output, and the other options are those of `correct`.
+    file, or a dict from what is written to what should stand there. Unless it is given, `source` is speech for a
+    recogniser's format and typed for any other. `on_correction` is called with each stretch of prose. `-` is standard
+    input or output, and the other options are those of `correct`.
     """
     lists = [each for each in (rules, keep, hotwords) if isinstance(each, str | PathLike)]
-    target, page_target = _outputs(path, out, review, lists)
+    _require_own_names(out, review)
+    original = Original(path)
+    target = _output(out, DOCUMENT, original, *lists)
+    page_target = _output(review, REVIEW_PAGE, original, path, *lists)
     kept = read_terms(keep, encoding)
     forced = read_rules(rules, encoding, keep_length)
     with open_document(path, format, encoding, columns, out) as document, ExitStack() as outputs:
-        # Parsing is quick, so a fault near the end is found before the model has spent its time on the rest.
-        total = sum(len(prose.text) for part in document.parts for prose in part.prose())
         if review is not None:
             require_reviewable(document)
         # The page is put in place first, since it may be about to hold the only copy of the original.
         file = outputs.enter_context(open_output(target)) if target else None
-        page = page_target and outputs.enter_context(
-            open_output(page_target, partial(keep_earlier_page, page_target.path, document))
+        page_file = None
+        if page_target:
+            keep_earlier = partial(keep_earlier_page, page_target.path, document)
+            page_file = outputs.enter_context(open_output(page_target, keep_earlier))
+        proposer = _proposer(
+            document,
+            model=model,
+            language=language,
+            source=source,
+            keep=kept,
+            rules=forced,
+            hotwords=hotwords,
+            threshold=threshold,
+            encoding=encoding,
+            keep_length=keep_length,
+            script=script,
+            tidy=tidy,
+            backend=backend,
         )
-        _, corrector = open_corrector(
-            model, language=language, source=source, keep=kept, rules=forced, hotwords=hotwords, threshold=threshold,
-            encoding=encoding, keep_length=keep_length, script=script, tidy=tidy, backend=backend,
-        )  # fmt: skip
-        with progress("Correcting") as update:
-            is_one_text = document.format in PROSE_FORMATS
-            proposer = Proposer(
-                corrector, document.codec, is_one_text, lambda done: update(min(done / max(total, 1), 1), "")
-            )
-            reviewed = Review(document, saved_name(path, out, document), proposer, kept) if page else None
-            run = DocumentPass(proposer, reviewed, on_correction)
-            run.write(document, file)
-        if page and reviewed:
-            page.write(reviewed.page(in_place=bool(target and target.is_in_place)))
-    return CorrectedFile(str(document.format), total, run.edits, proposer.left_out)
+        page = Review(proposer, saved_name(path, out, document), kept) if page_file else None
+        _write(proposer, file, page, on_correction)
+        if page_file and page:
+            page_file.write(page.html(in_place=bool(target and target.is_in_place)))
+    return CorrectedFile(str(document.format), document.characters, proposer.edits, proposer.left_out)
 
 
-def _outputs(
-    path: StrPath, out: StrPath | None, review: StrPath | None, lists: list[StrPath]
-) -> tuple[Output | None, Output | None]:
+def correct_lines(
+    path: StrPath, show: Callable[[Correction], None], *, format: str | None, columns: str | None, **options: Any
+) -> None:
+    """Show each line or row of a document with the edits that `correct_file` would write. It takes the same options."""
+    with open_for_printing(path, format, options["encoding"], columns) as document:
+        for correction in printed_corrections(_proposer(document, **options)):
+            show(correction)
+
+
+def _proposer(document: Document, *, model: StrPath, source: str | None, **options: Any) -> Proposer:
+    if source is None and document.is_speech:
+        log.info("The file is a recogniser's, so it is read as speech. If it was typed, add --source typed.")
+        source = "speech"
+    _, corrector = open_corrector(model, source="typed" if source is None else source, **options)
+    return Proposer(corrector, document)
+
+
+def _write(
+    proposer: Proposer, file: BinaryIO | None, page: Review | None, on_correction: Callable[[Correction], None] | None
+) -> None:
+    def splices(part: Part) -> Iterator[Splice]:
+        """Yield the splices in the order of the file, as soon as no earlier one can follow."""
+        waiting: set[Splice] = set()
+        for stretch, proposals in proposer.propose(part):
+            if not stretch.pieces[0].revisits:
+                yield from sorted(waiting)
+                waiting.clear()
+            for proposal in proposals:
+                waiting.update(splices_of(proposal.changes))
+            if page:
+                page.add(part, stretch, proposals)
+            if on_correction:
+                on_correction(stretch.correction(proposal.edit for proposal in proposals))
+        yield from sorted(waiting)
+
+    with progress("Correcting") as update:
+        proposer.on_progress = lambda share: update(share, "")
+        if file:
+            proposer.document.write(file, splices)
+        else:
+            for part in proposer.document.parts:
+                deque(splices(part), maxlen=0)
+
+
+def _require_own_names(out: StrPath | None, review: StrPath | None) -> None:
     if out is None and review is None:
         raise TongyinError("Name the file to write with --out, or a page with --review.")
     if out is not None and review is not None and checked_path(out).resolve() == checked_path(review).resolve():
         raise TongyinError(f"--out and --review both name {out}. Give the page a name of its own.")
-    original = Original(path)
 
-    def checked(name: StrPath | None, kind: FileKind, *inputs: StrPath) -> Output | None:
-        if name is not None and fspath(name) == STANDARD_STREAM:
-            return Output(Path(name), original=original)
-        return None if name is None else Output.checked(name, kind, *inputs, original=original)
 
-    return checked(out, FileKind("document", is_users_text), *lists), checked(review, REVIEW_PAGE, path, *lists)
+def _output(name: StrPath | None, kind: FileKind, original: Original, *inputs: StrPath) -> Output | None:
+    if name is None:
+        return None
+    if fspath(name) == STANDARD_STREAM:
+        return Output(Path(name), original=original)
+    return Output.checked(name, kind, *inputs, original=original)

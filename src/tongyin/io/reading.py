@@ -26,6 +26,7 @@ from tongyin.io.files import (
     suffix_of,
 )
 from tongyin.io.rasa import read_rasa
+from tongyin.io.request_logs import is_request_log, read_request_log
 from tongyin.io.tables.headers import HEADER_SEARCH_ROWS, NoHeaderError, from_cells
 from tongyin.io.tables.memory import read_memory, read_parquet
 from tongyin.io.tables.records import read_json
@@ -37,7 +38,7 @@ log = logging.getLogger(__name__)
 
 _OTHER_WORKBOOKS = (".xls", ".xlsb", ".ods", ".numbers")
 _JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"')
-_LRC_LINE = re.compile(r"\[(?:\d+:\d\d(?:[.:]\d+)?|(?:ti|ar|al|au|by|re|ve|offset|length):.*)\]")
+_LRC_LINE = re.compile(r"\[(?:\d+:\d\d(?:[.:]\d+)?|[^\W\d]+[:：].*)\]")
 _SRT_TIMES = re.compile(r"\s*\d+:\d\d:\d\d[,.]\d+\s*-->")
 
 
@@ -49,7 +50,8 @@ def _timed_text(top: Sequence[str]) -> Format | None:
     """ASS and LRC, whose commas and colons would pass for a table's."""
     if top and top[0].strip().casefold() == "[script info]":
         return Format.ASS
-    return Format.LRC if top and all(map(_LRC_LINE.match, top)) else None
+    has_time = any(re.search(r"\[\d+:\d\d", line) for line in top)
+    return Format.LRC if has_time and all(map(_LRC_LINE.match, top)) else None
 
 
 def detect_file(file: TextFile, naming: Columns | None = None) -> Format:
@@ -148,7 +150,10 @@ def read_rows(data: Data, encoding: str = "utf-8", columns: str | None = None) -
     """As `read_table`, but plain text is a table too, with a row for each line."""
     if not is_path(data) or checked_path(data).is_dir():
         return read_table(data, encoding, columns)
-    file, naming = TextFile(require_file(data), encoding), Columns.parse(columns)
+    file = TextFile(require_file(data), encoding)
+    naming = Columns.parse(columns)
+    if is_request_log(file.path):
+        return _completed(read_request_log(file.path, naming), naming)
     found = detect_file(file, naming)
     return read_plain(file, found) if found in PROSE_FORMATS else table_of(file, naming)
 

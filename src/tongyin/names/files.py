@@ -3,9 +3,10 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
+from dataclasses import dataclass
 from numbers import Real
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from tongyin.errors import TongyinError, error_at
 from tongyin.io.files import Format, StrPath, format_of_name, is_column, is_path, is_table_in_memory
@@ -13,9 +14,13 @@ from tongyin.io.tables.headers import is_total, width
 from tongyin.io.tables.lists import Form, ListKind, UserList, list_of_lines, read_list
 from tongyin.io.tables.table import Columns, Origin, cell_text
 from tongyin.names.entries import FIELD_NAMES, WRITE, Entry, Row, checked_entries, require_within_limit
+from tongyin.phonetics.languages import get_language
 from tongyin.text.script import HAN, is_han
 
 LONGEST_LINE = 300
+UNLESS_NEAR = "unless_near"  # a column of words beside which a corrector does not write the entry
+_BAR = re.compile("[|｜]")
+_DIGIT = re.compile(r"\d")
 _NUMBER = r"-?\d+(?:\.\d+)?"
 _PART_OF_SPEECH = "n[rstzg]?|nrfg|nrt|v[dngiq]?|a[dng]?|eng|[bcdfijlmpqrstuxz]"
 _SHERPA_FIELD = re.compile(rf"\s+(?::\s*(?P<weight>{_NUMBER})|#{_NUMBER}|@(?P<name>\S+))$")
@@ -24,7 +29,7 @@ _TAGGED = re.compile(rf"(?P<name>.+?)(?:\s+(?P<weight>{_NUMBER})|(?<=[{HAN}]))\s
 _WEIGHTED = re.compile(rf"(?P<name>.+?)(?P<gap>\s+|(?<=[{HAN}])[:：|])(?P<weight>{_NUMBER})\??")
 _SPACE_BETWEEN_HAN = re.compile(rf"(?<=[{HAN}])\s+(?=[{HAN}])")
 _SPACES = re.compile(r"\s{2,}")
-_NEEDS_PARSING = re.compile(r"[\s:：|,;，；、]")
+_NEEDS_PARSING = re.compile(r"[\s:：|｜,;，；、]|~~~")
 # What follows the number in the name of a product, as in 小米 14 pro.
 _NUMBER_AND_WORD = re.compile(rf".*[{HAN}]\s+{_NUMBER}\s+(?!(?i:pro|max|ultra|plus|mini|air|lite|se)$)[A-Za-z_]+")
 _QUOTED = re.compile(r'"((?:[^"]|"")*)"')
@@ -32,62 +37,98 @@ _ADD_HEADER = "Add a header such as name|id|label."
 _SETTLE = 'Put a whole name in quotes, as in "小米 14", and a colon before a weight, as in 小米 :14.'
 
 
-class _Line(NamedTuple):
+@dataclass(frozen=True)
+class _Line:
     number: int
     name: str
     weight: str = ""
     whole: str = ""  # the line, where only a space parts the name from a number that may belong to it
     is_quoted: bool = False
     aliases: tuple[str, ...] = ()
+    unless_near: tuple[str, ...] = ()
+    has_spaced_bars: bool = False
+
+    @property
+    def has_number_after_latin(self) -> bool:
+        return bool(self.whole) and not is_han(self.name[-1])
 
 
 def term_rows(path: StrPath, lines: Iterable[tuple[int, str]]) -> Iterator[tuple[int, Row]]:
-    parsed = [_parse(number, term) for number, line in lines if (term := line.strip().strip(",;")) and term[0] != "#"]
+    """Yield the row of each line of a list that has no header."""
+    terms = ((number, line.strip().strip(",;")) for number, line in lines)
+    parsed = [_parse(number, term) for number, term in terms if term and not term.startswith("#")]
+    _require_aliases_not_columns(path, parsed)
     # After Latin text, a number is a weight only in a file that has one on every line.
-    is_weighted = all(line.weight for line in parsed) and not all(map(_is_latin, parsed))
+    is_weighted = all(line.weight for line in parsed) and not all(line.has_number_after_latin for line in parsed)
     has_one_weight = len(parsed) > 1 and len({line.weight for line in parsed}) == 1
     weights: dict[str, str] = {}
-    lines_with = Counter(alias for line in parsed for alias in set(line.aliases))
     for line in parsed:
-        number, name, weight = line[:3]
-        if line.aliases:
-            # A label stands on several lines, and an id has digits. Either would be written as the name.
-            if any(
-                lines_with[each] > 1 or (re.search(r"\d", each) and not re.search(r"\d", name)) for each in line.aliases
-            ):
-                raise error_at(path, number, f"these may be aliases, or the columns of a table. {_ADD_HEADER}")
-            yield number, {"name": name, "aliases": line.aliases, WRITE: "name"}
+        if line.aliases or line.unless_near:
+            context = {UNLESS_NEAR: "|".join(line.unless_near)} if line.unless_near else {}
+            yield line.number, {"name": line.name, "aliases": line.aliases, WRITE: "name", **context}
             continue
-        if _is_latin(line) and not is_weighted:
+        name = line.name
+        weight = line.weight
+        if line.has_number_after_latin and not is_weighted:
             if has_one_weight or re.fullmatch("[a-z]+( [a-z]+)+|[A-Z]+( [A-Z]+)+", name):
-                raise error_at(path, number, f"{weight} may be a weight or part of the name. {_SETTLE}")
-            name, weight = line.whole, ""
+                raise error_at(path, line.number, f"{weight} may be a weight or part of the name. {_SETTLE}")
+            name = line.whole
+            weight = ""
         elif line.whole and weights.setdefault(name, weight) != weight:
             problem = f"{name} is listed with {weights[name]} and with {weight}, so these may be parts of names."
-            raise error_at(path, number, f"{problem} {_SETTLE}")
+            raise error_at(path, line.number, f"{problem} {_SETTLE}")
         if not line.is_quoted and _NEEDS_PARSING.search(name):
-            if re.search("[\t,;|，；、]", name):
-                advice = "Write one term a line, in quotes if it holds a comma, or add a header such as name,id,label."
-                raise error_at(path, number, f"{name[:40]!r} has several fields. {advice}")
-            if len(name) <= LONGEST_LINE and _NUMBER_AND_WORD.fullmatch(name):
-                raise error_at(path, number, f"{name[:40]!r} may be a name, or one with a weight and a tag. {_SETTLE}")
-            name = _SPACE_BETWEEN_HAN.sub("", name)
-        yield number, {"name": name, "weight": weight} if weight else name
+            name = _single_name(path, line.number, name)
+        yield line.number, {"name": name, "weight": weight} if weight else name
 
 
 def term_line(term: str) -> str:
-    """The line that reads back as just this term."""
+    """Return the line that reads back as just this term."""
     return term if term.isalnum() else '"' + term.replace('"', '""') + '"'
 
 
-def _is_latin(line: _Line) -> bool:
-    return bool(line.whole) and not is_han(line.name[-1])
+def _single_name(path: StrPath, number: int, name: str) -> str:
+    """Return the name without spaces between its Chinese characters, or refuse what may be more than a name."""
+    if re.search("[\t,;|，；、]", name):
+        advice = "Write one term a line, in quotes if it holds a comma, or add a header such as name,id,label."
+        raise error_at(path, number, f"{name[:40]!r} has several fields. {advice}")
+    if len(name) <= LONGEST_LINE and _NUMBER_AND_WORD.fullmatch(name):
+        raise error_at(path, number, f"{name[:40]!r} may be a name, or one with a weight and a tag. {_SETTLE}")
+    return _SPACE_BETWEEN_HAN.sub("", name)
+
+
+def _require_aliases_not_columns(path: StrPath, parsed: Sequence[_Line]) -> None:
+    """Refuse a table with bars and no header, since a corrector would write the name in place of its other cells."""
+    with_aliases = [line for line in parsed if line.aliases]
+    problem = f"these may be aliases, or the columns of a table. {_ADD_HEADER}"
+    lines_with = Counter(alias for line in with_aliases for alias in set(line.aliases))
+    for line in with_aliases:
+        has_label = any(lines_with[alias] > 1 for alias in line.aliases)
+        has_id = not _DIGIT.search(line.name) and any(map(_DIGIT.search, line.aliases))
+        if has_label or has_id:
+            raise error_at(path, line.number, problem)
+    is_rectangular = len({len(line.aliases) for line in parsed}) == 1
+    if with_aliases and is_rectangular and not any(map(_is_surely_capswriters, parsed)):
+        raise error_at(path, with_aliases[0].number, problem)
+
+
+def _is_surely_capswriters(line: _Line) -> bool:
+    """Return whether a line with bars is no row of a table: say, because an alias sounds like the name."""
+    if line.unless_near or line.has_spaced_bars or re.search("[A-Za-z]", line.name):
+        return True
+    return any(2 * len(_sounds(alias) & _sounds(line.name)) >= len(_sounds(line.name)) for alias in line.aliases)
+
+
+def _sounds(text: str) -> set[str]:
+    mandarin = get_language("cmn")
+    return {mandarin.blurred(mandarin.main_reading(character)) for character in text}
 
 
 def _parse(number: int, term: str) -> _Line:
-    if term[0] == '"' and (found := _QUOTED.fullmatch(term)):
-        return _Line(number, found[1].replace('""', '"').strip(), is_quoted=True)
-    if len(term) > LONGEST_LINE or not _NEEDS_PARSING.search(term):  # too long a line is refused as a name
+    quoted = _QUOTED.fullmatch(term)
+    if quoted:
+        return _Line(number, quoted[1].replace('""', '"').strip(), is_quoted=True)
+    if len(term) > LONGEST_LINE or not _NEEDS_PARSING.search(term):  # Too long a line is refused as a name.
         return _Line(number, term)
     # The patterns below take cubic time on a long run of spaces.
     term = _SPACES.sub(lambda run: "\t" if "\t" in run[0] else " ", term)
@@ -95,23 +136,35 @@ def _parse(number: int, term: str) -> _Line:
     while found := _SHERPA_FIELD.search(term):
         fields |= {key: value for key, value in found.groupdict().items() if value}
         term = term[: found.start()]
-    if "▁" in term:  # word pieces
+    if "▁" in term:  # These are word pieces.
         term = term.replace(" ", "").replace("▁", " ").strip()
     if fields:
         return _Line(number, fields.get("name", term), fields.get("weight", ""))
-    if found := _TAGGED.fullmatch(term):
-        return _Line(number, found["name"], found["weight"] or "")
-    if found := _WEIGHTED.fullmatch(term):
-        return _Line(number, found["name"], found["weight"], "" if found["gap"].strip(" \u3000") else term)
-    name, *aliases = (part.strip() for part in re.split("[|｜]", term))
-    if (
-        any(aliases)
-        and name
-        and (" | " in term or re.search("[A-Za-z]", name))
-        and not re.search("[\t,;，；]|~~~", term)
-    ):
-        return _Line(number, name, aliases=tuple(filter(None, aliases)))  # as CapsWriter lists them
-    return _Line(number, term)
+    if "~~~" in term:
+        return _capswriters_line(number, term)
+    tagged = _TAGGED.fullmatch(term)
+    if tagged and not _BAR.search(term):
+        return _Line(number, tagged["name"], tagged["weight"] or "")
+    weighted = _WEIGHTED.fullmatch(term)
+    if weighted and not _BAR.search(weighted["name"]):
+        is_only_spaced = not weighted["gap"].strip(" \u3000")
+        return _Line(number, weighted["name"], weighted["weight"], term if is_only_spaced else "")
+    return _capswriters_line(number, term)
+
+
+def _capswriters_line(number: int, term: str) -> _Line:
+    """Read `name | alias | alias ~~~ word | word`, whose last words forbid the replacement where they stand near."""
+    spellings, _, forbidding = term.partition("~~~")
+    name, *aliases = (part.strip() for part in _BAR.split(spellings))
+    if not name or re.search("[\t,;，；]", term):
+        return _Line(number, term)
+    return _Line(
+        number,
+        name,
+        aliases=tuple(filter(None, aliases)),
+        unless_near=tuple(filter(None, map(str.strip, _BAR.split(forbidding)))),
+        has_spaced_bars=" | " in term,
+    )
 
 
 _FIELDS = Columns(known=FIELD_NAMES)
@@ -185,6 +238,9 @@ def _rows(listed: UserList) -> Iterator[tuple[int, Row]]:
             if width(cells) > 1:
                 raise error_at(listed.source, line, f"this row has several cells. {_ADVICE}")
             yield line, "".join(map(cell_text, cells)).strip()
+        elif not is_sheet and len(cells) < len(listed.header) and re.search("[，；\t]", "".join(map(cell_text, cells))):
+            problem = f"this row has {len(cells)} of {len(listed.header)} cells, and another separator than the header."
+            raise error_at(listed.source, line, f"{problem} Part the cells as the header does, or add the empty ones.")
         elif not is_sheet and width(cells[len(listed.header) :]):
             problem = f"{len(cells)} cells for {len(listed.header)} columns."
             raise error_at(listed.source, line, f"{problem} Put quotes around text that holds the separator.")

@@ -1,99 +1,69 @@
-// From the reviewer's choices and typed lines to the bytes of the file. A splice is [start, end, rank, base64].
+// From the fillings of the lines to the bytes of the file. A splice has a start, an end, a rank, and data in base64.
+
+// What follows a character comes before a cell's closing quote, and what precedes one comes after the opening quote.
+const SPLICE_RANKS = { [BEFORE]: 2, [INSTEAD]: 0, [AFTER]: -2 };
+
+// A browser writes no encoding but UTF-8, so any other comes as a table.
+const byteTable = content.encoding.table && new Map(Object.entries(content.encoding.table));
 
 function bytesOf(base64) {
-  const text = atob(base64), bytes = new Uint8Array(text.length);
+  const text = atob(base64);
+  const bytes = new Uint8Array(text.length);
   for (let at = 0; at < text.length; at++) bytes[at] = text.charCodeAt(at);
   return bytes;
 }
 
-// A browser writes no encoding but UTF-8, so any other comes as a table.
-const byteTable = encoding.table && new Map(Object.entries(encoding.table));
-
 function encoded(text) {
   if (!byteTable) return btoa(Array.from(new TextEncoder().encode(text), byte => String.fromCharCode(byte)).join(""));
   const unknown = [...text].find(character => !byteTable.has(character));
-  if (unknown) throw new Error(`The file's encoding, ${encoding.name}, cannot write ${unknown}.`);
+  if (unknown) throw new Error(`The file's encoding, ${content.encoding.name}, cannot write ${unknown}.`);
   return btoa([...text].map(character => atob(byteTable.get(character))).join(""));
 }
 
-function spelt(text, { escapes, unicode }) {
-  const hex = unit => unit.charCodeAt(0).toString(16).padStart(4, "0");
-  const escaped = [...text].map(character => escapes[character] ?? character).join("");
-  return unicode ? escaped.replace(/[^\0-\x7f]/g, unit => `\\u${unicode === "upper" ? hex(unit).toUpperCase() : hex(unit)}`) : escaped;
-}
-
-// For each character of a line, its copies in the file, as [start, end, spelling].
-function placesOf(line) {
-  return line.runs.flatMap(([length, ...copies]) => {
-    const places = Array.from({ length }, () => []);
-    for (let [start, spelling, widths] of copies) {
-      places.forEach((own, at) => own.push([start, (start += parseInt(widths[at], 36)), spellings[spelling]]));
-    }
-    return places;
+// Returns the text in the syntax of the file's format.
+function escaped(text, { escapes, unicode }) {
+  const plain = [...text].map(character => escapes[character] ?? character).join("");
+  if (!unicode) return plain;
+  return plain.replace(/[^\0-\x7f]/g, unit => {
+    const digits = unit.charCodeAt(0).toString(16).padStart(4, "0");
+    return `\\u${unicode === "upper" ? digits.toUpperCase() : digits}`;
   });
 }
 
-// The stretches in which two lists of characters differ, as [start, end, text], by their longest common subsequence.
-function differences(old, now) {
-  let first = 0, oldEnd = old.length, nowEnd = now.length;
-  while (first < oldEnd && first < nowEnd && old[first] === now[first]) first++;
-  while (oldEnd > first && nowEnd > first && old[oldEnd - 1] === now[nowEnd - 1]) oldEnd--, nowEnd--;
-  const rows = oldEnd - first, columns = nowEnd - first;
-  if (!rows && !columns) return [];
-  const common = Array.from({ length: rows + 1 }, () => new Uint16Array(columns + 1)), found = [];
-  const same = (row, column) => row < rows && column < columns && old[first + row] === now[first + column];
-  for (let row = rows - 1; row >= 0; row--) {
-    for (let column = columns - 1; column >= 0; column--) {
-      common[row][column] = same(row, column) ? common[row + 1][column + 1] + 1 : Math.max(common[row + 1][column], common[row][column + 1]);
-    }
+// Returns the splices that write a line's filling. It throws a message for the reviewer if the file cannot take it.
+function splicesOf(line, filling) {
+  if (!slotsOf(filling).length) return [];
+  const { cell, needsText, where, text: original } = lines[line];
+  const text = textOf(line, filling);
+  if (needsText && !text.trim()) throw new Error(`An empty line would end its cue (${where}).`);
+  if (needsText && text.includes("-->") && !original.includes("-->")) {
+    throw new Error("The arrow --> would read as a cue's times.");
   }
-  for (let row = 0, column = 0; row < rows || column < columns;) {
-    if (same(row, column)) { row++, column++; continue; }
-    if (found.at(-1)?.[1] !== first + row) found.push([first + row, first + row, ""]);
-    if (column === columns || (row < rows && common[row + 1][column] >= common[row][column + 1])) found.at(-1)[1] = first + ++row;
-    else found.at(-1)[2] += now[first + column++];
-  }
-  return found;
-}
-
-// It throws a message for the reviewer if the file cannot take the text.
-function typedSplices(line, text) {
-  const old = [...line.text], places = placesOf(line), splices = [], changes = differences(old, [...text]);
-  const written = changes.map(change => change[2]).join("");
-  if (line.keepsLength && [...text].length !== old.length) throw new Error("Other fields point into this text, so its length must stay.");
-  if (line.needsText && !text.trim()) throw new Error("An empty line would end its cue.");
-  if (line.needsText && text.includes("-->") && !line.text.includes("-->")) throw new Error("The arrow --> would read as a cue's times.");
-  if (/[\0-\x1f\x7f-\x9f\u2028\u2029]/.test(written) || !written.isWellFormed()) throw new Error("A tab or a line break cannot be added.");
-  for (const [start, end, replacement] of changes) {
-    // An insertion joins the neighbour that more copies of the text share.
-    const follows = (places[start - 1]?.length ?? 0) >= Math.max(places[start]?.length ?? 0, 1), characters = [...replacement];
-    const owners = start < end ? places.slice(start, end) : [places[start - follows] ?? []];
-    if (owners.some(own => !own.length)) throw new Error("That part is markup, which cannot be changed here.");
-    owners.forEach((own, at) => {
-      const part = characters.slice(at, at + 1 < owners.length ? at + 1 : undefined).join("");
-      for (const [from, to, spelling] of own) {
-        const where = start < end ? [from, to, 0] : follows ? [to, to, -2] : [from, from, 2];
-        splices.push([...where, encoded(spelt(part, spelling))]);
-      }
-    });
-  }
-  if (line.cell && [...line.cell.separators].some(mark => written.includes(mark))) splices.push(...line.cell.quotes);
-  if (line.cell && new RegExp(formula).test(text)) splices.push(...line.cell.apostrophe);
+  const splices = slotsOf(filling).flatMap(slot => {
+    const places = placesOf(line)[offsetOf(slot)];
+    if (!places.length) throw new Error("That part is markup, which cannot be changed here.");
+    return places.map(({ start, end, spelling }) => ({
+      start: sideOf(slot) === AFTER ? end : start,
+      end: sideOf(slot) === BEFORE ? start : end,
+      rank: SPLICE_RANKS[sideOf(slot)],
+      data: encoded(escaped(filling[slot], spelling)),
+    }));
+  });
+  const written = Object.values(filling).join("");
+  if (cell && [...cell.separators].some(mark => written.includes(mark))) splices.push(...cell.quotes);
+  if (cell && new RegExp(content.formula).test(text)) splices.push(...cell.apostrophe);
   return splices;
 }
 
-function spliced(part, index) {
-  const wanted = lines.flatMap((line, at) => {
-    if (line.part !== index) return [];
-    if (typedIn(at) !== undefined) return typedSplices(line, typedIn(at));
-    return (editsOfLine.get(at) ?? []).flatMap(edit => edits[edit].choices[choiceOf(edit)]?.lines[at]?.splices ?? []);
-  });
-  // Several edits of one cell may each ask for the same quotes around it.
-  const splices = [...new Map(wanted.map(splice => [splice.join(), splice])).values()];
-  splices.sort((a, b) => a[0] - b[0] || a[1] - b[1] || a[2] - b[2]);
-  const original = bytesOf(part.data), pieces = [];
+function splicedPart(part, index) {
+  const wanted = lines.flatMap((each, line) => (each.part === index ? splicesOf(line, currentFilling(line)) : []));
+  // An entity's quotation may be found as a copy in two ways.
+  const splices = [...new Map(wanted.map(splice => [JSON.stringify(splice), splice])).values()];
+  splices.sort((one, other) => one.start - other.start || one.end - other.end || one.rank - other.rank);
+  const original = bytesOf(part.data);
+  const pieces = [];
   let done = 0;
-  for (const [start, end, , data] of splices) {
+  for (const { start, end, data } of splices) {
     pieces.push(original.subarray(done, start), bytesOf(data));
     done = end;
   }
@@ -106,11 +76,15 @@ const long = number => [...short(number), ...short(number >>> 16)];
 
 // A gzip stream holds all that a zip entry needs: a 10-byte header, the deflated data, their CRC and their size.
 async function zip(blobs) {
-  const entries = [], directory = [];
-  let offset = 0, directorySize = 0;
+  const entries = [];
+  const directory = [];
+  let offset = 0;
+  let directorySize = 0;
   for (const [index, blob] of blobs.entries()) {
     const packed = new Uint8Array(await (await gzipped(blob)).arrayBuffer());
-    const data = packed.subarray(10, -8), crc = packed.subarray(-8, -4), path = new TextEncoder().encode(parts[index].name);
+    const data = packed.subarray(10, -8);
+    const crc = packed.subarray(-8, -4);
+    const path = new TextEncoder().encode(content.parts[index].name);
     const [version, utf8Names, deflate, time, date] = [20, 0x800, 8, 0, 0x21].map(short);
     const fields = [...version, ...utf8Names, ...deflate, ...time, ...date, ...crc, ...long(data.length), ...long(blob.size), ...short(path.length), ...short(0)];
     entries.push(Uint8Array.of(...long(0x04034b50), ...fields, ...path), data);
@@ -130,11 +104,12 @@ function download(blob, fileName) {
 }
 
 async function saveFile() {
-  const blobs = parts.map(spliced), file = zipped ? await zip(blobs) : blobs[0];
-  download(/\.gz$/i.test(name) ? await gzipped(file) : file, name);
+  const blobs = content.parts.map(splicedPart);
+  const file = content.zipped ? await zip(blobs) : blobs[0];
+  download(/\.gz$/i.test(content.name) ? await gzipped(file) : file, content.name);
 }
 
 function saveKeepList() {
-  const terms = new Set(edits.filter((_, at) => choiceOf(at) === REJECTED).map(edit => edit.termLine));
-  download(new Blob([kept, ...terms].map(bytesOf)), "keep.txt");
+  const terms = outcomes().flatMap((outcome, edit) => (outcome === REJECTED ? [edits[edit].termLine] : []));
+  download(new Blob([content.kept, ...new Set(terms)].map(bytesOf)), "keep.txt");
 }

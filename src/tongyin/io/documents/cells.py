@@ -11,11 +11,21 @@ from typing import Any
 
 from tongyin.errors import TongyinError, error_at
 from tongyin.io.documents.json_strings import JsonString
-from tongyin.io.documents.prose import Line, Place, Prose, Run, Splice, characters_of, runs_between
+from tongyin.io.documents.prose import (
+    Line,
+    Place,
+    Prose,
+    Run,
+    Splice,
+    Times,
+    characters_of,
+    runs_between,
+    unplaced_prose,
+)
 from tongyin.io.files import Format, Reread, TextFile
 from tongyin.io.tables.headers import from_cells
 from tongyin.io.tables.separated import FORMULA, find_dialect
-from tongyin.io.tables.table import Columns, Table, nested
+from tongyin.io.tables.table import Columns, MissingColumnError, Table, nested
 
 # Fields that point into the text by offset, or hold a time for each of its characters.
 _ALIGNED = {"entities", "spans", "实体", "實體", "ner_tags", "timestamp", "timestamps", "offsets", "stamp_sents"}
@@ -42,7 +52,7 @@ def prose_columns(header: Collection[str], naming: Columns) -> list[str]:
 
 
 def no_prose_column(path: Path | str, header: Iterable[str]) -> TongyinError:
-    return TongyinError(
+    return MissingColumnError(
         f"{path} has no text column; its columns are {', '.join(header):.200}. Rename one, or pass --columns text=NAME."
     )
 
@@ -52,13 +62,13 @@ def is_timed(header: Iterable[str]) -> bool:
     return {"start", "end"} <= {name.casefold() for name in header}
 
 
-def times_of(row: Mapping[str, object]) -> tuple[float, float] | None:
+def times_of(row: Mapping[str, object]) -> Times | None:
     fields: dict[str, Any] = {name.casefold(): value for name, value in row.items()}
     offsets, stamp = fields.get("offsets"), fields.get("timestamp")  # of whisper.cpp, and of the transformers pipeline
     times: Any = (offsets.get("from"), offsets.get("to")) if isinstance(offsets, dict) else stamp
     try:
         start, end = (fields["start"], fields["end"]) if "start" in fields and "end" in fields else times
-        return float(start), float(end)
+        return Times(float(start), float(end))
     except (TypeError, ValueError):
         return None
 
@@ -102,11 +112,20 @@ def table_prose(table: Table, naming: Columns) -> Iterator[Prose]:
         raise no_prose_column(table.path, table.header)
     continues = is_timed(table.header) and len(columns) == 1
     for row in table.rows:
+        keeps_length = is_aligned(row.values)
         for cell in map(row.values.get, columns):
-            if isinstance(cell, Cell) and cell.strip() and (prose := cell.prose()):
-                aligned = is_aligned(row.values)
-                runs = with_quotes(characters_of(prose.runs), row.values) if aligned else prose.runs
-                yield replace(prose, runs=runs, continues=continues, times=times_of(row.values), keeps_length=aligned)
+            prose = cell.prose() if isinstance(cell, Cell) else None
+            if prose is None:
+                yield unplaced_prose(cell or "", f"line {row.line}")
+                continue
+            yield replace(
+                prose,
+                runs=with_quotes(characters_of(prose.runs), row.values) if keeps_length else prose.runs,
+                continues=continues,
+                times=times_of(row.values),
+                keeps_length=keeps_length,
+                is_speech=continues or "hypotheses" in table.roles,
+            )
 
 
 _QUOTE, _DOUBLED_QUOTE = re.compile('"'), re.compile('""')

@@ -3,13 +3,14 @@
 import html
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache, partial
 from itertools import chain, islice, pairwise
 
 from markdown_it import MarkdownIt
 from markdown_it.rules_block import StateBlock
 from markdown_it.token import Token
 
-from tongyin.io.documents.prose import Line, Place, Prose, Run, runs_between
+from tongyin.io.documents.prose import Line, Place, Prose, Run, Splice, runs_between
 
 LINES_AT_ONCE = 2000
 LONGEST_CONTEXT = 20
@@ -38,6 +39,7 @@ _MARKS = re.compile(
     """,
     re.VERBOSE | re.DOTALL | re.MULTILINE,
 )
+_EMPHASIS_MARK = re.compile("[*_~]")
 _SYNTAX = re.compile(r"[\\`*_\[\]<>|&#~$]")
 
 
@@ -129,7 +131,23 @@ def _inline_prose(lines: Sequence[Line]) -> Iterator[Prose]:
             if piece[0]:
                 runs[index].append(Run(piece[0], (Place(lines[index].start + offset - line_start, _escape),)))
     for at, (line, own) in enumerate(zip(lines, runs, strict=True)):
-        yield Prose(own, f"line {line.number}", continues=at > 0)
+        keeps_markup = partial(_keeps_emphasis, line) if _EMPHASIS_MARK.search(line.text) else None
+        yield Prose(own, f"line {line.number}", continues=at > 0, keeps_markup=keeps_markup)
+
+
+def _keeps_emphasis(line: Line, splices: Sequence[Splice]) -> bool:
+    """Return whether the line's emphasis outlives the splices. It ends if it is emptied, or can end beside a comma."""
+    return _markup_of(line.spliced(splices)) == _markup_of(line.text)
+
+
+def _markup_of(text: str) -> list[str]:
+    (inline,) = _inline_parser().parseInline(text)
+    return [token.type for token in inline.children or () if token.type != "text"]
+
+
+@cache
+def _inline_parser() -> MarkdownIt:
+    return MarkdownIt("commonmark").enable("strikethrough")
 
 
 def _read_mark(mark: re.Match[str], _: int) -> Run:
