@@ -136,6 +136,11 @@ def classifier(train_once, intents):
 
 
 @pytest.fixture(scope="session")
+def frozen_classifier(train_once, intents):
+    return train_once("frozen_classifier", intents, dev=intents, epochs=None, learning_rate=None, batch_size=None)
+
+
+@pytest.fixture(scope="session")
 def plain_classifier(train_once, intents):
     return train_once("plain_classifier", intents, dev=intents, plain=True)
 

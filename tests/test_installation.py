@@ -58,7 +58,7 @@ def test_every_extra_that_a_message_names_exists():
     assert {"train", "cantonese"} <= named <= EXTRAS.keys()
 
 
-def test_correcting_and_exports_need_no_extra(base, int8_classifier):
+def test_correcting_exports_and_training_a_classifier_need_no_extra(base, int8_classifier, intents, tmp_path):
     program = f"""import sys
 sys.modules.update(dict.fromkeys({OPTIONAL.split()}))
 from tongyin.cli import main
@@ -69,9 +69,12 @@ def status(*arguments):
         return ended.code
 assert not (said := status("correct", "你好", "--model", sys.argv[1])), said
 assert not (said := status("predict", sys.argv[2], "你好")), said
+assert not (said := status("train", sys.argv[3], "--base", sys.argv[1], "--out", sys.argv[4] + "/model")), said
+assert not (said := status("export", sys.argv[4] + "/model", "--out", sys.argv[4] + "/export")), said
+assert not (said := status("audit", sys.argv[4] + "/model", sys.argv[3])), said
 assert "[cantonese]" in (said := status("correct", "你好", "--model", sys.argv[1], "--language", "yue")), said
 """
-    subprocess.run([sys.executable, "-c", program, base, int8_classifier], check=True)
+    subprocess.run([sys.executable, "-c", program, base, int8_classifier, intents, tmp_path], check=True)
 
 
 def test_the_word_counts_are_those_that_saved_models_were_fitted_with():

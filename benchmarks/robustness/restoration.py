@@ -8,7 +8,7 @@ from tongyin.corpus.documents import read_documents
 from tongyin.restorer.lexicon import NgramCounts
 from tongyin.restorer.restorer import RestorerFitter
 from tongyin.tasks.datasets import read_dataset
-from tongyin.training.finetune.objective import ngram_counts_of
+from tongyin.training.training_data import ngram_counts_of
 
 
 def wrong(texts: list[str], clean: list[str]) -> str:

@@ -4,6 +4,8 @@ from collections.abc import Collection
 from importlib.util import find_spec
 from os import PathLike
 
+_TRAINING_PACKAGES = ("torch", "transformers")
+
 
 class TongyinError(ValueError):
     """A mistake in the caller's files or arguments. The message says what is wrong and where."""
@@ -44,8 +46,12 @@ def require_extra(extra: str, *packages: str) -> None:
         )
 
 
+def has_torch() -> bool:
+    return all(map(find_spec, _TRAINING_PACKAGES))
+
+
 def require_torch() -> None:
-    require_extra("train", "torch", "transformers")
+    require_extra("train", *_TRAINING_PACKAGES)
 
 
 def require_cantonese() -> None:

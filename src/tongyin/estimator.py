@@ -41,6 +41,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         learning_rate: float | None = None,
         language: str | None = None,
         plain: bool = False,
+        fine_tune: bool | None = None,
         markers: bool | None = None,
         text: StrPath | Sequence[StrPath] = (),
         hotwords: HotwordSource | None = None,
@@ -48,9 +49,20 @@ class Classifier(ClassifierMixin, BaseEstimator):
         seed: int = 0,
         out: StrPath | None = None,
     ) -> None:
-        self.base, self.epochs, self.batch_size, self.learning_rate = base, epochs, batch_size, learning_rate
-        self.language, self.plain, self.markers, self.text = language, plain, markers, text
-        self.hotwords, self.confusions, self.layers, self.seed, self.out = hotwords, confusions, layers, seed, out
+        self.base = base
+        self.layers = layers
+        self.epochs = epochs
+        self.batch_size = batch_size
+        self.learning_rate = learning_rate
+        self.language = language
+        self.plain = plain
+        self.fine_tune = fine_tune
+        self.markers = markers
+        self.text = text
+        self.hotwords = hotwords
+        self.confusions = confusions
+        self.seed = seed
+        self.out = out
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

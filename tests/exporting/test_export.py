@@ -10,7 +10,7 @@ from transformers import AutoModel, pipeline
 
 import tongyin
 from tongyin import TongyinError
-from tongyin.backends import onnx_graph
+from tongyin.backends import int8
 from tongyin.exporting import agreement
 from tongyin.exporting import export as exporting
 from tongyin.inference.loading import load_parts
@@ -71,7 +71,7 @@ def test_int8_is_close_and_does_not_drift_with_padding(classifier, int8_classifi
 
 
 def test_a_poor_export_is_measured_and_warned_of(plain_classifier, intents, tmp_path, monkeypatch, caplog):
-    monkeypatch.setattr(onnx_graph, "WEIGHT_LEVELS", 0.55)
+    monkeypatch.setattr(int8, "WEIGHT_LEVELS", 0.55)
     result = tongyin.export(plain_classifier, tmp_path / "onnx", int8=True, data=intents)
     assert result.agreement.same_answers < exporting.AGREEMENT_FLOOR
     assert result.evaluation.score("export").gain.value < 0

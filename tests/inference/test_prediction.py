@@ -11,7 +11,7 @@ from tongyin import TongyinError
 from tongyin.tasks.examples import Example
 from tongyin.training.finetune import fine_tuning
 from tongyin.training.finetune.fine_tuning import DevSets
-from tongyin.training.finetune.training_data import TrainingData
+from tongyin.training.training_data import TrainingData
 
 
 def test_empty_texts_keep_their_places(classifier, tagger):

@@ -5,18 +5,11 @@ The passes themselves stay as they are, so an answer is the same whether or not 
 
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 import numpy as np
 
 from tongyin.nn.windows import Window
-
-
-class Progress(NamedTuple):
-    """Windows that are part of the way through the network."""
-
-    layers: int  # that they have passed
-    hidden: list[np.ndarray]  # for each, [tokens, width]
 
 
 class Backend(Protocol):
@@ -25,11 +18,8 @@ class Backend(Protocol):
     def logits(self, windows: Sequence[Window]) -> np.ndarray:
         """A row for each position that is read, window by window."""
 
-    def outputs(self, windows: Sequence[Window], progress: Progress | None = None) -> tuple[np.ndarray, np.ndarray]:
+    def outputs(self, windows: Sequence[Window]) -> tuple[np.ndarray, np.ndarray]:
         """The logits, and the last layer's hidden states at the same positions, from one pass."""
-
-    def advance(self, windows: Sequence[Window], layers: int, progress: Progress | None = None) -> Progress:
-        """Run the windows as far as an exit."""
 
 
 # Set by whoever runs the work. It may block, and it may raise to end the work.

@@ -11,7 +11,7 @@ import numpy as np
 from tongyin.backends.onnx_writer import ELEMENT_TYPES, RUNTIME, GraphWriter
 from tongyin.backends.weight_arrays import BertWeights
 from tongyin.errors import TongyinError
-from tongyin.nn.architectures import SHARING_POSITIONS, Probe
+from tongyin.nn.architectures import SHARING_POSITIONS, Probe, is_frozen
 
 ACTIVATIONS: dict[str, tuple[str, dict[str, Any]]] = {
     "gelu": ("Gelu", {}),
@@ -50,16 +50,17 @@ class BertGraph(GraphWriter):
         self._neurons: list[str] = []  # of each layer
 
     def layers(self, hidden: str, numbers: range) -> str:
-        """After the network's last layer, the hidden states are those of the rows that are read."""
+        """After the last layer of a network that is not frozen, the hidden states are those of the rows to read."""
+        last = None if is_frozen(self.config) else self.config["num_hidden_layers"] - 1
         for number in numbers:
-            hidden = self.layer(hidden, number, is_last=number == self.config["num_hidden_layers"] - 1)
+            hidden = self.layer(hidden, number, is_last=number == last)
         return hidden
 
-    def embeddings(self, words: np.ndarray) -> str:
-        table, shares = self.word_table(words)
+    def embeddings(self) -> str:
+        table, shares = self.word_table()
         rows = self.node("Cast", self.node("Gather", table, "ids"), to=ELEMENT_TYPES["float32"])
         hidden = self.node("Squeeze", self.node("MatMul", self.node("Unsqueeze", shares, [2]), rows), [2])
-        hidden = self.node("Add", hidden, self._position_rows(len(words)))
+        hidden = self.node("Add", hidden, self._position_rows(len(table)))
         if (segments := self.weights.segment_rows()) is not None:
             hidden = self.node("Add", hidden, self.node("Gather", segments, "segments"))
         hidden = self.normalised(self._rows(hidden, self._packing.real), "bert.embeddings.LayerNorm")
@@ -78,6 +79,13 @@ class BertGraph(GraphWriter):
         self._neurons.append(inner)
         update = self.after_activation(inner, f"{name}.output.dense")
         return self.normalised(update, f"{name}.output.LayerNorm", residual=hidden)
+
+    def mean_states(self, hidden: str) -> str:
+        """Return [windows, width]: the mean over each window's tokens, scaled to a mean of 0 and a variance of 1."""
+        places = self.node("Reshape", self._packing.places, self.node("Shape", "mask"))
+        is_real = self.node("Unsqueeze", self.node("Cast", "mask", to=ELEMENT_TYPES["float32"]), [1])
+        sums = self.node("Squeeze", self.node("MatMul", is_real, self.node("Gather", hidden, places)), [1])
+        return self.node("LayerNormalization", sums, np.ones(self.config["hidden_size"], np.float32))
 
     def label_logits(self, hidden: str) -> str:
         if "bert.pooler.dense.weight" in self.weights:
@@ -103,9 +111,9 @@ class BertGraph(GraphWriter):
                 terms.append(term if neurons == self._neurons[-1] else self.node("Gather", term, rows))
         return self.node("Sum", *terms, np.array(probe.biases, np.float32))
 
-    def word_table(self, words: np.ndarray) -> tuple[np.ndarray, str]:
+    def word_table(self) -> tuple[np.ndarray, str]:
         """The table to look tokens up in, and what each row that is found is multiplied by."""
-        return words, "weights"
+        return self.weights.word_rows(), "weights"
 
     def dense(self, values: str, *names: str) -> list[str]:
         """Several layers that read the same values."""

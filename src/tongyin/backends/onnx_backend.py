@@ -5,13 +5,16 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from tempfile import TemporaryFile
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from tongyin.backends.backend import Progress, pause_point
+from tongyin.backends.backend import pause_point
 from tongyin.nn.cpus import thread_limit
 from tongyin.nn.windows import Window
+
+HIDDEN_BEFORE = "hidden before"
+HIDDEN_AFTER = "hidden after"
 
 
 def open_session(graph: bytes) -> Any:
@@ -37,7 +40,7 @@ def open_session(graph: bytes) -> Any:
 
 
 class Stage:
-    """The graph from one exit to the next. It waits on disk, for its first text, for a forked process or a pickle."""
+    """A graph of some layers or of all. It waits on disk, for its first text, for a forked process or a pickle."""
 
     def __init__(self, graph: bytes) -> None:
         self._sessions: dict[int, Any] = {}
@@ -57,6 +60,24 @@ class Stage:
             self._sessions[os.getpid()] = open_session(self._content())
         return self._sessions[os.getpid()]
 
+    def run(
+        self, windows: Sequence[Window], names: list[str], hidden: Sequence[np.ndarray] = ()
+    ) -> list[list[np.ndarray]]:
+        """Return each named output, window by window. A later stage needs the `hidden` states of the one before."""
+        found: dict[str, dict[int, np.ndarray]] = {name: {} for name in names}
+        for batch in _batches(list(map(len, windows))):
+            pause_point()
+            inputs = graph_inputs([windows[at] for at in batch])
+            if hidden:
+                inputs[HIDDEN_BEFORE] = np.concatenate([hidden[at] for at in batch])
+            for name, output in zip(names, self.session.run(names, inputs), strict=True):
+                start = 0
+                for at in batch:
+                    end = start + len(windows[at] if name == HIDDEN_AFTER else windows[at].read)
+                    found[name][at] = output[start:end]
+                    start = end
+        return [[found[name][at] for at in range(len(windows))] for name in names]
+
     def _content(self) -> bytes:
         content = self._graph[:]
         if isinstance(self._graph, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
@@ -68,6 +89,13 @@ class Stage:
 TOKENS_PER_PASS = 384
 # Only attention reads padding. Reading the weights once more costs about as much as this many tokens of it.
 PADDING_PER_PASS = 256
+
+
+class Progress(NamedTuple):
+    """Windows that are part of the way through the network."""
+
+    layers: int  # that they have passed
+    hidden: list[np.ndarray]  # for each, [tokens, width]
 
 
 class OnnxBackend:
@@ -84,30 +112,17 @@ class OnnxBackend:
         return logits, states
 
     def advance(self, windows: Sequence[Window], layers: int, progress: Progress | None = None) -> Progress:
+        """Run the windows as far as an exit."""
         progress = progress or Progress(0, [])
         while progress.layers < layers:
-            (hidden,) = self._run(windows, ["hidden after"], progress, list(map(len, windows)))
-            progress = Progress(self._starts[self._starts.index(progress.layers) + 1], hidden)
+            stage = self._starts.index(progress.layers)
+            (hidden,) = self._stages[stage].run(windows, [HIDDEN_AFTER], progress.hidden)
+            progress = Progress(self._starts[stage + 1], hidden)
         return progress
 
     def _to_the_end(self, windows: Sequence[Window], names: list[str], progress: Progress | None) -> list[np.ndarray]:
-        progress, rows = self.advance(windows, self._starts[-1], progress), [len(window.read) for window in windows]
-        return list(map(np.concatenate, self._run(windows, names, progress, rows)))
-
-    def _run(
-        self, windows: Sequence[Window], names: list[str], progress: Progress, rows: list[int]
-    ) -> list[list[np.ndarray]]:
-        """The stage that follows `progress`. Each of its outputs has so many `rows` for each window."""
-        session = self._stages[self._starts.index(progress.layers)].session
-        found: list[dict[int, np.ndarray]] = [{} for _ in names]
-        for batch in _batches(list(map(len, windows))):
-            pause_point()
-            inputs, ends = graph_inputs([windows[at] for at in batch]), np.cumsum([rows[at] for at in batch])
-            if progress.layers:
-                inputs["hidden before"] = np.concatenate([progress.hidden[at] for at in batch])
-            for of_window, output in zip(found, session.run(names, inputs), strict=True):
-                of_window.update(zip(batch, np.split(output, ends)[:-1], strict=True))
-        return [[of_window[at] for at in range(len(windows))] for of_window in found]
+        progress = self.advance(windows, self._starts[-1], progress)
+        return list(map(np.concatenate, self._stages[-1].run(windows, names, progress.hidden)))
 
 
 def _batches(lengths: list[int]) -> Iterator[list[int]]:

@@ -3,15 +3,14 @@
 import logging
 import os
 import pickle
-import shutil
 import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from tongyin.backends.backend import Backend
+from tongyin.backends.frozen import thawed
 from tongyin.backends.onnx_backend import OnnxBackend, Stage
 from tongyin.backends.onnx_graph import LanguageHead, build_graphs, has_graph
 from tongyin.backends.weight_arrays import WeightArrays
@@ -43,7 +42,10 @@ def open_tokenizer(folder: Path, manifest: Manifest | None) -> Tokenizer:
 def open_backend(
     folder: Path, manifest: Manifest, tokenizer: Tokenizer, head: LabelHead | LanguageHead, backend: str | None = None
 ) -> Backend:
-    """A graph that the folder lacks is built here. With "onnx", that is in int8 for a language model, and else fp32."""
+    """Unless a back end or a device is asked for, the choice rests on the folder alone, and never on the machine.
+
+    A graph that the folder lacks is built here. With "onnx", that is in int8 for a language model, and else in fp32.
+    """
     if backend is not None:
         require_choice("The back end", backend, BACKENDS)
     if manifest.export.get("format") == "onnx":
@@ -53,20 +55,30 @@ def open_backend(
     if isinstance(head, LanguageHead):
         require_bert(folder, "Correction")
     config = read_config(folder)
-    backend = backend or _default_backend(manifest, config, isinstance(head, LanguageHead))
-    if backend != "torch" and isinstance(head, LanguageHead):
+    if backend is None and any(name in os.environ for name in TORCH_VARIABLES):
+        log.debug("Running with torch, since %s is set.", " or ".join(TORCH_VARIABLES))
+        backend = "torch"
+    if backend == "torch" or (backend is None and not has_graph(config)):
+        return _in_torch(folder, head, anywhere_alike=backend is None)
+    if isinstance(head, LanguageHead):
         return OnnxBackend([Stage(_language_graph(folder, config, tokenizer, head))])
-    if backend == "int8" and manifest.int8:
+    int8 = backend == "int8" or (backend is None and (manifest.int8 or manifest.frozen))
+    if int8 and manifest.int8 and manifest.int8_graph:
         return _saved_graphs(folder, INT8_GRAPH_FILE, manifest)
-    if backend != "torch":
-        graphs = build_graphs(folder, tokenizer, backend == "int8", exits=manifest.exits)
-        return OnnxBackend(list(map(Stage, graphs)), manifest.exits)
+    graphs = build_graphs(folder, tokenizer, int8, exits=manifest.exits)
+    if int8 and manifest.int8:  # quantising fine-tuned weights takes seconds
+        return OnnxBackend([Stage(kept_graph(folder, None, lambda: next(graphs)))])
+    return OnnxBackend(list(map(Stage, graphs)), manifest.exits)
+
+
+def _in_torch(folder: Path, head: LabelHead | LanguageHead, anywhere_alike: bool) -> Backend:
     require_torch()
     from tongyin.backends.torch_backend import TorchBackend, load_correction_network, load_task_network
 
     if isinstance(head, LanguageHead):
-        return TorchBackend(load_correction_network(folder, head.answers, head.probe))
-    return TorchBackend(load_task_network(folder, head.outputs, head.per_token))
+        return TorchBackend(load_correction_network(folder, head.answers, head.probe), anywhere_alike)
+    with thawed(folder) as weights:
+        return TorchBackend(load_task_network(weights, head.outputs, head.per_token), anywhere_alike)
 
 
 def _saved_graphs(folder: Path, first: str, manifest: Manifest) -> OnnxBackend:
@@ -80,18 +92,3 @@ def _language_graph(folder: Path, config: Mapping[str, Any], tokenizer: Tokenize
         return next(build_graphs(folder, tokenizer, True, head))
 
     return kept_graph(folder, zlib.crc32(pickle.dumps(head)), build)
-
-
-def _default_backend(manifest: Manifest, config: Mapping[str, Any], corrects: bool) -> str:
-    if chosen := [name for name in TORCH_VARIABLES if name in os.environ]:
-        log.debug("Running with torch, since %s is set.", chosen[0])
-        return "torch"
-    if not has_graph(config):
-        return "torch"
-    if corrects:
-        return "int8"
-    has_torch = find_spec("torch") and find_spec("transformers")
-    may_have_gpu = has_torch and shutil.which("nvidia-smi") and os.environ.get("CUDA_VISIBLE_DEVICES") not in ("", "-1")
-    if manifest.int8 and not may_have_gpu:
-        return "int8"
-    return "torch" if has_torch else "onnx"

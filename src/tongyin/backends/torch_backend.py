@@ -10,9 +10,9 @@ import numpy as np
 import torch
 from safetensors.torch import load_file
 
-from tongyin.backends.backend import Progress, pause_point
+from tongyin.backends.backend import pause_point
 from tongyin.nn.architectures import require_bert
-from tongyin.nn.encoder import Packed, encode_from, pack, split_evenly
+from tongyin.nn.encoder import pack, split_evenly
 from tongyin.nn.hardware import Hardware
 from tongyin.nn.networks import MASKED_SOUND, Network
 from tongyin.nn.weights import load_base, load_correction_network, load_task_network
@@ -20,58 +20,35 @@ from tongyin.nn.windows import Window
 
 __all__ = ["MaskBackend", "TorchBackend", "load_correction_network", "load_task_network", "read_arrays"]
 
-Start = tuple[int, torch.Tensor]  # the layers that a batch has passed, and its hidden states
-
 
 class TorchBackend:
-    def __init__(self, network: Network) -> None:
+    def __init__(self, network: Network, anywhere_alike: bool = False) -> None:
+        """With `anywhere_alike` it runs on the processor in fp32, whatever else the machine has."""
+        self._anywhere_alike = anywhere_alike
         self._hardware = Hardware.detect()
+        if anywhere_alike:
+            self._hardware = replace(self._hardware, device=torch.device("cpu"), precision="fp32")
         self.network = network.to(self._hardware.device)
         self.positions: int = network.positions
 
-    def __reduce__(self) -> tuple[Callable[[bytes], "TorchBackend"], tuple[bytes]]:
+    def __reduce__(self) -> tuple[Callable[[bytes, bool], "TorchBackend"], tuple[bytes, bool]]:
         """As bytes, since another process may have another device, and multiprocessing would fill shared memory."""
         torch.save(self.network, saved := BytesIO())
-        return _unpickled, (saved.getvalue(),)
+        return _unpickled, (saved.getvalue(), self._anywhere_alike)
 
     def logits(self, windows: Sequence[Window]) -> np.ndarray:
         return self.outputs(windows)[0]
 
-    def outputs(self, windows: Sequence[Window], progress: Progress | None = None) -> tuple[np.ndarray, np.ndarray]:
-        def run(batch: Packed, start: Start | None) -> tuple[torch.Tensor, torch.Tensor]:
-            if start is None:
-                return self.network.outputs(batch)
-            return self.network.head(hidden := encode_from(self.network.bert, *start, batch)), hidden
-
-        logits, states = self._passes(run, windows, progress)
-        return logits, states
-
-    def advance(self, windows: Sequence[Window], layers: int, progress: Progress | None = None) -> Progress:
-        def run(batch: Packed, start: Start | None) -> tuple[torch.Tensor]:
-            if start is None:
-                return (self.network.hidden(batch, layers=layers),)
-            return (encode_from(self.network.bert, *start, batch, layers),)
-
-        (hidden,) = self._passes(run, [replace(each, read=np.arange(len(each))) for each in windows], progress)
-        return Progress(layers, np.split(hidden, np.cumsum(list(map(len, windows)))[:-1]))
-
-    def _passes(
-        self,
-        run: Callable[[Packed, Start | None], tuple[torch.Tensor, ...]],
-        windows: Sequence[Window],
-        progress: Progress | None,
-    ) -> list[np.ndarray]:
+    def outputs(self, windows: Sequence[Window]) -> tuple[np.ndarray, np.ndarray]:
         self.network.eval()
-        device, passes = self._hardware.device, []
+        passes = []
         # Not inference_mode: autocast then converts each weight once, instead of once for each pass.
         with torch.no_grad(), self._hardware.autocast():
             for part in split_evenly([len(window) for window in windows], self._hardware.tokens_per_pass):
                 pause_point()
-                start = None
-                if progress:
-                    start = progress.layers, torch.from_numpy(np.concatenate(progress.hidden[part])).to(device)
-                passes.append(run(pack(windows[part], device), start))
-            return [torch.cat(each).float().cpu().numpy() for each in zip(*passes, strict=True)]
+                passes.append(self.network.outputs(pack(windows[part], self._hardware.device)))
+        logits, states = (torch.cat(each).float().cpu().numpy() for each in zip(*passes, strict=True))
+        return logits, states
 
 
 class MaskBackend:
@@ -102,5 +79,5 @@ def read_arrays(path: Path) -> dict[str, np.ndarray]:
     return {name: (each.float() if each.is_floating_point() else each).numpy() for name, each in tensors.items()}
 
 
-def _unpickled(saved: bytes) -> TorchBackend:
-    return TorchBackend(torch.load(BytesIO(saved), "cpu", weights_only=False))
+def _unpickled(saved: bytes, anywhere_alike: bool) -> TorchBackend:
+    return TorchBackend(torch.load(BytesIO(saved), "cpu", weights_only=False), anywhere_alike)

@@ -1,6 +1,7 @@
 """A network's weights as NumPy arrays, and those of any known encoder under BERT's names."""
 
 import json
+from collections import ChainMap
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ from safetensors import safe_open
 
 from tongyin.errors import require_torch
 from tongyin.nn.architectures import require_known
-from tongyin.storage.manifest import WEIGHTS_FILE
+from tongyin.storage.manifest import FROZEN_WEIGHTS_FILE, WEIGHTS_FILE
 
 PICKLED_WEIGHTS_FILE = "pytorch_model.bin"
 WORDS = "bert.embeddings.word_embeddings.weight"
@@ -19,10 +20,12 @@ WORDS = "bert.embeddings.word_embeddings.weight"
 class WeightArrays(Mapping[str, np.ndarray]):
     """A folder's weights, read one at a time. Only bfloat16 and torch's own file format need torch."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, prefix: str | None = None) -> None:
+        """An encoder that was saved with no head gets the `prefix` that its names would have under one."""
         self._files: dict[str, Path] = {}
         self._loaded: dict[str, np.ndarray] = {}
-        paths = _shards(folder, WEIGHTS_FILE) or _shards(folder, PICKLED_WEIGHTS_FILE)
+        names_tried = (FROZEN_WEIGHTS_FILE, WEIGHTS_FILE, PICKLED_WEIGHTS_FILE)
+        paths = next(filter(None, (_shards(folder, name) for name in names_tried)), None)
         if not paths:
             raise FileNotFoundError(f"there is no {WEIGHTS_FILE}")
         for path in paths:
@@ -35,6 +38,8 @@ class WeightArrays(Mapping[str, np.ndarray]):
             self._loaded |= read_arrays(path)
         # Google's own checkpoints still have TensorFlow's names for these two.
         self._names = {n.replace(".gamma", ".weight").replace(".beta", ".bias"): n for n in self._files | self._loaded}
+        if prefix and not any(name.startswith(f"{prefix}.") for name in self._names):
+            self._names = {f"{prefix}.{name}": stored for name, stored in self._names.items()}
 
     def __getitem__(self, name: str) -> np.ndarray:
         if (stored := self._names[name]) in self._loaded:
@@ -71,8 +76,12 @@ def _names_that_numpy_reads(path: Path) -> list[str] | None:
 class BertWeights:
     """Weights that are saved under their own architecture's names, looked up by BERT's."""
 
-    def __init__(self, stored: Mapping[str, np.ndarray], config: Mapping[str, Any]) -> None:
-        self._stored, self.architecture = stored, require_known(config, "ONNX")
+    def __init__(self, stored: Mapping[str, np.ndarray], config: Mapping[str, Any], mask_id: int | None = None) -> None:
+        """A language model names its `mask_id`, whose sound is masked too."""
+        self._added: dict[str, np.ndarray] = {}
+        self._stored = ChainMap(self._added, stored)  # type: ignore[arg-type]
+        self._mask_id = mask_id
+        self.architecture = require_known(config, "ONNX")
         self.config = {**config, **{ours: config[theirs] for ours, theirs in self.architecture.settings.items()}}
         self._first_position = self.architecture.first_position(config.get("pad_token_id"))
         self.positions: int = config["max_position_embeddings"] - self._first_position
@@ -89,7 +98,14 @@ class BertWeights:
         return self.stored_name(name) in self._stored
 
     def __getitem__(self, name: str) -> np.ndarray:
-        return self._stored[self.stored_name(name)].astype(np.float32, copy=False)
+        return self.as_stored(name).astype(np.float32, copy=False)
+
+    def as_stored(self, name: str) -> np.ndarray:
+        return self._stored[self.stored_name(name)]
+
+    def add(self, arrays: Mapping[str, np.ndarray]) -> None:
+        """Hold more arrays, under their stored names, in memory."""
+        self._added |= arrays
 
     def position_rows(self) -> np.ndarray:
         return self["bert.embeddings.position_embeddings.weight"][self._first_position :]
@@ -99,11 +115,11 @@ class BertWeights:
         name = "bert.embeddings.token_type_embeddings.weight"
         return self[name].take([0, 1], axis=0, mode="clip") if name in self else None
 
-    def word_rows(self, mask_id: int | None = None) -> np.ndarray:
+    def word_rows(self) -> np.ndarray:
         """Each token has one sound, so its sound's vector can be added to its own once and for all."""
         if not (self.config.get("sound") or {}).get("parallel"):
             return self[WORDS]
         of_token = self._stored["sound.of_token"].copy()
-        if mask_id is not None:
-            of_token[mask_id] = 1  # the masked sound, as in pretraining
+        if self._mask_id is not None:
+            of_token[self._mask_id] = 1  # the masked sound, as in pretraining
         return self[WORDS] + self["sound.weight"][of_token].sum(axis=1)

@@ -21,19 +21,23 @@ def train(
     task: Annotated[
         str | None, Option(metavar="classify|ner|nlu|correct", help="Default: as the file suggests.")
     ] = None,
-    dev: Annotated[str | None, Option(metavar="FILE", help="Picks the best epoch. Default: a tenth of DATA.")] = None,
+    dev: Annotated[str | None, Option(metavar="FILE", help="Picks the best model. Default: a tenth of DATA.")] = None,
     base: options.Base = DEFAULT_BASE,
     language: options.Language = None,
     text: Annotated[list[str] | None, Option(metavar="CORPUS...", help="Clean unlabelled text of your field.")] = None,
     hotwords: options.Hotwords = None,
     confusions: options.Confusions = None,
     plain: Annotated[bool, Option("--plain", help="Ordinary fine-tuning, as a baseline.")] = False,
+    fine_tune: Annotated[
+        bool | None,
+        Option("--fine-tune/--no-fine-tune", show_default=False, help="Default: only where it is likely to gain."),
+    ] = None,
     markers: options.Markers = None,
     marker_positions: Annotated[
         str | None, Option(metavar="own|shared", help="Give own for a base that others pretrained with markers.")
     ] = None,
-    layers: Annotated[int | None, Option(metavar="N", help="Keep only the base's lowest layers, for speed.")] = None,
-    epochs: Annotated[int | None, Option(metavar="N", help="Default: 3, more for small data, none to correct.")] = None,
+    layers: Annotated[int | None, Option(metavar="N", help="The most layers of the base to keep.")] = None,
+    epochs: Annotated[int | None, Option(metavar="N", help="Fine-tune, for this many passes.")] = None,
     batch_size: options.BatchSize = None,
     learning_rate: options.LearningRate = None,
     seed: options.Seed = 0,
@@ -50,7 +54,7 @@ def train(
         data, out, task=task, dev=dev, base=base, language=language, text=text or (), hotwords=hotwords,
         confusions=confusions, plain=plain, markers=markers, layers=layers, epochs=epochs, batch_size=batch_size,
         learning_rate=learning_rate, seed=seed, resume=resume, encoding=encoding, columns=columns, source=source,
-        slot_types=slot_types, marker_positions=marker_positions,
+        slot_types=slot_types, marker_positions=marker_positions, fine_tune=fine_tune,
     )  # fmt: skip
 
 
@@ -58,11 +62,11 @@ def distill(
     model: Annotated[str, Argument(help="A classifier or a tagger that train wrote.")],
     data: Annotated[list[str], Argument(help="Its training file, and any other text like it. No labels are needed.")],
     out: options.OutFolder,
-    layers: Annotated[int, Option(metavar="N", help="How many layers the copy has.")] = 4,
+    layers: Annotated[int, Option(metavar="N", help="The most layers that the copy has.")] = 4,
     neurons: Annotated[
         int | None, Option(metavar="N", help="How many feed-forward neurons each keeps. BERT-base has 3072.")
     ] = None,
-    epochs: Annotated[int | None, Option(metavar="N", help="Default: twice as many as train takes.")] = None,
+    epochs: Annotated[int | None, Option(metavar="N", help="Fine-tune, for this many passes.")] = None,
     seed: options.Seed = 0,
     resume: options.Resume = False,
     encoding: options.Encoding = "utf-8",
@@ -75,7 +79,7 @@ def distill(
     )  # fmt: skip
 
 
-_RECIPES = "pmbert, markbert, cantonese, denoise, bert or a file. Combine them with +, as in markbert+pmbert."
+_RECIPES = "pmbert, markbert, cantonese, denoise, bert, packed or a file. Combine them with +, as in markbert+pmbert."
 
 
 def pretrain(
@@ -88,6 +92,7 @@ def pretrain(
     from_scratch: Annotated[
         str | None, Option(metavar="tiny|small|base", help="Start from random weights, with the base's vocabulary.")
     ] = None,
+    layers: Annotated[int | None, Option(metavar="N", help="Keep and train only the base's lowest layers.")] = None,
     language: options.Language = None,
     steps: Annotated[int | None, Option(metavar="N", help="Stop after this many steps.")] = None,
     minutes: Annotated[float | None, Option(metavar="N", help="Stop after this many minutes.")] = None,
@@ -102,7 +107,7 @@ def pretrain(
     result = tongyin.pretrain(
         corpus, out, recipe=recipe, base=base, language=language, steps=steps, minutes=minutes, epochs=epochs,
         batch_size=batch_size, learning_rate=learning_rate, seed=seed, resume=resume, encoding=encoding,
-        synonyms=synonyms, synonyms_encoding=synonyms_encoding, from_scratch=from_scratch,
+        synonyms=synonyms, synonyms_encoding=synonyms_encoding, from_scratch=from_scratch, layers=layers,
     )  # fmt: skip
     if is_first_process():
         print(json.dumps({"steps": result.steps, "loss_before": result.loss_before, "loss_after": result.loss_after}))

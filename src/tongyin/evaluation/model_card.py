@@ -121,6 +121,8 @@ def _scores(metrics: list[Metric]) -> Iterator[str]:
 def _training(manifest: Manifest) -> Iterator[str]:
     if rows := [f"| {_words(key)} | {manifest.training[key]} |" for key in SETTINGS if key in manifest.training]:
         yield "\n".join(["## Training", "", "| Setting | Value |", "| --- | --- |", *rows])
+    if "choice" in manifest.training:
+        yield manifest.training["choice"]
 
 
 def _words(key: str) -> str:

@@ -1,14 +1,14 @@
 """`export`: write a model for ONNX Runtime or for transformers, and measure it against the original."""
 
 import logging
-import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from tongyin.assistant.commands import Schema
-from tongyin.backends.onnx_graph import write_graphs
+from tongyin.backends.frozen import thawed
+from tongyin.backends.onnx_graph import build_graphs
 from tongyin.corrector.loading import language_head
 from tongyin.corrector.weights import CorrectorConfig
 from tongyin.errors import TongyinError, require_choice, require_torch
@@ -27,7 +27,7 @@ from tongyin.names.index import Hotwords, HotwordSource, as_hotwords
 from tongyin.nn.architectures import read_config, require_known
 from tongyin.nn.tokens import Tokenizer
 from tongyin.storage.folders import find_model
-from tongyin.storage.manifest import EXITS_FILE, GRAPH_FILE, Manifest
+from tongyin.storage.manifest import GRAPH_FILE, Manifest
 from tongyin.storage.workspace import check_out, copy_parts, workspace
 from tongyin.tasks.datasets import TASKS, read_dataset
 
@@ -67,10 +67,11 @@ def export(
     saved = Manifest.load(folder)
     if saved and saved.export:
         raise TongyinError(f"{model} is an export already. Export the model that it was made from.")
-    config = read_config(folder)
-    require_known(config, "An export")
-    require_torch()
-    trained, engine = load_parts(folder, backend="torch", language=language)
+    require_known(read_config(folder), "An export")
+    is_frozen = bool(saved and saved.frozen)
+    if format == "transformers" or not is_frozen:
+        require_torch()
+    trained, engine = load_parts(folder, backend="int8" if is_frozen else "torch", language=language)
     if language not in (None, trained.language):
         raise TongyinError(f"{model} was trained with --language {trained.language}, which an export cannot change.")
     original, task, tokenizer = Model(trained, engine), TASKS[str(trained.task)], Tokenizer.load(folder)
@@ -80,16 +81,18 @@ def export(
     examples = None if data is None else read_dataset(data, task.name, encoding, columns).examples
     check_shape(original, examples or ())
     names = as_hotwords(hotwords, trained.language, encoding)
+    int8 = int8 or (is_frozen and format == "onnx")  # it has no other weights
     with workspace(target, {}, False, model, hotwords) as space:
         tokenizer.save(space.model)
         if format == "onnx":
-            manifest = replace(trained, int8=False)
+            manifest = trained.for_other_weights()
             head = None if isinstance(engine, Labeller) else language_head(folder, trained, tokenizer)
-            write_graphs(folder, space.model / GRAPH_FILE, tokenizer, int8, head, manifest.exits)
+            (space.model / GRAPH_FILE).write_bytes(next(build_graphs(folder, tokenizer, int8, head)))
             _copy_with_hotwords(folder, manifest, names, space.model)
         else:  # a pretrained BERT stays one
             manifest = replace(trained.bare(), task=saved.task if saved else None)
-            write_transformers(folder, config, trained, tokenizer, space.model)
+            with thawed(folder) as weights:
+                write_transformers(weights, read_config(weights), trained, tokenizer, space.model)
             if isinstance(engine, Labeller) and trained.restores:
                 from tongyin.training.distill.without_restorer import absorb_restorer
 
@@ -112,7 +115,7 @@ def export(
             log.info("%s", lost := what_is_lost(trained, agreement, scores))
         write_card(space.model, usage(trained, lost) if format == "transformers" else None)
     if format == "onnx" and agreement.same_answers < AGREEMENT_FLOOR:
-        advice = "Score it with --data, or export without --int8." if int8 else "Please report this."
+        advice = "Score it with --data, or export without --int8." if int8 and not is_frozen else "Please report this."
         log.warning("Under %.0f%% of the export's answers are the original's. %s", 100 * AGREEMENT_FLOOR, advice)
     log.info("The export is in %s.", out)
     return Export(target, agreement, scores)
@@ -137,8 +140,6 @@ def _checked_out(out: StrPath, model: StrPath, *inputs: object) -> Path:
 
 def _copy_with_hotwords(source: Path, manifest: Manifest, hotwords: Hotwords | None, folder: Path) -> None:
     copy_parts(source, folder)
-    if manifest.exits:
-        shutil.copyfile(source / EXITS_FILE, folder / EXITS_FILE)
     if hotwords is not None and TASKS[str(manifest.task)].edits_text:
         if not manifest.fitted:
             raise TongyinError("Only a trained corrector holds a list. Give --hotwords to `tongyin correct` instead.")

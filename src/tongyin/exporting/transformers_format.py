@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from safetensors.numpy import save
 
 from tongyin.backends.weight_arrays import WORDS, BertWeights, WeightArrays
@@ -32,8 +33,9 @@ def write_transformers(
 ) -> None:
     """`folder` has the tokenizer's files already."""
     task, stored = LABEL_TASKS.get(str(manifest.task)), WeightArrays(source)
-    weights, arrays = BertWeights(stored, config), {n: stored[n] for n in stored if not n.startswith(_OUR_WEIGHTS)}
-    arrays[weights.stored_name(WORDS)] = weights.word_rows(None if task else tokenizer.mask_id)
+    weights = BertWeights(stored, config, None if task else tokenizer.mask_id)
+    arrays = {name: _in_fp32(stored[name]) for name in stored if not name.startswith(_OUR_WEIGHTS)}
+    arrays[weights.stored_name(WORDS)] = weights.word_rows()
     model_class = weights.architecture.class_prefix + _CLASSES[str(TASKS[str(manifest.task)].transformers_head)]
     config = {**config, "architectures": [model_class], "sound": None}
     if task:
@@ -51,6 +53,10 @@ def write_transformers(
         settings["model_input_names"] = ["input_ids", "attention_mask"]
     write_json(folder / SETTINGS, settings)
     (folder / WEIGHTS_FILE).write_bytes(save(arrays, {"format": "pt"}))
+
+
+def _in_fp32(array: np.ndarray) -> np.ndarray:
+    return array.astype(np.float32) if array.dtype == np.float16 else array
 
 
 def what_is_lost(original: Manifest, agreement: Agreement, scores: Evaluation | None) -> str:

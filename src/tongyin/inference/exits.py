@@ -1,11 +1,14 @@
-"""Early exits: small heads after some of the layers, at which a text leaves if its answer is already clear."""
+"""Early exits: small heads after some of the layers, at which a text leaves if its answer is already clear.
+
+Training no longer fits them. A model that was saved with them still uses them, and so answers as it did.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
 
 import numpy as np
-from safetensors.numpy import load_file, save
+from safetensors.numpy import load_file
 
 from tongyin.inference.scope import ScopeDetector
 from tongyin.nn.windows import Window
@@ -41,15 +44,6 @@ def certainty(output: NetworkOutput) -> float:
     """The probability of the label or the tag that is least sure."""
     rows = (each for each in (output.text_logits, output.token_logits) if each.size)
     return float(np.exp(min((log_softmax(each).max(axis=1).min() for each in rows), default=0)))
-
-
-def save_exits(exits: Sequence[Exit], folder: Path) -> None:
-    arrays = dict[str, np.ndarray]()
-    for each in exits:
-        own = {"weight": each.weight, "bias": each.bias, "threshold": np.array([each.threshold])}
-        own |= vars(each.scope) if each.scope else {}
-        arrays |= {f"{each.layer}.{name}": np.ascontiguousarray(array) for name, array in own.items()}
-    (folder / EXITS_FILE).write_bytes(save(arrays))
 
 
 def load_exits(folder: Path, layers: Sequence[int]) -> list[Exit]:

@@ -10,7 +10,8 @@ import numpy as np
 from tongyin.assistant.analyses import Typing
 from tongyin.assistant.answers import as_answer
 from tongyin.assistant.commands import CommandReader, Schema
-from tongyin.backends.backend import Backend, Progress
+from tongyin.backends.backend import Backend
+from tongyin.backends.onnx_backend import OnnxBackend, Progress
 from tongyin.inference.exits import LEAST_IN_SCOPE, Exit, certainty, read_states
 from tongyin.inference.resolver import Resolver, TaggedText
 from tongyin.inference.scope import ScopeDetector, is_out_of_scope
@@ -103,7 +104,9 @@ class Labeller:
 
     def answers(self, encoded: Sequence[Encoded]) -> list[Answer]:
         """Each text goes on until an exit is sure of it. That depends on no other text."""
-        running = [at for at, item in enumerate(encoded) if self.exits and item.may_leave_early]
+        if not (self.exits and isinstance(self.backend, OnnxBackend)):
+            return list(self._at_the_end(encoded))
+        running = [at for at, item in enumerate(encoded) if item.may_leave_early]
         others = sorted({*range(len(encoded))} - {*running})
         found = dict(zip(others, self._at_the_end([encoded[at] for at in others]), strict=True))
         progress = None
@@ -112,13 +115,13 @@ class Labeller:
                 progress = self.backend.advance([encoded[at].windows[0] for at in running], head.layer, progress)
                 hidden = dict(zip(running, progress.hidden, strict=True))
                 states = {at: read_states(encoded[at].windows[0], hidden[at]) for at in running}
-                found |= {at: own for at in running if (own := self.at_exit(head, encoded[at], states[at]))}
+                found |= {at: own for at in running if (own := self._at_exit(head, encoded[at], states[at]))}
                 running = [at for at in running if at not in found]
                 progress = Progress(head.layer, [hidden[at] for at in running])
         found.update(zip(running, self._at_the_end([encoded[at] for at in running], progress), strict=True))
         return [found[at] for at in range(len(encoded))]
 
-    def at_exit(self, head: Exit, item: Encoded, states: np.ndarray) -> Answer | None:
+    def _at_exit(self, head: Exit, item: Encoded, states: np.ndarray) -> Answer | None:
         """None for a text that must go on."""
         if certainty(output := self.output(item, head.logits(states))) < head.threshold:
             return None
@@ -129,8 +132,10 @@ class Labeller:
         if not encoded:
             return
         windows, start = [window for item in encoded for window in item.windows], 0
-        if self.scope or progress:
+        if progress and isinstance(self.backend, OnnxBackend):
             logits, states = self.backend.outputs(windows, progress)
+        elif self.scope:
+            logits, states = self.backend.outputs(windows)
         else:  # the graphs of format 1 give no states, and none are needed
             logits = states = self.backend.logits(windows)
         for item in encoded:

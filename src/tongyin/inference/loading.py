@@ -37,7 +37,7 @@ from tongyin.text.spans import Terms
 def load(model: StrPath, *, markers: bool | None = None, backend: str | None = None, early_exit: bool = True) -> Model:
     """Open what `train` or `export` saved, by folder or hub name. Word markers are as trained, unless set here.
 
-    Without `early_exit`, every text goes through every layer.
+    Without `early_exit`, every text goes through every layer, also in an older model that has early exits.
     """
     manifest = Manifest.load(folder := find_model(model))
     if manifest is None or manifest.task is None:

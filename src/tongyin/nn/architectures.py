@@ -14,6 +14,8 @@ from tongyin.storage.manifest import CONFIG_FILE, GRAPH_FILE, loading_from
 
 # A key of config.json: the ids of the word markers, if they take no position of their own.
 SHARING_POSITIONS = "markers_sharing_positions"
+# A key of config.json: whether the layers are a base's own, in int8, under a head that reads their mean state.
+FROZEN = "frozen"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -86,6 +88,10 @@ def read_config(folder: Path) -> dict[str, Any]:
         raise TongyinError(f"{folder} is an ONNX export, which can only predict. Name the model that it was made from.")
     with loading_from(folder):
         return {"model_type": "bert", **json.loads((folder / CONFIG_FILE).read_text(encoding="utf-8"))}
+
+
+def is_frozen(config: Mapping[str, Any]) -> bool:
+    return bool(config.get(FROZEN))
 
 
 def require_bert(folder: Path, feature: str) -> None:

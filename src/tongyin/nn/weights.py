@@ -18,7 +18,7 @@ from transformers.utils import logging as transformers_logging
 
 from tongyin.errors import TongyinError
 from tongyin.io.outputs import Output
-from tongyin.nn.architectures import Probe, read_config, require_bert, require_token_head
+from tongyin.nn.architectures import Probe, is_frozen, read_config, require_bert, require_token_head
 from tongyin.nn.networks import (
     NO_SOUND,
     CorrectionNetwork,
@@ -54,6 +54,8 @@ def _quietly() -> Iterator[None]:
 def load_base(folder: Path, need_token_head: bool = False) -> LanguageNetwork:
     """Any encoder. A BERT comes with its language-model head, and with what `pretrain` may have added."""
     config = read_config(folder)
+    if is_frozen(config):
+        raise TongyinError(f"{folder} is a classifier, with no language-model head. Start from a pretrained model.")
     if need_token_head:
         require_bert(folder, "A language-model head")
     if config["model_type"] != "bert":
@@ -102,7 +104,8 @@ def _read_tensors(folder: Path, is_wanted: Callable[[str], bool]) -> dict[str, t
 
     def read(name: str) -> torch.Tensor:
         with safe_open(folder / WEIGHTS_FILE, "pt") as file:
-            return file.get_tensor(name).clone()
+            tensor = file.get_tensor(name)
+            return tensor.to(torch.float32 if tensor.is_floating_point() else tensor.dtype, copy=True)
 
     with safe_open(folder / WEIGHTS_FILE, "pt") as file:
         names = file.keys()
@@ -164,12 +167,15 @@ def save_tensors(tensors: dict[str, torch.Tensor], path: Path, metadata: dict[st
         raise OSError(f"{path} could not be written: {error}") from None
 
 
-def save_network(network: Network, folder: Path) -> None:
+def save_network(network: Network, folder: Path, halved: bool = False) -> None:
+    """With `halved`, the weights are rounded to fp16."""
     sound, config = network.sound, network.bert.config
     config.sound = None if sound is None else {"representation": sound.representation, "parallel": sound.parallel}
     config.to_json_file(folder / CONFIG_FILE)
     with Output(folder / WEIGHTS_FILE).replacing() as scratch:
         weights = {network.stored_name(name): tensor for name, tensor in distinct_weights(network).items()}
+        if halved:
+            weights = {name: each.half() if each.is_floating_point() else each for name, each in weights.items()}
         save_tensors(weights, scratch, {"format": "pt"})
         seal(folder / WEIGHTS_FILE, scratch)
 

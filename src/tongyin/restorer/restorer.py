@@ -234,5 +234,7 @@ class RestorerFitter:
 
     def _vector(self, values: Mapping[str, float]) -> np.ndarray:
         vector = np.zeros(len(self._rows))
-        vector[[self._rows[phrase] for phrase in values]] = list(values.values())
+        # The rarest n-grams of a large text are forgotten, though a part of that text may still count them.
+        known = {self._rows[phrase]: value for phrase, value in values.items() if phrase in self._rows}
+        vector[list(known)] = list(known.values())
         return vector

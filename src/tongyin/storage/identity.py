@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from tongyin.storage.manifest import WEIGHTS_FILE
+from tongyin.storage.manifest import FROZEN_WEIGHTS_FILE, WEIGHTS_FILE
 
 # By the name that a user knows it by: a setting, or the digest of some input.
 Identity = Mapping[str, str | float | None]
@@ -31,7 +31,8 @@ def digest_of_files(paths: Iterable[Path]) -> str:
 
 
 def digest_of_model(folder: Path) -> str:
-    patterns = WEIGHTS_FILE, "pytorch_model.bin", "model-*-of-*.safetensors", "pytorch_model-*-of-*.bin"
+    shards = "model-*-of-*.safetensors", "pytorch_model-*-of-*.bin"
+    patterns = WEIGHTS_FILE, "pytorch_model.bin", *shards, FROZEN_WEIGHTS_FILE
     return digest_of_files(path for pattern in patterns for path in sorted(folder.glob(pattern)))
 
 

@@ -18,6 +18,7 @@ from tongyin.text.normalising import Normaliser
 MANIFEST = "tongyin.json"
 CONFIG_FILE = "config.json"
 WEIGHTS_FILE = "model.safetensors"
+FROZEN_WEIGHTS_FILE = "int8.safetensors"
 GRAPH_FILE = "model.onnx"
 INT8_GRAPH_FILE = "int8.onnx"  # beside the weights that it was built from
 EXITS_FILE = "exits.safetensors"
@@ -61,8 +62,11 @@ class Manifest:
     scope: bool = False
     slot_values: bool = False
     commands: bool = False
+    frozen: bool = False  # whether the layers are the base's own, which the folder holds in int8 alone
+    int8: bool = False  # whether fine-tuned weights run in int8, which agreed with them on dev data
+    # Training no longer sets these two, but saved models have them.
+    int8_graph: bool = False  # whether the folder holds that graph ready
     exits: list[int] = field(default_factory=list)  # the layers after which a text may leave
-    int8: bool = False  # whether the folder also holds the network in int8, which agreed with it on dev data
     normaliser: Normaliser | None = None
     markers: str = "none"
     export: dict[str, Any] = field(default_factory=dict)  # its format, and how well it agreed with the original
@@ -82,16 +86,21 @@ class Manifest:
     def bare(self) -> "Manifest":
         """For the network alone, with nothing before or after it."""
         off = dict.fromkeys(("restores", "fitted", "syllables", "scope", "slot_values", "commands", "spell_out"), False)
-        return replace(self, **off, exits=[], int8=False, detector=False, normaliser=None, markers="none")  # type: ignore[arg-type]
+        return replace(self.for_other_weights(), **off, detector=False, normaliser=None, markers="none")  # type: ignore[arg-type]
+
+    def for_other_weights(self) -> "Manifest":
+        """Return it without what is true only of the very weights that it was saved with."""
+        return replace(self, frozen=False, int8=False, int8_graph=False, exits=[])
 
     def files(self) -> list[str]:
         """What loading needs beside the tokenizer, for a folder that has no checksums to list them."""
         is_graph = self.export.get("format") == "onnx"
-        network = graph_files(GRAPH_FILE, self.exits) if is_graph else [CONFIG_FILE, WEIGHTS_FILE]
+        weights = FROZEN_WEIGHTS_FILE if self.frozen else WEIGHTS_FILE
+        network = graph_files(GRAPH_FILE, self.exits) if is_graph else [CONFIG_FILE, weights]
         parts = {
             RESTORER_FILE: self.restores, SYLLABLES_FILE: self.syllables, CORRECTOR_FILE: self.fitted,
             SCOPE_FILE: self.scope, SLOT_VALUES_FILE: self.slot_values, COMMANDS_FILE: self.commands,
-            EXITS_FILE: self.exits, **dict.fromkeys(graph_files(INT8_GRAPH_FILE, self.exits), self.int8),
+            EXITS_FILE: self.exits, **dict.fromkeys(graph_files(INT8_GRAPH_FILE, self.exits), self.int8_graph),
         }  # fmt: skip
         return network + [name for name, is_used in parts.items() if is_used]
 

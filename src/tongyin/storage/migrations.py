@@ -19,6 +19,8 @@ _SEARCH_OF_FORMAT_1 = {
 def migrated_manifest(content: Content, saved_format: int) -> Content:
     if saved_format == 1 and content["task"] == "correct":  # `restores` stood for `fitted`
         return content | {"restores": False, "fitted": content["restores"]}
+    if saved_format == 3:
+        return content | {"int8_graph": content.get("int8", False)}
     return content
 
 
@@ -44,5 +46,11 @@ def migrated_syllables(arrays: Content) -> Content:
 
 def settings_of_stopped_run(saved_format: int) -> Content:
     """What a run must keep if it is resumed, where the default has changed since it started."""
-    kept: dict[int, Content] = {1: {"marker_positions": "own", "fine_tunes": True}, 2: {"fine_tunes": True}}
-    return kept.get(saved_format, {})
+    kept: Content = {}
+    if saved_format <= 1:
+        kept["marker_positions"] = "own"
+    if saved_format <= 2:
+        kept["fine_tunes"] = True
+    if saved_format <= 3:
+        kept["starts_frozen"] = False
+    return kept

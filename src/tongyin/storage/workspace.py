@@ -131,6 +131,11 @@ class Workspace:
         return self.folder / "model"
 
     @property
+    def frozen(self) -> Path:
+        """A frozen classifier, until the run has decided whether to keep it."""
+        return self.folder / "frozen"
+
+    @property
     def checkpoint(self) -> Path:
         return self.folder / "checkpoint.safetensors"
 

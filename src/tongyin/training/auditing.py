@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from tongyin.errors import TongyinError, require_extra, require_positive
+from tongyin.errors import TongyinError, require_positive
 from tongyin.inference.loading import load
 from tongyin.inference.predictor import Model, check_shape
 from tongyin.io.files import Data, StrPath
@@ -23,6 +23,7 @@ from tongyin.tasks.examples import Example
 from tongyin.tasks.logs import read_heard
 from tongyin.tasks.task import log_softmax
 from tongyin.text.normalising import comparable
+from tongyin.training.syllable_fitting import fit_syllables
 
 log = logging.getLogger(__name__)
 
@@ -58,7 +59,6 @@ def audit(
     `out` gets those rows with all their columns, so that it takes the place of `data` once it is filled in.
     """
     require_positive(top=top)
-    require_extra("train", "sklearn", "torch")
     target = None if out is None else Output.checked(out, DATA, data, hotwords)
     loaded = model if isinstance(model, Model) else load(model)
     if not (loaded.task in LABEL_TASKS and LABEL_TASKS[loaded.task].chooses_label):
@@ -109,8 +109,6 @@ def _doubtful(examples: Sequence[Example], results: Sequence[Any], model: Model)
 
 def _by_other_rows(examples: Sequence[Example], labels: list[str], language: str) -> np.ndarray:
     """Each label's probability under a syllable classifier that has not seen the row. All zeros where none can tell."""
-    from tongyin.training.finetune.training_data import fit_syllables
-
     said = [replace(each, text=each.transcript or each.text) for each in examples]
     fold_of = {text: at % FOLDS for at, text in enumerate(dict.fromkeys(each.text for each in said))}
     chances = np.zeros((len(said), len(labels)))

@@ -14,10 +14,12 @@ from tongyin.names.index import Hotwords
 from tongyin.nn.tokens import Tokenizer, missing_characters, tokens_to_add
 from tongyin.phonetics.confusions import Confusions
 from tongyin.restorer.lexicon import NgramCounts
+from tongyin.storage.folders import marker_kind
 from tongyin.storage.manifest import loading_from
 from tongyin.tasks.datasets import Dataset
 from tongyin.tasks.examples import Example
 from tongyin.tasks.ner import cuts_a_token
+from tongyin.tasks.task import Labels
 from tongyin.text.normalising import Normaliser
 from tongyin.training.template_data import TemplateData
 
@@ -85,7 +87,7 @@ def tokenizer_for(
         texts = ([normaliser(text).text if normaliser else text for text in example.texts] for example in examples)
         missing = missing_characters(texts, tokenizer)
         learnable = [character for character, count in missing.items() if count > 1]
-        log.info("Adding %d characters to the vocabulary.", len(learnable))
+        log.debug("Fine-tuning adds %d characters to the vocabulary.", len(learnable))
         tokenizer = tokenizer.extended(tokens_to_add(learnable, tokenizer))
     tokenized = ((example, tokenizer.tokenize(example.text)) for example in examples if example.spans)
     cuts = [cuts_a_token(span, tokens) for example, tokens in tokenized for span in example.spans]
@@ -108,7 +110,7 @@ def hold_out(dataset: Dataset, seed: int, is_needed: bool = True) -> tuple[Datas
     rest = replace(
         dataset, examples=[e for e, (_, key) in zip(dataset.examples, keys, strict=True) if key not in chosen]
     )
-    purpose = "fit the scores" if task.edits_text else "choose the best epoch"
+    purpose = "fit the scores" if task.edits_text else "judge the model"
     if not dev or not (task.edits_text or rest.labels() == dataset.labels()):
         if is_needed:
             log.warning("%s has too few examples to hold some out to %s.", dataset.path, purpose)
@@ -138,8 +140,18 @@ class TrainingJob:
     marker_positions: str | None = None  # "own" or "shared", in place of what suits the base
     layers: int | None = None  # of the base's, the most that are kept
     source: str = "typed"
-    fine_tunes: bool = True  # False for a corrector that leaves its BERT as it is
+    starts_frozen: bool = False  # whether a head is first fitted on the base's untouched layers
+    fine_tunes: bool | None = True  # None for a classifier that is fine-tuned only where that pays
+    labels: Labels | None = None  # in place of those that the data has
     base_name: str | None = None  # on the hub; a local path would mean nothing on a model card
+
+    @property
+    def shares_positions(self) -> bool | None:
+        """Whether a word marker takes no position of its own. None leaves that as the base has it."""
+        if self.marker_positions:
+            return self.marker_positions == "shared"
+        # A base that was pretrained without markers has only met characters side by side.
+        return True if marker_kind(self.base, None) == "none" else None
 
     @property
     def context_keys(self) -> set[str]:

@@ -30,7 +30,8 @@ def add_scope(folder: Path, examples: Sequence[Example], dev: Sequence[Example] 
     manifest = Manifest.of(folder)
     if not LABEL_TASKS[str(manifest.task)].chooses_label:
         return
-    labeller, random = load_labeller(folder, replace(manifest, scope=False), backend="torch"), Random(0)
+    labeller = load_labeller(folder, replace(manifest, scope=False), backend="int8" if manifest.frozen else "torch")
+    random = Random(0)
     sample = balanced_sample(examples, MOST_CHARACTERS, random)
     states, labels = _read(labeller, sample)
     means, noise = np.stack([rows.mean(axis=0) for rows in states]), Noise(manifest.language, NOISE_KINDS)
@@ -44,12 +45,6 @@ def add_scope(folder: Path, examples: Sequence[Example], dev: Sequence[Example] 
     states, labels = _read(labeller, [example.with_noise(noise, NOISE, random)[0] for example in unseen])
     replace(detector, curve=_curve(scale, states, labels)).save(folder)
     replace(manifest, scope=True).save(folder)
-
-
-def scope_of(states: np.ndarray, labels: np.ndarray, unseen: np.ndarray, unseen_labels: np.ndarray) -> ScopeDetector:
-    """From one state for each text."""
-    detector = _detector(states, labels)
-    return replace(detector, curve=_curve(detector, list(unseen[:, None]), unseen_labels))
 
 
 def _curve(detector: ScopeDetector, states: list[np.ndarray], labels: np.ndarray) -> np.ndarray:

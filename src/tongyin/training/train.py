@@ -1,4 +1,4 @@
-"""`train`: check everything that the user gave, then fine-tune."""
+"""`train`: check everything that the user gave, then train what the task needs."""
 
 import logging
 from collections.abc import Mapping, Sequence
@@ -28,6 +28,7 @@ from tongyin.tasks.datasets import TASKS, Dataset, read_dataset
 from tongyin.tasks.examples import Example, digest_of_examples
 from tongyin.tasks.ner import Ner
 from tongyin.tasks.nlu import Nlu
+from tongyin.training.choosing import train_labeller, why_not_frozen
 from tongyin.training.data_checks import warn_of_data_problems
 from tongyin.training.engine.launch import process_count
 from tongyin.training.job import Settings, TrainingJob, hold_out, normaliser_for, tokenizer_for
@@ -55,6 +56,7 @@ def train(
     hotwords: HotwordSource | None = None,
     confusions: Data | None = None,
     plain: bool = False,
+    fine_tune: bool | None = None,
     markers: bool | None = None,
     marker_positions: str | None = None,
     layers: int | None = None,
@@ -86,6 +88,11 @@ def train(
     texts, list_source = as_sources(text), hotwords
     if plain and (texts or hotwords is not None or confusions is not None):
         raise TongyinError("--plain is ordinary fine-tuning, which has no use for --text, --hotwords or --confusions.")
+    has_tuning_options = plain or bool(epochs or batch_size or learning_rate)
+    if has_tuning_options and fine_tune is False:
+        raise TongyinError(
+            "--plain, --epochs, --batch-size and --learning-rate are for fine-tuning, which --no-fine-tune turns off."
+        )
     if process_count() > 1:
         raise TongyinError("train runs in one process. Only pretrain can be started by torchrun.")
     sources, kinds = _sources(data), read_slot_types(slot_types)
@@ -97,9 +104,11 @@ def train(
     corrects, dev_examples, drawn = dataset.task.edits_text, list[Example](), None
     if not templates:
         _check_learnable(dataset, plain, markers, layers)
-    fine_tunes = not corrects or plain or bool(epochs or batch_size or learning_rate)
+    fine_tunes = True if has_tuning_options else fine_tune
+    if corrects:  # it is fine-tuned only when that is asked for
+        fine_tunes = bool(fine_tunes)
     if dev is None and dataset.examples:
-        dataset, dev_examples = hold_out(dataset, seed, is_needed=fine_tunes)
+        dataset, dev_examples = hold_out(dataset, seed, is_needed=bool(fine_tunes) or not corrects)
     if templates:
         language = language or templates.language
         hotwords = as_hotwords(hotwords, language, encoding)
@@ -118,8 +127,14 @@ def train(
         dataset = replace(dataset, examples=dataset.examples + more)
     corpus = NgramCounts.count(lines)
     corpus.forget_rare()
-    require_torch()
     base_folder = find_model(base)
+    obstacle = why_not_frozen(dataset, base_folder)
+    if obstacle and not corrects:
+        if fine_tune is False:
+            raise TongyinError(f"--no-fine-tune cannot be used here: {obstacle}.")
+        fine_tunes = True
+    if fine_tunes or corrects:
+        require_torch()
     if corrects or markers:
         require_bert(base_folder, "Training a corrector" if corrects else "Marking words")
     language = language_of(base_folder, language)
@@ -131,7 +146,8 @@ def train(
         settings=Settings.choose(dataset.examples, epochs, batch_size, learning_rate, corrects),
         hotwords=as_hotwords(hotwords, language, encoding), confusions=listed, normaliser=normaliser,
         markers=marker_kind(base_folder, markers), marker_positions=marker_positions, layers=layers, source=source,
-        fine_tunes=fine_tunes, base_name=None if Path(base).is_dir() else str(base),
+        starts_frozen=not (obstacle or has_tuning_options), fine_tunes=fine_tunes,
+        base_name=None if Path(base).is_dir() else str(base),
     )  # fmt: skip
     if logged.examples:
         warn_of_data_problems(
@@ -140,7 +156,7 @@ def train(
     with workspace(folder, _identity(job, texts), resume, *sources, dev, list_source, *texts) as space:
         if not space.is_done:
             job = replace(job, **space.fixed_settings())
-            if not job.fine_tunes:  # each row is held out in turn, so the split above only named the run
+            if corrects and not job.fine_tunes:  # each row is held out in turn, so the split above only named the run
                 learnt = replace(dataset, examples=dataset.examples + (dev_examples if dev is None else []))
                 job = replace(job, data=learnt, dev=dev_examples + logged.examples)
             _run(job, space)
@@ -149,11 +165,16 @@ def train(
 
 
 def _run(job: TrainingJob, space: Workspace) -> None:
-    from tongyin.training.corrector.tuning import CorrectionTuning
-    from tongyin.training.finetune.fine_tuning import FineTuning
+    if job.data.task.edits_text:
+        from tongyin.training.corrector.tuning import CorrectionTuning
 
-    (CorrectionTuning if job.data.task.edits_text else FineTuning)(job).run(space)
+        CorrectionTuning(job).run(space)
+    else:
+        train_labeller(job, space)
     write_card(space.model)
+
+
+_FINE_TUNING = {True: "always", False: "never", None: "where it pays"}
 
 
 def _identity(job: TrainingJob, texts: Sequence[Data]) -> Identity:
@@ -168,6 +189,7 @@ def _identity(job: TrainingJob, texts: Sequence[Data]) -> Identity:
         **asdict(job.settings), **({"templates": digest([job.templates.document])} if job.templates else {}),
         **({"slot types": digest(sorted(job.slot_types.items()))} if job.slot_types else {}),
         **({"fine-tuning": job.fine_tunes} if job.data.task.edits_text else {}),
+        **({"fine-tuning": _FINE_TUNING[job.fine_tunes]} if job.starts_frozen else {}),
         **({"marker positions": job.marker_positions} if job.marker_positions else {}),
     }  # fmt: skip
 

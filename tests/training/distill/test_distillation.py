@@ -2,10 +2,9 @@ import json
 from copy import deepcopy
 from random import Random
 
-import numpy as np
 import pytest
 import torch
-from samples import INTENTS
+from samples import INTENTS, write
 from transformers import AutoModelForSequenceClassification
 
 import tongyin
@@ -15,30 +14,35 @@ from tongyin.nn.hardware import Hardware
 from tongyin.nn.weights import load_base
 from tongyin.restorer.restorer import Restorer
 from tongyin.tasks.examples import Example
-from tongyin.training.distill import student as fewer_neurons
-from tongyin.training.distill.student import smaller_student
+from tongyin.training.distill import neurons as fewer_neurons
 from tongyin.training.distill.without_restorer import mix_homophones, own_ngrams, practice_texts
-from tongyin.training.finetune.objective import FOLDS
-from tongyin.training.job import Settings
 
 
-def probabilities(results):
-    return np.array([[result.scores[label] for label in sorted(result.scores)] for result in results])
+def layers_of(folder):
+    return json.loads((folder / "config.json").read_text())["num_hidden_layers"]
 
 
-def test_a_student_has_fewer_layers_and_the_teachers_answers(command, plain_classifier, intents, tmp_path):
+@pytest.mark.parametrize("teacher", ["classifier", "frozen_classifier"])
+def test_a_student_has_fewer_layers_and_the_teachers_answers_on_new_text(command, teacher, tmp_path, request):
+    folder = request.getfixturevalue(teacher)
+    unlabelled = write(tmp_path / "texts.txt", "".join(f"{text}\n" for text, _ in INTENTS))
     out = tmp_path / "student"
-    assert "--layers must be under" in command("distill", plain_classifier, intents, "--out", out)[0]
-    texts = [text for text, _ in INTENTS]
-    wanted, distances = probabilities(tongyin.load(plain_classifier).predict(texts)), []
-    for epochs in (1, 8):
-        assert command("distill", plain_classifier, intents, "--out", out, "--layers", 1, "--epochs", epochs)[0] == 0
-        distances.append(np.abs(probabilities(tongyin.load(out).predict(texts)) - wanted).mean())
-    assert json.loads((out / "config.json").read_text())["num_hidden_layers"] == 1
-    assert distances[1] < distances[0]
+    assert command("distill", folder, unlabelled, "--out", out, "--layers", 1)[0] == 0
+    assert layers_of(out) == 1
+    new = [f"后天{text}" for text, _ in INTENTS[::5]]
+    wanted, given = ([result.label for result in tongyin.load(each).predict(new)] for each in (folder, out))
+    assert given == wanted
+    assert (out / "restorer.safetensors").read_bytes() == (folder / "restorer.safetensors").read_bytes()
     card = (out / "README.md").read_text(encoding="utf-8")
     assert "Same answer as teacher" in card
     assert "dev data" not in card
+
+
+def test_a_taggers_student_finds_what_the_teacher_finds(tagger, tagged, tmp_path):
+    student = tongyin.distill(tagger, tagged, tmp_path / "student", layers=1, epochs=12)
+    assert layers_of(tmp_path / "student") == 1
+    wanted, given = (model.predict("周末我想去成都旅游")[0].entities for model in (tongyin.load(tagger), student))
+    assert [entity.text for entity in given] == [entity.text for entity in wanted] == ["成都"]
 
 
 def test_a_narrower_student_exports_to_both_formats(command, classifier, intents, tmp_path):
@@ -68,15 +72,6 @@ def test_kept_neurons_stand_in_for_their_twins_and_for_constant_ones(classifier,
         errors.append((narrow.hidden(packed) - network.hidden(packed)).abs().mean().item())
     assert narrow.bert.encoder.layer[0].output.dense.weight.shape[1] == 6
     assert errors[0] < min(0.01, errors[1] / 10)
-
-
-def test_a_student_reads_what_a_restorer_leaves_in_text_that_it_has_not_seen(classifier):
-    examples = [Example("播放继康的琴曲" if at % FOLDS == 0 else text) for at, (text, _) in enumerate(INTENTS * 2)]
-    settings = Settings(epochs=1, batch_size=8, learning_rate=1e-3)
-    student = smaller_student(load_parts(classifier, backend="torch")[1], 1, None, examples, settings, 0)
-    as_itself, as_another = student.encode([0, 1], [Example("播放机康的琴曲")] * 2)[1]
-    assert "继" in as_another.as_read
-    assert "继" not in as_itself.as_read
 
 
 def test_practice_text_is_made_of_the_training_texts_phrases(classifier):

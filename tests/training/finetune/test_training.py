@@ -11,7 +11,7 @@ import tongyin
 from tongyin import TongyinError
 from tongyin.tasks.examples import Example
 from tongyin.training.finetune.objective import TaskObjective
-from tongyin.training.finetune.training_data import best_mix, fit_syllables
+from tongyin.training.syllable_fitting import best_mix, fit_syllables
 
 
 def record(folder):
@@ -41,8 +41,8 @@ def test_the_syllable_classifier_hears_through_homophones_and_near_sounds(labels
 
 
 def test_dev_data_decides_how_much_the_syllables_count():
-    right = np.arange(40) % 2
-    good, useless = 3 * np.eye(2)[right], np.random.default_rng(0).normal(0, 3, (40, 2))
+    right = np.eye(2)[np.arange(40) % 2]
+    good, useless = 3 * right, np.random.default_rng(0).normal(0, 3, (40, 2))
     assert best_mix(good, useless, right).tolist() == [1, 0]
     assert best_mix(useless, good, right).tolist() == [0.4, 1]
 
@@ -67,10 +67,10 @@ def test_what_is_learnt_is_read_less_often_and_counts_for_more(train_tiny, inten
     monkeypatch.setattr("tongyin.training.finetune.objective.CHARACTERS_TO_SPARE", 0)
     monkeypatch.setattr(TaskObjective, "loss", lambda self, items: (read.append(items), loss(self, items))[1])
     folder = train_tiny(intents, dev=intents)
-    late = [item for items in read[-len(read) // 3 :] for item in items]
+    late = [share for one_pass in read[-len(read) // 3 :] for share in one_pass.stands_for.tolist()]
     every = 2 * len(INTENTS) * record(folder)["epochs"] / 3
     assert len(late) < every / 2
-    assert sum(item.stands_for for item in late) == pytest.approx(every, rel=0.3)
+    assert sum(late) == pytest.approx(every, rel=0.3)
     assert record(folder)["dev_accuracy"][-1]["clean"] == 1
 
 

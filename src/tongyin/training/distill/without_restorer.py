@@ -1,7 +1,7 @@
 """Teach a network to do by itself what it did with its restorer, for a runtime that has only the weights."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator
 from copy import deepcopy
 from pathlib import Path
 from random import Random
@@ -9,11 +9,12 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import torch
+from torch.nn import functional
 
 from tongyin.backends.torch_backend import TorchBackend
 from tongyin.inference.labeller import Labeller
 from tongyin.inference.loading import load_labeller
-from tongyin.nn.examples import Encoded
+from tongyin.nn.encoder import pack, split_evenly
 from tongyin.nn.hardware import Hardware
 from tongyin.nn.networks import Network
 from tongyin.nn.weights import save_network
@@ -24,8 +25,7 @@ from tongyin.restorer.restorer import Restorer
 from tongyin.storage.manifest import Manifest
 from tongyin.tasks.examples import Example
 from tongyin.text.script import simplified, traditional
-from tongyin.training.distill.student import Student
-from tongyin.training.job import Settings
+from tongyin.training.engine.loop import Loop, Schedule
 
 LENGTHS = (5, 18)
 FLATTENING = 0.5  # or most texts would be about the commonest phrases
@@ -87,29 +87,52 @@ def absorb_restorer(folder: Path, original: Labeller, manifest: Manifest, steps:
             module.p = 0.0
     script = manifest.normaliser.script if manifest.normaliser else None
     mix_homophones(network, teacher.encoder.tokenizer.ids, restorer, ngrams, script)
-
-    def encode(_: Sequence[int], copies: Sequence[Example]) -> tuple[list[Encoded], list[Encoded]]:
-        return teacher.encoder.encode(copies, restorer), teacher.encoder.encode(copies)
-
     if steps and ngrams:
+        if manifest.frozen:  # its head and the layer that averages for it are scaled so that any step would spoil them
+            for name, parameter in network.named_parameters():
+                is_last = f".layer.{network.bert.config.num_hidden_layers - 1}." in name
+                parameter.requires_grad_(".layer." in name and not is_last)
         texts = practice_texts(ngrams, steps * BATCH_SIZE, Random(0))
-        student = Student(
-            network=network,
-            teacher=teacher.backend.network.eval(),
-            task=teacher.task,
-            encode=encode,
-            examples=_examples(list(map(traditional, texts)) if script == "traditional" else texts, manifest.pairs),
-            noise=Augmenter(manifest.language),
-            noisy_share=NOISY_SHARE,
-            temperature=1.0,
-            matches_every_token=False,
-            settings=Settings(epochs=1, batch_size=BATCH_SIZE, learning_rate=LEARNING_RATE),
-            seed=0,
-            hardware=Hardware.detect(),
-        )
-        with TemporaryDirectory() as scratch:  # an export is not resumed
-            student.learn(Path(scratch, "checkpoint.safetensors"))
+        examples = _examples(list(map(traditional, texts)) if script == "traditional" else texts, manifest.pairs)
+        _imitate(network, teacher, restorer, examples)
     save_network(network, folder)
+
+
+def _imitate(network: Network, teacher: Labeller, restorer: Restorer, examples: list[Example]) -> None:
+    """Train `network` to give, on noisy text, the states and answers that `teacher` gives once that is restored."""
+    assert isinstance(teacher.backend, TorchBackend)
+    original = teacher.backend.network.eval()
+    hardware = Hardware.detect()
+    noise = Augmenter(teacher.language)
+    cross_entropy = functional.binary_cross_entropy_with_logits if teacher.task.sigmoid else functional.cross_entropy
+
+    def losses(step: int) -> Iterator[dict[str, torch.Tensor]]:
+        random = Random(step)
+        batch = examples[step * BATCH_SIZE : (step + 1) * BATCH_SIZE]
+        copies = [each.augmented(noise, random) if random.random() < NOISY_SHARE else each for each in batch]
+        restored = [window for item in teacher.encoder.encode(copies, restorer) for window in item.windows]
+        written = [window for item in teacher.encoder.encode(copies) for window in item.windows]
+        for part in split_evenly(list(map(len, written)), hardware.tokens_per_pass):
+            with torch.no_grad():
+                wanted_logits, wanted_states = original.outputs(pack(restored[part], hardware.device))
+            logits, states = network.outputs(pack(written[part], hardware.device))
+            wanted = wanted_logits.sigmoid() if teacher.task.sigmoid else wanted_logits.softmax(dim=1)
+            share = len(written[part]) / len(written)
+            distance = functional.mse_loss(states.float(), wanted_states.float(), reduction="sum")
+            yield {
+                "states": share * distance / max(states.numel(), 1),
+                "answers": share * cross_entropy(logits, wanted, reduction="sum") / max(len(logits), 1),
+            }
+
+    with TemporaryDirectory() as scratch:  # an export is not resumed
+        loop = Loop(network, _rate_of, hardware, 0, Path(scratch, "checkpoint.safetensors"))
+        for _ in loop.run("Practising", losses, Schedule(steps=len(examples) // BATCH_SIZE)):
+            pass
+
+
+def _rate_of(name: str) -> float:
+    """The embeddings are right already, and most of their rows would never be seen."""
+    return 0 if name.startswith(("bert.embeddings", "sound")) else LEARNING_RATE
 
 
 def _examples(texts: list[str], pairs: bool) -> list[Example]:

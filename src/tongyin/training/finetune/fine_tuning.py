@@ -1,18 +1,18 @@
 """Fine-tune a base on checked examples, and keep the epoch that does best on dev data."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
-from random import Random
 from typing import Any
 
 import numpy as np
 import torch
 
+from tongyin.backends.frozen import thawed
 from tongyin.backends.torch_backend import TorchBackend
 from tongyin.inference.labeller import Labeller
-from tongyin.inference.predictor import in_groups
 from tongyin.nn.examples import ExampleEncoder
 from tongyin.nn.hardware import Hardware
 from tongyin.nn.networks import TaskNetwork
@@ -20,74 +20,32 @@ from tongyin.nn.tokens import Tokenizer
 from tongyin.nn.weights import grow, load_base, save_network
 from tongyin.nn.windows import markers_for
 from tongyin.phonetics.languages import get_language
-from tongyin.phonetics.noise import Augmenter
 from tongyin.phonetics.syllable_classifier import SyllableClassifier
 from tongyin.progress import clock
-from tongyin.storage.folders import marker_kind
 from tongyin.storage.manifest import Manifest
 from tongyin.storage.workspace import Workspace
 from tongyin.tasks.alignment import with_placed_slots
 from tongyin.tasks.datasets import LABEL_TASKS
 from tongyin.tasks.examples import Example
+from tongyin.training.dev_sets import DevSets
 from tongyin.training.engine.loop import Loop, Schedule
-from tongyin.training.fast_path import add_exits, add_int8
-from tongyin.training.finetune.objective import HeldOutEncoder, TaskObjective
+from tongyin.training.fast_path import add_int8
+from tongyin.training.finetune.objective import TaskObjective
 from tongyin.training.finetune.requests import as_users_say, calibrate, schema_of
-from tongyin.training.finetune.training_data import MIXES, TrainingData, best_mix
 from tongyin.training.job import TrainingJob
 from tongyin.training.scope_fitting import add_scope
+from tongyin.training.syllable_fitting import MIXES
+from tongyin.training.training_data import HeldOutEncoder, TrainingData
 
 log = logging.getLogger(__name__)
 
 UNSCORED_EPOCHS = 2  # in the first half of a run, whose learning rate is too high for them to be the best
 
 
-class DevSets:
-    def __init__(
-        self,
-        labeller: Labeller,
-        dev: Sequence[Example],
-        noise: Augmenter | None,
-        syllables: SyllableClassifier | None,
-        seed: int,
-    ) -> None:
-        """`labeller` is the network in training, without the syllable classifier."""
-        random = Random(seed)
-        self._labeller, self._size, self.metric = labeller, len(dev), "score"
-        self._examples = [*dev, *([example.augmented(noise, random) for example in dev] if noise else [])]
-        self._syllable_logits = None
-        if syllables and any(example.label in labeller.labels.names for example in dev):
-            encoded = labeller.encoder.encode(self._examples)
-            self._syllable_logits = np.stack([syllables.logits(item.as_read) for item in encoded])
-
-    def score(self) -> tuple[dict[str, float], np.ndarray]:
-        """The headline metric of each set, and the mix of network and syllables under which it was measured."""
-        task = self._labeller.task
-        groups = in_groups(self._examples, task.characters_at_once)
-        results, mix = self._mixed([result for group in groups for result in self._labeller.predict(group)])
-        found = {}
-        for name, part in {"clean": slice(self._size), "noisy": slice(self._size, None)}.items():
-            if results[part]:
-                scores = task.score(self._examples[part], results[part])
-                found[name], self.metric = scores.score(), scores.headline
-        return found, mix
-
-    def _mixed(self, results: list[Any]) -> tuple[list[Any], np.ndarray]:
-        if self._syllable_logits is None:
-            return results, MIXES[0]
-        labels = self._labeller.labels.names
-        logits = np.log([[result.scores[label] + 1e-12 for label in labels] for result in results])
-        known = [at for at, example in enumerate(self._examples) if example.label in labels]
-        right = np.array([labels.index(self._examples[at].label) for at in known])
-        mix = best_mix(logits[known], self._syllable_logits[known], right)
-        chosen = (mix[0] * logits + mix[1] * self._syllable_logits).argmax(axis=1)
-        return [replace(result, label=labels[at]) for result, at in zip(results, chosen, strict=True)], mix
-
-
 class FineTuning:
     def __init__(self, job: TrainingJob) -> None:
         self.job, self.task = job, LABEL_TASKS[job.data.task.name]
-        self.labels = self.task.labels_of(job.data.examples)
+        self.labels = job.labels or self.task.labels_of(job.data.examples)
         if job.templates:  # a draw may have missed a rare slot
             slots = set(self.labels.slots).union(*job.templates.grammar.slots_by_intent().values())
             self.labels = replace(self.labels, slots=sorted(slots))
@@ -103,8 +61,6 @@ class FineTuning:
         seen = training_data.spellings()
         add_int8(space.model, dev or seen)
         add_scope(space.model, seen, unseen)
-        if not job.plain:
-            add_exits(space.model, seen, unseen)
         if schema:
             calibrate(space.model, schema, dev[: -len(drawn.dev)] if drawn else dev, job.seed)
 
@@ -128,9 +84,9 @@ class FineTuning:
             network, hardware, task, self.labels, training_data.examples, held_out, noisy_copy,
             job.settings.batch_size, job.settings.epochs, job.seed,
         )  # fmt: skip
-        has_real_errors = 2 * sum(bool(example.transcript) for example in dev) > len(dev)
-        dev_sets = DevSets(labeller, dev, None if has_real_errors else training_data.augmenter, syllables, job.seed)
-        outcome = self._train(objective, dev_sets, syllables, space)
+        dev_sets = DevSets(labeller, dev, training_data.augmenter, syllables, job.seed)
+        with closing(objective):
+            outcome = self._train(objective, dev_sets, syllables, space)
         self._save(labeller, syllables is not None, {**outcome, "unplaced_slots": training_data.unplaced}, space.model)
 
     def _train(
@@ -150,10 +106,9 @@ class FineTuning:
                 scores, mix = dev.score() if is_scored else ({}, MIXES[0])
                 history.append(scores)
                 loop.state.notes["metric"] = dev.metric
-                shown = "".join(f", {name} dev {dev.metric} {100 * score:.1f}" for name, score in scores.items())
-                log.info("Epoch %d: loss %.3f%s", len(history), loop.state.loss, shown)
+                log.info("Epoch %d: loss %.3f%s", len(history), loop.state.loss, dev.describe(scores))
                 if is_scored and _best_epoch(history) == len(history):
-                    save_network(network, space.model)
+                    save_network(network, space.model, halved=True)
                     if syllables:
                         replace(syllables, mix=mix).save(space.model)
                 if 2 * len(history) >= settings.epochs > len(history) and objective.has_learnt_most():
@@ -161,7 +116,8 @@ class FineTuning:
                     loop.state.notes["frozen layers"] = layers // 2
                     network.freeze_layers(layers // 2)
         log.info("Kept epoch %d. Training took %s.", _best_epoch(history), clock(loop.state.seconds))
-        return {"best_epoch": _best_epoch(history), f"dev_{loop.state.notes.get('metric', dev.metric)}": history}
+        metric = loop.state.notes.get("metric", dev.metric)
+        return {"layers": layers, "best_epoch": _best_epoch(history), f"dev_{metric}": history}
 
     def _save(self, labeller: Labeller, has_syllables: bool, outcome: dict[str, Any], folder: Path) -> None:
         self.job.tokenizer.save(folder)
@@ -179,15 +135,14 @@ class FineTuning:
     def network(self) -> TaskNetwork:
         job = self.job
         torch.manual_seed(job.seed)
-        base = load_base(job.base)
+        with thawed(job.base, with_head=False) as weights:
+            base = load_base(weights)
         grow(base, Tokenizer.load(job.base), job.tokenizer, get_language(job.language))
         if job.layers and job.layers < base.bert.config.num_hidden_layers:
             base.keep_layers(job.layers)
         markers = markers_for(job.tokenizer, job.language, job.markers)
-        # A base that was pretrained without markers has only met characters side by side.
-        positions = job.marker_positions or ("shared" if marker_kind(job.base, None) == "none" else None)
-        if markers and positions:
-            base.share_positions(markers.ids if positions == "shared" else None)
+        if markers and job.shares_positions is not None:
+            base.share_positions(markers.ids if job.shares_positions else None)
         return TaskNetwork(base.bert, base.parallel_sound, len(self.task.outputs(self.labels)), self.task.per_token)
 
     def labeller(self, network: TaskNetwork) -> Labeller:

@@ -1,33 +1,29 @@
 """The rows of a run in each spelling, and what is learnt from them before the network starts."""
 
 import logging
-import warnings
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from random import Random
 
-import numpy as np
-from scipy.sparse import csr_matrix
-from sklearn.linear_model import LogisticRegression
-
 from tongyin.errors import place
 from tongyin.inference.resolver import Resolver
 from tongyin.io.files import StrPath
+from tongyin.nn.examples import Encoded, ExampleEncoder
 from tongyin.phonetics.error_counts import ErrorCounts
 from tongyin.phonetics.noise import Augmenter
-from tongyin.phonetics.syllable_classifier import SyllableClassifier, count_features, weigh_features
+from tongyin.phonetics.syllable_classifier import SyllableClassifier
+from tongyin.restorer.lexicon import NgramCounts
 from tongyin.restorer.restorer import RestorerFitter
 from tongyin.tasks.alignment import as_text, placed_values, with_placed_slots
 from tongyin.tasks.correct import with_changes
 from tongyin.tasks.examples import Example, Slot
 from tongyin.tasks.logs import weighted_texts
-from tongyin.tasks.task import Labels, LabelTask, log_softmax
+from tongyin.tasks.task import Labels, LabelTask
 from tongyin.text.normalising import comparable
 from tongyin.text.spans import Span
-from tongyin.training.finetune.objective import ngram_counts_of
 from tongyin.training.job import TrainingJob
+from tongyin.training.syllable_fitting import fit_syllables
 
 log = logging.getLogger(__name__)
 
@@ -93,39 +89,29 @@ def report_unplaced(rows: Sequence[Spellings], language: str, source: StrPath) -
     return len(unplaced)
 
 
-# Features times labels. The solver holds about 200 bytes for each.
-MOST_WEIGHTS = 2_000_000
-MOST_EXAMPLES = 50_000
-# From the network alone to mostly syllables. The first serves where there is no dev data.
-MIXES = np.array([(0.7, 0.7), (1.0, 0.0), (0.85, 0.35), (0.4, 1.0)])
+FOLDS = 10
 
 
-def fit_syllables(examples: Sequence[Example], labels: Sequence[str], language: str) -> SyllableClassifier:
-    by_label = sorted(examples, key=lambda example: example.label)
-    # An even sample of a large set, with one of each label for certain.
-    sample = [*{e.label: e for e in by_label}.values(), *by_label[:: -(-len(by_label) // MOST_EXAMPLES)]]
-    sample = list(dict.fromkeys(sample))
-    texts_with = Counter(key for example in sample for key in count_features(example.text, language))
-    features, texts = np.array(sorted(texts_with.most_common(MOST_WEIGHTS // len(labels)))).T
-    idf = 1 + np.log((1 + len(sample)) / (1 + texts))
-    places, values = zip(
-        *(weigh_features(count_features(e.text, language), features, idf) for e in sample), strict=True
-    )
-    rows = np.concatenate(values), np.concatenate(places), np.cumsum([0, *map(len, places)])
-    with warnings.catch_warnings(action="ignore"):  # on many labels or unfinished convergence, neither of which harms
-        fitted = LogisticRegression(C=100, max_iter=200).fit(
-            csr_matrix(rows, shape=(len(sample), len(features))), [labels.index(example.label) for example in sample]
-        )
-    # For two labels there is one row, the second label's logit against a first of zero.
-    table = np.column_stack([fitted.coef_, fitted.intercept_]).astype(np.float32)
-    table = np.pad(table, [(len(labels) - len(table), 0), (0, 0)]).T
-    return SyllableClassifier(language, features, idf, table[:-1], table[-1], MIXES[0])
+def ngram_counts_of(examples: Sequence[Example]) -> NgramCounts:
+    names = [slot.value for example in examples for slot in example.values]
+    return NgramCounts.count((text for example in examples for text in example.texts), names)
 
 
-def best_mix(network_logits: np.ndarray, syllable_logits: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """The mix under which the right labels are likeliest."""
-    mixed = log_softmax(MIXES[:, 0, None, None] * network_logits + MIXES[:, 1, None, None] * syllable_logits)
-    return MIXES[mixed[:, np.arange(len(right)), right].sum(axis=1).argmax()]
+class HeldOutEncoder:
+    """Encodes an example, or a copy of it, with a restorer that has not seen it."""
+
+    def __init__(self, encoder: ExampleEncoder, examples: Sequence[Example], fitter: RestorerFitter | None) -> None:
+        self._encoder = encoder
+        folds = (ngram_counts_of(examples[fold::FOLDS]) for fold in range(FOLDS))
+        self._restorers = [fitter.restorer(without=counts) if fitter else None for counts in folds]
+
+    def encode(self, indices: Sequence[int], copies: Sequence[Example]) -> list[Encoded]:
+        """`indices` says which example each copy is of."""
+        encoded: dict[int, Encoded] = {}
+        for fold, restorer in enumerate(self._restorers):
+            members = [place for place, index in enumerate(indices) if index % FOLDS == fold]
+            encoded.update(zip(members, self._encoder.encode([copies[at] for at in members], restorer), strict=True))
+        return [encoded[place] for place in range(len(copies))]
 
 
 REAL_SHARE = 0.75  # of the noisy copies of a row that the recogniser misheard
@@ -190,6 +176,8 @@ class TrainingData:
 
     def syllables(self, labels: Labels) -> SyllableClassifier | None:
         """Syllables alone say nothing about where an entity is, or about how two texts relate."""
-        if self._job.plain or not self._task.chooses_label or self._job.data.has_pairs or len(labels.names) < 2:
+        if self._job.plain or not self._task.per_text or self._job.data.has_pairs or len(labels.names) < 2:
             return None
-        return fit_syllables([example for example in self.as_read if example.label], labels.names, self._job.language)
+        sigmoid = self._task.sigmoid
+        labelled = [example for example in self.as_read if example.label or sigmoid]
+        return fit_syllables(labelled, labels.names, self._job.language, sigmoid)
