@@ -57,7 +57,8 @@ def test_a_saved_model_predicts_as_it_did_in_training(train_tiny, intents, monke
     @given(st.text("明天会下鱼雨吗播放音乐 a𠮶", max_size=50))
     def check(text):
         assert saved.predict(text)[0].scores == pytest.approx(
-            next(in_training[0].predict([Example(text)])).scores, abs=1e-5
+            next(in_training[0].predict([Example(text)])).scores,
+            abs=5e-4,  # it was saved in fp16
         )
 
     check()

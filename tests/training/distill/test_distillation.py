@@ -41,7 +41,7 @@ def test_a_student_has_fewer_layers_and_the_teachers_answers_on_new_text(command
 def test_a_taggers_student_finds_what_the_teacher_finds(tagger, tagged, tmp_path):
     student = tongyin.distill(tagger, tagged, tmp_path / "student", layers=1, epochs=12)
     assert layers_of(tmp_path / "student") == 1
-    wanted, given = (model.predict("周末我想去成都旅游")[0].entities for model in (tongyin.load(tagger), student))
+    wanted, given = (model.predict("明天我们在成都开会")[0].entities for model in (tongyin.load(tagger), student))
     assert [entity.text for entity in given] == [entity.text for entity in wanted] == ["成都"]
 
 
