@@ -28,9 +28,9 @@ from tongyin.storage.folders import find_model, marker_kind
 from tongyin.storage.workspace import Workspace
 from tongyin.tasks.datasets import Dataset, read_dataset
 from tongyin.tasks.examples import Example
-from tongyin.training.finetune.training_data import TrainingData
 from tongyin.training.job import Settings, TrainingJob, hold_out, tokenizer_for
 from tongyin.training.pretrain.recipe import read_recipe
+from tongyin.training.training_data import TrainingData
 
 Scores = dict[tuple[str, str], list[float]]  # by row and data set, one for each rate
 

@@ -130,25 +130,12 @@ def encode(
     hidden = _dropout(tables.LayerNorm(_rounded_up(embedded) if _rounds_up(bert) else embedded), tables.dropout)
     if hasattr(bert, "embeddings_project"):  # the small ELECTRA's embeddings are narrower than its layers
         hidden = bert.embeddings_project(hidden).float()
-    return encode_from(bert, 0, hidden, batch, layers, recompute, watch)
-
-
-def encode_from(
-    bert: Any,
-    passed: int,
-    hidden: torch.Tensor,
-    batch: Packed,
-    layers: int | None = None,
-    recompute: bool = False,
-    watch: Callable[[int, torch.Tensor], object] | None = None,
-) -> torch.Tensor:
-    """As `encode`, from the hidden states after `passed` layers."""
     wanted = len(batch.read)
-    stack = bert.encoder.layer[passed:layers]
+    stack = bert.encoder.layer[:layers]
     if _rounds_up(bert):
         hidden = _rounded_up(hidden) if len(hidden) % ROWS_AT_A_TIME else hidden
         batch = replace(batch, read=_rounded_up(batch.read), ungroup=_rounded_up(batch.ungroup))
-    for number, layer in enumerate(stack, passed):
+    for number, layer in enumerate(stack):
         is_last = layer is stack[-1]
         arguments = layer, hidden, batch, is_last
         hidden, neurons = checkpoint(_layer, *arguments, use_reentrant=False) if recompute else _layer(*arguments)

@@ -15,41 +15,15 @@ import torch
 from torch.nn import functional
 
 from tongyin.nn.encoder import Packed, joined, pack_on_host, split_evenly
-from tongyin.nn.examples import Encoded, ExampleEncoder
+from tongyin.nn.examples import Encoded
 from tongyin.nn.hardware import Hardware
 from tongyin.nn.networks import TaskNetwork
 from tongyin.nn.transfer import to_device
 from tongyin.nn.windows import Window
-from tongyin.restorer.lexicon import NgramCounts
-from tongyin.restorer.restorer import RestorerFitter
 from tongyin.tasks.examples import Example
 from tongyin.tasks.task import IGNORED, Labels, LabelTask
 from tongyin.training.engine.prefetch import default_workers, prefetched
-
-FOLDS = 10
-
-
-def ngram_counts_of(examples: Sequence[Example]) -> NgramCounts:
-    names = [slot.value for example in examples for slot in example.values]
-    return NgramCounts.count((text for example in examples for text in example.texts), names)
-
-
-class HeldOutEncoder:
-    """Encodes an example, or a copy of it, with a restorer that has not seen it."""
-
-    def __init__(self, encoder: ExampleEncoder, examples: Sequence[Example], fitter: RestorerFitter | None) -> None:
-        self._encoder = encoder
-        folds = (ngram_counts_of(examples[fold::FOLDS]) for fold in range(FOLDS))
-        self._restorers = [fitter.restorer(without=counts) if fitter else None for counts in folds]
-
-    def encode(self, indices: Sequence[int], copies: Sequence[Example]) -> list[Encoded]:
-        """`indices` says which example each copy is of."""
-        encoded: dict[int, Encoded] = {}
-        for fold, restorer in enumerate(self._restorers):
-            members = [place for place, index in enumerate(indices) if index % FOLDS == fold]
-            encoded.update(zip(members, self._encoder.encode([copies[at] for at in members], restorer), strict=True))
-        return [encoded[place] for place in range(len(copies))]
-
+from tongyin.training.training_data import HeldOutEncoder
 
 STEPS_PREPARED_AT_ONCE = 64
 INTENT_WEIGHT = 4.0  # of a text's label, where it shares the loss with a tag for each token
