@@ -30,6 +30,7 @@ from tongyin.storage.folders import find_model
 from tongyin.storage.identity import digest
 
 PARTS = ("pilots", "markers", "cantonese", "pmbert")
+TASKS = (SMP2017_DEV, "smp2017", "msra-1500", "weibo", "cais", *CANTONESE_TASKS)
 TESTS = ("Clean", "20%", "50%")
 PLAIN = "--plain"
 DEFAULT = "default"
@@ -154,15 +155,22 @@ class Study:
     def _results(self, row: Row, task: str, training: str) -> list[Path]:
         return [scores_path(self._out, f"{training} {row.name}", task, seed) for seed in self._seeds]
 
+    def _chosen(self, comparison: Comparison) -> list[tuple[str, str]]:
+        """Return each task that was asked for, with each way of training on it."""
+        tasks = [task for task in comparison.tasks if task in (self._options.tasks or comparison.tasks)]
+        return list(product(tasks, comparison.trainings))
+
     def jobs(self, comparison: Comparison) -> Iterator[Job]:
         """Yield each row's pretraining before its scoring, so that a study that stops early has whole rows."""
         layers = self._options.layers
         for row in comparison.rows:
+            if row.title in self._options.skip:
+                continue
             base = self._base
             if row.recipe:
                 base = self._out / "bases" / row.name
                 yield Job(base, partial(pretrain, row, self._data.corpus(row.corpus), self._base, layers, base))
-            for task, training in product(comparison.tasks, comparison.trainings):
+            for task, training in self._chosen(comparison):
                 results = dict(zip(self._seeds, self._results(row, task, training), strict=True))
                 if training == CROSS_VALIDATED:
                     work = partial(cross_validate, base, layers, self._data.all_rows(task), results)
@@ -174,7 +182,7 @@ class Study:
 
     def print_tables(self, comparison: Comparison) -> None:
         """Print the scores and the leads of the rows that have all their seeds."""
-        for task, training in product(comparison.tasks, comparison.trainings):
+        for task, training in self._chosen(comparison):
             found = {row: read_runs(self._results(row, task, training)) for row in comparison.rows}
             runs = {row: scores for row, scores in found.items() if scores}
             print()
@@ -195,6 +203,8 @@ class Study:
 def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS, help="pmbert needs the pilots")
+    arguments.add_argument("--tasks", nargs="+", choices=TASKS, help="only these, of each part's")
+    arguments.add_argument("--skip", nargs="+", default=(), metavar="ROW", help="leave these rows for later")
     arguments.add_argument("--base", default=DEFAULT_BASE)
     arguments.add_argument("--layers", type=int, default=4)
     arguments.add_argument("--pilot-steps", type=int, default=125, help="the default reads 250,000 tokens")
