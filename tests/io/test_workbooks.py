@@ -1,5 +1,6 @@
 """A workbook is read as a spreadsheet shows it, or the cell is named."""
 
+import zipfile
 from datetime import date, datetime, time
 
 import openpyxl
@@ -93,6 +94,30 @@ def test_a_cell_is_read_as_it_is_shown(sheet, read, value, number_format, shown)
     sheet["A2"] = value
     sheet["A2"].number_format = number_format
     assert read()[0] == (shown, "weather")
+
+
+def rewritten(sheet, path, member, old, new):
+    sheet.parent.save(path.with_name("plain.xlsx"))
+    with zipfile.ZipFile(path.with_name("plain.xlsx")) as source, zipfile.ZipFile(path, "w") as target:
+        assert old.encode() in source.read(member)
+        for name in source.namelist():
+            target.writestr(
+                name, source.read(name).replace(old.encode(), new.encode() if name == member else old.encode())
+            )
+    return path
+
+
+@pytest.mark.parametrize("reference", ["", 'r=""'])
+def test_a_cell_with_no_reference_follows_the_one_before(sheet, tmp_path, reference):
+    path = rewritten(sheet, tmp_path / "a.xlsx", "xl/worksheets/sheet1.xml", 'r="B3"', reference)
+    assert [(example.text, example.label) for example in read_dataset(path).examples] == ROWS
+
+
+def test_a_date_in_a_chinese_excels_own_format_is_not_read_as_a_number(sheet, tmp_path):
+    sheet["B2"] = 45352
+    sheet["B2"].number_format = "mm-dd-yy"
+    with pytest.raises(TongyinError, match="cell B2 holds a date"):
+        read_dataset(rewritten(sheet, tmp_path / "a.xlsx", "xl/styles.xml", 'numFmtId="14"', 'numFmtId="58"'))
 
 
 def test_a_date_that_is_shown_in_the_users_language_is_named(sheet, read):

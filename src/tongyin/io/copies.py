@@ -23,7 +23,7 @@ from tongyin.io.files import (
     suffix_of,
 )
 from tongyin.io.outputs import Output
-from tongyin.io.reading import detect_file, held, mostly_hold, read_plain, read_table, table_of
+from tongyin.io.reading import detect_file, held, read_plain, read_table, table_of
 from tongyin.io.tables.table import Columns, Row, Table, nested
 from tongyin.io.tables.writing import write_table
 from tongyin.text.spans import Span
@@ -45,7 +45,8 @@ def write_copy(data: Data, out: Output, rewrite: Rewrite, encoding: str, columns
         found = detect_file(file, naming)
         if found is Format.CONLL and (wanted not in TABLE_FORMATS or suffix_of(out.path) == suffix_of(file.path)):
             return _copy_conll(file, out, rewrite)
-        if found in PROSE_FORMATS and len(file.top) > 1 and mostly_hold("\t", file.top):
+        lines_with_tabs = sum("\t" in line.strip() for line in file.top) if found in PROSE_FORMATS else 0
+        if lines_with_tabs > 1 and lines_with_tabs >= 0.8 * len(file.top):
             raise TongyinError(
                 f"{file.path} looks like a table, whose labels must not change. Name its columns in order, as in "
                 "--columns text,label, or by their headers, as in --columns text=NAME."

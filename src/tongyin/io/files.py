@@ -122,6 +122,15 @@ def open_bytes(path: Path) -> Iterator[BinaryIO]:
             raise TongyinError(f"{path} is damaged or cut short: {error}") from None
 
 
+def seekable(path: Path) -> Path | io.BytesIO:
+    """Unpack a compressed file into memory, for a format that is read from its end, as Parquet and xlsx are."""
+    if path.suffix.lower() not in COMPRESSIONS:
+        return path
+    require_holdable(path)
+    with open_bytes(path) as file:
+        return io.BytesIO(file.read())
+
+
 def read_pieces(path: Path, encoding: str) -> Iterator[str]:
     """The text exactly as written, a line at a time. A line past the limit comes in several pieces."""
     advice = (
@@ -246,6 +255,7 @@ class Format(StrEnum):
     PARQUET = "Parquet"
     CONLL = "CoNLL"
     RASA = "Rasa"
+    RATED_REVIEWS = "five-star OpenRice"
     CLASS_FOLDER = "a folder of classes"
     MEMORY = "data in memory"
 

@@ -27,10 +27,10 @@ from tongyin.io.files import (
 )
 from tongyin.io.rasa import read_rasa
 from tongyin.io.request_logs import is_request_log, read_request_log
-from tongyin.io.tables.headers import HEADER_SEARCH_ROWS, NoHeaderError, from_cells
+from tongyin.io.tables.headers import NoHeaderError, from_cells
 from tongyin.io.tables.memory import read_memory, read_parquet
 from tongyin.io.tables.records import read_json
-from tongyin.io.tables.separated import has_header, is_star_ratings, read_separated
+from tongyin.io.tables.separated import has_header, read_separated
 from tongyin.io.tables.sheets import sheet_cells
 from tongyin.io.tables.table import KNOWN_NAMES, Columns, Origin, Row, Table, cell_text, is_blank
 
@@ -39,6 +39,7 @@ log = logging.getLogger(__name__)
 _OTHER_WORKBOOKS = (".xls", ".xlsb", ".ods", ".numbers")
 _JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"')
 _LRC_LINE = re.compile(r"\[(?:\d+:\d\d(?:[.:]\d+)?|[^\W\d]+[:：].*)\]")
+_RATED_REVIEW = re.compile(r"[1-5]\t\t[^\t]")
 _SRT_TIMES = re.compile(r"\s*\d+:\d\d:\d\d[,.]\d+\s*-->")
 
 
@@ -72,11 +73,13 @@ def detect(path: Path, top_lines: Sequence[str], naming: Columns | None = None) 
         return subtitles
     if _JSON_START.match("".join(top[:3])):
         return Format.JSON
+    if top and all(map(_RATED_REVIEW.match, top)) and not naming.renamed and naming.in_order in ((), ("label", "text")):
+        return Format.RATED_REVIEWS
     if suffix == ".csv" or naming.is_given:
         return Format.SEPARATED
     if looks_like_conll(top):
         return Format.CONLL
-    if named or has_header(top, naming) or is_star_ratings(top):
+    if named or has_header(top, naming):
         return Format.SEPARATED
     if top and re.match(r"WEBVTT\b", top[0]):
         return Format.VTT
@@ -87,10 +90,6 @@ def read_plain(file: TextFile, found: Format = Format.TEXT) -> Table:
     """Every line is a row, an empty one too. The rows of a pipe can be read only once."""
     rows = Reread(lambda: (Row(number, {"text": line}) for number, line in enumerate(file.last_pass(), 1)))
     return Table(file.path, ["text"], {"text": "text"}, rows, found)
-
-
-def mostly_hold(separator: str, lines: Sequence[str]) -> bool:
-    return sum(separator in line.strip() for line in lines) >= 0.8 * len(lines) > 0
 
 
 def read_class_folder(folder: Path, encoding: str) -> Table:
@@ -170,12 +169,20 @@ def _read_file(file: TextFile, naming: Columns) -> Table:
             return from_cells(file.path, sheet_cells(file.path, naming), naming, Format.XLSX)
         case Format.JSON:
             return read_json(file, naming)
+        case Format.RATED_REVIEWS:
+            return _read_rated_reviews(file)
         case Format.CONLL if naming.known is KNOWN_NAMES:
             return conll_table(file)
         case Format.RASA if naming.known is KNOWN_NAMES:
             return read_rasa(file)
         case _:
             return read_separated(file.path, Reread(lambda: file.lines(keep_ends=True)), naming)
+
+
+def _read_rated_reviews(file: TextFile) -> Table:
+    """Read OpenRice's five-star format, in which each line is a rating, two tabs and a review."""
+    rows = Reread(lambda: enumerate((re.split("\t+", line, maxsplit=1) for line in file.lines()), 1))
+    return from_cells(file.path, rows, Columns(("label", "text")), Format.SEPARATED)
 
 
 def _completed(table: Table, naming: Columns) -> Table:
@@ -232,12 +239,10 @@ def _read_labelled_file(file: TextFile, naming: Columns, clean_text: bool) -> Ta
         return read_plain(file, found)
     try:
         return table_of(file, naming)
-    except NoHeaderError:
-        if any(mostly_hold(separator, file.top[:HEADER_SEARCH_ROWS]) for separator in "\t,;|"):
-            raise
-        raise TongyinError(
-            f"{file.path} is text with no labels. Give a table of text and label, or of source and target; "
-            "a folder with a .txt file for each class; or --task correct, if it is text with no errors."
+    except NoHeaderError as error:
+        raise NoHeaderError(
+            f"{error} If it is text with no labels, give a folder with a .txt file for each class, "
+            "or --task correct for text with no errors."
         ) from None
 
 

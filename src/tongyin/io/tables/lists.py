@@ -12,7 +12,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from tongyin.errors import TongyinError, error_at
+from tongyin.errors import TongyinError, error_at, place
 from tongyin.io.files import Data, Format, TextFile, format_of_name, is_path, require_file, require_holdable
 from tongyin.io.reading import is_binary_table, read_table, table_of
 from tongyin.io.tables.headers import HEADER_SEARCH_ROWS, Cells, filled, width
@@ -47,7 +47,7 @@ class ListKind:
 class UserList:
     source: Path | str
     form: Form
-    rows: list[Cells]
+    rows: Sequence[Cells]
     header: list[str] = field(default_factory=list)
     header_line: int = 0
     columns: dict[str, int] = field(default_factory=dict)  # the place of each role that the header names
@@ -134,7 +134,7 @@ def _guessed_cells(line: str, partings: Sequence[re.Pattern[str]] = PARTINGS) ->
     return parted(line, next((each for each in partings if each.search(line.strip(" "))), PARTINGS[0]))
 
 
-def _of_cells(path: Path, rows: list[Cells], kind: ListKind) -> UserList:
+def _of_cells(path: Path, rows: Sequence[Cells], kind: ListKind) -> UserList:
     top = [(at, [cell_text(cell).strip() for cell in cells]) for at, cells in rows[:HEADER_SEARCH_ROWS]]
     if (index := _header_index(path, top, kind)) is None:
         return UserList(path, Form.CELLS, rows)
@@ -159,8 +159,7 @@ def _header_index(path: Path, top: Sequence[tuple[int, list[str]]], kind: ListKi
 
 def _under_header(path: Path, top: Sequence[tuple[int, list[str]]], rows: Iterable[Cells], naming: Columns) -> UserList:
     *titles, (line, header) = top
-    if repeated := naming.repeated(header):
-        raise error_at(path, line, f"two columns are called {repeated}.")
+    naming.require_distinct(header, place(path, line))
     columns = {role: header.index(name) for role, name in naming.roles(header).items()}
     # Files that were joined end to end repeat their header.
     body = [row for row in filled(rows) if len(header) < 2 or [cell_text(c).strip() for c in row[1]] != header]

@@ -4,12 +4,11 @@ import json
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
-from io import BytesIO
 from pathlib import Path
 from typing import Any
 
 from tongyin.errors import TongyinError, error_at, require_extra
-from tongyin.io.files import COMPRESSIONS, Format, Reread, is_column, is_table_in_memory, open_bytes, require_holdable
+from tongyin.io.files import Format, Reread, is_column, is_table_in_memory, seekable
 from tongyin.io.tables.records import from_records
 from tongyin.io.tables.table import Columns, Origin, Row, Table, Unreadable, distinct_names
 
@@ -17,8 +16,7 @@ from tongyin.io.tables.table import Columns, Origin, Row, Table, Unreadable, dis
 def read_parquet(path: Path, naming: Columns) -> Table:
     with _opened(path) as file:
         names, classes = file.schema_arrow.names, class_names_in(file.schema_arrow)
-    if repeated := naming.repeated(names):
-        raise TongyinError(f"{path}: two columns are called {repeated}.")
+    naming.require_distinct(names, path)
     header, written_names = distinct_names(names)
 
     def rows() -> Iterator[Row]:
@@ -44,15 +42,6 @@ def _opened(path: Path) -> Iterator[Any]:
         raise
     except (pyarrow.ArrowException, OSError, ValueError, OverflowError) as error:
         raise TongyinError(f"{path} is not a readable Parquet file: {error}") from None
-
-
-def seekable(path: Path) -> Path | BytesIO:
-    """Parquet and xlsx are read from their end, so a compressed one is unpacked into memory."""
-    if path.suffix.lower() not in COMPRESSIONS:
-        return path
-    require_holdable(path)
-    with open_bytes(path) as file:
-        return BytesIO(file.read())
 
 
 def arrow_rows(table: Any) -> Iterator[tuple[Any, ...]]:
@@ -147,8 +136,7 @@ def _from_columns(origin: Origin, columns: Iterable[Any], rows: Iterable[Iterabl
         if len(naming.in_order) != len(names):
             raise TongyinError(f"{origin} has {len(names)} columns, but columns= names {len(naming.in_order)}.")
         names = naming.header()
-    if repeated := naming.repeated(names):
-        raise TongyinError(f"{origin}: two columns are called {repeated}.")
+    naming.require_distinct(names, origin)
     header, written_names = distinct_names(names)
     held = [Row(at, dict(zip(header, map(_builtin, cells), strict=True))) for at, cells in enumerate(rows)]
     return Table(origin, header, naming.roles(header), held, Format.MEMORY, written_names)

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from tongyin.errors import error_at
+from tongyin.errors import error_at, place
 from tongyin.io.files import Format, Reread, TextFile
 from tongyin.io.tables.table import Columns, Origin, Row, Table
 
@@ -25,8 +25,7 @@ def from_records(path: Path | str, rows: Iterable[Row], naming: Columns, found: 
             raise error_at(path, row.line, f"the rows have more than {MAX_COLUMNS:,} different keys, the limit.")
         if len(shapes) < MAX_COLUMNS and (shape := frozenset(row.values)) not in shapes:
             shapes[shape] = None
-            if repeated := naming.repeated(list(row.values)):
-                raise error_at(path, row.line, f"two keys are called {repeated}.")
+            naming.require_distinct(list(row.values), place(path, row.line), "keys")
     roles = naming.roles(header)
     if merged := _other_names(shapes, roles, naming):
         written = rows

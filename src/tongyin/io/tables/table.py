@@ -146,10 +146,12 @@ class Columns:
                 found[role] = written[name]
         return found
 
-    def repeated(self, header: Sequence[str]) -> str | None:
-        """A name that stands twice in the header, which would hide one of its columns."""
+    def require_distinct(self, header: Sequence[str], where: object, noun: str = "columns") -> None:
+        """Refuse a known name that stands twice in the header, since it would hide one of its columns."""
         names = [plain_name(name) for name in header]
-        return next((name for name in self.roles(header).values() if names.count(plain_name(name)) > 1), None)
+        for name in self.roles(header).values():
+            if names.count(plain_name(name)) > 1:
+                raise TongyinError(f"{where}: two {noun} are called {name}.")
 
 
 def distinct_names(names: Sequence[str]) -> tuple[list[str], dict[str, str]]:
