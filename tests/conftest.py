@@ -162,7 +162,7 @@ def assistant(train_once, logs):
 
 @pytest.fixture(scope="session")
 def templated(train_once):
-    return train_once("templated", HOME, hotwords=NAMES, epochs=2, batch_size=32)
+    return train_once("templated", HOME, hotwords=NAMES)
 
 
 @pytest.fixture(scope="session")

@@ -33,3 +33,34 @@ NAMES = [
     {"name": "台灯", "id": "l1", "label": "name", "domain": "light", "area": "客厅"},
     {"name": "台灯", "id": "l2", "label": "name", "domain": "light", "area": "卧室"},
 ]
+
+
+# A name of each kind that Home Assistant's templates ask for.
+_DEVICES = {
+    "light": "厨房灯 夜灯 灯A 灯B",
+    "switch": "咖啡机",
+    "fan": "落地扇",
+    "media_player": "电视",
+    "climate": "空调",
+    "cover": "车库门",
+    "valve": "花园水阀 厨房水阀",
+    "lock": "前门 后门",
+    "vacuum": "小白扫地机器人",
+    "lawn_mower": "小绿",
+    "sensor": "手机",
+    "binary_sensor": "天窗",
+    "person": "奶奶",
+    "weather": "杭州",
+    "todo": "家务清单",
+    "scene": "观影",
+    "script": "晚安",
+}
+WHOLE_HOME = [
+    *({"name": name, "label": "area"} for name in ("客厅", "卧室", "厨房", "走廊")),
+    *({"name": name, "label": "floor"} for name in ("一楼", "二楼")),
+    *({"name": name, "label": "name", "domain": domain} for domain, own in _DEVICES.items() for name in own.split()),
+]
+
+
+def commands(model, text, **options):
+    return [(each.label, each.slots) for each in model.predict([text], **options)[0].commands]

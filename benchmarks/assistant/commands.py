@@ -1,6 +1,5 @@
 """Commands from models that were trained on logs alone: single requests, pairs, negations, and the calibration."""
 
-import json
 from itertools import chain
 from pathlib import Path
 from random import Random
@@ -11,14 +10,15 @@ import numpy as np
 import tongyin
 from benchmarks.assistant.baselines import Row, write_rows
 from benchmarks.assistant.cais import read_requests
+from benchmarks.assistant.calibration import plot_calibration, print_calibration
 from benchmarks.assistant.catslu import read_dialogues
-from benchmarks.assistant.home_requests import JOINTS, NEGATIONS
-from benchmarks.assistant.templates import JUDGED, plot_calibration, print_calibration
+from benchmarks.assistant.home_requests import JOINTS
 from benchmarks.harness import parser, print_header, print_row, run_tongyin
 from tongyin.tasks.examples import Slot
 from tongyin.tasks.ner import comparable_values
 
 LAYERS, EPOCHS, MADE_UP = 4, 2, 200
+NEGATIONS = ("别", "不要", "不用", "先别", "请不要", "我不想", "千万别", "不需要", "先不", "你别")
 LISTED, PLACES = "With the list of places", "real-errors/catslu-map/lexicon/poi_name.txt"
 
 Answer = list[tuple[str, set[Slot]]]
@@ -52,7 +52,7 @@ def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--part", choices=("dev", "test"), default="test")
     arguments.add_argument("--sets", nargs="+", choices=("CAIS", "CATSLU"), default=("CAIS", "CATSLU"))
-    arguments.add_argument("--plot", type=Path, help="an SVG file, which also shows the last run of `templates`")
+    arguments.add_argument("--plot", type=Path, help="an SVG file")
     options, curves = arguments.parse_args(), dict[str, Any]()
     for name in options.sets:
         train, dev, test = {"CAIS": cais, "CATSLU": catslu}[name](options.data)
@@ -85,7 +85,7 @@ def main() -> None:
             curves.setdefault(name, [each for each, result in zip(judged, results, strict=True) if result.commands])
         print_calibration(curves[name])
     if options.plot:
-        plot_calibration({"Home Assistant": json.loads((options.out / JUDGED).read_bytes()), **curves}, options.plot)
+        plot_calibration(curves, options.plot)
 
 
 if __name__ == "__main__":

@@ -48,6 +48,13 @@ def requests(part: int, random: Random) -> list[Row]:
     return random.sample(unique, len(unique))
 
 
+def for_templates(row: Row) -> Row:
+    """The demo's templates tell cancelling an alarm from setting one, and take a message as free text."""
+    messages = [{"label": "message", "value": each} for each in re.findall("我快到了|我晚点来", row["transcript"])]
+    label = "cancel_alarm" if row["transcript"].startswith("取消") else row["label"]
+    return row | {"label": label, "slots": row["slots"] + messages}
+
+
 def main() -> None:
     arguments = ArgumentParser(description=__doc__)
     arguments.add_argument("voices", type=Path, help="the voices folder of the npm package kokoro-js")
@@ -58,7 +65,7 @@ def main() -> None:
     test = [row for row in test if row not in train]
     test += [{"text": text, "label": "out_of_scope", "slots": []} for text in OUT_OF_SCOPE.split()]
     heard = heard_again(test + train[:HEARD_IN_TRAINING], options.out / "demo-spoken.jsonl", options.voices)
-    write_rows(DEMO_DATA / "test.jsonl", heard[: len(test)])
+    write_rows(DEMO_DATA / "test.jsonl", map(for_templates, heard[: len(test)]))
     write_rows(DEMO_DATA / "logs.jsonl", heard[len(test) :] + train[HEARD_IN_TRAINING:])
     names = [
         {"name": name, "id": f"{slot[0]}{number}", "label": slot}

@@ -1,28 +1,20 @@
-"""A model that was trained from templates."""
+"""Templates as a model."""
 
 import json
 import pickle
-from dataclasses import replace
 from datetime import datetime
 
 import pytest
 from fastapi.testclient import TestClient
-from home import HOME, NAMES
+from home import HOME, NAMES, commands
 from logged import LOGS, write_rows
 from samples import write
 
 import tongyin
 from tongyin import TongyinError
-from tongyin.exporting.agreement import template_sentences
-from tongyin.inference.loading import load_parts
 from tongyin.serving.routes import create_app
-from tongyin.tasks.examples import Example
 
 LIGHT = {"domain": "light"}
-
-
-def commands(model, text, **options):
-    return [(each.label, each.slots) for each in model.predict([text], **options)[0].commands]
 
 
 @pytest.mark.parametrize(
@@ -74,17 +66,26 @@ def test_a_negation_binds_its_own_clause_and_a_verb_may_have_two_objects(model):
 
 
 def test_confidence_falls_with_each_doubt(model):
-    sure, misheard, odd = (
-        each.confidence for each in model.predict(["打开客厅的灯", "大凯可听的灯", "打开客厅的灯塔模型"])
-    )
-    assert sure > 0.9
-    assert sure > misheard > odd
+    sure, misheard = model.predict(["打开客厅的灯", "打卡客厅的灯"])
+    assert sure.confidence > 0.9
+    assert sure.confidence > misheard.confidence
 
 
 def test_a_room_settles_which_of_two_namesakes_is_meant(model):
     ids = [result.entities[-1].match for result in model.predict(["打开客厅的台灯", "打开卧室台灯", "打开台灯"])]
     assert [match and match.id for match in ids] == ["l1", "l2", None]
-    assert model.predict("打开台灯")[0].confidence < 0.9
+    (unsure,) = model.predict("打开台灯")
+    assert (unsure.commands, unsure.reason) == ([], "ambiguous_name")
+    assert [each.slots["area"] for each in unsure.suggestions] == ["客厅", "卧室"]
+    assert commands(model, "打开台灯", context={"area": "卧室"}) == [("on", {"name": "台灯", "area": "卧室"})]
+    assert model.predict("打开厨房的台灯")[0].reason == "unknown_name"
+
+
+def test_the_last_of_many_namesakes_is_found(model):
+    rooms = [f"{first}{second}房" for first in "红黄蓝绿紫黑白" for second in "山海云"]
+    names = [{"name": room, "label": "area"} for room in rooms]
+    names += [{"name": "台灯", "id": room, "label": "name", "domain": "light", "area": room} for room in rooms]
+    assert model.predict(f"打开{rooms[-1]}的台灯", hotwords=names)[0].entities[-1].match.id == rooms[-1]
 
 
 def test_a_users_names_go_on_top_of_the_list_or_in_its_place(model):
@@ -95,7 +96,8 @@ def test_a_users_names_go_on_top_of_the_list_or_in_its_place(model):
     assert all(slots.get("name") != "风扇" for _, slots in commands(model, "关闭峰山", hotwords=own))
 
 
-def test_a_long_list_is_searched_by_its_index(model):
+def test_a_long_list_is_searched_by_its_index(model, monkeypatch):
+    monkeypatch.setattr("tongyin.assistant.name_table.SHORT_LIST", 100)
     names = [
         {"name": f"{a}{b}{c}", "label": "name"} for a in "青白红蓝绿紫" for b in "云山河湖海林" for c in "扇炉箱锅盘钟"
     ]
@@ -122,10 +124,16 @@ def test_another_hypothesis_may_hold_the_command_but_never_another_number(model)
         ("红色", "color", [("light", {"color": "red"})]),
         ("关灯", "temperature", [("off", LIGHT)]),
         ("不要红色", "color", []),
+        ("30秒", "minutes", []),
     ],
 )
 def test_a_bare_answer_fills_the_slot_that_was_asked_for(model, text, slot, answer):
     assert commands(model, text, expect=slot) == answer
+
+
+def test_an_answer_invents_no_intent(model):
+    (result,) = model.predict("卧室", expect="area")
+    assert (result.commands, result.reason, [each.value for each in result.entities]) == ([], None, ["卧室"])
 
 
 def test_an_export_the_server_and_the_command_answer_alike(templated, model, command, tmp_path):
@@ -139,12 +147,6 @@ def test_an_export_the_server_and_the_command_answer_alike(templated, model, com
         assert answer.json()["results"][0]["commands"] == wanted
         for bad in ({"expect": "colour"}, {"now": "soon"}):
             assert client.post("/predict", json={"texts": texts, **bad}).status_code == 422
-
-
-def test_an_export_is_compared_on_sentences_of_its_templates(templated, model):
-    sentences = template_sentences(load_parts(templated)[1], None)
-    results = model.predict([each.text for each in sentences])
-    assert sum(bool(result.commands) for result in results) > 0.8 * len(results) > 50
 
 
 def test_evaluation_takes_values_as_well_as_words(model):
@@ -172,22 +174,22 @@ def test_templates_logs_and_slot_types_train_together(train_tiny, tmp_path):
         train_tiny(HOME, hotwords=NAMES, slot_types={"wen": "time"})
 
 
-def test_cantonese_templates_need_no_slots(train_tiny):
+def test_cantonese_templates_need_no_slots():
     intents = {"on": {"data": [{"sentences": ["開[咗]盞燈"]}]}, "off": {"data": [{"sentences": ["熄[咗]盞燈"]}]}}
-    model = tongyin.load(train_tiny({"language": "zh-HK", "intents": intents}, epochs=1, batch_size=64))
+    model = tongyin.load({"language": "zh-HK", "intents": intents})
     assert model.language == "yue"
     assert [commands(model, text) for text in ("唔該色咗盞登", "唔好開盞燈")] == [[("off", {})], []]
 
 
-def test_a_request_with_a_vague_value_is_not_turned_away_with_confidence(templated):
-    labeller = load_parts(templated)[1]
-    schema = replace(labeller.schema, kinds={"minutes": "number"})
+def test_templates_go_wherever_a_model_does(command, tmp_path):
+    block = {"sentences": ["关灯"], "requires_context": {"area": {"slot": True}}}
+    file = write(tmp_path / "a.json", json.dumps({"intents": {"off": {"data": [block]}}}))
+    printed = json.loads(command("predict", file, "管灯", "--context", "area=卧室", "--json")[1])
+    assert printed["commands"][0]["slots"] == {"area": "卧室"}
+    rows = [{"text": "关灯", "label": "off", "slots": {"area": "卧室"}}]
+    scores = [tongyin.evaluate(file, rows, noise=0, context=each).scores[0] for each in (None, {"area": "卧室"})]
+    assert [each.metrics["command_accuracy"].value for each in scores] == [0, 1]
 
-    def confidence(text, in_scope):
-        heard = replace(next(labeller.by_network([Example(text)])), label="remind", entities=[], in_scope=in_scope)
-        result = replace(labeller, schema=schema).command_reader(Example(text)).interpret(heard)
-        assert result.commands == []
-        return result.confidence
 
-    assert confidence("过会儿叫醒他", in_scope=0.95) <= 0.5
-    assert confidence("过会儿叫醒他", in_scope=0.05) > 0.9
+def test_a_folder_of_templates_holds_no_network(templated):
+    assert {path.suffix for path in templated.iterdir()} == {".json", ".md"}

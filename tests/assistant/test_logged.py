@@ -7,8 +7,8 @@ from tagging import tagged
 
 import tongyin
 from tongyin.assistant.confidence import chance, fit
-from tongyin.assistant.phrasing import Phrasing, count_trigrams, marks_of
-from tongyin.assistant.utterance import Utterance
+from tongyin.assistant.logged.phrasing import Phrasing, count_trigrams, marks_of
+from tongyin.assistant.logged.utterance import Utterance
 from tongyin.inference.resolver import Resolver
 from tongyin.text.spans import Span
 

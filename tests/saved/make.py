@@ -53,7 +53,7 @@ def main():
     tongyin.train(
         [{"text": t, "labels": [label, "any"]} for t, label in INTENTS], "labels", base="stock", plain=True, **fitting
     )
-    tongyin.train(HOME, "templates", base="stock", hotwords=NAMES, batch_size=64, learning_rate=5e-3)
+    tongyin.train(HOME, "templates", hotwords=NAMES)
     tongyin.export("classifier", "export", int8=True)
     config.num_hidden_layers = 2
     BertForPreTraining(config).save_pretrained(shutil.copytree("stock", "deeper"))

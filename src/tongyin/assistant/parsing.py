@@ -1,422 +1,352 @@
-"""Align a request with every template at once, by sound, and read the slots off the best alignments.
+"""The chart parser: the cheapest way for each template to account for a stretch of a request.
 
-Each node of the grammar gets a chart over all stretches of the request, from the leaves up. The work is the size of the
-grammar times a power of the request's length, which is capped.
+The chart holds, for a node of the grammar and a state of the lattice, the cheapest edge to each later state. It is
+filled on demand. A `Chart` lets no unit go unexplained, and a `LooseChart` does, to find what may have been meant.
 """
 
 import json
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
-from copy import copy
-from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
-from itertools import pairwise
-from typing import Any
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime
+from enum import Enum, auto
+from functools import lru_cache
+from typing import Any, NamedTuple
 
-import numpy as np
-
+from tongyin.assistant.amounts import values_at
 from tongyin.assistant.grammar import (
     Choice,
-    Grammar,
     Literal,
-    Marked,
     Names,
-    Pair,
+    Permutation,
     Range,
+    Series,
     Slot,
     Template,
+    Value,
     Wildcard,
-    children_of,
 )
-from tongyin.assistant.sound_costs import (
-    ELISION,
-    HOMOPHONE,
-    NEVER,
-    OMIT_VALUE,
-    RARE_READING,
-    Alignment,
-    Words,
-    empty_chart,
-    skip_costs,
-    with_skips,
-)
-from tongyin.assistant.utterance import Utterance, said_form
-from tongyin.assistant.values import LONGEST_VALUE, parse_value
-from tongyin.names.entries import Entry
-from tongyin.names.matcher import Matcher
-from tongyin.phonetics.word_paths import is_likely_person
-from tongyin.phonetics.words import parts_of_speech
+from tongyin.assistant.hearing import NEVER, Ear, Slip, is_supported
+from tongyin.assistant.lattice import HARMLESS, Costs, Lattice
+from tongyin.assistant.name_table import Mention, NameTable
+from tongyin.assistant.template_tree import Branch, TemplateTree
+from tongyin.assistant.wording import Role
 
-MOST_UNITS = 72
-SHORT_LIST = 200  # every entry of such a list is aligned; in a longer one, its index picks them
-FREE_TEXT, FREE_TEXT_SHARE, COURTESY_IN_TEXT = 0.6, 0.75, 0.3  # to open it; of a unit's skip; on top of a skip
-CUT_WORD = 1.2  # for free text that starts or ends inside a word
-NAME_GAIN = 0.1  # for each unit, so that the name 客厅窗帘 wins over a room and a kind of cover
-UNLISTED_NAME, LONGEST_UNLISTED = 3.0, 4
-OTHER_UNIT = 1.5  # for 百分之 before a range that is not of percentages
-OUT_OF_RANGE = 3.0  # so that such a request is refused, and not handed to a template that takes the number
-SKIPPED, EXACT, ALIKE, NEAR, FREE = range(5)  # what became of a unit
+OMITTED_PARTICLE = 0.3
+FREE_TEXT = 2.5  # more than a misheard name costs, so that free text does not take its place
+FREE_UNIT = 0.14  # less than a harmless word costs, so that free text keeps those
+CUT_WORD = 1.2  # for free text that starts inside a listed word, such as 加上
+CLAUSE_IN_FREE_TEXT = 1.5
+MOST_ORDERS = 2000  # partial orders of one permutation that are followed at once
 
 
-@dataclass
-class Fill:
-    """A slot's units and value. A name has the `entries` that it may be, with their costs, and no value yet."""
+class Kind(Enum):
+    WORD = auto()
+    OMITTED = auto()
+    VALUE = auto()  # of a list
+    NUMBER = auto()
+    TYPED = auto()
+    NAME = auto()
+    FREE_TEXT = auto()
+    # Only a loose chart has the rest.
+    GAP = auto()
+    UNKNOWN_NAME = auto()
+    BAD_VALUE = auto()
 
-    slot: str
-    first: int = MOST_UNITS
-    last: int = 0
-    value: Any = None
-    source: Range | Wildcard | Names | None = None
-    entries: list[tuple[Entry, float]] = field(default_factory=list)
-    error: float = 0.0
+
+UNEXPLAINED = (Kind.GAP, Kind.UNKNOWN_NAME, Kind.BAD_VALUE)
 
 
-@dataclass
-class Parse:
+class Step(NamedTuple):
+    """What accounts for the units from `first` to `last`. `meant` is its spelling in the templates or the list."""
+
+    kind: Kind
+    first: int
+    last: int
+    meant: str
+    slips: tuple[Slip, ...] = ()
+    is_reworded: bool = False
+    is_optional: bool = False
+    slot: Slot | None = None
+    readings: tuple[Any, ...] = ()
+    mentions: tuple[Mention, ...] = ()
+    context: Mapping[str, Any] | None = None
+
+
+class Edge(NamedTuple):
+    cost: float
+    steps: tuple[Step, ...] = ()
+
+
+class Parse(NamedTuple):
     template: Template
     cost: float
-    states: list[int]
-    fills: list[Fill] = field(default_factory=list)
-    misheard: float = 0.0  # the costs, outside slots, of sounds, of omissions and of synonyms
-    omitted: float = 0.0
-    reworded: float = 0.0
-    unheard: str = ""  # the characters that were omitted
-    items: list[str] = field(default_factory=list)  # the marks of long permutations
+    steps: tuple[Step, ...]
 
 
-class Parser:
-    """The grammar as arrays. A slot or a mark shares its child's column."""
+class _Spelt(NamedTuple):
+    """The characters of a word that were read so far."""
 
-    def __init__(self, grammar: Grammar) -> None:
-        self.grammar, nodes = grammar, grammar.nodes
-        self.literals = {at: place for place, at in enumerate(self._of_type(Literal))}
-        literals = [node for node in nodes if isinstance(node, Literal)]
-        self.words = Words([each.said for each in literals], [each.is_value for each in literals])
-        self.leaves = self._of_type(Range | Wildcard | Names)
-        levels: dict[tuple[int, bool], list[int]] = defaultdict(list)
-        depths: list[int] = []
-        for at, node in enumerate(nodes):
-            depths.append(
-                max((depths[child] for child in children_of(node)), default=0) + isinstance(node, Choice | Pair)
-            )
-            if isinstance(node, Choice | Pair):
-                levels[depths[at], isinstance(node, Pair)].append(at)
-        ordered = [*self.literals, *self.leaves, *(at for level in sorted(levels) for at in levels[level])]
-        self.size, self.column = len(ordered), np.zeros(len(nodes), int)
-        self.column[ordered] = range(len(ordered))
-        for at, node in enumerate(nodes):
-            if isinstance(node, Slot | Marked):
-                self.column[at] = self.column[node.child]
-        self.levels = [self._level(levels[level]) for level in sorted(levels)]
-        self._share_prefixes()
-        self.characters = lru_cache(maxsize=None)(self._characters)
-        self._of_answers: dict[str, Parser | None] = {}
-
-    def __reduce__(self) -> tuple[object, tuple[Grammar]]:
-        return Parser, (self.grammar,)
-
-    def of_answers(self, slot: str) -> "Parser | None":
-        """A parser of the slot alone, with the word that may follow it in a template, such as its unit."""
-        if slot not in self._of_answers:
-            bare = copy(self.grammar)
-            fillings = [(at,) for at, node in enumerate(bare.nodes) if isinstance(node, Slot) and node.name == slot]
-            pairs = (pair for template in bare.templates for pair in pairwise(template.items))
-            with_unit = [pair for pair in pairs if pair[:1] in fillings and not bare.has_slot(pair[1:])]
-            bare.templates = [Template("", items, {}, 0, "") for items in dict.fromkeys([*fillings, *with_unit])]
-            self._of_answers[slot] = Parser(bare) if fillings else None
-        return self._of_answers[slot]
-
-    def _of_type(self, kind: Any) -> list[int]:
-        return [at for at, node in enumerate(self.grammar.nodes) if isinstance(node, kind)]
-
-    def _level(self, members: list[int]) -> tuple[slice, np.ndarray, np.ndarray | None, np.ndarray]:
-        """Where its columns are, those of its children, and for choices their costs and where each one's begin."""
-        nodes, start = [self.grammar.nodes[at] for at in members], self.column[members[0]]
-        children = self.column[[child for node in nodes for child in children_of(node)]]
-        costs = [cost for node in nodes if isinstance(node, Choice) for _, cost in node.options]
-        offsets = np.cumsum([0, *(len(children_of(node)) for node in nodes[:-1])])
-        return slice(start, start + len(members)), children, np.array(costs, np.float32) if costs else None, offsets
-
-    def _share_prefixes(self) -> None:
-        """Templates that begin alike are aligned together, an item at a time."""
-        templates, count = self.grammar.templates, 1
-        self.paths = [[0] for _ in templates]
-        self.prefixes: list[tuple[np.ndarray, np.ndarray]] = []  # at each length: the shorter prefix, the last item
-        for depth in range(max(len(template.items) for template in templates)):
-            known: dict[tuple[int, int], int] = {}
-            for template, path in zip(templates, self.paths, strict=True):
-                if depth < len(template.items):
-                    path.append(known.setdefault((path[-1], self.column[template.items[depth]]), count + len(known)))
-            shorter, items = np.array(list(known)).T
-            self.prefixes.append((shorter, items))
-            count += len(known)
-        self.prefix_count, self.wholes = count, np.array([path[-1] for path in self.paths])
-
-    def _characters(self, items: tuple[int, ...]) -> set[str]:
-        literals = (node for node in self.grammar.below(items) if isinstance(node, Literal) and not node.is_value)
-        return {character for literal in literals for character in literal.said}
+    cost: float
+    first: int
+    last: int
+    slips: tuple[Slip, ...]
+    is_reworded: bool
 
 
-class NameTable:
-    """Every spelling of some entries, and which of them may fill each list of the templates."""
-
-    def __init__(self, entries: Sequence[Entry]) -> None:
-        spellings = [(entry, said_form(each)) for entry in entries for each in (entry.name, *entry.aliases)]
-        self.entries, texts = [entry for entry, said in spellings if said], [said for _, said in spellings if said]
-        self.words = Words(texts, [True] * len(texts))
-        self.gains = NAME_GAIN * np.array(list(map(len, texts)), np.float32)
-        self._by_kind: dict[tuple[str | None, tuple[tuple[str, str], ...]], list[int]] = defaultdict(list)
-        for at, entry in enumerate(self.entries):
-            self._by_kind[entry.label, entry.context].append(at)
-        self._allowed: dict[Names, np.ndarray] = {}
-
-    def allowed(self, node: Names) -> np.ndarray:
-        if node not in self._allowed:
-            fitting = (places for kind, places in self._by_kind.items() if _may_fill(*kind, node))
-            self._allowed[node] = np.array(sorted(at for places in fitting for at in places), int)
-        return self._allowed[node]
-
-
-_name_table = lru_cache(maxsize=16)(NameTable)
+Edges = dict[int, Edge]  # by the state at which they end
 
 
 class Chart:
-    """`names` holds the user's list, and the sounds that the model has learnt."""
+    def __init__(
+        self, tree: TemplateTree, lattice: Lattice, tables: Sequence[NameTable], ear: Ear, now: datetime
+    ) -> None:
+        self.lattice = lattice
+        self.heard = lattice.heard
+        self.tables = tables
+        self._tree = tree
+        self._nodes = tree.grammar.nodes
+        self._shortest = tree.grammar.shortest
+        self._ear = ear
+        self._now = now
+        self._possible = tree.possible(lattice.all_sounds())
+        self._chart: dict[tuple[int, int], Edges] = {}
+        self._mentions: dict[int, list[Mention]] = {}
 
-    def __init__(self, parser: Parser, heard: Utterance, names: Matcher) -> None:
-        if len(heard) > MOST_UNITS:
-            heard = heard.replaced(MOST_UNITS // 2, len(heard) - MOST_UNITS // 2 + 1, ELISION)
-        self.parser, self.heard, self._nodes, self._size = parser, heard, parser.grammar.nodes, len(heard) + 1
-        self.is_aside = heard.is_courtesy | heard.places_of(parser.grammar.skip_words)
-        self.skips = skip_costs(heard, heard.is_filler | self.is_aside)
-        self._alignment = Alignment(heard, parser.words, self.skips, names.channel)
-        self._skipped = np.append(np.float32(0), self.skips.cumsum())
-        self._listed = _name_table(tuple(self._entries(names)))
-        self._names = Alignment(heard, self._listed.words, self.skips, names.channel)
-        self._tight: dict[int, np.ndarray] = {}
-        self._chart = self._filled()
-
-    @cached_property
-    def costs(self) -> np.ndarray:
-        """Of each template, for the whole request."""
-        return self._from_start[-1, self.parser.wholes] + self._skipped[-1]
-
-    def cuts(self, costs: np.ndarray, most: int) -> list[int]:
-        """Where further commands start in the cheapest reading. `costs` are those of a cut before each unit."""
-        reached = self._from_start[:, self.parser.wholes].min(axis=1)
-        rounds, best = [(reached, reached)], 0
-        while len(rounds) < most and (rounds[best][1][-1] + self._skipped[-1] > len(rounds) * costs.min()):
-            starts = rounds[-1][1] + np.append(costs, NEVER)
-            rounds.append((starts, self._forward(starts)[:, self.parser.wholes].min(axis=1)))
-            if rounds[-1][1][-1] >= rounds[best][1][-1]:
-                break
-            best += 1
-        cuts = [self._size - 1]
-        for starts, _ in rounds[best:0:-1]:
-            table = self._forward(starts)
-            cuts.append(self._bounds(int(table[cuts[-1], self.parser.wholes].argmin()), table, cuts[-1])[0])
-        return cuts[:0:-1]
-
-    def parse(self, number: int) -> Parse:
-        template = self.parser.grammar.templates[number]
-        parse = Parse(template, float(self.costs[number]), [SKIPPED] * len(self.heard))
-        bounds = self._bounds(number, self._from_start, self._size - 1)
-        for item, first, last in zip(template.items, bounds, bounds[1:], strict=False):
-            self._trace(item, first, last, parse, None)
-        for (_, *needed), present in _permutations(parse.items).items():
-            flaws = len(set(needed) - set(present)) + sum(count - 1 for count in present.values())
-            parse.omitted, parse.cost = parse.omitted + OMIT_VALUE * flaws, parse.cost + OMIT_VALUE * flaws
-        return parse
-
-    def _entries(self, names: Matcher) -> list[Entry]:
-        if not self.parser.grammar.name_lists:
-            return []
-        short = [entry for segment in names.segments if len(segment) <= SHORT_LIST for entry in segment]
-        long = Matcher([segment for segment in names.segments if len(segment) > SHORT_LIST], names.channel)
-        found = long.hypotheses(self.heard.said, None, whole=False, parts=True) if long.segments else ()
-        return short + list(dict.fromkeys(each.entry for window in found for each in window))
-
-    def _filled(self) -> np.ndarray:
-        parser, size = self.parser, self._size
-        chart = np.empty((size, size, parser.size), np.float32)
-        chart[:, :, : len(parser.literals)] = self._alignment.chart
-        for at in parser.leaves:
-            chart[:, :, parser.column[at]] = self._leaf(at)
-        for columns, children, costs, offsets in parser.levels:
-            below = chart.take(children, axis=2)
-            if costs is not None:
-                chart[:, :, columns] = np.minimum.reduceat(below + costs, offsets, axis=2)
-                continue
-            joined = np.full_like(chart[:, :, columns], NEVER)
-            for middle in range(size):
-                through = below[: middle + 1, middle, None, ::2] + below[None, middle, middle:, 1::2]
-                np.minimum(joined[: middle + 1, middle:], through, out=joined[: middle + 1, middle:])
-            chart[:, :, columns] = joined
-        return chart
-
-    @cached_property
-    def _from_start(self) -> np.ndarray:
-        return self._forward(empty_chart(self._size)[:, 0])
-
-    def _forward(self, starts: np.ndarray) -> np.ndarray:
-        """[end, prefix]."""
-        table, done = np.empty((self._size, self.parser.prefix_count), np.float32), 1
-        table[:, 0] = starts
-        for shorter, items in self.parser.prefixes:
-            through = self._chart.take(items, axis=2)
-            through += table[:, None, shorter]
-            table[:, done : (done := done + len(items))] = through.min(axis=0)
-        return table
-
-    def _bounds(self, number: int, table: np.ndarray, end: int) -> list[int]:
-        bounds, items = [end], self.parser.grammar.templates[number].items
-        for prefix, item in zip(self.parser.paths[number][-2::-1], items[::-1], strict=True):
-            bounds.append(int((table[:, prefix] + self._chart[:, bounds[-1], self.parser.column[item]]).argmin()))
-        return bounds[::-1]
-
-    def _leaf(self, at: int) -> np.ndarray:
-        node, tight = self._nodes[at], np.full((self._size, self._size), NEVER)
-        if isinstance(node, Wildcard) and node.kind is None:
-            units = np.where(self.is_aside, COURTESY_IN_TEXT, (FREE_TEXT_SHARE - 1) * self.skips)
-            units[self.skips > OMIT_VALUE] = -self.skips.max()
-            total = np.append(0, units.cumsum())
-            words = self.heard.words
-            cuts = CUT_WORD * np.array([0, *(len(a) > 1 and a == b for a, b in pairwise(words)), 0])[: self._size]
-            costs = FREE_TEXT + (total + cuts) - (total - cuts)[:, None]
-            tight = np.where(np.tri(self._size, dtype=bool), NEVER, costs)
-        else:
-            for first, last, cost, _ in self._stretches(node):
-                tight[first, last] = min(tight[first, last], cost - self._skipped[last] + self._skipped[first])
-        self._tight[at] = tight
-        if isinstance(node, Names) and len(allowed := self._listed.allowed(node)):
-            return np.minimum(with_skips(tight), self._name_chart[allowed].min(axis=0))
-        return with_skips(tight)
-
-    def _stretches(self, node: Any) -> Iterator[tuple[int, int, float, Any]]:
-        """Where a leaf may stand, at what cost, and with what value."""
-        if isinstance(node, Range):
-            for first, last, number, cost, is_percent in self._numbers:
-                if node.holds(number):
-                    value = round(number * node.multiplier, 9)
-                    cost += OTHER_UNIT * (is_percent and not node.is_percent)
-                    yield first, last, cost, int(value) if value == int(value) else value
-                elif not cost:
-                    yield first, last, OUT_OF_RANGE, None
-        elif isinstance(node, Wildcard):
-            yield from self._typed(str(node.kind))
-        elif not node.context.required:  # nothing would show that an unlisted name has the context
-            yield from self._nouns
-
-    @cached_property
-    def _name_chart(self) -> np.ndarray:
-        """[spelling, i, j]."""
-        return np.moveaxis(self._names.chart - self._listed.gains, 2, 0).copy()
-
-    @cached_property
-    def _numbers(self) -> list[tuple[int, int, float, float, bool]]:
-        return list(self._alignment.numbers())
-
-    @cached_property
-    def _nouns(self) -> list[tuple[int, int, float, None]]:
-        said, tags, found = self.heard.said, parts_of_speech(), []
-        listed = set(self._names.words.texts)  # where such a name cannot stand, its label or its context says so
-        for first in range(len(said)):
-            for last in range(first + 2, min(first + LONGEST_UNLISTED, len(said)) + 1):
-                is_noun = (
-                    tags.get(word := said[first:last], "").startswith(("n", "s")) and self.heard.words[first] in word
-                )
-                is_plain = word not in listed and not self.heard.is_filler[first:last].any()
-                if is_plain and (is_noun or is_likely_person(word)):
-                    found.append((first, last, UNLISTED_NAME, None))
+    def parses(self, starts: Costs) -> dict[int, list[Parse]]:
+        """Return the templates that can be read from one of these positions, by the position at which they end."""
+        found: dict[int, list[Parse]] = defaultdict(list)
+        waiting = [(self._tree.root, {position: Edge(cost) for position, cost in starts.items()})]
+        while waiting:
+            branch, edges = waiting.pop()
+            for template in branch.ending:
+                for end, edge in edges.items():
+                    if self.lattice.is_position(end) and any(step.first < step.last for step in edge.steps):
+                        found[end].append(Parse(template, edge.cost, edge.steps))
+            children = [child for child in branch.children.values() if child.members & self._possible]
+            if children:
+                waiting += self._branched(children, self._between_items(edges))
         return found
 
-    def _typed(self, kind: str) -> Iterator[tuple[int, int, float, None]]:
-        if kind in ("number", "percent"):
-            yield from ((first, last, cost, None) for first, last, _, cost, _ in self._numbers if not cost)
-            return
-        heard = self.heard
-        for first in range(len(heard)):
-            for last in range(first + 1, min(first + LONGEST_VALUE // 2, len(heard)) + 1):
-                is_whole = all(heard.starts[at] != heard.starts[at - 1] for at in (first, last) if 0 < at < len(heard))
-                if is_whole and parse_value(heard.written(first, last), kind, language=heard.language) is not None:
-                    yield first, last, 0.0, None
+    def _branched(self, children: list[Branch], edges: Edges) -> Iterator[tuple[Branch, Edges]]:
+        # The lowest bit is no sound. It keeps a branch that needs none alive at the request's end.
+        sounds = {state: self.lattice.sounds(state) | 1 for state in edges}
+        for child in children:
+            fitting = {state: edge for state, edge in edges.items() if child.sounds & sounds[state]}
+            longer = self._extended(fitting, child.item) if fitting else None
+            if longer:
+                yield child, longer
 
-    def _trace(self, at: int, first: int, last: int, parse: Parse, fill: Fill | None) -> None:
-        chart, column = self._chart, self.parser.column
-        match node := self._nodes[at]:
+    def _between_items(self, edges: Edges) -> Edges:
+        return edges
+
+    def _extended(self, edges: Edges, item: int) -> Edges:
+        longer: Edges = {}
+        for state, edge in edges.items():
+            for end, following in self._edges(item, state).items():
+                cost = edge.cost + following.cost
+                if end not in longer or cost < longer[end].cost - 1e-9:
+                    longer[end] = Edge(cost, edge.steps + following.steps)
+        return longer
+
+    def _edges(self, at: int, state: int) -> Edges:
+        edges = self._chart.get((at, state))
+        if edges is None:
+            edges = {}
+            can_start = not self._shortest[at] or self._tree.first_sounds[at] & self.lattice.sounds(state)
+            for end, edge in self._of_node(at, state) if can_start else ():
+                keep_cheaper(edges, end, edge)
+            self._chart[at, state] = edges
+        return edges
+
+    def _of_node(self, at: int, state: int) -> Iterator[tuple[int, Edge]]:
+        node = self._nodes[at]
+        match node:
             case Literal():
-                self._note(steps := self._alignment.steps(self.parser.literals[at], first, last), parse, fill)
-                parse.unheard += "".join(own for own, (unit, _) in zip(node.said, steps, strict=True) if unit is None)
-            case Pair() if first == last and not self.parser.grammar.shortest[at]:
-                return  # optional parts within optional parts would be walked once for each path to them
+                return self._literal(node, state)
             case Choice():
-                child, cost = min(node.options, key=lambda option: chart[first, last, column[option[0]]] + option[1])
-                parse.reworded += cost
-                self._trace(child, first, last, parse, fill)
-            case Pair():
-                middle = int((chart[first, :, column[node.first]] + chart[:, last, column[node.second]]).argmin())
-                self._trace(node.first, first, middle, parse, fill)
-                self._trace(node.second, middle, last, parse, fill)
+                return self._choice(node, state, is_optional=not self._shortest[at])
+            case Series():
+                return self._series(node, state)
             case Slot():
-                parse.fills.append(inner := Fill(node.name))
-                self._trace(node.child, first, last, parse, inner)
-            case Marked():
-                before = parse.states.count(SKIPPED)
-                self._trace(node.child, first, last, parse, fill)
-                if node.role == "item":
-                    parse.items += [node.content] * (parse.states.count(SKIPPED) < before)
-                elif fill:
-                    fill.value = json.loads(node.content)
-            case _ if fill:
-                self._trace_leaf(at, first, last, parse, fill)
+                return self._slot(node, state)
+            case Value():
+                return self._value(node, state)
+            case Range():
+                return self._range(node, state)
+            case Permutation():
+                return self._permutation(node, state)
+        if not self.lattice.is_position(state):
+            return iter(())
+        if isinstance(node, Names):
+            return self._names(node, state)
+        return self._typed(node, state) if node.kind else self._free_text(state)
 
-    def _trace_leaf(self, at: int, first: int, last: int, parse: Parse, fill: Fill) -> None:
-        node, within = self._nodes[at], self._tight[at][first:, : last + 1]
-        assert isinstance(node, Range | Wildcard | Names)
-        fill.source = node
-        if isinstance(node, Names) and len(allowed := self._listed.allowed(node)):
-            costs = self._name_chart[allowed, first, last]
-            if costs.min() <= within.min():
-                order = np.argsort(costs, kind="stable").tolist()
-                entries, extra = self._listed.entries, (costs - costs.min()).tolist()
-                fill.entries = [(entries[allowed[each]], extra[each]) for each in order[:20]]
-                self._note(self._names.steps(allowed[order[0]], first, last), parse, fill)
+    def _literal(self, node: Literal, state: int) -> Iterator[tuple[int, Edge]]:
+        if node.is_particle:
+            yield state, Edge(OMITTED_PARTICLE, (Step(Kind.OMITTED, 0, 0, node.written),))
+        reached = {state: _Spelt(0.0, len(self.heard), 0, (), False)}
+        for character in node.said:
+            earlier = reached
+            reached = {}
+            for start, spelt in earlier.items():
+                for arc in self.lattice.arcs(start):
+                    slip = arc.hearing[character]
+                    cost = spelt.cost + arc.cost + slip
+                    if slip == NEVER or (arc.end in reached and reached[arc.end].cost <= cost):
+                        continue
+                    slips = (*spelt.slips, Slip(arc.first, character, slip)) if slip else spelt.slips
+                    is_reworded = spelt.is_reworded or arc.is_reworded
+                    reached[arc.end] = _Spelt(cost, min(spelt.first, arc.first), arc.last, slips, is_reworded)
+            if not reached:
                 return
-        start, fill.last = map(int, np.unravel_index(within.argmin(), within.shape))
-        fill.first, state = first + start, FREE
-        if isinstance(node, Range) or (isinstance(node, Wildcard) and node.kind):
-            readings = (each for each in self._stretches(node) if each[:2] == (fill.first, fill.last))
-            _, _, fill.error, fill.value = min(readings, key=lambda each: each[2])
-            state = ALIKE if fill.error else EXACT
-        parse.states[fill.first : fill.last] = [state] * (fill.last - fill.first)
+        for end, spelt in reached.items():
+            if len(node.said) > 1 and not is_supported(spelt.slips, len(node.said)):
+                continue
+            step = Step(Kind.WORD, spelt.first, spelt.last, node.written, spelt.slips, spelt.is_reworded)
+            yield end, Edge(spelt.cost, (step,))
 
-    @staticmethod
-    def _note(steps: Sequence[tuple[int | None, float]], parse: Parse, fill: Fill | None) -> None:
-        for unit, cost in steps:
-            if unit is not None:
-                parse.states[unit] = EXACT if not cost else ALIKE if cost <= HOMOPHONE + RARE_READING else NEAR
-            if fill:
-                fill.error += cost
-                if unit is not None:
-                    fill.first, fill.last = min(fill.first, unit), max(fill.last, unit + 1)
-            elif unit is None:
-                parse.omitted += cost
-            else:
-                parse.misheard += cost
+    def _choice(self, node: Choice, state: int, is_optional: bool) -> Iterator[tuple[int, Edge]]:
+        for child in node.children:
+            for end, edge in self._edges(child, state).items():
+                if not is_optional or not edge.steps:
+                    yield end, edge
+                elif _is_supported(edge):  # a word that the sentence can do without must not swallow another
+                    yield end, Edge(edge.cost, tuple(step._replace(is_optional=True) for step in edge.steps))
+
+    def _series(self, node: Series, state: int) -> Iterator[tuple[int, Edge]]:
+        edges = {state: Edge(0.0)}
+        for child in node.children:
+            edges = self._extended(edges, child)
+        return iter(edges.items())
+
+    def _permutation(self, node: Permutation, state: int) -> Iterator[tuple[int, Edge]]:
+        """Items that are left out are added last, so that only the orders that were said are followed."""
+        by_rest: dict[tuple[int, ...], Edges] = {node.children: {state: Edge(0.0)}}
+        while by_rest:
+            earlier = list(by_rest.items())[:MOST_ORDERS]
+            by_rest = {}
+            for rest, edges in earlier:
+                if not any(self._shortest[item] for item in rest):
+                    yield from edges.items()
+                for at, item in enumerate(rest):
+                    for start, edge in edges.items():
+                        for end, longer in self._extended({start: edge}, item).items():
+                            if end != start:
+                                keep_cheaper(by_rest.setdefault(rest[:at] + rest[at + 1 :], {}), end, longer)
+
+    def _slot(self, node: Slot, state: int) -> Iterator[tuple[int, Edge]]:
+        for end, edge in self._edges(node.child, state).items():
+            yield end, Edge(edge.cost, (*edge.steps[:-1], edge.steps[-1]._replace(slot=node)))
+
+    def _value(self, node: Value, state: int) -> Iterator[tuple[int, Edge]]:
+        for end, edge in self._edges(node.child, state).items():
+            if not edge.steps or not _is_supported(edge):
+                continue
+            meant = "".join(step.meant for step in edge.steps)
+            out = json.loads(node.out)
+            value = Step(
+                Kind.VALUE,
+                edge.steps[0].first,
+                edge.steps[-1].last,
+                meant,
+                slips=tuple(slip for step in edge.steps for slip in step.slips),
+                is_reworded=any(step.is_reworded for step in edge.steps),
+                readings=(meant.strip() if out is None else out,),
+                context=json.loads(node.context),
+            )
+            inner_slots = (step._replace(meant="", slips=()) for step in edge.steps if step.slot)
+            yield end, Edge(edge.cost, (*inner_slots, value))
+
+    def _range(self, node: Range, state: int) -> Iterator[tuple[int, Edge]]:
+        for arc in self.lattice.numbers(state):
+            amount = arc.amount
+            if node.holds(amount.readings[0]) and (node.is_percent or not amount.is_percent):
+                number = round(amount.readings[0] * node.multiplier, 9)
+                readings = (int(number) if number == int(number) else number,)
+                step = Step(Kind.NUMBER, amount.first, amount.last, amount.meant, amount.slips, arc.is_reworded)
+                yield arc.end, Edge(arc.cost, (step._replace(readings=readings),))
+
+    def _typed(self, node: Wildcard, state: int) -> Iterator[tuple[int, Edge]]:
+        for first, cost in self.lattice.onward(state).items():
+            for amount in values_at(self.heard, first, str(node.kind), self._now, self._ear):
+                step = Step(Kind.TYPED, first, amount.last, amount.meant, amount.slips, readings=amount.readings)
+                yield amount.last, Edge(cost + sum(slip.cost for slip in amount.slips), (step,))
+
+    def _free_text(self, first: int) -> Iterator[tuple[int, Edge]]:
+        heard = self.heard
+        if first in heard.inside_numbers:
+            return
+        clause_starts = heard.pauses | {word.first for word in self.lattice.found[Role.CONNECTORS]}
+        synonyms = self.lattice.found[Role.SYNONYMS]
+        cuts_a_word = first not in heard.word_edges and any(word.first < first < word.last for word in synonyms)
+        cost = FREE_TEXT + CUT_WORD * cuts_a_word
+        for last in range(first + 1, len(heard) + 1):
+            cost += FREE_UNIT
+            if last not in heard.inside_numbers:
+                text = heard.text[heard.starts[first] : heard.ends[last - 1]]
+                step = Step(Kind.FREE_TEXT, first, last, text, readings=(text,))
+                yield last, Edge(cost, (step,))
+            if last in heard.seams:
+                return
+            cost += CLAUSE_IN_FREE_TEXT * (last in clause_starts)
+
+    def _names(self, node: Names, state: int) -> Iterator[tuple[int, Edge]]:
+        starts = self.lattice.onward(state)
+        for word in self.lattice.found[Role.BEFORE_NAMES]:
+            if word.first in starts:
+                starts.setdefault(word.last, starts[word.first] + HARMLESS)
+        for first, cost in starts.items():
+            by_end: dict[int, list[Mention]] = defaultdict(list)
+            for mention in self._mentions_at(first):
+                if has_label(mention.spelling.entry.label, node):
+                    by_end[mention.last].append(mention)
+            for last, mentions in by_end.items():
+                fitting = _fitting(mentions, node)
+                if fitting:
+                    step = Step(Kind.NAME, first, last, fitting[0].spelling.written, fitting[0].slips)
+                    yield last, Edge(cost + fitting[0].cost, (step._replace(mentions=fitting),))
+
+    def _mentions_at(self, first: int) -> list[Mention]:
+        if first not in self._mentions:
+            tables = () if first in self.heard.inside_numbers else self.tables
+            found = (mention for table in tables for mention in table.mentions(self.lattice, first))
+            # The 一 of 一下 is no floor.
+            around = (word for word in self.lattice.found[Role.INSIDE] if word.first <= first < word.last)
+            harmless_end = max((word.last for word in around), default=0)
+            whole = (mention for mention in found if mention.last >= harmless_end)
+            self._mentions[first] = sorted(whole, key=lambda mention: mention.cost)
+        return self._mentions[first]
 
 
-def may_fill(entry: Entry, names: Names) -> bool:
-    return _may_fill(entry.label, entry.context, names)
+def keep_cheaper(edges: Edges, end: int, edge: Edge) -> None:
+    if end not in edges or edge.cost < edges[end].cost - 1e-9:
+        edges[end] = edge
 
 
-@lru_cache(maxsize=10_000)
-def _may_fill(label: str | None, context: tuple[tuple[str, str], ...], names: Names) -> bool:
-    return (label is None or label.casefold() == names.label.casefold()) and names.context.allows(dict(context))
+def has_label(label: str | None, node: Names) -> bool:
+    """An entry with no label may fill any list."""
+    return label is None or label.casefold() == node.label
 
 
-def _permutations(marks: list[str]) -> dict[tuple[Any, ...], Counter[int]]:
-    """For each long permutation with the items that it needs, how often each item was heard."""
-    present: dict[tuple[Any, ...], Counter[int]] = defaultdict(Counter)
-    for items, at, needed in map(json.loads, marks):
-        present[tuple(items), *needed][at] += 1
-    return present
+@lru_cache(maxsize=20_000)
+def is_allowed(context: tuple[tuple[str, str], ...], node: Names) -> bool:
+    return node.conditions.allow(dict(context))
+
+
+def _fitting(mentions: list[Mention], node: Names) -> tuple[Mention, ...]:
+    """Return those that may fill a list, of the mentions of one stretch, which come cheapest first.
+
+    A name that was heard rightly is that name, even where the template cannot take it. A part of a name must be clear
+    in the whole list, so every name that it fits is kept.
+    """
+    if not mentions[0].slips:
+        mentions = [each for each in mentions if not each.slips and each.is_part == mentions[0].is_part]
+    allowed = [each for each in mentions if is_allowed(each.spelling.entry.context, node)]
+    if allowed and allowed[0].is_part:
+        return (*allowed, *(each for each in mentions if not is_allowed(each.spelling.entry.context, node)))
+    return tuple(allowed)
+
+
+def _is_supported(edge: Edge) -> bool:
+    slips = [slip for step in edge.steps for slip in step.slips]
+    return is_supported(slips, sum(step.last - step.first for step in edge.steps))

@@ -5,9 +5,10 @@ Each reader takes the whole text or gives None: a value that is only partly unde
 
 import re
 import unicodedata
+from calendar import monthrange
 from collections.abc import Callable, Sequence
 from datetime import date, datetime, time, timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
 from tongyin.defaults import LANGUAGES
 from tongyin.errors import TongyinError, require_choice
@@ -17,9 +18,16 @@ from tongyin.text.script import simplified
 KINDS = ("number", "percent", "digits", "duration", "date", "time", "datetime")
 LONGEST_VALUE = 40  # characters
 NEARLY_ALL = 0.9
+LAST_HOUR_OF_NIGHT = 5  # with no part of the day, an hour up to this one may as well be in the afternoon
+# What a misheard value may be made of.
+VALUE_CHARACTERS = (
+    "零一二两三四五六七八九十百千万亿廿卅幺点半负第分之成个度秒钟小时头刻字差过整正踏搭天日儿号月年周星期礼拜"
+    "今明听后大昨琴寻前上下这本呢去旧出以的再又和最凌晨清早朝中午晏昼傍黄昏挨晚间夜里黑深现在而依家"
+    "元旦情人劳动童国庆圣诞节摄氏公斤档级层楼页集首条位米克升倍次遍岁块蚊格张份台杯瓶件只洞拐巴仙"
+)
 
 _DIGIT, _NONZERO = "[零一二两三四五六七八九]", "[一二两三四五六七八九]"
-_SECTION = f"(?:{_NONZERO}?千)?(?:零?{_NONZERO}?百)?(?:零?{_NONZERO}?十)?(?:零?{_NONZERO})?"
+_SECTION = f"(?:零?{_NONZERO}?千)?(?:零?{_NONZERO}?百)?(?:零?{_NONZERO}?十)?(?:零?{_NONZERO})?"
 _QUANTITY = re.compile(f"(?![零万亿])(?:{_SECTION}亿)?(?:{_SECTION}万)?{_SECTION}")
 _N = "[0-9零一二两三四五六七八九十百千万亿]+"
 _DECIMAL = re.compile(f"({_N})(?:[点.]([0-9]+|{_DIGIT}+)([百千万亿]?))?")
@@ -37,7 +45,6 @@ _DURATION = re.compile(
 _DAYS = {
     "今": 0, "明": 1, "听": 1, "后": 2, "大后": 3, "昨": -1, "琴": -1, "寻": -1, "前": -2, "大前": -3,
 }  # fmt: skip
-_SHIFTS = {"上上": -2, "上": -1, "这": 0, "本": 0, "今": 0, "呢": 0, "下": 1, "下下": 2}
 _YEARS = {"前": -2, "去": -1, "旧": -1, "今": 0, "明": 1, "出": 1, "后": 2}
 _HOLIDAYS = {
     "元旦": "1月1日",
@@ -47,7 +54,9 @@ _HOLIDAYS = {
     "国庆": "10月1日",
     "圣诞": "12月25日",
 }
-_DAY, _SHIFT = "|".join(_DAYS), "|".join(_SHIFTS)
+_HALF_DAY = timedelta(hours=12)
+_DAY = "|".join(_DAYS)
+_SHIFT = "上{1,4}|下{1,4}|[这本今呢]"
 # The first hour of each part of the day, and how many follow. Past 24 is the next day.
 _PERIODS = {
     "凌晨": (0, 7), "清晨|早上|早晨|一早|朝早|早|朝": (1, 11), "上午|上昼": (1, 12), "中午|正午|晏昼": (10, 8),
@@ -70,17 +79,24 @@ def parse_value(text: str, kind: str, *, now: datetime | str | None = None, lang
     require_choice("The language", language, LANGUAGES)
     if not isinstance(text, str):
         raise TongyinError(f"The text must be a string, not {text!r:.60}.")
-    moment = as_moment(now)
-    if len(text) > LONGEST_VALUE or not (plain := _plain(text, kind)):
-        return None
+    readings = readings_of(text, kind, as_moment(now) or datetime.now(), language)
+    return readings[0] if readings else None
+
+
+def readings_of(text: str, kind: str, now: datetime, language: str) -> list[Any]:
+    """Return what `text` may mean, the likeliest first. An hour such as that of 明天三点 has two readings."""
+    plain = _plain(text, kind) if len(text) <= LONGEST_VALUE else ""
+    if not plain:
+        return []
     try:
-        if kind in _TIMELESS:
-            return _TIMELESS[kind](plain)
-        if kind == "date":
-            return _date(plain, (moment or datetime.now()).date())
-        return (_time if kind == "time" else _datetime)(plain, moment or datetime.now(), language)
+        if kind == "time":
+            return _times(plain, now, language)
+        if kind == "datetime":
+            return _datetimes(plain, now, language)
+        value = _date(plain, now.date()) if kind == "date" else _TIMELESS[kind](plain)
     except (ValueError, OverflowError):  # such as 二月三十号
-        return None
+        return []
+    return [] if value is None else [value]
 
 
 def as_moment(now: object) -> datetime | None:
@@ -126,6 +142,7 @@ def whole_number(text: str) -> int:
         return int(text)
     is_spelt = re.fullmatch(f"{_DIGIT}{{3,}}|零{_DIGIT}?|{_DIGIT}零", text)
     is_mixed = re.fullmatch("(?:[0-9]{1,4}亿)?(?:[0-9]{1,4}万)?(?:[0-9]千)?(?:[0-9]百)?[0-9]{0,4}", text)
+    is_mixed = is_mixed or re.fullmatch(f"[0-9]{{1,4}}[万亿](?:{_SECTION})", text)
     if not (is_spelt or is_mixed or _QUANTITY.fullmatch(text)) or text == "千万":
         raise ValueError(text)
     if is_mixed and re.search("[百千万亿][0-9]{2,}$", text):
@@ -159,6 +176,8 @@ def _number(text: str) -> float | None:
 
 
 def _percent(text: str) -> float | None:
+    if text == "百分百":
+        return 100
     if found := re.fullmatch(f"({_NONZERO}|[0-9十])成(半|{_NONZERO})?", text):
         return 10 * whole_number(found[1]) + (5 if found[2] == "半" else whole_number(found[2] or "0"))
     if text == "一半" or re.fullmatch(f"(?!百分之){_N}分之{_N}", text):
@@ -195,33 +214,67 @@ def _offset(text: str) -> timedelta | None:
     return -length if found and length and found[3] == "前" else length
 
 
+def _shift(word: str) -> int:
+    """Return how many weeks or months a word such as 下下 moves on."""
+    return word.count("下") - word.count("上")
+
+
+def _in_month(today: date, months: int, day: int | None) -> date:
+    """Return a day of the month that is so many months on, or its last day."""
+    years, month = divmod(today.month - 1 + months, 12)
+    last_day = monthrange(today.year + years, month + 1)[1]
+    return date(today.year + years, month + 1, last_day if day is None else day)
+
+
+def _next_day_numbered(day: int, today: date) -> date | None:
+    for months in range(3):
+        if day <= _in_month(today, months, None).day and _in_month(today, months, day) >= today:
+            return _in_month(today, months, day)
+    return None
+
+
 def _date(text: str, today: date) -> date | None:
     """A date that leaves out its week, month or year is the next one that fits."""
     for name, day in _HOLIDAYS.items():
         text = re.sub(f"{name}节?", day, text)
     if found := re.fullmatch(f"({_DAY})(?:天|日|儿个?)", text):
         return today + timedelta(_DAYS[found[1]])
-    if found := re.fullmatch(f"(?:({_SHIFT})个?)?(?:周|星期|礼拜)([一二三四五六日天1-7])", text):
-        days = (7 if found[2] in "日天" else whole_number(found[2])) - today.isoweekday()
-        return today + timedelta(days + 7 * _SHIFTS[found[1]] if found[1] else days % 7)
+    if found := re.fullmatch(f"(?:(?P<shift>{_SHIFT})个?)?(?:周|星期|礼拜)(?P<day>[一二三四五六日天1-7])", text):
+        days = (7 if found["day"] in "日天" else whole_number(found["day"])) - today.isoweekday()
+        return today + timedelta(days + 7 * _shift(found["shift"]) if found["shift"] else days % 7)
     if found := re.fullmatch(r"([0-9]{4})([-/.])([0-9]{1,2})\2([0-9]{1,2})", text):
         return date(int(found[1]), int(found[3]), int(found[4]))
     if found := re.fullmatch(f"(?:({_N}|[{''.join(_YEARS)}])年的?)?({_N})月({_N})[日号]?", text):
-        month, number = whole_number(found[2]), whole_number(found[3])
-        if not found[1]:
-            return date(today.year + ((month, number) < (today.month, today.day)), month, number)
-        year = today.year + _YEARS[found[1]] if found[1] in _YEARS else whole_number(found[1])
-        return date(year, month, number) if year >= 1000 else None
-    if found := re.fullmatch(f"(?:({_SHIFT})个?月的?)?({_N})[日号]", text):
-        number = whole_number(found[2])
-        years, month = divmod(today.month - 1 + (_SHIFTS[found[1]] if found[1] else number < today.day), 12)
-        return date(today.year + years, month + 1, number)
+        return _in_year(found[1], whole_number(found[2]), whole_number(found[3]), today)
+    if found := re.fullmatch(f"(?P<shift>{_SHIFT})个?月的?(?:(?P<day>{_N})[日号]|最后一[天日])", text):
+        return _in_month(today, _shift(found["shift"]), whole_number(found["day"]) if found["day"] else None)
+    if found := re.fullmatch(f"({_N})[日号]", text):
+        return _next_day_numbered(whole_number(found[1]), today)
+    if found := re.fullmatch(f"(?P<count>{_N})个月[以之]?(?P<side>[后前])", text):
+        months = whole_number(found["count"]) * (1 if found["side"] == "后" else -1)
+        return _in_month(today, months, min(today.day, _in_month(today, months, None).day))
     offset = _offset(text)
     return today + offset if offset and not offset.seconds else None
 
 
-def _clock(text: str, language: str) -> tuple[timedelta, bool] | None:
-    """The time since the day began, and whether it may be twelve hours later too."""
+def _in_year(said: str | None, month: int, day: int, today: date) -> date | None:
+    if not said:
+        has_passed = (month, day) < (today.month, today.day)
+        return date(today.year + has_passed, month, day)
+    year = today.year + _YEARS[said] if said in _YEARS else whole_number(said)
+    return date(year, month, day) if year >= 1000 else None
+
+
+class _Clock(NamedTuple):
+    since_midnight: timedelta
+    may_be_later: bool  # whether it may be twelve hours later too
+
+    @property
+    def may_be_night(self) -> bool:
+        return self.may_be_later and self.since_midnight < timedelta(hours=LAST_HOUR_OF_NIGHT + 1)
+
+
+def _clock(text: str, language: str) -> _Clock | None:
     if not (found := _CLOCK.fullmatch(f"{text}12点" if text in ("中午", "正午", "午夜") else text)):
         return None
     hour, minutes = whole_number(found["hour"]), 30 if found["half"] else int(found["written"] or 0)
@@ -238,39 +291,50 @@ def _clock(text: str, language: str) -> tuple[timedelta, bool] | None:
     if period := found["period"]:
         first, count = next(hours for names, hours in _PERIODS.items() if period in names.split("|"))
         fitting = [each for each in range(first, first + count) if (each - hour) % (12 if hour <= 12 else 24) == 0]
-        return (timedelta(hours=fitting[0]) + rest, False) if fitting else None
-    return timedelta(hours=hour) + rest, 1 <= hour <= 12 and not found["hour"].startswith("0")
+        return _Clock(timedelta(hours=fitting[0]) + rest, False) if fitting else None
+    return _Clock(timedelta(hours=hour) + rest, 1 <= hour <= 12 and not found["hour"].startswith("0"))
 
 
-def _time(text: str, now: datetime, language: str) -> time | None:
-    if clock := _clock(text, language):
-        return (datetime(2000, 1, 2) + clock[0]).time()
+def _times(text: str, now: datetime, language: str) -> list[time]:
+    clock = _clock(text, language)
+    if clock:
+        as_said = datetime(2000, 1, 2) + clock.since_midnight
+        return [as_said.time(), (as_said + _HALF_DAY).time()] if clock.may_be_night else [as_said.time()]
     offset = _offset(text)
-    return (now + offset).time() if offset and not offset.days else None
+    return [(now + offset).time()] if offset and not offset.days else []
 
 
-def _datetime(text: str, now: datetime, language: str) -> datetime | None:
-    """A time with no day is the next one that fits."""
+def _datetimes(text: str, now: datetime, language: str) -> list[datetime]:
     if text in ("现在", "而家", "依家"):
-        return now
-    if (offset := _offset(text)) is not None:
-        return now + offset
-    midnight = now.replace(hour=0, minute=0, second=0, microsecond=0)
+        return [now]
+    offset = _offset(text)
+    if offset is not None:
+        return [now + offset]
     text = re.sub(f"^({_DAY})(?=[早晚朝夜])", r"\1天", text)
     readings = set()
     for cut in range(len(text)):
-        said, rest = text[:cut], re.sub("^[的t]", "", text[cut:])
-        if re.fullmatch(_N, text[max(cut - 1, 0) : cut + 1]) and cut and not re.search("[周期拜].$", said):
+        day_words = text[:cut]
+        cuts_a_number = cut and re.fullmatch(_N, text[cut - 1 : cut + 1])
+        if cuts_a_number and not re.search("[周期拜].$", day_words):
             continue
         try:
-            day, clock = _date(said, now.date()) if said else now.date(), _clock(rest, language)
+            day = _date(day_words, now.date()) if day_words else now.date()
+            clock = _clock(re.sub("^[的t]", "", text[cut:]), language)
         except ValueError:
             continue
         if day and clock:
-            stated = midnight + (day - now.date()) + clock[0]
-            steps = (-24, -12, 0, 12, 24) if not said else (0, 12) if day == now.date() else (0,)
-            times = (stated + timedelta(hours=step) for step in steps if clock[1] or not step % 24)
-            moment = next((each for each in times if each >= now), stated)
-            is_weekday = re.fullmatch("(?:周|星期|礼拜).", said)
-            readings.add(moment + timedelta(weeks=bool(is_weekday and moment < now)))
-    return readings.pop() if len(readings) == 1 else None
+            readings.add(_moments(day_words, day, clock, now))
+    return list(readings.pop()) if len(readings) == 1 else []
+
+
+def _moments(day_words: str, day: date, clock: _Clock, now: datetime) -> tuple[datetime, ...]:
+    """A time with no day is the next one that fits."""
+    stated = datetime.combine(day, time(), now.tzinfo) + clock.since_midnight
+    if day != now.date():
+        return (stated + _HALF_DAY, stated) if clock.may_be_night else (stated,)
+    steps = (0, 12) if day_words else (-24, -12, 0, 12, 24)
+    times = (stated + timedelta(hours=step) for step in steps if clock.may_be_later or not step % 24)
+    moment = next((each for each in times if each >= now), stated)
+    if moment < now and re.fullmatch("(?:周|星期|礼拜).", day_words):
+        return _moments(day_words, day + timedelta(weeks=1), clock, now)
+    return (moment,)

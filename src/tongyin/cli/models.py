@@ -13,7 +13,7 @@ from tongyin.errors import TongyinError
 
 
 def predict(
-    model: Annotated[str, Argument(help="A folder that train or export wrote.")],
+    model: Annotated[str, Argument(help="A folder that train or export wrote, or templates.")],
     text: Annotated[list[str] | None, Argument(help="The texts. A model of pairs takes them two by two.")] = None,
     file: options.Input = None,
     as_json: options.JsonLines = False,
@@ -25,16 +25,17 @@ def predict(
     add_hotwords: Annotated[str | None, Option(metavar="FILE", help="One user's names, on top of the list.")] = None,
     now: Annotated[str | None, Option(metavar="ISO-TIME", help="When the texts were said. Default: now.")] = None,
     expect: Annotated[str | None, Option(metavar="SLOT", help="Read a bare answer as this slot.")] = None,
+    context: options.Context = None,
 ) -> None:
     """Label texts with a trained model."""
     from tongyin.inference.predictor import examples_of_arguments
     from tongyin.names.index import as_hotwords
 
     examples = read_arguments(text, file, encoding, columns)
-    loaded = tongyin.load(model, markers=markers, backend=backend)
-    names, added = (as_hotwords(each, loaded.language, encoding) for each in (hotwords, add_hotwords))
+    loaded = tongyin.load(model, markers=markers, backend=backend, hotwords=hotwords, encoding=encoding)
+    added = as_hotwords(add_hotwords, loaded.language, encoding)
     inputs = examples_of_arguments(loaded, text) if text else examples
-    for prediction in loaded.stream(inputs, hotwords=names, add_hotwords=added, now=now, expect=expect):
+    for prediction in loaded.stream(inputs, add_hotwords=added, now=now, expect=expect, context=context):
         print_prediction(prediction, as_json)
 
 
@@ -60,6 +61,7 @@ def evaluate(
     fail_if_worse: Annotated[
         bool, Option("--fail-if-worse", help="Exit with status 3 if the last model is surely worse than the first.")
     ] = False,
+    context: options.Context = None,
 ) -> None:
     """Score models side by side, on real errors or on injected ones."""
     if fail_if_worse and len(set(model)) < 2:
@@ -71,6 +73,7 @@ def evaluate(
     evaluation = tongyin.evaluate(
         model, data, noise=rates, errors=errors, confusions=confusions, report=report, seed=seed, encoding=encoding,
         columns=columns, language=language, source=source, threshold=threshold, hotwords=hotwords, backend=backend,
+        context=context,
     )  # fmt: skip
     print_evaluation(evaluation, as_json)
     if fail_if_worse and evaluation.is_worse:
@@ -156,12 +159,12 @@ def serve(
 
 def demo(
     out: Annotated[str, Option(metavar="DIR", help="The folder for the model and the report.")] = "runs/demo",
-    base: options.Base = DEFAULT_BASE,
+    base: Annotated[str, Option(hidden=True)] = DEFAULT_BASE,
 ) -> None:
-    """Train an assistant model from templates, and compare it with hassil."""
+    """Turn templates into commands, and compare them with hassil's."""
     from tongyin.demo import run_demo
 
-    found = run_demo(out, base)
+    found = run_demo(out)
     print_evaluation(found.evaluation, as_json=False)
     print()
     for answer in found.answers:

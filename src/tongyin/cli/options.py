@@ -36,6 +36,7 @@ Backend = Annotated[
     str | None, Option(metavar="int8|onnx|torch", help="What runs the network. Default: what suits the model.")
 ]
 Source = Annotated[str, Option(metavar="typed|speech", help="Where the errors come from, for a corrector.")]
+Context = Annotated[str | None, Option(metavar="KEY=VALUE,...", help="What templates may require, such as area=客厅.")]
 Threshold = Annotated[float | None, Option(metavar="X", help="Make only the edits whose score is at least this.")]
 
 

@@ -32,8 +32,16 @@ def print_prediction(prediction: "Prediction", as_json: bool, is_for_a_person: b
         print(*map(on_one_line, _cells(vars(prediction))), sep="\t")
         # A pipe gets one line for each text.
         if (is_for_a_person or sys.stdout.isatty()) and "commands" in (result := prediction.to_dict()):
-            commands = ", then ".join(map(_command, result["commands"])) or "no command"
-            print(on_one_line(f"  → {commands} (confidence {result['confidence']:.2f})"))
+            print(on_one_line(f"  → {_decision(result)}"))
+
+
+def _decision(result: dict[str, Any]) -> str:
+    if result["commands"]:
+        return f"{', then '.join(map(_command, result['commands']))} (confidence {result['confidence']:.2f})"
+    words = "".join(f" {each['text']}" for each in result["unexplained"])
+    reason = f" ({result['reason']}{words})" if result["reason"] else ""
+    suggestions = " or ".join(map(_command, result["suggestions"]))
+    return f"no command{reason}" + (f"; perhaps {suggestions}" if suggestions else "")
 
 
 def _command(command: dict[str, Any]) -> str:

@@ -10,11 +10,13 @@ from typing import Any
 
 import numpy as np
 
+from tongyin.assistant.situation import checked_context
+from tongyin.assistant.templates import is_document
 from tongyin.errors import TongyinError, require_extra, require_seed
 from tongyin.evaluation.advice import costly_confusions, missed_names, scope_tradeoff
 from tongyin.evaluation.results import Estimate, Evaluation, Score, conditions
 from tongyin.evaluation.trials import Trial, as_said, changes, listings, run_trials, with_noise
-from tongyin.inference.loading import load_parts
+from tongyin.inference.loading import load, load_parts
 from tongyin.inference.predictor import Model
 from tongyin.inference.scope import is_out_of_scope
 from tongyin.io.files import Data, StrPath, is_path, require_file
@@ -51,11 +53,12 @@ def evaluate(
     threshold: float | None = None,
     hotwords: HotwordSource | None = None,
     backend: str | None = None,
+    context: Mapping[str, Any] | str | None = None,
 ) -> Evaluation:
     """Score each model on `data` at each `noise` rate, and write an HTML page to `report` if one is named.
 
-    `models` are folders or loaded models; a dictionary names them. A pretrained BERT is scored as a corrector,
-    which `language`, `source` and `threshold` are for. The rest is as in `tongyin evaluate`.
+    `models` are folders, templates or loaded models; a dictionary names them. A pretrained BERT is scored as a
+    corrector, which `language`, `source` and `threshold` are for. The rest is as in `tongyin evaluate`.
     """
     asked = USUAL_RATES if noise is None else [noise] if isinstance(noise, int | float) else noise
     rates = sorted(set(map(float, asked)))
@@ -75,6 +78,8 @@ def evaluate(
     names = as_hotwords(hotwords, first.language, encoding)
     dataset, outsiders = _read_for(named, data, encoding, columns)
     task, examples = dataset.task, [with_placed_slots(example, first.language) for example in dataset.examples]
+    situation = checked_context(context)
+    examples = [replace(example, context=situation) for example in examples]
     has_transcripts = any(example.transcript for example in examples)
     if noise is None and (has_transcripts or (task.edits_text and any(map(task.gold, examples)))):
         rates = [0.0]  # the data brings its own errors
@@ -142,6 +147,8 @@ def _findings(
 
 
 def _load_all(models: Models, **options: Any) -> dict[str, Model]:
+    if is_document(models):
+        models = {"templates": load(models)}  # type: ignore[arg-type]
     if isinstance(models, str | PathLike | Model):
         models = [models]
     if not isinstance(models, Mapping):

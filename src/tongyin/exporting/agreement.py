@@ -2,15 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import islice
 from operator import eq
 from random import Random
 
-from tongyin.assistant.sampling import Sampler
 from tongyin.defaults import DEMO_DATA
-from tongyin.inference.labeller import Labeller
 from tongyin.inference.predictor import Model
-from tongyin.names.entries import entry_of
 from tongyin.names.index import Hotwords
 from tongyin.phonetics.noise import Noise
 from tongyin.tasks.correct import with_changes
@@ -60,14 +56,6 @@ def compare(
         return sum(map(eq, answers, answers[len(clean) :])) / len(clean)
 
     return Agreement(len(same), sum(same) / len(same), kept(ours), kept(theirs))
-
-
-def template_sentences(labeller: Labeller, hotwords: Hotwords | None) -> list[Example] | None:
-    """The demo's sentences are out of scope for templates, and what a network says of those is a toss-up."""
-    if not (parser := labeller.schema and labeller.schema.parser):
-        return None
-    names = map(entry_of, islice(hotwords or labeller.hotwords or (), TEXTS))
-    return Sampler(parser.grammar, names, Random(0)).draw(parser.grammar.templates, TEXTS)
 
 
 def _answers(model: Model, examples: Sequence[Example], hotwords: Hotwords | None = None) -> list[list[Span]]:

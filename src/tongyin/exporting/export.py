@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from tongyin.assistant.commands import Schema
+from tongyin.assistant.schema import Schema
 from tongyin.backends.frozen import thawed
 from tongyin.backends.onnx_graph import build_graphs
 from tongyin.corrector.loading import language_head
@@ -15,8 +15,9 @@ from tongyin.errors import TongyinError, require_choice, require_torch
 from tongyin.evaluation.model_card import write_card
 from tongyin.evaluation.results import Evaluation
 from tongyin.evaluation.sweep import evaluate
-from tongyin.exporting.agreement import NOISE, Agreement, compare, template_sentences
+from tongyin.exporting.agreement import NOISE, Agreement, compare
 from tongyin.exporting.transformers_format import usage, what_is_lost, write_transformers
+from tongyin.inference.assistant import Assistant, saved_templates
 from tongyin.inference.labeller import Labeller
 from tongyin.inference.loading import load_parts
 from tongyin.inference.predictor import Model, check_shape
@@ -30,6 +31,7 @@ from tongyin.storage.folders import find_model
 from tongyin.storage.manifest import GRAPH_FILE, Manifest
 from tongyin.storage.workspace import check_out, copy_parts, workspace
 from tongyin.tasks.datasets import TASKS, read_dataset
+from tongyin.training.template_folder import save_templates
 
 log = logging.getLogger(__name__)
 
@@ -67,6 +69,10 @@ def export(
     saved = Manifest.load(folder)
     if saved and saved.export:
         raise TongyinError(f"{model} is an export already. Export the model that it was made from.")
+    if saved and saved.commands and not Schema.load(folder).has_logs:
+        if format != "onnx":
+            raise TongyinError(f"transformers has no class for {model}, which holds templates. Use --format onnx.")
+        return _export_templates(folder, saved, target, as_hotwords(hotwords, saved.language, encoding))
     require_known(read_config(folder), "An export")
     is_frozen = bool(saved and saved.frozen)
     if format == "transformers" or not is_frozen:
@@ -86,7 +92,7 @@ def export(
         tokenizer.save(space.model)
         if format == "onnx":
             manifest = trained.for_other_weights()
-            head = None if isinstance(engine, Labeller) else language_head(folder, trained, tokenizer)
+            head = None if isinstance(engine, Labeller | Assistant) else language_head(folder, trained, tokenizer)
             (space.model / GRAPH_FILE).write_bytes(next(build_graphs(folder, tokenizer, int8, head)))
             _copy_with_hotwords(folder, manifest, names, space.model)
         else:  # a pretrained BERT stays one
@@ -103,8 +109,6 @@ def export(
         record: dict[str, Any] = {"format": format, "int8": int8}
         replace(manifest, export=record).save(space.model)
         exported = Model(*load_parts(space.model, backend=None if format == "onnx" else "torch"))
-        if examples is None and isinstance(engine, Labeller):
-            examples = template_sentences(engine, names)
         agreement, scores = compare(original, exported, examples, names), None
         if data is not None:
             both, noise = {"original": original, "export": exported}, RATES[format]
@@ -119,6 +123,19 @@ def export(
         log.warning("Under %.0f%% of the export's answers are the original's. %s", 100 * AGREEMENT_FLOOR, advice)
     log.info("The export is in %s.", out)
     return Export(target, agreement, scores)
+
+
+def _export_templates(folder: Path, saved: Manifest, target: Path, hotwords: Hotwords | None) -> Export:
+    """Templates run without torch as they are, so their export is a copy."""
+    reader = saved_templates(folder, saved, Schema.load(folder))
+    original = Model(*load_parts(folder))
+    if hotwords is not None:
+        reader.hotwords = hotwords
+    with workspace(target, {}, False, folder) as space:
+        save_templates(reader, space.model, {"format": "onnx", "int8": False})
+        agreement = compare(original, Model(*load_parts(space.model)), None, hotwords)
+    log.info("Templates have no network to convert. They are copied to %s.", target)
+    return Export(target, agreement, None)
 
 
 def _check_options(format: str, int8: bool, hotwords: object, steps: int | None) -> None:
@@ -145,8 +162,9 @@ def _copy_with_hotwords(source: Path, manifest: Manifest, hotwords: Hotwords | N
             raise TongyinError("Only a trained corrector holds a list. Give --hotwords to `tongyin correct` instead.")
         replace(CorrectorConfig.load(source), hotwords=rows_with_context(hotwords, ())).save(folder)
     elif hotwords is not None:
-        parser = Schema.load(source).parser if manifest.commands else None
-        keys = {*manifest.labels, *manifest.slot_labels, *(parser.grammar.context_keys if parser else ())}
+        schema = Schema.load(source) if manifest.commands else Schema()
+        keys = {*manifest.labels, *manifest.slot_labels}
+        keys |= saved_templates(source, manifest, schema).context_keys if schema.templates else set()
         replace(Resolver.load(source, manifest), hotwords=hotwords).save(folder, keys)
 
 

@@ -2,14 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from tongyin.assistant.analyses import Typing
-from tongyin.assistant.answers import as_answer
-from tongyin.assistant.commands import CommandReader, Schema
+from tongyin.assistant.logged.analyses import Typing
+from tongyin.assistant.logged.answers import as_answer
+from tongyin.assistant.logged.commands import CommandReader
+from tongyin.assistant.logged.phrasing import Phrasing
+from tongyin.assistant.schema import Schema
 from tongyin.backends.backend import Backend
 from tongyin.backends.onnx_backend import OnnxBackend, Progress
 from tongyin.inference.exits import LEAST_IN_SCOPE, Exit, certainty, read_states
@@ -64,7 +67,11 @@ class Labeller:
             return list(self._results([Example(text, hotwords=hotwords) for text in texts]))
 
         typing = Typing(self.schema.kinds, self.language, example.now)
-        return CommandReader(self.schema, names, typing, network, is_out_of_scope)
+        return CommandReader(self.schema, self._phrasing, names, typing, network, is_out_of_scope)
+
+    @cached_property
+    def _phrasing(self) -> Phrasing | None:
+        return Phrasing(self.schema.trigrams) if self.schema and self.schema.trigrams else None
 
     def by_network(self, examples: Sequence[Example]) -> Iterator[Any]:
         lists = list(map(weighted_texts, examples))
@@ -161,8 +168,7 @@ class Labeller:
         return scope.chance(states, dict(zip(self.labels.names, scores.tolist(), strict=True)))
 
     def _resolved(self, result: Any, example: Example, item: Encoded, output: NetworkOutput) -> Any:
-        # Templates find their own names.
-        if self.resolver is None or not self._slots or (self.schema and self.schema.templates and not self.schema.cues):
+        if self.resolver is None or not self._slots:
             return result
         tags, scores = tag_names(self._slots), log_softmax(output.token_logits)
         tagged = TaggedText(example.text, item.tokens, tags, scores, item.restoration, result.entities)

@@ -1,23 +1,25 @@
 """`load` and `correct`: open a saved model or a pretrained BERT."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from tongyin.assistant.commands import Schema
+from tongyin.assistant.schema import Schema
+from tongyin.assistant.templates import Templates, read_templates
 from tongyin.backends.opening import LabelHead, open_backend, open_tokenizer
 from tongyin.corrector.corrector import Corrector
 from tongyin.corrector.loading import check_correction_options, corrector_parts
 from tongyin.corrector.rules import Rules, RuleSource, read_rules
 from tongyin.defaults import DEFAULT_BASE
 from tongyin.errors import TongyinError, require_choice
+from tongyin.inference.assistant import Assistant, manifest_of, open_templates, saved_templates
 from tongyin.inference.exits import load_exits
 from tongyin.inference.labeller import Labeller
 from tongyin.inference.predictor import Model, as_examples
 from tongyin.inference.resolver import Resolver
 from tongyin.inference.scope import ScopeDetector
-from tongyin.io.files import StrPath
+from tongyin.io.files import StrPath, checked_path, is_path, require_file
 from tongyin.names.files import read_terms
 from tongyin.names.index import HotwordSource, as_hotwords
 from tongyin.nn.examples import ExampleEncoder
@@ -26,34 +28,72 @@ from tongyin.phonetics.syllable_classifier import SyllableClassifier
 from tongyin.restorer.restorer import Restorer
 from tongyin.storage.checksums import saved_checksums
 from tongyin.storage.folders import find_model, marker_kind
-from tongyin.storage.manifest import Manifest, loading_from
+from tongyin.storage.manifest import CONFIG_FILE, MANIFEST, Manifest, loading_from
 from tongyin.tasks.correct import Correction
 from tongyin.tasks.datasets import LABEL_TASKS, TASKS
 from tongyin.tasks.task import Labels
 from tongyin.text.script import SCRIPTS
 from tongyin.text.spans import Terms
 
+ModelSource = StrPath | Mapping[str, Any] | Sequence[StrPath | Mapping[str, Any]]
 
-def load(model: StrPath, *, markers: bool | None = None, backend: str | None = None, early_exit: bool = True) -> Model:
+
+def load(
+    model: ModelSource,
+    *,
+    markers: bool | None = None,
+    backend: str | None = None,
+    early_exit: bool = True,
+    hotwords: HotwordSource | None = None,
+    encoding: str = "utf-8",
+) -> Model:
     """Open what `train` or `export` saved, by folder or hub name. Word markers are as trained, unless set here.
 
-    Without `early_exit`, every text goes through every layer, also in an older model that has early exits.
+    Templates in hassil's format open as they are: a file, a folder, a dict, or a list of those. `hotwords` stand in
+    place of a saved list. Without `early_exit`, every text goes through every layer, also in an older model that
+    has early exits.
     """
-    manifest = Manifest.load(folder := find_model(model))
+    templates = templates_in(model, encoding)
+    if templates:
+        reader = open_templates(templates, None, as_hotwords(hotwords, templates.language, encoding))
+        return Model(manifest_of(reader), Assistant(reader))
+    folder = find_model(model)  # type: ignore[arg-type]
+    manifest = Manifest.load(folder)
     if manifest is None or manifest.task is None:
         raise TongyinError(
             f"{model} is not a model that `tongyin train` wrote. If it is a pretrained BERT, train from it with "
             "--base, or correct with it."
         )
     manifest, engine = load_parts(folder, markers=markers, backend=backend)
-    return Model(manifest, replace(engine, exits=()) if isinstance(engine, Labeller) and not early_exit else engine)
+    if isinstance(engine, Labeller) and not early_exit:
+        engine = replace(engine, exits=())
+    return Model(manifest, engine, as_hotwords(hotwords, manifest.language, encoding))
+
+
+def templates_in(model: object, encoding: str = "utf-8") -> Templates | None:
+    """Return the templates that stand in the place of a model, or None for a model's folder or name."""
+    sources = list(model) if isinstance(model, list | tuple) else [model]
+    if len(sources) == 1 and is_path(sources[0]):
+        path = checked_path(sources[0])
+        if (path / MANIFEST).exists() or (path / CONFIG_FILE).exists():
+            return None
+        if not path.exists() and path.suffix.lower() in (".yaml", ".yml", ".json"):
+            require_file(path)
+    templates, others = read_templates(sources, encoding)
+    if not sources or (others and not is_path(model)):
+        raise TongyinError(f"{others[0] if others else 'An empty list'!s:.80} holds no templates in hassil's format.")
+    return templates
 
 
 def load_parts(
-    model: StrPath, *, markers: bool | None = None, backend: str | None = None, **of_corrector: Any
-) -> tuple[Manifest, Labeller | Corrector]:
+    model: ModelSource, *, markers: bool | None = None, backend: str | None = None, **of_corrector: Any
+) -> tuple[Manifest, Labeller | Corrector | Assistant]:
     """A pretrained BERT opens as a corrector."""
-    folder = find_model(model)
+    templates = templates_in(model)
+    if templates:
+        reader = open_templates(templates, templates.language or of_corrector.get("language"), None)
+        return manifest_of(reader), Assistant(reader)
+    folder = find_model(model)  # type: ignore[arg-type]
     manifest = Manifest.load(folder)
     if manifest and manifest.task not in (None, *TASKS):
         raise TongyinError(
@@ -64,7 +104,13 @@ def load_parts(
     if not (manifest.export or saved_checksums(folder)):
         # Whoever changes the weights deletes the checksums. What was fitted to the old weights is then out of date.
         manifest = replace(manifest, exits=[], int8=False)
-    return manifest, load_labeller(folder, manifest, markers, backend)
+    with loading_from(folder):
+        schema = Schema.load(folder) if manifest.commands else Schema()
+        saved = saved_templates(folder, manifest, schema) if schema.templates else None
+    if saved and not schema.has_logs:
+        return replace(manifest_of(saved), export=manifest.export, training=manifest.training), Assistant(saved)
+    labeller = load_labeller(folder, manifest, markers, backend)
+    return manifest, Assistant(saved, labeller) if saved else labeller
 
 
 def load_labeller(

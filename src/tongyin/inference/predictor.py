@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 from tongyin.assistant.situation import checked_context, checked_previous
 from tongyin.assistant.values import as_moment
 from tongyin.errors import TongyinError
+from tongyin.inference.assistant import Assistant
 from tongyin.io.files import is_table_in_memory
 from tongyin.names.index import Hotwords, HotwordSource, as_hotwords, combined
 from tongyin.storage.manifest import Manifest
@@ -51,8 +52,11 @@ class Engine(Protocol):
 class Model:
     """A classifier, a tagger, an assistant model or a corrector. `tongyin.load` and `tongyin.train` return one."""
 
-    def __init__(self, manifest: Manifest, engine: Engine) -> None:
-        self._manifest, self._engine = manifest, engine
+    def __init__(self, manifest: Manifest, engine: Engine, hotwords: Hotwords | None = None) -> None:
+        self._manifest = manifest
+        self._engine = engine
+        self._hotwords = hotwords
+        self._templates = engine.templates if isinstance(engine, Assistant) else None
 
     def __repr__(self) -> str:
         labels = f", {len(self.labels)} labels" * bool(self.labels) + f", {len(self.slot_labels)} slots" * bool(
@@ -66,12 +70,12 @@ class Model:
 
     @property
     def labels(self) -> list[str]:
-        return list(self._manifest.labels)
+        return _together(self._manifest.labels, self._templates.intents if self._templates else ())
 
     @property
     def slot_labels(self) -> list[str]:
         """Those of an `nlu` model, whose `labels` are its intents."""
-        return list(self._manifest.slot_labels)
+        return _together(self._manifest.slot_labels, self._templates.slot_labels if self._templates else ())
 
     @property
     def language(self) -> str:
@@ -89,8 +93,8 @@ class Model:
 
     @property
     def hotwords(self) -> Hotwords | None:
-        """The list that was given to training or to the export."""
-        return self._engine.hotwords
+        """The list that was given to `load`, to training or to the export."""
+        return self._engine.hotwords if self._hotwords is None else self._hotwords
 
     @property
     def training(self) -> dict[str, Any]:
@@ -105,7 +109,7 @@ class Model:
         add_hotwords: HotwordSource | None = None,
         now: datetime | str | None = None,
         expect: str | None = None,
-        context: Mapping[str, Any] | None = None,
+        context: Mapping[str, Any] | str | None = None,
         previous: Interpretation | Mapping[str, Any] | None = None,
     ) -> Predictions:
         """One result for each text, in order.
@@ -135,7 +139,7 @@ class Model:
         add_hotwords: HotwordSource | None = None,
         now: datetime | str | None = None,
         expect: str | None = None,
-        context: Mapping[str, Any] | None = None,
+        context: Mapping[str, Any] | str | None = None,
         previous: Interpretation | Mapping[str, Any] | None = None,
     ) -> Iterator[Any]:
         """As `predict`, but results come as they are ready, so that a long input neither waits nor fills memory."""
@@ -147,8 +151,13 @@ class Model:
 
     def restore(self, texts: str | Iterable[str]) -> list[str]:
         """The likeliest intended spelling of each text. A plain classifier or tagger returns the texts as they are."""
-        groups = in_groups(as_examples(texts), TASKS[self.task].characters_at_once)
+        examples = [replace(example, hotwords=self._hotwords) for example in as_examples(texts)]
+        groups = in_groups(examples, TASKS[self.task].characters_at_once)
         return [text for group in groups for text in self._engine.restore(group)]
+
+
+def _together(learnt: Sequence[str], templated: Sequence[str]) -> list[str]:
+    return list(dict.fromkeys([*learnt, *templated]))
 
 
 def request_options(
@@ -164,7 +173,7 @@ def request_options(
     if expect is not None and not (TASKS[model.task].gives_commands and expect in model.slot_labels):
         slots = ", ".join(model.slot_labels) or "none"
         raise TongyinError(f"expect must name a slot of an assistant model, not {expect!r:.40}. This one has: {slots}.")
-    names = as_hotwords(hotwords, model.language)
+    names = model._hotwords if hotwords is None else as_hotwords(hotwords, model.language)
     if (own := as_hotwords(added, model.language)) is not None:
         names = combined(model.hotwords if names is None else names, own)
     given = {

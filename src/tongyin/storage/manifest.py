@@ -97,6 +97,8 @@ class Manifest:
         is_graph = self.export.get("format") == "onnx"
         weights = FROZEN_WEIGHTS_FILE if self.frozen else WEIGHTS_FILE
         network = graph_files(GRAPH_FILE, self.exits) if is_graph else [CONFIG_FILE, weights]
+        if not self.vocabulary_size:  # templates have no network
+            network = []
         parts = {
             RESTORER_FILE: self.restores, SYLLABLES_FILE: self.syllables, CORRECTOR_FILE: self.fitted,
             SCOPE_FILE: self.scope, SLOT_VALUES_FILE: self.slot_values, COMMANDS_FILE: self.commands,

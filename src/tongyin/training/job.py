@@ -10,6 +10,7 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
+from tongyin.assistant.template_reader import TemplateReader
 from tongyin.names.index import Hotwords
 from tongyin.nn.tokens import Tokenizer, missing_characters, tokens_to_add
 from tongyin.phonetics.confusions import Confusions
@@ -21,7 +22,6 @@ from tongyin.tasks.examples import Example
 from tongyin.tasks.ner import cuts_a_token
 from tongyin.tasks.task import Labels
 from tongyin.text.normalising import Normaliser
-from tongyin.training.template_data import TemplateData
 
 log = logging.getLogger(__name__)
 
@@ -134,7 +134,7 @@ class TrainingJob:
     corpus: NgramCounts = field(default_factory=NgramCounts)
     hotwords: Hotwords | None = None
     confusions: Confusions | None = None
-    templates: TemplateData | None = None  # its sentences come last in `data` and in `dev`
+    templates: TemplateReader | None = None
     slot_types: dict[str, str] = field(default_factory=dict)
     markers: str = "none"
     marker_positions: str | None = None  # "own" or "shared", in place of what suits the base
@@ -157,7 +157,7 @@ class TrainingJob:
     def context_keys(self) -> set[str]:
         """The columns of the hot words that a request can be held against."""
         slots = {slot.label for example in self.data.examples for slot in example.values}
-        return slots | (self.templates.grammar.context_keys if self.templates else set())
+        return slots | (self.templates.context_keys if self.templates else set())
 
     def record(self) -> dict[str, Any]:
         """For the manifest."""

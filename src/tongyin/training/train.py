@@ -6,12 +6,13 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from tongyin.assistant.templates import read_templates
+from tongyin.assistant.templates import is_document, read_templates
 from tongyin.corpus.documents import corpus_files, read_documents
 from tongyin.corrector.weights import SOURCES
 from tongyin.defaults import DEFAULT_BASE, LANGUAGES
 from tongyin.errors import TongyinError, error_at, require_choice, require_positive, require_seed, require_torch
 from tongyin.evaluation.model_card import write_card
+from tongyin.inference.assistant import open_templates, require_lists
 from tongyin.inference.loading import load
 from tongyin.inference.predictor import Model
 from tongyin.io.files import Data, StrPath, as_sources, is_path
@@ -32,14 +33,7 @@ from tongyin.training.choosing import train_labeller, why_not_frozen
 from tongyin.training.data_checks import warn_of_data_problems
 from tongyin.training.engine.launch import process_count
 from tongyin.training.job import Settings, TrainingJob, hold_out, normaliser_for, tokenizer_for
-from tongyin.training.template_data import (
-    TEMPLATE_BATCH,
-    TEMPLATE_EPOCHS,
-    TEMPLATE_LAYERS,
-    TEMPLATE_RATE,
-    read_slot_types,
-    template_data,
-)
+from tongyin.training.template_folder import read_slot_types, save_templates
 
 log = logging.getLogger(__name__)
 
@@ -100,26 +94,36 @@ def train(
     templates, tables = read_templates(sources, encoding)
     if templates and (plain or task not in (None, Nlu.name)):
         raise TongyinError("Templates train an assistant model, with no --plain and no other --task.")
+    reader = None
+    if templates:
+        language = language or templates.language
+        hotwords = as_hotwords(hotwords, language, encoding)
+        reader = open_templates(templates, language, hotwords, kinds)
+        require_lists(reader)
+    if reader and not tables:
+        _check_slot_types(kinds, reader.slot_labels)
+        with workspace(folder, {}, False, *sources, list_source) as space:
+            save_templates(reader, space.model)
+        log.info("Templates need no training. They are saved as a model in %s.", out)
+        return load(folder)
     dataset = _joined([read_dataset(each, task, encoding, columns) for each in tables], bool(templates))
-    corrects, dev_examples, drawn = dataset.task.edits_text, list[Example](), None
+    corrects, dev_examples = dataset.task.edits_text, list[Example]()
     if not templates:
         _check_learnable(dataset, plain, markers, layers)
+    elif not any(example.label for example in dataset.examples):
+        raise TongyinError(f"{dataset.path}: no row has a label. Templates need no training, so give them alone.")
     fine_tunes = True if has_tuning_options else fine_tune
     if corrects:  # it is fine-tuned only when that is asked for
         fine_tunes = bool(fine_tunes)
     if dev is None and dataset.examples:
         dataset, dev_examples = hold_out(dataset, seed, is_needed=bool(fine_tunes) or not corrects)
-    if templates:
-        language = language or templates.language
-        hotwords = as_hotwords(hotwords, language, encoding)
-        drawn = template_data(templates, hotwords, kinds, language or "cmn", seed)
-        if not dataset.examples:
-            layers, epochs = layers or TEMPLATE_LAYERS, epochs or TEMPLATE_EPOCHS
-            batch_size, learning_rate = batch_size or TEMPLATE_BATCH, learning_rate or TEMPLATE_RATE
-    logged, dataset = dataset, replace(dataset, examples=dataset.examples + (drawn.examples if drawn else []))
+    logged = dataset
     if dev is not None:
         dev_examples = _checked_dev(read_dataset(dev, dataset.task.name, encoding, columns), dataset)
-    _check_slot_types(kinds, dataset)
+    if kinds and not dataset.task.gives_commands:
+        raise TongyinError("--slot-types is for an assistant model, which has intents and slots.")
+    logged_slots = {slot.label for example in dataset.examples for slot in example.values} if kinds else set()
+    _check_slot_types(kinds, sorted(logged_slots.union(reader.slot_labels if reader else ())))
     listed = None if confusions is None else read_confusions(confusions, encoding)
     lines = (line for document in read_documents(texts, encoding) for line in document)
     if corrects:  # a corrector trains on the text itself
@@ -140,7 +144,7 @@ def train(
     language = language_of(base_folder, language)
     normaliser = None if plain or corrects else normaliser_for(dataset.examples, language)
     job = TrainingJob(
-        data=dataset, dev=dev_examples + (drawn.dev if drawn else []), templates=drawn, slot_types=kinds,
+        data=dataset, dev=dev_examples, templates=reader, slot_types=kinds,
         base=base_folder, language=language, seed=seed, plain=plain, corpus=corpus,
         tokenizer=tokenizer_for(base_folder, dataset.examples, language == "yue" and not plain, normaliser),
         settings=Settings.choose(dataset.examples, epochs, batch_size, learning_rate, corrects),
@@ -186,7 +190,7 @@ def _identity(job: TrainingJob, texts: Sequence[Data]) -> Identity:
         "confusions": digest(job.confusions.entries() if job.confusions else ()),
         "base weights": digest_of_model(job.base), "language": job.language, "plain": job.plain,
         "markers": job.markers, "layers": job.layers or "all", "source": job.source, "seed": job.seed,
-        **asdict(job.settings), **({"templates": digest([job.templates.document])} if job.templates else {}),
+        **asdict(job.settings), **({"templates": digest([job.templates.templates.document])} if job.templates else {}),
         **({"slot types": digest(sorted(job.slot_types.items()))} if job.slot_types else {}),
         **({"fine-tuning": job.fine_tunes} if job.data.task.edits_text else {}),
         **({"fine-tuning": _FINE_TUNING[job.fine_tunes]} if job.starts_frozen else {}),
@@ -196,7 +200,8 @@ def _identity(job: TrainingJob, texts: Sequence[Data]) -> Identity:
 
 def _sources(data: Any) -> list[Data]:
     """A list of dicts is one table, while a list with a path near its start names several sources."""
-    return list(data) if isinstance(data, list | tuple) and any(map(is_path, data[:2])) else [data]
+    are_sources = isinstance(data, list | tuple) and any(is_path(each) or is_document(each) for each in data[:2])
+    return list(data) if are_sources else [data]
 
 
 def _joined(datasets: list[Dataset], has_templates: bool) -> Dataset:
@@ -220,10 +225,7 @@ def _joined(datasets: list[Dataset], has_templates: bool) -> Dataset:
     return Dataset(source, TASKS[Nlu.name if is_mixed else tasks.pop()], examples)
 
 
-def _check_slot_types(kinds: Mapping[str, str], dataset: Dataset) -> None:
-    if kinds and not dataset.task.gives_commands:
-        raise TongyinError("--slot-types is for an assistant model, which has intents and slots.")
-    slots = sorted({slot.label for example in dataset.examples for slot in example.values}) if kinds else []
+def _check_slot_types(kinds: Mapping[str, str], slots: Sequence[str]) -> None:
     if unknown := [slot for slot in kinds if slot not in slots]:
         raise TongyinError(f"--slot-types names {unknown[0]}, but the slots are: {', '.join(slots) or 'none'}.")
 

@@ -46,23 +46,20 @@ class FineTuning:
     def __init__(self, job: TrainingJob) -> None:
         self.job, self.task = job, LABEL_TASKS[job.data.task.name]
         self.labels = job.labels or self.task.labels_of(job.data.examples)
-        if job.templates:  # a draw may have missed a rare slot
-            slots = set(self.labels.slots).union(*job.templates.grammar.slots_by_intent().values())
-            self.labels = replace(self.labels, slots=sorted(slots))
 
     def run(self, space: Workspace) -> None:
         training_data = TrainingData(self.job, self.task)
         dev = [with_placed_slots(example, self.job.language) for example in self.job.dev]
         self.fit(space, training_data, dev)
-        job, drawn, schema, unseen = self.job, self.job.templates, None, dev
+        job, schema, unseen = self.job, None, dev
         if self.task.gives_commands:
-            schema = schema_of(job, training_data.examples[: -len(drawn.examples)] if drawn else training_data.examples)
+            schema = schema_of(job, training_data.examples)
             unseen = as_users_say(dev, schema.kinds, job.language, job.seed)
         seen = training_data.spellings()
         add_int8(space.model, dev or seen)
         add_scope(space.model, seen, unseen)
         if schema:
-            calibrate(space.model, schema, dev[: -len(drawn.dev)] if drawn else dev, job.seed)
+            calibrate(space.model, schema, dev, job.seed)
 
     def fit(self, space: Workspace, training_data: TrainingData, dev: list[Example]) -> None:
         job, task, hardware = self.job, self.task, Hardware.detect()

@@ -7,12 +7,13 @@ from dataclasses import replace
 from pathlib import Path
 from random import Random
 
-from tongyin.assistant.analyses import cues_in
-from tongyin.assistant.commands import Schema
-from tongyin.assistant.confidence import default_weights, fit
-from tongyin.assistant.phrasing import count_trigrams, marks_of
-from tongyin.assistant.sampling import reworded, with_new_values
-from tongyin.assistant.utterance import Utterance
+from tongyin.assistant.confidence import fit
+from tongyin.assistant.logged.analyses import cues_in
+from tongyin.assistant.logged.commands import PRIORS
+from tongyin.assistant.logged.phrasing import count_trigrams, marks_of
+from tongyin.assistant.logged.sampling import reworded, with_new_values
+from tongyin.assistant.logged.utterance import Utterance
+from tongyin.assistant.schema import Schema
 from tongyin.assistant.values import kind_of
 from tongyin.inference.loading import load_labeller
 from tongyin.inference.scope import is_out_of_scope
@@ -32,8 +33,8 @@ CUE_SHARE = 0.02  # of an intent's rows, which must hold a negation for it to be
 
 
 def schema_of(job: TrainingJob, logged: Sequence[Example]) -> Schema:
-    """`logged` are the rows that no template gave, with their slots placed."""
-    slots = job.templates.grammar.slots_by_intent() if job.templates else {}
+    """`logged` are the rows with their slots placed."""
+    slots: dict[str, set[str]] = {}
     values: dict[str, list[str]] = defaultdict(list)
     cues: dict[str, Counter[str]] = {example.label: Counter() for example in logged if example.label}
     wordings = []
@@ -51,9 +52,7 @@ def schema_of(job: TrainingJob, logged: Sequence[Example]) -> Schema:
             wordings.append(marks_of(heard, example.spans))
     rows = Counter(example.label for example in logged)
     found = {slot: kind_of(own[:: 1 + len(own) // 300], job.language) for slot, own in values.items()}
-    templated = (
-        {slot for own in job.templates.grammar.slots_by_intent().values() for slot in own} if job.templates else ()
-    )
+    templated = job.templates.slot_labels if job.templates else ()
     kinds = {slot: kind for slot, kind in found.items() if kind and slot not in templated} | job.slot_types
     if kinds:
         log.info("These slots have typed values: %s.", ", ".join(f"{slot} ({kind})" for slot, kind in kinds.items()))
@@ -62,7 +61,7 @@ def schema_of(job: TrainingJob, logged: Sequence[Example]) -> Schema:
         kinds=kinds,
         cues={i: sorted(cue for cue, count in own.items() if count >= CUE_SHARE * rows[i]) for i, own in cues.items()},
         trigrams=count_trigrams(wordings),
-        templates=job.templates.document if job.templates else None,
+        templates=job.templates.templates.document if job.templates else None,
     )
 
 
@@ -93,7 +92,7 @@ def calibrate(folder: Path, schema: Schema, dev: Sequence[Example], seed: int) -
                 analysis.entities, analysis.fixed, example.values
             )
             evidence[analysis.by].append((analysis.features, is_right))
-    weights = dict(default_weights())
+    weights = dict(PRIORS)
     for name, own in evidence.items():
         weights[name] = fit(weights[name], [row for row, _ in own], [is_right for _, is_right in own], PRIOR_STRENGTH)
     replace(schema, weights=weights).save(folder)

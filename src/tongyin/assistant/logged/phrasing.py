@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from math import log
 
-from tongyin.assistant.utterance import Utterance
+from tongyin.assistant.logged.utterance import Utterance
 from tongyin.text.spans import Span
 
 START, END = "^", "$"

@@ -3,11 +3,8 @@
 from dataclasses import replace
 from typing import Any
 
-from tongyin.assistant.analyses import by_templates
-from tongyin.assistant.commands import CommandReader
-from tongyin.assistant.confidence import chance
-from tongyin.assistant.parsing import Chart
-from tongyin.assistant.utterance import Utterance
+from tongyin.assistant.logged.commands import CommandReader
+from tongyin.assistant.logged.utterance import Utterance
 from tongyin.names.entries import DEFAULT_THRESHOLD, DEFAULT_TOP
 from tongyin.names.matcher import lookup_of
 from tongyin.tasks.ner import Entity
@@ -24,13 +21,13 @@ def as_answer(reader: CommandReader, result: Interpretation, slot: str) -> Inter
     heard = Utterance.of(result.text, reader.typing.language)
     if not 0 < len(heard) <= LONGEST_ANSWER:
         return result
-    found = _typed(reader, heard, slot) or _templated(reader, heard, result, slot) or _listed(reader, heard, slot)
+    found = _typed(reader, heard, slot) or _listed(reader, heard, slot)
     is_request = bool(result.commands) and (result.confidence or 0) >= (SURE if found else LEAST_CHANCE)
     if found and is_request:  # unless the answer is all of it
         is_request = not heard.is_filler[
             [at for at in range(len(heard)) if at not in heard.units_in(found[0].start, found[0].end)]
         ].all()
-    if not found and slot not in reader.typing.kinds and not reader.schema.parser and not heard.refusals():
+    if not found and slot not in reader.typing.kinds and not heard.refusals():
         found = _entity(heard, *_core(heard), slot), UNCHECKED
     if not found or is_request:
         return result
@@ -40,8 +37,8 @@ def as_answer(reader: CommandReader, result: Interpretation, slot: str) -> Inter
     scores = {intent: result.scores[intent] + 1e-9 if intent in owners else 0.0 for intent in (*owners, *result.scores)}
     scores = {intent: score / sum(scores.values()) for intent, score in scores.items()}
     return replace(
-        result, label=command.label, score=scores[command.label], scores=scores, entities=[entity], commands=[command],
-        confidence=confidence, in_scope=max(result.in_scope or 0, confidence),
+        result, label=command.label, score=scores[command.label], scores=scores, entities=[entity], reason=None,
+        commands=[command] * (len(owners) == 1), confidence=confidence, in_scope=max(result.in_scope or 0, confidence),
     )  # fmt: skip
 
 
@@ -66,21 +63,8 @@ def _typed(reader: CommandReader, heard: Utterance, slot: str) -> tuple[Entity, 
     return None
 
 
-def _templated(
-    reader: CommandReader, heard: Utterance, result: Interpretation, slot: str
-) -> tuple[Entity, float] | None:
-    if (parser := reader.schema.parser) is None or (answers := parser.of_answers(slot)) is None:
-        return None
-    network = replace(result, scores={"": 1.0}, in_scope=None, entities=[_entity(heard, 0, len(heard), slot)])
-    analysis = by_templates(Chart(answers, heard, reader.names), network, reader.typing)
-    if analysis is None or analysis.is_refused or not analysis.entities:
-        return None
-    confidence = chance(reader.schema.weights["templates"], analysis.features)
-    return (analysis.entities[0], confidence) if confidence >= LEAST_CHANCE or analysis.is_listed else None
-
-
 def _listed(reader: CommandReader, heard: Utterance, slot: str) -> tuple[Entity, float] | None:
-    if reader.schema.parser or heard.refusals():
+    if heard.refusals():
         return None
     entity = _entity(heard, *_core(heard), slot)
     found = lookup_of(entity.text, reader.names.as_name(entity.text, slot), DEFAULT_TOP, DEFAULT_THRESHOLD)

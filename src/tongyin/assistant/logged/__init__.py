@@ -1,0 +1,1 @@
+"""Commands from the network that logs have trained."""
