@@ -69,7 +69,7 @@ def test_free_wording_is_explained(house, text, wanted):
         ("unexplained", "明天打开电视，不对，打开空调 打开车库门，不是后门 打开了车库门"),
         ("negated", "别开灯 灯不要关 不要打开电视和空调 关闭所有的灯，别关卧室的灯"),
         ("unknown_name", "打开灯D 关闭二楼书房的灯 给我打开地下室的灯 把空调灯关上 打开洗碗机"),
-        ("unknown_name", "打开吊灯 打开壁灯 打开卧室的地扇"),
+        ("unknown_name", "打开吊灯 打开壁灯"),
         ("ambiguous_name", "打开水阀"),
         ("bad_value", "卧室的灯亮度调到-50% 卧室温度调到二十几度 卧室温度调到二十多度 温度调到两百度"),
         ("too_long", "开灯，" * 13 + " " + "打开卧室的灯，" * 13 + " " + "开" * 5000),

@@ -53,7 +53,7 @@ def test_pretrain_prints_its_steps(command, base, intents, tmp_path):
         ("predict model", "either texts or --input"),
         ("evaluate model --data a.csv --noise 20", "from 0 to 1"),
         ("evaluate model --data a.csv --noise high", "--noise takes"),
-        ("pretrain a.txt --out model --recipe other", "markbert, pmbert"),
+        ("pretrain a.txt --out model --recipe other", "markbert, packed, pmbert"),
         ("pretrain a.txt --out model --steps 1 --epochs 1", "only one of"),
     ],
 )
@@ -74,11 +74,8 @@ def test_every_public_name_resolves():
     assert [getattr(tongyin, name).__name__ for name in tongyin.__all__] == tongyin.__all__
 
 
-def test_the_demo_gives_its_baselines_the_same_names(command, base, tmp_path, monkeypatch):
-    monkeypatch.setattr("tongyin.training.template_data.LEAST_DRAWN", 100)
-    monkeypatch.setattr("tongyin.training.template_data.FOR_EACH_INTENT", 20)
-    monkeypatch.setattr("tongyin.training.template_data.DEV_SIZE", 20)
-    status, out = command("demo", "--out", tmp_path, "--base", base)
+def test_the_demo_gives_its_baselines_the_same_names(command, tmp_path):
+    status, out = command("demo", "--out", tmp_path)
     assert status == 0
     assert all(word in out for word in ("hassil", "Recogniser output", "Wholly right", "call(contact=邵律师)"))
     report = (tmp_path / "report.html").read_text()

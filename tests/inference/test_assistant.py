@@ -29,6 +29,9 @@ def test_one_call_gives_the_intent_and_slots_with_ids(model):
         "in_scope",
         "commands",
         "confidence",
+        "reason",
+        "unexplained",
+        "suggestions",
     ]
     (entity,) = result.entities
     assert (result.label, entity.start, entity.end, entity.restored) == ("navigate", 3, 7, "虹桥机场")

@@ -87,7 +87,7 @@ def _moved(lattice: Lattice, before: list[range], verb: range, after: list[range
         before[0] = range(
             max(at for at in reached if at == before[0].start or at in lattice.heard.word_edges), before[0].stop
         )
-    if after:
+    if after and after[-1].stop == verb.start:
         ends = (at for at in after[-1][1:] if after[-1].stop in lattice.onward(at) and at in lattice.heard.word_edges)
         after[-1] = range(after[-1].start, min(ends, default=after[-1].stop))
     start = sum(map(len, before))
