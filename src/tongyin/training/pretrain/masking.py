@@ -10,11 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from tongyin.io.synonyms import Synonyms
-from tongyin.nn.networks import MASKED_SOUND, NO_SOUND, token_counts
+from tongyin.nn.networks import MASKED_SOUND, NO_SOUND
 from tongyin.nn.tokens import Tokenizer
 from tongyin.nn.windows import Words, markers_for, split_words
 from tongyin.phonetics.homophones import get_homophones
 from tongyin.phonetics.languages import get_language
+from tongyin.phonetics.words import character_counts
 from tongyin.text.script import is_han, simplified, traditional
 from tongyin.training.pretrain.recipe import Detection, Recipe
 
@@ -30,7 +31,8 @@ class Replacements:
     @cached_property
     def _counts(self) -> np.ndarray:
         """The word list adds one token in all to the corpus's counts, for a corpus that is tiny."""
-        listed = token_counts(self._vocabulary, len(self._vocabulary)).double().numpy()
+        in_word_list = character_counts("cmn")
+        listed = np.array([in_word_list[token] for token in self._vocabulary])
         return self._corpus_counts + listed / max(listed.sum(), 1)
 
     @cached_property
