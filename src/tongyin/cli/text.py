@@ -109,7 +109,7 @@ def correct(
 
 @contextmanager
 def _tidy_termination() -> Iterator[None]:
-    """A terminated run removes its half-written file, as one stopped by Ctrl-C does."""
+    """Have a terminated run remove its half-written file, as one stopped by Ctrl-C does."""
     usual = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         yield
@@ -148,17 +148,20 @@ def lookup(
 
 
 def _print(found: "Lookup", as_json: bool) -> None:
-    """The text, the match or a dash, and the other candidates."""
+    """Print the text, the match or a dash, and the other candidates."""
     if as_json:
         print_json_line(found.to_dict())
         return
-    others = ", ".join(_shown(match) for match in found.candidates[found.match is not None :])
-    cells = [found.text, _shown(found.match) if found.match else "-", *filter(None, [others])]
+    cells = [found.text, _shown(found.match) if found.match else "-"]
+    others = found.candidates[1:] if found.match else found.candidates
+    if others:
+        cells.append(", ".join(map(_shown, others)))
     print(*map(on_one_line, cells), sep="\t")
 
 
 def _shown(match: "Match") -> str:
-    return f"{match.name}{f' [{match.id}]' if match.id else ''} {match.score:.3f}"
+    key = f" [{match.id}]" if match.id else ""
+    return f"{match.name}{key} {match.score:.3f}"
 
 
 def noise(
@@ -174,9 +177,16 @@ def noise(
 ) -> None:
     """Copy a file with wrong characters put in."""
     tongyin.noise(
-        file, out, rate=rate, errors=errors, confusions=confusions, language=language or "cmn", seed=seed,
-        encoding=encoding, columns=columns,
-    )  # fmt: skip
+        file,
+        out,
+        rate=rate,
+        errors=errors,
+        confusions=confusions,
+        language=language or "cmn",
+        seed=seed,
+        encoding=encoding,
+        columns=columns,
+    )
 
 
 def confusions(

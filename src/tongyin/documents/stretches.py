@@ -115,7 +115,7 @@ class Stretch:
         return correction_of(_joined(self.pieces), [shifted(edit, -len(self.before)) for edit in edits])
 
     def _insertion(self, offset: int, text: str) -> Change:
-        """An insertion joins the neighbour that more copies of the text share, or else the one before it."""
+        """Join an insertion to the neighbour that more copies of the text share, or else to the one before it."""
         to_next = self._change(offset, Side.BEFORE, text)
         if offset == 0 or self.text[offset - 1].isspace():
             return to_next

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from itertools import accumulate
-from typing import Any
+from typing import Any, NamedTuple
 
 from tongyin.errors import TongyinError, error_at, place
 from tongyin.io.conll import TAG, are_words, join_tokens, usual_tag
@@ -34,51 +34,84 @@ _COUNTS_TWICE = re.compile("[\U00010000-\U0010ffff]")
 CLEAR_MAJORITY = 4  # times as many entities that fit one way of counting as fit the other
 
 
+class _DoubtfulEntity(NamedTuple):
+    """An entity that lies elsewhere if an emoji counts as two characters, as it does in a browser."""
+
+    entity: Any
+    text: str
+    as_code_points: Span
+    as_units: Span | None  # None if it would cut a character in two
+
+    def covered(self, span: Span | None) -> str | None:
+        return self.text[span.start : span.end] if span else None
+
+
 def with_code_point_offsets(table: Table) -> Table:
-    """One file counts in one way. Its quotations show which, or else the way that puts its entities on whole words."""
+    """Return the table with offsets that count code points.
+
+    One file counts in one way. Its quotations show which, or else the way that puts its entities on whole words.
+    """
     if "entities" not in table.roles or "text" not in table.roles:
         return table
-    quoted, fitting, doubt = Counter[bool](), Counter[bool](), None
+    # Each of these counts the entities that speak for UTF-16 units, under True, and those that speak against.
+    by_quotation = Counter[bool]()
+    by_words = Counter[bool]()
+    first_unquoted = None
     for row in table.rows:
-        for entity, text, span, in_units in _doubtful(table, row):
-            if (quote := quote_of(entity)) is not None:
-                quoted[quote != text[span.start : span.end]] += 1
-            elif not isinstance(entity, Mapping) or "start_offset" in entity:
-                doubt = doubt or (row.line, text[span.start : span.end], in_units and text[slice(*in_units[:2])])
-                if (fits := _fit(text, in_units)) != (own := _fit(text, span)):
-                    fitting[fits > own] += 1
-    votes = quoted or fitting
-    if doubt is None or votes[False] > CLEAR_MAJORITY * votes[True]:
+        for each in _doubtful_entities(table, row):
+            quote = quote_of(each.entity)
+            if quote is not None:
+                by_quotation[quote != each.covered(each.as_code_points)] += 1
+            elif not isinstance(each.entity, Mapping) or "start_offset" in each.entity:
+                first_unquoted = first_unquoted or (row.line, each)
+                gain = _fit(each.text, each.as_units) - _fit(each.text, each.as_code_points)
+                if gain:
+                    by_words[gain > 0] += 1
+    votes = by_quotation or by_words
+    if first_unquoted is None or votes[False] > CLEAR_MAJORITY * votes[True]:
         return table
     if votes[True] <= CLEAR_MAJORITY * votes[False]:
-        problem = f"an entity is {doubt[1]!r} if an emoji counts as one, and {doubt[2]!r} if it counts as two."
-        advice = 'Quote one, as in {"start": 4, "end": 6, "label": "LOC", "text": "北京"}, to settle the file.'
-        raise error_at(table.path, doubt[0], f"{problem} {advice}")
+        line, each = first_unquoted
+        raise error_at(
+            table.path,
+            line,
+            f"an entity is {each.covered(each.as_code_points)!r} if an emoji counts as one, and "
+            f"{each.covered(each.as_units)!r} if it counts as two. "
+            'Quote one, as in {"start": 4, "end": 6, "label": "LOC", "text": "北京"}, to settle the file.',
+        )
 
     def converted(row: Row) -> dict[str, Any]:
-        new = {cell_text(entity): moved(entity, span, text) for entity, text, _, span in _doubtful(table, row) if span}
-        entities = listed_entities(table.value(row, "entities")) if new else []
-        return {table.roles["entities"]: [new.get(cell_text(each), each) for each in entities]} if new else {}
+        new = {
+            cell_text(each.entity): moved(each.entity, each.as_units, each.text)
+            for each in _doubtful_entities(table, row)
+            if each.as_units
+        }
+        if not new:
+            return {}
+        entities = listed_entities(table.value(row, "entities"))
+        return {table.roles["entities"]: [new.get(cell_text(entity), entity) for entity in entities]}
 
     return table.with_cells(converted)
 
 
-def _doubtful(table: Table, row: Row) -> Iterator[tuple[Any, str, Span, Span | None]]:
-    """Each entity that the two ways of counting place differently, with its text and its span by either."""
+def _doubtful_entities(table: Table, row: Row) -> Iterator[_DoubtfulEntity]:
     text = cell_text(row.values.get(table.roles["text"]))
-    if not (first := _COUNTS_TWICE.search(text)):
+    first_wide = _COUNTS_TWICE.search(text)
+    if not first_wide:
         return
-    units = accumulate((1 + (ord(character) > 0xFFFF) for character in text), initial=0)
+    units = accumulate((2 if ord(character) > 0xFFFF else 1 for character in text), initial=0)
     offset_of = {unit: offset for offset, unit in enumerate(units)}
-    with suppress(ValueError):  # the reader of entities says what is wrong
+    with suppress(ValueError):  # The reader of entities says what is wrong.
         for entity in listed_entities(table.value(row, "entities")):
-            if (span := offsets_of(entity)).end > first.start():
+            span = offsets_of(entity)
+            if span.end > first_wide.start():
                 is_whole = span.start in offset_of and span.end in offset_of
-                yield entity, text, span, Span(offset_of[span.start], offset_of[span.end], "") if is_whole else None
+                as_units = Span(offset_of[span.start], offset_of[span.end], "") if is_whole else None
+                yield _DoubtfulEntity(entity, text, span, as_units)
 
 
 def _fit(text: str, span: Span | None) -> int:
-    """How many of its two ends lie between words. A span that is impossible fits least of all."""
+    """Return how many of a span's two ends lie between words. A span that is impossible fits least of all."""
     if span is None or not 0 <= span.start < span.end <= len(text):
         return -1
     start = max(span.start - 10, 0)
@@ -91,7 +124,8 @@ def _fit(text: str, span: Span | None) -> int:
 
 
 # The columns that are worked out from the tokens. No file names a column so.
-JOINED_TEXT, TAGGED_ENTITIES = "(tokens)", "(tags)"
+JOINED_TEXT = "(tokens)"
+TAGGED_ENTITIES = "(tags)"
 
 
 def with_joined_tokens(table: Table) -> Table:
@@ -129,15 +163,19 @@ def _tokens(table: Table, row: Row) -> list[str]:
 
 
 def token_places(table: Table, row: Row, of_words: bool) -> tuple[str, list[Span] | None]:
-    """The row's text, and where each token lies in it, unless they do not spell it."""
+    """Return the row's text, and where each token lies in it, unless they do not spell it."""
     tokens = _tokens(table, row)
     if table.roles["text"] == JOINED_TEXT:
         return join_tokens(tokens, of_words)
-    text, places, end = table.text(row, "text"), [], 0
+    text = table.text(row, "text")
+    places = []
+    end = 0
     for token in tokens:
-        if (start := text.find(token, end)) < 0:
+        start = text.find(token, end)
+        if start < 0:
             return text, None
-        places.append(Span(start, end := start + len(token), ""))
+        end = start + len(token)
+        places.append(Span(start, end, ""))
     return text, places
 
 
@@ -150,8 +188,10 @@ def _entities(table: Table, row: Row, places: list[Span] | None) -> list[dict[st
         return Unreadable("", f"{column} must be a list with a tag for each of the {len(places)} tokens.")
     for tag in map(cell_text, tags):
         if not TAG.fullmatch(tag):
-            advice = "Spell the tags out, or give the Dataset whose ClassLabel names them." * tag.isdecimal()
-            return Unreadable("", f"{column} holds {tag[:40]!r}, not a tag such as O or B-PER. {advice}".strip())
+            problem = f"{column} holds {tag[:40]!r}, not a tag such as O or B-PER."
+            if tag.isdecimal():
+                problem += " Spell the tags out, or give the Dataset whose ClassLabel names them."
+            return Unreadable("", problem)
     found = chunks([usual_tag(cell_text(tag)) for tag in tags])
     return [Span(places[start].start, places[end - 1].end, label)._asdict() for start, end, label in found]
 
@@ -168,7 +208,10 @@ def is_label_studio(table: Table) -> bool:
 
 
 def flattened(table: Table, naming: Columns) -> Table:
-    """A row for each annotation, with the task's data and a column for each question. Other tables stay as they are."""
+    """Return a row for each of Label Studio's annotations, with a column for each question.
+
+    Other tables stay as they are.
+    """
     if "data" not in table.header or "text" in table.roles:
         return table
     first = next(iter(table.rows)).values
@@ -194,7 +237,8 @@ def _rows(table: Table, questions: dict[str, str]) -> Iterator[Row]:
             done = [each for each in task.get("annotations") or task.get("completions") or () if _counts(each)]
             answers: list[dict[str, Any]] = []
             for annotation in [each for each in done if each.get("ground_truth")] or done:
-                if (answer := _answer(annotation["result"], questions)) not in answers:
+                answer = _answer(annotation["result"], questions)
+                if answer not in answers:
                     answers.append(answer)
                     who = {"annotator": annotation.get("completed_by"), ANNOTATION_ID: annotation.get("id") or 0}
                     yield Row(row.line, {"id": task.get("id")} | task["data"] | answer | who)
@@ -214,13 +258,16 @@ def _answer(results: list[dict[str, Any]], questions: dict[str, str]) -> dict[st
     for result in results:
         value = result.get("value") or {}  # a relation has none
         if "labels" in value:
-            kind, items = "labels", [value]
+            kind = "labels"
+            items = [value]
         elif "start" in value:  # a question about one entity
             continue
         elif "choices" in value or "taxonomy" in value:
-            kind, items = "choices", value.get("choices") or ["/".join(path) for path in value.get("taxonomy", ())]
+            kind = "choices"
+            items = value.get("choices") or ["/".join(path) for path in value.get("taxonomy", ())]
         elif "rating" in value:
-            kind, items = "rating", [value["rating"]]
+            kind = "rating"
+            items = [value["rating"]]
         else:
             continue
         name = str(result.get("from_name") or kind)
@@ -238,7 +285,9 @@ def with_answer_roles(table: Table) -> Table:
     """Give each column of answers the role that its cells show. The cells stay as they are."""
     roles = dict(table.roles)
     spare = [name for name in table.header if name not in roles.values() and plain_name(name) not in BOOKKEEPING]
-    candidates = [roles[role] for role in _CLASS_ROLES if role in roles] + spare * is_label_studio(table)
+    candidates = [roles[role] for role in _CLASS_ROLES if role in roles]
+    if is_label_studio(table):
+        candidates += spare
     with_spans = [name for name in candidates if _holds_spans(table, name)]
     if with_spans and "entities" not in roles:
         if len(with_spans) > 1:
@@ -273,17 +322,20 @@ def _classes(table: Table, cell: Any) -> list[Any]:
     found = nested(cell)
     if isinstance(found, Mapping) and "choices" in found:
         found = found["choices"]
-    if isinstance(found, str) and "#" in found and _is_doccano_csv(table) and all(parts := found.split("#")):
-        return list(parts)
-    return found if isinstance(found, list) else [] if found is None else [cell]
+    if isinstance(found, str) and "#" in found and _is_doccano_csv(table) and all(found.split("#")):
+        return found.split("#")
+    if isinstance(found, list):
+        return found
+    return [] if found is None else [cell]
 
 
 def with_plain_answers(table: Table) -> Table:
-    """`label` holds one class, `labels` from a tool a list, and the rows that nobody annotated are left out."""
+    """Return the annotated rows, with one class in `label`, or with a list of them in `labels`."""
     if is_label_studio(table):
-        table = _less_unannotated(table, next(name for name in table.header if plain_name(name) == ANNOTATION_ID))
+        table = _without_unannotated(table, next(name for name in table.header if plain_name(name) == ANNOTATION_ID))
     role = "label" if "label" in table.roles else "labels"
-    column, is_exported = table.roles.get(role, ""), is_label_studio(table) or _is_doccano_csv(table)
+    column = table.roles.get(role, "")
+    is_exported = is_label_studio(table) or _is_doccano_csv(table)
     if not column or (column.casefold() == "labels" and not is_exported):
         return table
     if not is_exported and not any(isinstance(nested(row.values.get(column)), list | Mapping) for row in table.rows):
@@ -300,11 +352,11 @@ def with_plain_answers(table: Table) -> Table:
 
     answered = table.with_cells(plain)
     is_partial = role == "labels" or table.roles.keys() & {"entities", "slots", "transcript", "hypotheses"}
-    return answered if is_partial else _less_unannotated(answered, column)
+    return answered if is_partial else _without_unannotated(answered, column)
 
 
 def _require_lists_throughout(table: Table, column: str) -> None:
-    """One list among single classes is more likely a slip than a wish for a model with several labels."""
+    """Refuse one list among single classes, which is more likely a slip than a wish for several labels."""
     cells = [(row.line, nested(row.values.get(column))) for row in table.rows]
     single = next((cell for _, cell in cells if isinstance(cell, str)), None)
     line = next((line for line, cell in cells if len(_classes(table, cell)) > 1), None)
@@ -317,9 +369,10 @@ def _require_lists_throughout(table: Table, column: str) -> None:
         )
 
 
-def _less_unannotated(table: Table, column: str) -> Table:
+def _without_unannotated(table: Table, column: str) -> Table:
     rows = list(table.rows)
-    if skipped := [row.line for row in rows if is_blank(row.values.get(column))]:
+    skipped = [row.line for row in rows if is_blank(row.values.get(column))]
+    if skipped:
         if len(skipped) == len(rows):
             raise TongyinError(f"{table.path} has no annotated rows.")
         log.warning("%s: not annotated. Such rows were skipped: %d.", place(table.path, skipped[0]), len(skipped))

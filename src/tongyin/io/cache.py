@@ -26,7 +26,7 @@ def cache_folder(name: str) -> Path:
 
 
 def kept_table(build: Callable[..., Table]) -> Callable[..., Table]:
-    """For a function from strings to built-in containers. Its result is also held in memory."""
+    """Keep on disk, and in memory, the results of a function from strings to built-in containers."""
 
     @wraps(build)
     def load(*given: str) -> Table:
@@ -37,7 +37,7 @@ def kept_table(build: Callable[..., Table]) -> Callable[..., Table]:
 
 
 def kept_graph(model: Path, key: object, build: Callable[[], bytes]) -> bytes:
-    """For the few models that were last built."""
+    """Return a model's graph, which is kept for the few models that were last built."""
     path = cache_folder("graphs") / f"{zlib.crc32(bytes(model.resolve())):08x}"
     content = _kept(path, (str(model.resolve()), state_of(model), key), build)
     with suppress(OSError):
@@ -47,7 +47,7 @@ def kept_graph(model: Path, key: object, build: Callable[[], bytes]) -> bytes:
 
 
 def state_of(folder: Path) -> tuple[tuple[str, int, int, int], ...]:
-    """Changes when one of its files does."""
+    """Return a value that changes whenever one of the folder's files does."""
     files = ((path.name, path.stat()) for path in sorted(folder.iterdir()) if path.is_file())
     return tuple((name, status.st_size, status.st_mtime_ns, status.st_ctime_ns) for name, status in files)
 
@@ -57,7 +57,9 @@ def _kept(path: Path, key: object, build: Callable[[], bytes]) -> bytes:
         return ascii((_installation(), key, zlib.crc32(content))).encode() + b"\n"
 
     with suppress(OSError), path.open("rb") as file:
-        if file.readline() == heading(content := file.read()):
+        first_line = file.readline()
+        content = file.read()
+        if first_line == heading(content):
             return content
     content = build()
     with suppress(OSError):
@@ -69,7 +71,8 @@ def _kept(path: Path, key: object, build: Callable[[], bytes]) -> bytes:
 
 @cache
 def _installation() -> int:
-    package, versions = Path(__file__).parents[1], [str(marshal.version)]
+    package = Path(__file__).parents[1]
+    versions = [str(marshal.version)]
     for library in _LIBRARIES:
         with suppress(PackageNotFoundError):
             versions.append(version(library))

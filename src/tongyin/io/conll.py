@@ -23,13 +23,14 @@ def usual_tag(tag: str) -> str:
 
 
 def are_words(tokens: Iterable[str]) -> bool:
-    """Data in characters spells its spaces out; data in words leaves them to the reader."""
+    """Return whether the tokens are words, which leave their spaces to the reader. Characters spell them out."""
     return any(len(token) > 1 and token.isalpha() for token in tokens)
 
 
 def join_tokens(tokens: Iterable[str], of_words: bool) -> tuple[str, list[Span]]:
-    """The text, and where each token lies in it."""
-    text, places = "", []
+    """Return the text, and where each token lies in it."""
+    text = ""
+    places = []
     for token in tokens:
         if of_words and re.fullmatch("[A-Za-z0-9]{2}", text[-1:] + token[:1]):
             text += " "
@@ -67,7 +68,7 @@ class _Token(NamedTuple):
 
 
 def _token_column(rows: Sequence[list[str]]) -> int:
-    """The first that is Chinese, or else the first that is no number: an index or an id may come before it."""
+    """Return the first column that is Chinese, or else the first that is no number, such as an index."""
     places = range(min(max(map(len, rows), default=0) - 1, MOST_LEADING_COLUMNS + 1))
     columns = [[row[at] for row in rows if at < len(row) - 1] for at in places]
     chinese = (at for at in places if any(map(HAN_RUN.search, columns[at])))
@@ -80,7 +81,10 @@ def _tagged_rows(lines: Iterable[str]) -> list[list[str]]:
 
 
 def looks_like_conll(top: Sequence[str]) -> bool:
-    """Classes may be named like tags, as L_1 is. But they stand beside sentences, and do not run on as tags do."""
+    """Return whether the first lines are tokens and their tags.
+
+    Classes may be named like tags, as L_1 is, but they stand beside sentences and do not run on as tags do.
+    """
     rows = _tagged_rows(top)
     if 2 * len(rows) <= sum(not line.startswith("# ") for line in top):
         return False
@@ -88,7 +92,7 @@ def looks_like_conll(top: Sequence[str]) -> bool:
     tokens = [row[column].rstrip("0123456789") for row in rows if column < len(row) - 1]
     mean_length = sum(map(len, tokens)) / max(len(tokens), 1)
     tags = [usual_tag(row[-1]) for row in rows]
-    runs_on = any(a[0] == "B" and b[0] in "IMEL" and a[1:] == b[1:] for a, b in pairwise(tags))
+    runs_on = any(tag[0] == "B" and after[0] in "IMEL" and tag[1:] == after[1:] for tag, after in pairwise(tags))
     if _HEADER.fullmatch(top[0][:200]):
         return mean_length < 2 and (runs_on or OUTSIDE in tags)
     return mean_length < LONGEST_MEAN_TOKEN and (runs_on or OUTSIDE in tags or mean_length <= 1)
@@ -103,8 +107,10 @@ def conll_table(file: TextFile) -> Table:
 
 
 def read_conll(file: TextFile) -> Conll:
-    path, top = file.path, _tagged_rows(file.top)
-    column, is_wide = _token_column(top), 2 * sum(len(row) > 2 for row in top) > len(top)
+    path = file.path
+    top = _tagged_rows(file.top)
+    column = _token_column(top)
+    is_wide = 2 * sum(len(row) > 2 for row in top) > len(top)
     kinds = {(token.text, token.tag[0]) for block in _blocks(file, column) for token in block}
     if not kinds:
         raise TongyinError(f"{path} is empty.")
@@ -112,10 +118,13 @@ def read_conll(file: TextFile) -> Conll:
     if all(map(TOKEN_WITH_POSITION.fullmatch, spelling)) and any(map(HAN_RUN.match, spelling)):
         log.warning("%s: every token ends in a number, taken as its place in its word and left out.", path)
         spelling = {text: text[0] + text[1:].rstrip("0123456789") for text in spelling}
-    scheme, of_words = _scheme({prefix for _, prefix in kinds}), are_words(spelling.values())
-    sentences, irregular = [], []
+    scheme = _scheme({prefix for _, prefix in kinds})
+    of_words = are_words(spelling.values())
+    sentences = []
+    irregular = []
     for block in _blocks(file, column):
-        lines, tags = [token.line for token in block], [token.tag for token in block]
+        lines = [token.line for token in block]
+        tags = [token.tag for token in block]
         text, places = join_tokens((spelling[token.text] for token in block), of_words)
         try:
             check_text(text)
@@ -167,18 +176,20 @@ def _blocks(file: TextFile, column: int) -> Iterator[list[_Token]]:
 
 def write_conll(out: Output, sentences: Iterable[Sentence], scheme: str) -> None:
     blocks = []
-    for _, text, spans, _ in sentences:
-        tags = tags_from_spans(spans, len(text), scheme)
-        blocks.append("".join(f"{character}\t{tag}\n" for character, tag in zip(text, tags, strict=True)) + "\n")
+    for sentence in sentences:
+        tags = tags_from_spans(sentence.spans, len(sentence.text), scheme)
+        lines = (f"{character}\t{tag}\n" for character, tag in zip(sentence.text, tags, strict=True))
+        blocks.append("".join(lines) + "\n")
     out.write_text("".join(blocks))
 
 
 def write_respelt(out: Output, file: TextFile, conll: Conll, texts: Iterable[str]) -> None:
-    """A copy of `file` with all of its columns, and with `texts`, each as long as its sentence, for the tokens."""
+    """Copy `file` with all of its columns, and with `texts`, each as long as its sentence, for the tokens."""
     lines = list(file.lines())
     for sentence, text in zip(conll.sentences, texts, strict=True):
         for line, (start, end, _) in sentence.tokens:
             if text[start:end] != sentence.text[start:end]:
-                at = list(_FIELD.finditer(lines[line - 1]))[conll.token_column].start()
-                lines[line - 1] = lines[line - 1][:at] + text[start:end] + lines[line - 1][at + end - start :]
+                written = lines[line - 1]
+                at = list(_FIELD.finditer(written))[conll.token_column].start()
+                lines[line - 1] = written[:at] + text[start:end] + written[at + end - start :]
     out.write_text("".join(line + "\n" for line in lines))

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -35,8 +36,9 @@ Rewrite = Callable[[str, Sequence[Span]], tuple[str, Sequence[Span]]]
 
 
 def write_copy(data: Data, out: Output, rewrite: Rewrite, encoding: str, columns: str | None) -> None:
-    """In the format that `out` names, or else in that of `data`."""
-    naming, wanted = Columns.parse(columns), format_of_name(out.path)
+    """Write the copy in the format that `out` names, or else in that of `data`."""
+    naming = Columns.parse(columns)
+    wanted = format_of_name(out.path)
     if not is_path(data) or Path(data).is_dir():
         table = read_table(data, encoding, columns)
     else:
@@ -67,7 +69,8 @@ def _copy_conll(file: TextFile, out: Output, rewrite: Rewrite) -> None:
 
 
 def _copy_table(table: Table, out: Output, rewrite: Rewrite) -> None:
-    wanted, is_plain = format_of_name(out.path), table.format is Format.TEXT
+    wanted = format_of_name(out.path)
+    is_plain = table.format is Format.TEXT
     if wanted not in (None, *TABLE_FORMATS) and not is_plain:
         endings = ", ".join(suffix for found in TABLE_FORMATS for suffix in SUFFIXES[found])
         raise TongyinError(f"{table.path} is copied as a table, so --out needs one of the endings {endings}.")
@@ -96,14 +99,19 @@ def _rewritten(table: Table, row: Row, rewrite: Rewrite, wanted: Format | None) 
         values |= entities
     if new_text != text and table.roles["text"] != JOINED_TEXT:
         values[table.roles["text"]] = new_text
-    if (pair := table.text(row, "text_pair")) and (new_pair := rewrite(pair, ())[0]) != pair:
-        values[table.roles["text_pair"]] = new_pair
+    pair = table.text(row, "text_pair")
+    if pair:
+        new_pair, _ = rewrite(pair, ())
+        if new_pair != pair:
+            values[table.roles["text_pair"]] = new_pair
     return values
 
 
 def _rewritten_entities(table: Table, row: Row, rewrite: Rewrite, as_objects: bool) -> tuple[str, dict[str, Any]]:
-    """The new text, and the cells that hold offsets. A slot's value says what was meant, so it stays."""
-    text, cell, slots = table.text(row, "text"), table.value(row, "entities"), nested(table.value(row, "slots"))
+    """Return the new text, and the cells that hold offsets. A slot's value says what was meant, so it stays."""
+    text = table.text(row, "text")
+    cell = table.value(row, "entities")
+    slots = nested(table.value(row, "slots"))
     try:
         lists = {} if nested(cell) is None else {table.roles["entities"]: listed_entities(cell)}
         if isinstance(slots, list) and slots and all(map(has_offsets, slots)):
@@ -122,12 +130,14 @@ def _rewritten_entities(table: Table, row: Row, rewrite: Rewrite, as_objects: bo
 
 
 def _rewritten_tokens(table: Table, row: Row, rewrite: Rewrite) -> tuple[str, list[str]]:
-    """There are as many tokens as before, so that every column of tags still fits."""
+    """Return the new text in as many tokens as before, so that every column of tags still fits."""
     text, places = token_places(table, row, of_words=False)
     if places is None or any(start == end for start, end, _ in places):
         raise error_at(table.path, row.line, "a token is empty, or the tokens do not spell the text.")
     new_text, spans = rewrite(text, places)
-    ends = [span.start for span in spans[1:]] + [len(new_text)] * bool(spans)
     # A character inserted after a token joins it, unless the text itself has something between the tokens.
     is_spelt_whole = sum(end - start for start, end, _ in places) == len(text)
-    return new_text, [new_text[s.start : end if is_spelt_whole else s.end] for s, end in zip(spans, ends, strict=True)]
+    if not is_spelt_whole:
+        return new_text, [new_text[span.start : span.end] for span in spans]
+    bounds = [*(span.start for span in spans), len(new_text)]
+    return new_text, [new_text[start:end] for start, end in pairwise(bounds)]

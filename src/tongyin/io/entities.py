@@ -15,7 +15,7 @@ _KEYS = {"start": ("start", "start_offset"), "end": ("end", "end_offset"), "labe
 
 
 def read_spans(cell: Any, text: str) -> tuple[Span, ...]:
-    """In order, and less the spaces at their edges."""
+    """Return a cell's entities in order, without the spaces at their edges."""
     spans = set()
     for entity in listed_entities(cell):
         start, end, label = span_of(entity, text)
@@ -36,7 +36,7 @@ def listed_entities(cell: Any) -> list[Any]:
 
 
 def _keys_of(entity: Mapping[str, Any]) -> dict[str, str]:
-    """The entity's own key for each of start, end, label and text that it has."""
+    """Return the entity's own key for each of start, end, label and text that it has."""
     written = {key.casefold(): key for key, value in entity.items() if value is not None}
     known = {**_KEYS, "text": ("text",)}
     return {field: written[name] for field, names in known.items() for name in reversed(names) if name in written}
@@ -52,13 +52,14 @@ def quote_of(entity: Any) -> str | None:
 
 
 def offsets_of(entity: Any) -> Span:
-    """As written."""
+    """Return an entity's offsets and label as they are written."""
     if isinstance(entity, list | tuple):
         entity = dict(zip(Span._fields, entity, strict=False))
     if not isinstance(entity, Mapping):
         raise ValueError(_FORM)
     fields = {field: entity[key] for field, key in _keys_of(entity).items()}
-    if isinstance(labels := fields.get("label"), list):
+    labels = fields.get("label")
+    if isinstance(labels, list):
         if len(labels) != 1:
             raise ValueError(f"an entity has one label, not {cell_text(labels):.60}.")
         fields["label"] = labels[0]
@@ -69,14 +70,17 @@ def offsets_of(entity: Any) -> Span:
 
 
 def span_of(entity: Any, text: str) -> Span:
-    """Checked against the text, and against what the entity quotes of it."""
-    (start, end, label), quoted = offsets_of(entity), quote_of(entity)
+    """Return an entity's span, checked against the text and against what the entity quotes of it."""
+    (start, end, label) = offsets_of(entity)
+    quoted = quote_of(entity)
     if quoted and not _quotes(text[start:end], quoted):
         # A tool in a browser counts an emoji or a rare character as two. The quotation shows whether it did.
         units = text.encode("utf-16-le")
-        before, covered = (units[2 * a : 2 * b].decode("utf-16-le", "replace") for a, b in ((0, start), (start, end)))
+        before = units[: 2 * start].decode("utf-16-le", "replace")
+        covered = units[2 * start : 2 * end].decode("utf-16-le", "replace")
         if start >= 0 and _quotes(covered, quoted) and text.startswith(before + covered):
-            start, end = len(before), len(before + covered)
+            start = len(before)
+            end = len(before + covered)
     if not 0 <= start < end <= len(text):
         raise ValueError(f"the entity at {start}-{end} does not lie in its text of {len(text)} characters. {_COUNTING}")
     if quoted is not None and not _quotes(text[start:end], quoted):
@@ -91,7 +95,7 @@ def _quotes(covered: str, quoted: str) -> bool:
 
 
 def moved(entity: Any, span: Span, text: str) -> Any:
-    """The entity in its own form and with its other keys, at the place of `span` in a new text."""
+    """Return the entity in its own form and with its other keys, at the place of `span` in a new text."""
     if not isinstance(entity, Mapping):
         return [span.start, span.end, *entity[2:]]
     new = {"start": span.start, "end": span.end, "text": text[span.start : span.end]}

@@ -49,7 +49,7 @@ def as_paths(sources: StrPath | Sequence[StrPath]) -> list[Path]:
 
 @cache
 def package_folder(package: str) -> Path:
-    """Where an installed package keeps its files, found without importing it."""
+    """Return where an installed package keeps its files, without importing it."""
     return Path(str(distribution(package).locate_file(package)))
 
 
@@ -74,7 +74,7 @@ def require_file(path: StrPath) -> Path:
 
 
 def files_in(folder: Path) -> list[Path]:
-    """At any depth, less hidden files and notes about the data."""
+    """Return a folder's files at any depth, except hidden ones and notes about the data."""
     return [
         path
         for path in sorted(folder.rglob("*"))
@@ -85,16 +85,18 @@ def files_in(folder: Path) -> list[Path]:
 
 
 def suffix_of(path: Path) -> str:
-    """In lower case, and less that of a compression: `.csv` for `a.CSV.gz`."""
+    """Return the suffix in lower case, past that of a compression: `.csv` for `a.CSV.gz`."""
     return (Path(path.stem) if path.suffix.lower() in COMPRESSIONS else path).suffix.lower()
 
 
 def require_holdable(path: Path, unpacked: int | None = None) -> None:
     """Refuse a file that would be held in memory whole, and is too large for that."""
-    size, about = unpacked or (path.stat().st_size if path.is_file() else 0), ""
+    size = unpacked or (path.stat().st_size if path.is_file() else 0)
+    about = ""
     if not unpacked and path.is_file() and path.suffix.lower() in COMPRESSIONS:
         with open_bytes(path) as file:
-            size, about = file.seek(MAX_HELD_BYTES + 1), "over "
+            size = file.seek(MAX_HELD_BYTES + 1)
+            about = "over "
     if size > MAX_HELD_BYTES:
         raise TongyinError(
             f"{path} holds {about}{size / 1e6:,.0f} MB, and the limit for a file that is read whole is "
@@ -111,7 +113,7 @@ def through_compression(path: Path, file: BinaryIO, mode: str) -> Iterator[Binar
 
 @contextmanager
 def open_bytes(path: Path) -> Iterator[BinaryIO]:
-    """Decompressed, if the name says that the file is compressed."""
+    """Open a file, and decompress it if its name says that it is compressed."""
     with (
         nullcontext(sys.stdin.buffer) if path == STANDARD_INPUT else path.open("rb") as stored,
         through_compression(path, stored, "rb") as file,
@@ -132,13 +134,14 @@ def seekable(path: Path) -> Path | io.BytesIO:
 
 
 def read_pieces(path: Path, encoding: str) -> Iterator[str]:
-    """The text exactly as written, a line at a time. A line past the limit comes in several pieces."""
+    """Yield the text exactly as written, a line at a time. A line past the limit comes in several pieces."""
     advice = (
         "Name its encoding with --encoding (such as gb18030, big5hkscs, cp950 or utf-16), or save it as UTF-8."
         if suffix_of(path) not in _NOT_TEXT
         else f"It is a {suffix_of(path)} file: unpack it, or save its content as text."
     )
-    number, has_chinese = 1, False
+    number = 1
+    has_chinese = False
     try:
         with open_bytes(require_file(path)) as data:
             file = io.TextIOWrapper(data, encoding, newline="")
@@ -147,7 +150,8 @@ def read_pieces(path: Path, encoding: str) -> Iterator[str]:
                     if "\0" in piece:
                         raise UnicodeError
                     yield piece
-                    number, has_chinese = number + 1, has_chinese or bool(_CHINESE.search(piece))
+                    number = number + 1
+                    has_chinese = has_chinese or bool(_CHINESE.search(piece))
             finally:
                 file.detach()  # or it would close standard input
     except UnicodeError as error:
@@ -168,7 +172,7 @@ def as_lines(path: Path, pieces: Iterable[str], keep_ends: bool = False) -> Iter
 
 
 def bare(line: str) -> str:
-    """Without its end or a byte-order mark."""
+    """Return the line without its end or a byte-order mark."""
     return line.removeprefix("\ufeff").rstrip("\r\n")
 
 
@@ -178,7 +182,7 @@ def read_lines(path: StrPath, encoding: str = "utf-8", keep_ends: bool = False) 
 
 
 class Reread(Iterable[T]):
-    """What `read` yields, afresh on each pass, so that a file can be gone over several times and never held."""
+    """Yields what `read` does, afresh on each pass, so that a file can be gone over several times and never held."""
 
     def __init__(self, read: Callable[[], Iterator[T]]) -> None:
         self._read = read
@@ -204,7 +208,8 @@ class TextFile:
     """A file is read afresh on each pass. A pipe can be read only once, so what was read of it is held."""
 
     def __init__(self, path: Path, encoding: str) -> None:
-        self.path, self._encoding = path, encoding
+        self.path = path
+        self._encoding = encoding
         self._pipe = None if path.is_file() else read_pieces(path, encoding)
 
     def _pieces(self) -> Iterator[str]:
@@ -221,7 +226,8 @@ class TextFile:
     @cached_property
     def top(self) -> list[str]:
         """The first lines that are not blank, which show the format. The last may be cut short."""
-        lines, room = [], TOP_CHARACTERS
+        lines = []
+        room = TOP_CHARACTERS
         for line in filter(str.strip, map(bare, self._pieces())):
             lines.append(line[:room])
             room -= len(line)
@@ -233,8 +239,9 @@ class TextFile:
         return as_lines(self.path, self._pieces(), keep_ends)
 
     def last_pass(self) -> Iterator[str]:
-        """The lines, of which a pipe then holds none, so that it may be of any length."""
-        pipe, self._pipe = self._pipe, None
+        """Yield the lines for the last time. None of a pipe's is then held, so it may be of any length."""
+        pipe = self._pipe
+        self._pipe = None
         return self.lines() if pipe is None else as_lines(self.path, pipe)
 
     def read(self) -> str:
@@ -301,7 +308,7 @@ def is_column(value: object) -> bool:
 
 
 def is_table_in_memory(data: object) -> bool:
-    """Whether it has rows with named fields: a data frame, a dict of columns, or a list of dicts."""
+    """Return whether the data has rows with named fields: a data frame, a dict of columns, or a list of dicts."""
     if isinstance(data, Mapping):
         return bool(data) and all(map(is_column, data.values()))
     if isinstance(data, list | tuple):
@@ -311,7 +318,7 @@ def is_table_in_memory(data: object) -> bool:
 
 
 def as_sources(sources: Any) -> list[Data]:
-    """One source or several, as a list. A list of strings names files, while a Series or an array may hold texts."""
+    """Return one source or several as a list. A list of strings names files, while a Series may hold texts."""
     if not is_column(sources) or is_table_in_memory(sources):
         return [sources]
     listed = list(sources)

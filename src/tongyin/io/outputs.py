@@ -27,7 +27,8 @@ from tongyin.io.files import (
     through_compression,
 )
 
-_GROUP, _OTHERS = stat.S_IRWXG, stat.S_IRWXO
+_GROUP = stat.S_IRWXG
+_OTHERS = stat.S_IRWXO
 _MODEL_SIGNS = ("tongyin.json", "model.safetensors", "pytorch_model.bin")
 _HTML = re.compile(rb"(?i)<(?:!doctype html|html|body|head|p|div|h1)\b")
 
@@ -43,17 +44,19 @@ def start_of(path: Path) -> bytes:
 
 
 def page_kind(noun: str, title: str) -> FileKind:
-    """A page that tongyin wrote. `title` is a pattern for its title."""
+    """Return the kind of a page that tongyin wrote. `title` is a pattern for its title."""
 
     def recognises(path: Path) -> bool:
-        is_page = _HTML.search(start := start_of(path))
-        return bool(re.search(f"<title>{title}".encode(), start)) if is_page else path.suffix.lower() == ".html"
+        start = start_of(path)
+        if _HTML.search(start):
+            return bool(re.search(f"<title>{title}".encode(), start))
+        return path.suffix.lower() == ".html"
 
     return FileKind(noun, recognises)
 
 
 def is_users_text(path: Path) -> bool:
-    """Whether it is what its name says, and neither a page nor a part of a model."""
+    """Return whether a file is what its name says, and neither a page nor a part of a model."""
     in_model = any(path.with_name(name).exists() for name in _MODEL_SIGNS)
     if in_model and (path.suffix == ".json" or path.name in ("vocab.txt", "merges.txt")):
         return False
@@ -80,7 +83,7 @@ class Original:
 
 
 def _state(path: Path) -> int:
-    """By content, since a file's time moves in ticks, and moves too when nothing has changed."""
+    """Return a checksum, since a file's time moves in ticks, and moves too when nothing has changed."""
     total = 0
     with path.open("rb") as file:
         while block := file.read(1 << 16):
@@ -103,7 +106,8 @@ class Output:
     @classmethod
     def checked(cls, name: StrPath, kind: FileKind, *inputs: object, original: Original | None = None) -> "Output":
         """Refuse before any work is done. The output may replace the `original`, unless that is among the `inputs`."""
-        path, sources = checked_path(name), [checked_path(source) for source in paths_among(inputs)]
+        path = checked_path(name)
+        sources = [checked_path(source) for source in paths_among(inputs)]
         if path.is_dir():
             raise TongyinError(f"{path} is a folder; name a file to write.")
         for file in (file for source in sources for file in (files_in(source) if source.is_dir() else [source])):
@@ -161,7 +165,7 @@ class Output:
 
     @contextmanager
     def writing(self, before_rename: Callable[[], object] = tuple) -> Iterator[BinaryIO]:
-        """Compressed if its name says so. A device or a pipe is written to as it is."""
+        """Open the output, compressed if its name says so. A device or a pipe is written to as it is."""
         with (
             nullcontext(self.path) if self._is_stream else self.replacing(before_rename) as target,
             target.open("ab") as stored,
@@ -178,7 +182,7 @@ class Output:
 
 
 def denied_by(sources: Iterable[Path]) -> int:
-    """The permission bits of those who may not read one of the sources."""
+    """Return the permission bits of those who may not read one of the sources."""
     denied = 0  # and so it stays on Windows, which reports every file as readable by all
     for status in (source.stat() for source in sources if source.is_file() or source.is_dir()):
         if not status.st_mode & stat.S_IROTH:
@@ -188,17 +192,19 @@ def denied_by(sources: Iterable[Path]) -> int:
 
 
 def copy_access(old: Path, new: Path, denied: int = 0) -> None:
-    """The owner, the group and the permissions, as far as this user and this disk allow."""
+    """Copy the owner, the group and the permissions, as far as this user and this disk allow."""
     status = old.stat()
     for owner in (status.st_uid, -1) if hasattr(os, "chown") else ():
         with suppress(OSError):
             os.chown(new, owner, status.st_gid)
     with suppress(OSError):
-        new.chmod(stat.S_IMODE(status.st_mode) & ~denied & ~(_GROUP if new.stat().st_gid != status.st_gid else 0))
+        if new.stat().st_gid != status.st_gid:
+            denied |= _GROUP
+        new.chmod(stat.S_IMODE(status.st_mode) & ~denied)
 
 
 def sync(path: Path) -> None:
-    """Without this, a power cut can leave the new name on a file that has no content yet."""
+    """Put a file or a folder on disk, so that no power cut can leave the new name on a file with no content."""
     is_folder = path.is_dir()
     with suppress(OSError) if is_folder else nullcontext():  # Windows cannot open a folder
         descriptor = os.open(path, os.O_RDWR if os.name == "nt" else os.O_RDONLY)
@@ -209,6 +215,7 @@ def sync(path: Path) -> None:
 
 
 def old_name(path: Path, *folders: Path) -> Path:
-    """Such as `README.old.md`, free beside `path` and in the other folders."""
+    """Return a name such as `README.old.md` that is free beside `path` and in the other folders."""
     names = (f"{path.stem}.old{number or ''}{path.suffix}" for number in count())
-    return path.with_name(next(n for n in names if not any((each / n).exists() for each in (path.parent, *folders))))
+    free = (name for name in names if not any((folder / name).exists() for folder in (path.parent, *folders)))
+    return path.with_name(next(free))

@@ -19,9 +19,10 @@ _UNREAD_MARKUP = re.compile(r"\][({]")
 
 
 def read_rasa(file: TextFile) -> Table:
-    """Synonyms, patterns and lookup tables hold no examples, and are passed over."""
+    """Read the examples. Synonyms, patterns and lookup tables hold none, and are passed over."""
     require_holdable(file.path)
-    rows, with_roles = [], []
+    rows = []
+    with_roles = []
     for intent, examples in _intents(file.path, _compose(file)):
         for line, marked in _examples(file.path, examples):
             try:
@@ -34,12 +35,14 @@ def read_rasa(file: TextFile) -> Table:
         log.warning("%s, line %d: an entity's role and group are not learnt, only its name.", file.path, with_roles[0])
     if not rows:
         raise TongyinError(f"{file.path} has no examples of intents under `nlu:`, as Rasa's nlu.yml has.")
-    roles = ["text", "label"] + ["entities"] * any(row.values["entities"] for row in rows)
+    roles = ["text", "label"]
+    if any(row.values["entities"] for row in rows):
+        roles.append("entities")
     return Table(file.path, ["text", "label", "entities"], {role: role for role in roles}, rows, Format.RASA)
 
 
 def _compose(file: TextFile) -> Any:
-    """YAML's nodes, which know their lines and leave an intent such as `yes` or `01` as it is written."""
+    """Return YAML's nodes, which know their lines and leave an intent such as `yes` or `01` as it is written."""
     import yaml
 
     try:
@@ -60,7 +63,8 @@ def _intents(path: Path, root: Any) -> Iterator[tuple[str, Any]]:
     seen = set()
     for item in (item for nlu in _fields(root, "nlu") if nlu.id == "sequence" for item in nlu.value):
         for intent in _fields(item, "intent"):
-            line, blocks = intent.start_mark.line + 1, _fields(item, "examples")
+            line = intent.start_mark.line + 1
+            blocks = _fields(item, "examples")
             if intent.id != "scalar" or not intent.value.strip() or not blocks:
                 raise error_at(path, line, "an intent needs a name, and `examples:` below it.")
             for examples in blocks:
@@ -88,7 +92,9 @@ def _examples(path: Path, node: Any) -> Iterator[tuple[int, str]]:
 
 
 def _unmarked(marked: str) -> tuple[str, list[dict[str, Any]]]:
-    text, entities, done = "", [], 0
+    text = ""
+    entities = []
+    done = 0
     for found in _ENTITY.finditer(marked):
         text += marked[done : found.start()]
         try:
@@ -99,7 +105,8 @@ def _unmarked(marked: str) -> tuple[str, list[dict[str, Any]]]:
             raise ValueError(f'{found[0][:60]} is not of the form [北京]{{"entity": "city"}}.') from None
         kept = {key: fields[key] for key in ("value", "role", "group") if key in fields}
         entities.append({"start": len(text), "end": len(text) + len(found[1]), "label": label, **kept})
-        text, done = text + found[1], found.end()
+        text = text + found[1]
+        done = found.end()
     text += marked[done:]
     if _UNREAD_MARKUP.search(text):
         raise ValueError("an entity's brackets do not match. An entity is marked as [北京](city).")

@@ -48,7 +48,7 @@ def is_binary_table(path: Path) -> bool:
 
 
 def _timed_text(top: Sequence[str]) -> Format | None:
-    """ASS and LRC, whose commas and colons would pass for a table's."""
+    """Return the format of ASS and LRC files, whose commas and colons would pass for a table's."""
     if top and top[0].strip().casefold() == "[script info]":
         return Format.ASS
     has_time = any(re.search(r"\[\d+:\d\d", line) for line in top)
@@ -60,8 +60,10 @@ def detect_file(file: TextFile, naming: Columns | None = None) -> Format:
 
 
 def detect(path: Path, top_lines: Sequence[str], naming: Columns | None = None) -> Format:
-    """A name decides, unless it says only that the file is text, such as `.txt` or `.tsv`."""
-    naming, named, suffix = naming or Columns(), format_of_name(path), suffix_of(path)
+    """Return a file's format. Its name decides, unless that says only that it is text, as `.txt` and `.tsv` do."""
+    naming = naming or Columns()
+    named = format_of_name(path)
+    suffix = suffix_of(path)
     top = list(filter(str.strip, map(bare, top_lines)))
     if suffix in _OTHER_WORKBOOKS:
         raise TongyinError(f"{path} is a {suffix} workbook, which is not read. Save it as .xlsx or .csv.")
@@ -69,7 +71,8 @@ def detect(path: Path, top_lines: Sequence[str], naming: Columns | None = None) 
         return Format.SEPARATED
     if named not in (None, Format.SEPARATED):
         return named
-    if named is None and (subtitles := _timed_text(top)):
+    subtitles = _timed_text(top) if named is None else None
+    if subtitles:
         return subtitles
     if _JSON_START.match("".join(top[:3])):
         return Format.JSON
@@ -87,13 +90,16 @@ def detect(path: Path, top_lines: Sequence[str], naming: Columns | None = None) 
 
 
 def read_plain(file: TextFile, found: Format = Format.TEXT) -> Table:
-    """Every line is a row, an empty one too. The rows of a pipe can be read only once."""
+    """Read every line as a row, an empty one too. The rows of a pipe can be read only once."""
     rows = Reread(lambda: (Row(number, {"text": line}) for number, line in enumerate(file.last_pass(), 1)))
     return Table(file.path, ["text"], {"text": "text"}, rows, found)
 
 
 def read_class_folder(folder: Path, encoding: str) -> Table:
-    """A file's name is its label, less a prefix that all share: `train_music.txt` is `music`, as in SMP2017."""
+    """Read a folder with a file for each class.
+
+    A file's name is its label, without a prefix that all share, so `train_music.txt` is `music`, as in SMP2017.
+    """
     # A class may well be called license or sources, and a note about the data is named in capitals.
     classes = (path for path in folder.glob("*.txt") if path.stem in ("license", "licence", "sources"))
     files = sorted({*files_in(folder), *classes})
@@ -105,7 +111,7 @@ def read_class_folder(folder: Path, encoding: str) -> Table:
     if {"train", "dev", "test"} & set(map(str.casefold, stems)):
         raise TongyinError(f"{folder} holds the parts of a data set, not its classes. Name one of its files.")
     require_holdable(folder, unpacked=sum(path.stat().st_size for path in files))
-    prefixes = {stem[: found.end()] if (found := re.search("[_-](?=.)", stem)) else "" for stem in stems}
+    prefixes = set(map(_prefix_of, stems))
     prefix = prefixes.pop() if len(prefixes) == 1 else ""
     rows: list[Row] = []
     places = []
@@ -124,6 +130,11 @@ def read_class_folder(folder: Path, encoding: str) -> Table:
     return Table(origin, ["text", "label"], {"text": "text", "label": "label"}, rows, Format.CLASS_FOLDER)
 
 
+def _prefix_of(stem: str) -> str:
+    separator = re.search("[_-](?=.)", stem)
+    return stem[: separator.end()] if separator else ""
+
+
 class _Folder(Origin):
     """Rows are counted through all of its files."""
 
@@ -136,7 +147,10 @@ class _Folder(Origin):
 def read_table(
     data: Data, encoding: str = "utf-8", columns: str | None = None, known: Mapping[str, Sequence[str]] = KNOWN_NAMES
 ) -> Table:
-    """Data with named columns. `known` gives each role's usual names. Text with no header raises `NoHeaderError`."""
+    """Read data with named columns.
+
+    `known` gives each role's usual names, and text with no header raises `NoHeaderError`.
+    """
     naming = Columns.parse(columns, known)
     if not is_path(data):
         return _completed(read_memory(data, naming), naming)
@@ -146,7 +160,7 @@ def read_table(
 
 
 def read_rows(data: Data, encoding: str = "utf-8", columns: str | None = None) -> Table:
-    """As `read_table`, but plain text is a table too, with a row for each line."""
+    """Read data as `read_table` does, or plain text as a table with a row for each line."""
     if not is_path(data) or checked_path(data).is_dir():
         return read_table(data, encoding, columns)
     file = TextFile(require_file(data), encoding)
@@ -204,7 +218,10 @@ _NOT_CLEAN_TEXT = {
 
 
 def read_labelled(data: Data, encoding: str, columns: str | None, clean_text: bool = False) -> Table:
-    """With `clean_text`, text that has no answers is taken as pairs of a source and a target that are alike."""
+    """Read data with answers.
+
+    With `clean_text`, text that has none is taken as pairs of a source and a target that are alike.
+    """
     naming = Columns.parse(columns)
     if is_path(data) and not Path(data).is_dir():
         table = _read_labelled_file(TextFile(require_file(data), encoding), naming, clean_text)
@@ -219,10 +236,15 @@ def read_labelled(data: Data, encoding: str, columns: str | None, clean_text: bo
 
 
 def held(table: Table) -> Table:
-    """With its rows in memory. Parquet's are counted as they come, since a small file can repeat a long text."""
+    """Return the table with its rows in memory.
+
+    Parquet's are counted as they come, since a small file can repeat a long text.
+    """
     if table.format is not Format.PARQUET:
         return replace(table, rows=list(table.rows))
-    rows, size, path = [], 0, Path(table.path)
+    rows = []
+    size = 0
+    path = Path(table.path)
     for row in table.rows:
         size += sum(len(cell_text(cell).encode(errors="replace")) + 1 for cell in row.values.values())
         require_holdable(path, unpacked=size)

@@ -26,7 +26,7 @@ _NUMBER = re.compile(r"[-+]?\d*\.?\d+([eE][-+]?\d+)?")
 
 
 def read_synonyms(path: StrPath, encoding: str = "utf-8") -> Synonyms:
-    """A thesaurus has a group of words on each line. word2vec's text format has a word and its numbers."""
+    """Read a thesaurus, with a group of words on each line, or word2vec's text format."""
     rows = _rows(Path(path), encoding)
     top = list(islice(rows, 10))
     are_vectors = any(len(cells) > 2 and all(map(_NUMBER.fullmatch, cells[1:])) for _, cells in top)
@@ -36,7 +36,8 @@ def read_synonyms(path: StrPath, encoding: str = "utf-8") -> Synonyms:
 def _rows(path: Path, encoding: str) -> Iterator[tuple[int, list[str]]]:
     try:
         for number, line in enumerate(read_lines(path, encoding), 1):
-            if cells := re.findall(r'[^\s,;"，；、]+', line):
+            cells = re.findall(r'[^\s,;"，；、]+', line)
+            if cells:
                 yield number, cells
     except TongyinError as error:
         raise TongyinError(str(error).replace("--encoding", "--synonyms-encoding")) from None
@@ -50,7 +51,8 @@ def _from_thesaurus(path: Path, rows: Rows) -> Synonyms:
             continue
         words = list(dict.fromkeys(simplified(cell) for cell in cells if is_han(cell)))
         for word in words:
-            synonyms[word] += [o for o in words if o != word and len(o) == len(word) and o not in synonyms[word]]
+            as_long = (other for other in words if other != word and len(other) == len(word))
+            synonyms[word] += [other for other in as_long if other not in synonyms[word]]
     if not any(synonyms.values()):
         raise TongyinError(f"{path} has no line with two Chinese words of the same length, so it gives no synonyms.")
     return lambda word: synonyms.get(word, ())
@@ -58,7 +60,8 @@ def _from_thesaurus(path: Path, rows: Rows) -> Synonyms:
 
 def _from_vectors(path: Path, rows: Rows) -> Synonyms:
     vectors: dict[str, np.ndarray] = {}
-    for number, (word, *numbers) in islice((row for row in rows if is_han(row[1][0])), MOST_VECTORS):
+    chinese = ((number, cells) for number, cells in rows if is_han(cells[0]))
+    for number, (word, *numbers) in islice(chinese, MOST_VECTORS):
         try:
             vector = np.array(numbers, dtype=np.float32)
         except ValueError:
@@ -76,7 +79,8 @@ def _from_vectors(path: Path, rows: Rows) -> Synonyms:
 
     @cache
     def nearest(word: str) -> list[str]:
-        words, cosines = by_length[len(word)], matrices[len(word)] @ vectors[word]
+        words = by_length[len(word)]
+        cosines = matrices[len(word)] @ vectors[word]
         best = np.argsort(-cosines)[: NEAREST + 1]
         return [words[index] for index in best if words[index] != word and cosines[index] > 0][:NEAREST]
 

@@ -184,7 +184,8 @@ _TERMS = ListKind(_FIELDS, lambda cells: len(cells) > 1 and _heads_names(cells),
 
 def read_entries(source: Any, encoding: str = "utf-8") -> list[Entry]:
     if is_path(source):
-        if not (entries := checked_entries(source, _rows(read_list(source, encoding, _NAMES)))):
+        entries = checked_entries(source, _rows(read_list(source, encoding, _NAMES)))
+        if not entries:
             raise TongyinError(f"{source} lists no names. Write one term a line, or a table with a name column.")
         return entries
     if isinstance(source, Mapping) and all(isinstance(weight, Real) for weight in source.values()):
@@ -204,12 +205,12 @@ def read_entries(source: Any, encoding: str = "utf-8") -> list[Entry]:
 
 
 def entries_of_lines(name: str, lines: list[str]) -> list[Entry]:
-    """As from a text file of that name."""
+    """Read lines as if from a text file of that name."""
     return checked_entries(name, _rows(list_of_lines(Path(name), lines, _NAMES)))
 
 
 def read_terms(source: StrPath | Iterable[str] | None, encoding: str = "utf-8") -> list[str]:
-    """Terms to keep. A list of hot words serves as one."""
+    """Read the terms to keep. A list of hot words serves as one."""
     if is_path(source):
         rows = (row for _, row in _rows(read_list(source, encoding, _TERMS)))
         terms = [row if isinstance(row, str) else cell_text(row.get("name")).strip() for row in rows]
@@ -244,9 +245,9 @@ def _rows(listed: UserList) -> Iterator[tuple[int, Row]]:
         elif not is_sheet and width(cells[len(listed.header) :]):
             problem = f"{len(cells)} cells for {len(listed.header)} columns."
             raise error_at(listed.source, line, f"{problem} Put quotes around text that holds the separator.")
-        elif width(list((fields := {role: listed.cell(row, role) for role in listed.columns}).values())):
-            others = zip(listed.header, cells, strict=False)
-            yield (
-                line,
-                {name: cell for at, (name, cell) in enumerate(others) if at not in listed.columns.values()} | fields,
-            )
+        else:
+            fields = {role: listed.cell(row, role) for role in listed.columns}
+            named = enumerate(zip(listed.header, cells, strict=False))
+            others = {name: cell for at, (name, cell) in named if at not in listed.columns.values()}
+            if width(list(fields.values())):
+                yield line, others | fields

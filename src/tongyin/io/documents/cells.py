@@ -44,7 +44,7 @@ class Cell(str):
 
 
 def prose_columns(header: Collection[str], naming: Columns) -> list[str]:
-    """In the header's order. What was meant, as in `target` or `transcript`, is never corrected."""
+    """Return the columns to correct, in the header's order. What was meant, such as `target`, is not among them."""
     roles = naming.roles(header)
     is_source = "text" not in naming.renamed and ("source" in naming.renamed or "text" not in roles)
     wanted = {roles.get(role) for role in (["source"] if is_source else ["text", "text_pair"])}
@@ -58,13 +58,14 @@ def no_prose_column(path: Path | str, header: Iterable[str]) -> TongyinError:
 
 
 def is_timed(header: Iterable[str]) -> bool:
-    """Whether the rows are the segments of one recording."""
+    """Return whether the rows are the segments of one recording."""
     return {"start", "end"} <= {name.casefold() for name in header}
 
 
 def times_of(row: Mapping[str, object]) -> Times | None:
     fields: dict[str, Any] = {name.casefold(): value for name, value in row.items()}
-    offsets, stamp = fields.get("offsets"), fields.get("timestamp")  # of whisper.cpp, and of the transformers pipeline
+    offsets = fields.get("offsets")
+    stamp = fields.get("timestamp")
     times: Any = (offsets.get("from"), offsets.get("to")) if isinstance(offsets, dict) else stamp
     try:
         start, end = (fields["start"], fields["end"]) if "start" in fields and "end" in fields else times
@@ -90,25 +91,41 @@ def _holds_offsets(name: str, value: object) -> bool:
 
 
 def with_quotes(characters: list[Run], row: Mapping[str, object]) -> list[Run]:
-    """An entity that quotes the text changes with it. Where the quotation cannot be edited, the text stays too."""
-    text, characters = "".join(character.text for character in characters), list(characters)
-    lists = (nested(value) for name, value in row.items() if _holds_offsets(name.casefold(), value))
-    for entity in (each for found in lists if isinstance(found, list) for each in found if isinstance(each, dict)):
+    """Give the characters the places of each entity that quotes them.
+
+    Where the quotation cannot be edited, the characters lose their own places.
+    """
+    text = "".join(character.text for character in characters)
+    characters = list(characters)
+    for entity in _entities(row):
         fields = {name.casefold(): value for name, value in entity.items()}
         offset = fields.get("start", fields.get("start_offset"))
-        for quote in (fields[name] for name in ("text", "value") if isinstance(fields.get(name), str | JsonString)):
+        has_offset = isinstance(offset, int | float) and 0 <= offset < inf
+        for quote in (fields.get("text"), fields.get("value")):
+            if not isinstance(quote, str | JsonString):
+                continue
             twins = quote.characters() if isinstance(quote, JsonString) else list(map(Run, quote))
             # A browser's offsets run ahead after an emoji, so the quotation is sought from there backwards.
-            end = int(offset) + len(twins) if isinstance(offset, int | float) and 0 <= offset < inf else len(text)
-            if (start := text.rfind("".join(twin.text for twin in twins), 0, end)) >= 0:
-                for at, twin in enumerate(twins, start):
-                    places = characters[at].places
-                    characters[at] = Run(twin.text, places + twin.places if places and twin.places else ())
+            end = int(offset or 0) + len(twins) if has_offset else len(text)
+            start = text.rfind("".join(twin.text for twin in twins), 0, end)
+            if start < 0:
+                continue
+            for at, twin in enumerate(twins, start):
+                places = characters[at].places
+                characters[at] = Run(twin.text, places + twin.places if places and twin.places else ())
     return characters
 
 
+def _entities(row: Mapping[str, object]) -> Iterator[dict[str, Any]]:
+    for name, value in row.items():
+        items = nested(value) if _holds_offsets(name.casefold(), value) else None
+        if isinstance(items, list):
+            yield from (item for item in items if isinstance(item, dict))
+
+
 def table_prose(table: Table, naming: Columns) -> Iterator[Prose]:
-    if not (columns := prose_columns(table.header, naming)):
+    columns = prose_columns(table.header, naming)
+    if not columns:
         raise no_prose_column(table.path, table.header)
     continues = is_timed(table.header) and len(columns) == 1
     for row in table.rows:
@@ -128,7 +145,8 @@ def table_prose(table: Table, naming: Columns) -> Iterator[Prose]:
             )
 
 
-_QUOTE, _DOUBLED_QUOTE = re.compile('"'), re.compile('""')
+_QUOTE = re.compile('"')
+_DOUBLED_QUOTE = re.compile('""')
 # A spreadsheet computes this, and a word in it may be a sheet's name or a key to look up.
 _COMPUTED = re.compile(r"=\s*+(?:[A-Za-z.]++\(|\"|[^!]++!\$?[A-Z])")
 
@@ -147,15 +165,18 @@ class _Scanner:
     spaced: bool  # whether a space follows each separator
 
     def rows(self, path: Path, lines: Iterable[Line]) -> Iterator[tuple[int, list[Cell]]]:
-        """The csv module parts the cells. Their lengths then tell where each one stands."""
+        """Yield each row's line and cells. The csv module parts them, and their lengths tell where each stands."""
         taken: list[str] = []
-        first, end = Line(0, 0, "", ""), 0
+        first = Line(0, 0, "", "")
+        end = 0
 
         def taking() -> Iterator[str]:
             nonlocal first, end
             for line in lines:
                 # Within a cell, what looked like a byte-order mark is a character.
-                first, mark = (first, "\ufeff" * (line.start - end)) if taken else (line, "")
+                mark = "\ufeff" if taken and line.start > end else ""
+                if not taken:
+                    first = line
                 taken.append(mark + line.text + line.ending)
                 end = line.start + len(line.text + line.ending)
                 yield taken[-1]
@@ -182,8 +203,10 @@ class _Scanner:
             while self.spaced and source[at : at + 1] == " ":
                 at += 1
             in_quotes = self.quoted and source[at : at + 1] == '"'
-            yield Cell.of(text, partial(self._prose, text, line.start + at + in_quotes, in_quotes, line.number))
-            at += len(text) + (text.count('"') + 2) * in_quotes + 1
+            start = line.start + at + (1 if in_quotes else 0)
+            yield Cell.of(text, partial(self._prose, text, start, in_quotes, line.number))
+            written = f'"{_doubled(text)}"' if in_quotes else text
+            at += len(written) + len(self.separator)
 
     def _prose(self, text: str, start: int, in_quotes: bool, line: int) -> Prose | None:
         if _COMPUTED.match(text):

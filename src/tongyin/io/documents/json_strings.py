@@ -13,7 +13,7 @@ from tongyin.io.documents.prose import Line, Place, Run, characters_of, runs_bet
 
 _DECODER = json.JSONDecoder(parse_int=float)  # Python refuses an integer of thousands of digits
 _NOT_SPACE = re.compile(r"\S")
-_STRING = re.compile(r'"((?:[^"\\]++|\\.)*+)"(\s*+:)?')
+_STRING = re.compile(r'"(?P<written>(?:[^"\\]++|\\.)*+)"(?P<colon>\s*+:)?')
 _ESCAPE = re.compile(r"\\u[dD][89abAB]..\\u[dD][c-fC-F]..|\\u....|\\.")
 _UPPER_CASE_ESCAPE = re.compile(r"\\u[0-9]{0,3}[A-F]")
 
@@ -25,7 +25,7 @@ class JsonString:
     line: int
 
     def runs(self) -> list[Run]:
-        """A character that is written as an escape is replaced by an escape."""
+        """Return the string's runs. A character that is written as an escape is replaced by an escape."""
         spell = partial(_escaped, upper_case=bool(_UPPER_CASE_ESCAPE.search(self.written)))
 
         def read(escape: re.Match[str], start: int) -> Run:
@@ -41,19 +41,23 @@ class JsonString:
 
 
 def json_values(path: Path, source: Line) -> Iterator[tuple[int, Any]]:
-    """Each value in the text, with its line. A string that is not a key comes as a `JsonString`."""
-    text, strings = source.text, list[JsonString]()
-    counted, line = 0, source.number
+    """Yield each value in the text, with its line. A string that is not a key comes as a `JsonString`."""
+    text = source.text
+    strings = list[JsonString]()
+    counted = 0
+    line = source.number
 
     def line_at(offset: int) -> int:
         nonlocal counted, line
-        counted, line = offset, line + text.count("\n", counted, offset)
+        line += text.count("\n", counted, offset)
+        counted = offset
         return line
 
     def numbered(start: int, found: re.Match[str]) -> str:
-        if found[2]:
+        if found["colon"]:
             return found[0]
-        strings.append(JsonString(found[1], source.start + start + found.start(1), line_at(start + found.start())))
+        offset = source.start + start + found.start("written")
+        strings.append(JsonString(found["written"], offset, line_at(start + found.start())))
         return f'"{len(strings) - 1}"'
 
     def restored(value: Any) -> Any:
@@ -67,7 +71,8 @@ def json_values(path: Path, source: Line) -> Iterator[tuple[int, Any]]:
     try:
         while start := _NOT_SPACE.search(text, end):
             # It is first parsed as it is, so that an error points into the user's own text.
-            first, end = line_at(start.start()), _DECODER.raw_decode(text, start.start())[1]
+            first = line_at(start.start())
+            _, end = _DECODER.raw_decode(text, start.start())
             stand_in = _STRING.sub(partial(numbered, start.start()), text[start.start() : end])
             yield first, restored(_DECODER.decode(stand_in))
     except json.JSONDecodeError as error:

@@ -46,7 +46,8 @@ _SYNTAX = re.compile(r"[\\`*_\[\]<>|&#~$]")
 def markdown_prose(lines: Iterable[Line]) -> Iterator[Prose]:
     parser = MarkdownIt("commonmark", {"maxNesting": DEEPEST_NESTING}).enable("table").disable(["inline", "reference"])
     parser.block.ruler.before("fence", "maths", _maths_block, {"alt": ["paragraph", "blockquote", "list"]})
-    rest, held = _body(iter(lines)), list[Line]()
+    rest = _body(iter(lines))
+    held = list[Line]()
     while True:
         more = list(islice(rest, max(LINES_AT_ONCE, len(held))))
         held += more
@@ -62,7 +63,7 @@ def markdown_prose(lines: Iterable[Line]) -> Iterator[Prose]:
 
 
 def _maths_block(state: StateBlock, start: int, end: int, silent: bool) -> bool:
-    """From a line that opens with $$ to the line that closes it, over blank lines too."""
+    """Parse a block from a line that opens with $$ to the line that closes it, over blank lines too."""
 
     def text(line: int) -> str:
         return state.src[state.bMarks[line] + state.tShift[line] : state.eMarks[line]]
@@ -79,7 +80,7 @@ def _maths_block(state: StateBlock, start: int, end: int, silent: bool) -> bool:
 
 
 def _body(lines: Iterator[Line]) -> Iterator[Line]:
-    """What follows the front matter."""
+    """Return the lines that follow the front matter."""
     top = list(islice(lines, LINES_AT_ONCE))
     first = next((at for at, line in enumerate(top) if line.text.strip()), 0)
     ends = _FRONT_MATTER_ENDS.get(top[first].text.rstrip(), ()) if top else ()
@@ -88,8 +89,12 @@ def _body(lines: Iterator[Line]) -> Iterator[Line]:
 
 
 def _last_block_start(tokens: Sequence[Token], latest: int) -> int:
-    starts = (t.map[0] for t in reversed(tokens) if t.map and t.level == (t.type == "list_item_open"))
-    return next((start for start in starts if start <= latest), 0)
+    """Return the line, up to `latest`, on which the last outermost block or item of a list starts."""
+    for token in reversed(tokens):
+        outermost_level = 1 if token.type == "list_item_open" else 0
+        if token.map and token.level == outermost_level and token.map[0] <= latest:
+            return token.map[0]
+    return 0
 
 
 def _block_prose(token: Token, lines: Sequence[Line]) -> Iterator[Prose]:
@@ -111,15 +116,17 @@ def _narrowed(line: Line, content: str) -> Line:
 
 
 def _inline_prose(lines: Sequence[Line]) -> Iterator[Prose]:
-    """A mark may run over several lines, so they are scanned together and parted again."""
+    """Yield the prose of each line. A mark may run over several, so they are scanned together and parted again."""
     source = "\n".join(line.text for line in lines)
     runs: list[list[Run]] = [[] for _ in lines]
-    index, line_start = 0, 0
+    index = 0
+    line_start = 0
 
     def reach(offset: int) -> None:
         nonlocal index, line_start
         while offset > line_start + len(lines[index].text):
-            index, line_start = index + 1, line_start + len(lines[index].text) + 1
+            line_start += len(lines[index].text) + 1
+            index += 1
 
     for run in runs_between(_MARKS, source, 0, _escape, _read_mark):
         if not run.places:
@@ -151,7 +158,7 @@ def _inline_parser() -> MarkdownIt:
 
 
 def _read_mark(mark: re.Match[str], _: int) -> Run:
-    """What a reader sees of it is context for the words around it."""
+    """Return what a reader sees of a mark, which is context for the words around it."""
     if mark["entity"]:
         return Run(html.unescape(mark["entity"]))
     shown = mark["escaped"] or mark["code"] or mark["maths"] or mark["kept"] or (mark["label"] or "").strip("[]")

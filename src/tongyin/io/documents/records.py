@@ -31,7 +31,7 @@ def json_prose(file: TextFile, codec: str, lines: Iterable[Line], naming: Column
 
 
 def _prose(path: Path, values: Iterable[tuple[int, Any]], naming: Columns) -> Iterator[Prose]:
-    """A record may lack the text, but not every record."""
+    """Yield the prose of each record. One may lack the text, but not every one."""
     first_keys: list[str] = []
     has_text = False
     for line, value in values:

@@ -47,7 +47,7 @@ def is_speech(record: Mapping[str, Any]) -> bool:
 
 
 def _is_list(value: Any) -> bool:
-    """FunASR's server sends its timestamps as a string."""
+    """Return whether a value is a list, or one within a string, as FunASR's server sends its timestamps."""
     return value.written.startswith("[[") if isinstance(value, JsonString) else isinstance(value, list)
 
 

@@ -15,16 +15,18 @@ from typing import Any
 from tongyin.errors import TongyinError, error_at, place
 from tongyin.io.files import Data, Format, TextFile, format_of_name, is_path, require_file, require_holdable
 from tongyin.io.reading import is_binary_table, read_table, table_of
-from tongyin.io.tables.headers import HEADER_SEARCH_ROWS, Cells, filled, width
+from tongyin.io.tables.headers import HEADER_SEARCH_ROWS, Cells, filled, stripped_texts, width
 from tongyin.io.tables.separated import SEPARATORS, separated_cells
 from tongyin.io.tables.sheets import sheet_cells
-from tongyin.io.tables.table import Columns, Table, Unreadable, cell_text
+from tongyin.io.tables.table import Columns, Table, Unreadable
 
 MAX_ENTRIES = 2_000_000
 # What may part the cells of a line. The later ones are likelier to be part of a term.
 PARTINGS = [
     re.compile(each) for each in ("\t", "(?:(?<![-=])[-=]++>|[→⇒])", ",", ";", r"\|", "=", "，", "[:：](?!/)", r"\s+")
 ]
+_COMMA = re.compile(",")
+_IS_TYPED = re.compile(r"(?!sep=.$)[\s,;]*+[^#]")  # as against a comment, an empty row, or Excel's hint
 _JSON_START = re.compile(r'\[?\{"|\["|\[\]')
 
 
@@ -64,8 +66,10 @@ class UserList:
 def read_list(data: Data, encoding: str, kind: ListKind) -> UserList:
     if not is_path(data):
         return _of_table(read_table(data, encoding, known=kind.naming.known))
-    require_holdable(path := require_file(data))
-    file, named = TextFile(path, encoding), format_of_name(path)
+    path = require_file(data)
+    require_holdable(path)
+    file = TextFile(path, encoding)
+    named = format_of_name(path)
     if is_binary_table(path):
         if named is Format.XLSX:
             return _of_cells(path, sheet_cells(path, kind.naming), kind)
@@ -89,12 +93,13 @@ def _require_few(path: Path, entries: int) -> None:
 def _of_table(table: Table) -> UserList:
     rows = list(filled((row.line, [row.values.get(name) for name in table.header]) for row in table.rows))
     columns = {role: table.header.index(name) for role, name in table.roles.items()}
-    return UserList(table.path, Form.CELLS, rows, table.header, rows[0][0] if rows else 0, columns)
+    return UserList(table.path, Form.CELLS, rows, table.header, rows[0].line if rows else 0, columns)
 
 
 def _of_json(file: TextFile, naming: Columns) -> UserList:
     text = file.read()
-    _require_few(file.path, objects if (objects := text.count("{")) > 1 else text.count(","))
+    objects = text.count("{")
+    _require_few(file.path, objects if objects > 1 else text.count(","))
     try:
         value = json.loads(text)
     except (ValueError, RecursionError):
@@ -111,23 +116,34 @@ def _of_json(file: TextFile, naming: Columns) -> UserList:
 
 def list_of_lines(path: Path, lines: list[str], kind: ListKind) -> UserList:
     first = next((at for at, line in enumerate(lines) if line.strip()), None)
-    if first is not None and len(kind.naming.roles(_guessed_cells(uncommented := lines[first].lstrip("# ")))) > 1:
-        lines[first] = uncommented  # a header may be written as a comment
-    typed = [(at, line) for at, line in enumerate(lines, 1) if re.match(r"(?!sep=.$)[\s,;]*+[^#]", line)]
-    top = [(at, _guessed_cells(line)) for at, line in typed[:HEADER_SEARCH_ROWS]]
-    top = [(at, c if len(kind.naming.roles(c)) > 1 else _guessed_cells(lines[at - 1], PARTINGS[:-1])) for at, c in top]
-    if (index := _header_index(path, top, kind)) is None:
-        return UserList(path, Form.LINES, [(at, [line]) for at, line in typed])
-    start, heading = typed[index]
-    parting = next((each for each in PARTINGS if each.search(heading.strip(" "))), PARTINGS[2])
-    body = ["" if line.lstrip().startswith(kind.table_comment) else line for line in lines[start:]]
+    if first is not None:
+        uncommented = lines[first].lstrip("# ")
+        if len(kind.naming.roles(_guessed_cells(uncommented))) > 1:  # A header may be written as a comment.
+            lines[first] = uncommented
+    typed = [(number, line) for number, line in enumerate(lines, 1) if _IS_TYPED.match(line)]
+    top = [(number, _possible_header(line, kind.naming)) for number, line in typed[:HEADER_SEARCH_ROWS]]
+    index = _header_index(path, top, kind)
+    if index is None:
+        return UserList(path, Form.LINES, [(number, [line]) for number, line in typed])
+
+    header_line, heading = typed[index]
+    parting = next((each for each in PARTINGS if each.search(heading.strip(" "))), _COMMA)
+    separator = parting.pattern[-1]
+    body = ["" if line.lstrip().startswith(kind.table_comment) else line for line in lines[header_line:]]
     rows: Iterable[Cells]
-    if (separator := parting.pattern[-1]) in SEPARATORS:
-        table = [*[""] * (start - 1), heading, *body]
-        rows = (row for row in separated_cells(path, [f"{line}\n" for line in table], separator) if row[0] > start)
+    if separator in SEPARATORS:
+        # Empty lines stand for those above the header, so that each row keeps its number.
+        table = [f"{line}\n" for line in [*[""] * (header_line - 1), heading, *body]]
+        rows = (row for row in separated_cells(path, table, separator) if row.line > header_line)
     else:
-        rows = ((at, parted(line, parting)) for at, line in enumerate(body, start + 1))
+        rows = ((number, parted(line, parting)) for number, line in enumerate(body, header_line + 1))
     return _under_header(path, top[: index + 1], rows, kind.naming)
+
+
+def _possible_header(line: str, naming: Columns) -> list[str]:
+    """Return a line's cells. Spaces part them only if that shows the names of two columns."""
+    cells = _guessed_cells(line)
+    return cells if len(naming.roles(cells)) > 1 else _guessed_cells(line, PARTINGS[:-1])
 
 
 def _guessed_cells(line: str, partings: Sequence[re.Pattern[str]] = PARTINGS) -> list[str]:
@@ -135,14 +151,18 @@ def _guessed_cells(line: str, partings: Sequence[re.Pattern[str]] = PARTINGS) ->
 
 
 def _of_cells(path: Path, rows: Sequence[Cells], kind: ListKind) -> UserList:
-    top = [(at, [cell_text(cell).strip() for cell in cells]) for at, cells in rows[:HEADER_SEARCH_ROWS]]
-    if (index := _header_index(path, top, kind)) is None:
+    top = [(at, stripped_texts(cells)) for at, cells in rows[:HEADER_SEARCH_ROWS]]
+    index = _header_index(path, top, kind)
+    if index is None:
         return UserList(path, Form.CELLS, rows)
     return _under_header(path, top[: index + 1], rows[index + 1 :], kind.naming)
 
 
 def _header_index(path: Path, top: Sequence[tuple[int, list[str]]], kind: ListKind) -> int | None:
-    """The first row that names two columns. One name is enough in the first row, or in the first of several cells."""
+    """Return the index of the first row that names two columns.
+
+    One name is enough in the first row, or in the first of several cells.
+    """
     for index, (_, cells) in enumerate(top):
         if len(kind.naming.roles(cells)) > 1:
             return index
@@ -162,5 +182,5 @@ def _under_header(path: Path, top: Sequence[tuple[int, list[str]]], rows: Iterab
     naming.require_distinct(header, place(path, line))
     columns = {role: header.index(name) for role, name in naming.roles(header).items()}
     # Files that were joined end to end repeat their header.
-    body = [row for row in filled(rows) if len(header) < 2 or [cell_text(c).strip() for c in row[1]] != header]
+    body = [row for row in filled(rows) if len(header) < 2 or stripped_texts(row.cells) != header]
     return UserList(path, Form.CELLS, body, header, line, columns, list(titles))

@@ -15,7 +15,8 @@ from tongyin.io.tables.table import Columns, Origin, Row, Table, Unreadable, dis
 
 def read_parquet(path: Path, naming: Columns) -> Table:
     with _opened(path) as file:
-        names, classes = file.schema_arrow.names, class_names_in(file.schema_arrow)
+        names = file.schema_arrow.names
+        classes = class_names_in(file.schema_arrow)
     naming.require_distinct(names, path)
     header, written_names = distinct_names(names)
 
@@ -56,7 +57,7 @@ def class_names_in(schema: Any) -> dict[str, list[str]]:
 
 
 def class_names(features: Mapping[str, Any]) -> dict[str, list[str]]:
-    """Of each `ClassLabel`, or list of them, among the features of a `datasets.Dataset` or their JSON."""
+    """Return the names of each `ClassLabel`, or list of them, among the features of a dataset or their JSON."""
 
     def names_of(feature: Any) -> Any:
         if isinstance(feature, list):
@@ -64,7 +65,8 @@ def class_names(features: Mapping[str, Any]) -> dict[str, list[str]]:
         fields = feature if isinstance(feature, Mapping) else getattr(feature, "__dict__", {})
         return names_of(fields["feature"]) if "feature" in fields else fields.get("names")
 
-    return {column: names for column, feature in features.items() if isinstance(names := names_of(feature), list)}
+    found = {column: names_of(feature) for column, feature in features.items()}
+    return {column: names for column, names in found.items() if isinstance(names, list)}
 
 
 def with_class_names(values: dict[str, Any], classes: Mapping[str, list[str]]) -> dict[str, Any]:
@@ -81,7 +83,7 @@ def with_class_names(values: dict[str, Any], classes: Mapping[str, list[str]]) -
 
 
 def read_memory(data: Any, naming: Columns) -> Table:
-    """Every row is kept, an empty one too. A row's line is its position, from 0."""
+    """Read a table in memory. Every row is kept, an empty one too, and its line is its position, from 0."""
     origin = Origin(f"the {type(data).__name__}")
     try:
         if isinstance(data, Mapping):
@@ -99,8 +101,12 @@ def read_memory(data: Any, naming: Columns) -> Table:
     except RecursionError:
         raise TongyinError(f"{origin} has a cell that holds itself, or is nested too deeply.") from None
     label = table.roles.get("label", "")
-    # As a CSV file would spell them.
-    return table.with_cells(lambda row: {label: str(cell)} if isinstance(cell := row.values.get(label), bool) else {})
+
+    def spelt_as_in_csv(row: Row) -> dict[str, Any]:
+        cell = row.values.get(label)
+        return {label: str(cell)} if isinstance(cell, bool) else {}
+
+    return table.with_cells(spelt_as_in_csv)
 
 
 def _from_frame_or_items(origin: Origin, data: Any, naming: Columns) -> Table:
@@ -143,8 +149,9 @@ def _from_columns(origin: Origin, columns: Iterable[Any], rows: Iterable[Iterabl
 
 
 def _from_items(origin: Origin, items: Iterable[Any], naming: Columns) -> Table:
-    """Each is a dict, a bare text, or a tuple of cells that `naming` names."""
-    rows, are_texts = [], True
+    """Read items that are dicts, bare texts, or tuples of cells that `naming` names."""
+    rows = []
+    are_texts = True
     for at, item in enumerate(map(_builtin, items)):
         are_texts &= isinstance(item, str | None)
         if isinstance(item, list) and len(item) == len(naming.in_order):
@@ -158,7 +165,7 @@ def _from_items(origin: Origin, items: Iterable[Any], naming: Columns) -> Table:
 
 
 def _builtin(value: Any) -> Any:
-    """Python's own types in place of those of numpy and pandas."""
+    """Return a value with Python's own types in place of those of numpy and pandas."""
     if type(value) is str:
         return value
     if hasattr(value, "_asdict"):

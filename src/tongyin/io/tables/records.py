@@ -16,25 +16,31 @@ MAX_COLUMNS = 16_384
 
 
 def from_records(path: Path | str, rows: Iterable[Row], naming: Columns, found: Format) -> Table:
-    """`rows` are read more than once."""
+    """Return a table whose columns are the keys of the rows, which are read more than once."""
     header: dict[str, None] = {}
     shapes: dict[frozenset[str], None] = {}
     for row in rows:
         header |= dict.fromkeys(row.values)
         if len(header) > MAX_COLUMNS:
             raise error_at(path, row.line, f"the rows have more than {MAX_COLUMNS:,} different keys, the limit.")
-        if len(shapes) < MAX_COLUMNS and (shape := frozenset(row.values)) not in shapes:
+        shape = frozenset(row.values)
+        if len(shapes) < MAX_COLUMNS and shape not in shapes:
             shapes[shape] = None
             naming.require_distinct(list(row.values), place(path, row.line), "keys")
     roles = naming.roles(header)
-    if merged := _other_names(shapes, roles, naming):
-        written = rows
-        rows = Reread(lambda: (Row(r.line, {merged.get(k, k): v for k, v in r.values.items()}) for r in written))
-    return Table(path, [name for name in header if name not in merged], roles, rows, found)
+    merged = _other_names(shapes, roles, naming)
+
+    def renamed() -> Iterator[Row]:
+        for row in rows:
+            yield Row(row.line, {merged.get(key, key): value for key, value in row.values.items()})
+
+    return Table(
+        path, [name for name in header if name not in merged], roles, Reread(renamed) if merged else rows, found
+    )
 
 
 def _other_names(shapes: Iterable[frozenset[str]], roles: dict[str, str], naming: Columns) -> dict[str, str]:
-    """Where some rows say `text` and others `Text` or `sentence`, and none says both, the two are one column."""
+    """Map other names of a column to its own, as where some rows say `text`, others `Text`, and none both."""
     others: dict[str, set[str]] = defaultdict(set)
     for shape in shapes:
         for role, name in naming.roles(sorted(shape)).items():
@@ -52,8 +58,10 @@ _SPACE = re.compile(r"\s*")
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    if len(record := dict(pairs)) < len(pairs):
-        raise ValueError(f"the key {Counter(key for key, _ in pairs).most_common(1)[0][0]!r:.60} stands twice")
+    record = dict(pairs)
+    if len(record) < len(pairs):
+        ((repeated, _),) = Counter(key for key, _ in pairs).most_common(1)
+        raise ValueError(f"the key {repeated!r:.60} stands twice")
     return record
 
 
@@ -90,23 +98,30 @@ def _lines(file: TextFile) -> Iterator[tuple[int, Any]]:
 
 
 def _items(path: Path, source: str, count_rows: bool) -> Iterator[tuple[int, Any]]:
-    """The items of an array, or objects that follow one another, each with the line that `json.loads` would lose."""
+    """Yield the items of an array, or objects that follow one another, each with its line or its row."""
 
     def after_spaces(at: int) -> int:
         return next(_SPACE.finditer(source, at)).end()
 
     at = after_spaces(0)
     is_array = source.startswith("[", at)
-    at, counted, line, row = after_spaces(at + is_array), 0, 1, 0
+    if is_array:
+        at = after_spaces(at + 1)
+    counted = 0
+    line = 1
+    row = 0
     try:
         while not source.startswith("]", at) if is_array else at < len(source):
-            line, counted, row = line + source.count("\n", counted, at), at, row + 1
+            line += source.count("\n", counted, at)
+            counted = at
+            row += 1
             item, end = _DECODER.raw_decode(source, at)
             yield row if count_rows else line, item
             at = after_spaces(end)
             if is_array and not source.startswith((",", "]"), at):
                 raise json.JSONDecodeError("Expecting ',' or ']'", source, at)
-            at = after_spaces(at + (is_array and source[at] == ","))
+            if is_array and source[at] == ",":
+                at = after_spaces(at + 1)
         if is_array and after_spaces(at + 1) < len(source):
             raise json.JSONDecodeError("Extra data after the array", source, at + 1)
     except (ValueError, RecursionError) as error:

@@ -51,7 +51,7 @@ def is_blank(value: Any) -> bool:
 
 
 def nested(cell: Any) -> Any:
-    """The list or the object in a cell, None if the cell is empty, or else its text.
+    """Return the list or the object in a cell, None if the cell is empty, or else its text.
 
     In a CSV file it is JSON, or Python's own notation, which is how pandas writes a list.
     """
@@ -131,7 +131,7 @@ class Columns:
         return bool(self.in_order or self.renamed)
 
     def header(self) -> list[str]:
-        """Names for the columns of a file that has none."""
+        """Return names for the columns of a file that has none."""
         return [f"column{number}" if role == SKIPPED else role for number, role in enumerate(self.in_order, 1)]
 
     def roles(self, header: Iterable[str]) -> dict[str, str]:
@@ -155,9 +155,10 @@ class Columns:
 
 
 def distinct_names(names: Sequence[str]) -> tuple[list[str], dict[str, str]]:
-    """A name for each column, and the written names of those that had none of their own."""
+    """Return a name for each column, and the written names of those that had none of their own."""
     header: dict[str, None] = {}
-    taken, written = set(names), {}
+    taken = set(names)
+    written = {}
     for number, name in enumerate(names, 1):
         distinct = name
         if not name or name in header:
@@ -207,7 +208,7 @@ class Table:
                 )
 
     def value(self, row: Row, role: str) -> Any:
-        """None where the table or the row lacks the role."""
+        """Return a row's cell, or None where the table or the row lacks the role."""
         name = self.roles.get(role, "")
         value = row.values.get(name) if name else None
         if isinstance(value, Unreadable):
@@ -224,7 +225,7 @@ class Table:
         return cell_text(value) if isinstance(value, bytes) else value
 
     def text(self, row: Row, role: str) -> str:
-        """The cell as a person reading the file sees it."""
+        """Return the cell as a person reading the file sees it."""
         value = self.value(row, role)
         if isinstance(value, list | dict):
             raise error_at(self.path, row.line, f"{self.roles[role]} holds several values, where one is needed.")
@@ -234,7 +235,7 @@ class Table:
             raise error_at(self.path, row.line, str(error)) from None
 
     def items(self, row: Row, role: str) -> list[Any] | None:
-        """The list in a cell, or None if the cell is empty."""
+        """Return the list in a cell, or None if the cell is empty."""
         found = nested(self.value(row, role))
         if not isinstance(found, list | None):
             raise error_at(self.path, row.line, f"{self.roles[role]} must hold a list, not {cell_text(found)[:40]!r}.")
@@ -244,5 +245,5 @@ class Table:
         return replace(self, rows=Reread(lambda: filter(is_kept, self.rows)))
 
     def with_cells(self, cells_of: Callable[[Row], dict[str, Any]]) -> "Table":
-        """With some cells of each row replaced or added."""
+        """Return the table with some cells of each row replaced or added."""
         return replace(self, rows=Reread(lambda: (Row(row.line, row.values | cells_of(row)) for row in self.rows)))

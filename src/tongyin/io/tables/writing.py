@@ -28,14 +28,15 @@ def write_table(
     written_names: Mapping[str, str] | None = None,
     default: Format = Format.SEPARATED,
 ) -> None:
-    """`written_names` replace those of `header` where a format lets names be empty or alike."""
+    """Write the records. `written_names` replace those of `header` where a format lets names be empty or alike."""
     path = out.path
     found = format_of_name(path) or default
     names = [(written_names or {}).get(name, name) for name in header]
     if found is Format.JSON:
         lines = [json.dumps(record, ensure_ascii=False, default=cell_text) + "\n" for record in records]
-        if row := next((row for row, line in enumerate(lines, 1) if SURROGATE.search(line)), None):
-            raise TongyinError(f"{path} was not written: in row {row}, {HALF_A_PAIR}")
+        for row, line in enumerate(lines, 1):
+            if SURROGATE.search(line):
+                raise TongyinError(f"{path} was not written: in row {row}, {HALF_A_PAIR}")
         out.write_text("".join(lines))
     elif found is Format.PARQUET:
         _write_parquet(out, header, records)
@@ -87,7 +88,8 @@ def _write_separated(out: Output, rows: list[list[str]]) -> None:
         return '"{}"'.format(cell.replace('"', '""')) if quotes_all or needs_quotes.search(cell) else cell
 
     # Without a byte-order mark, Excel reads a CSV file in the system's legacy encoding.
-    out.write_text("\ufeff" * is_csv + "".join(separator.join(map(written, row)) + "\n" for row in rows))
+    mark = "\ufeff" if is_csv else ""
+    out.write_text(mark + "".join(separator.join(map(written, row)) + "\n" for row in rows))
 
 
 def _write_parquet(out: Output, header: list[str], records: Sequence[Record]) -> None:
@@ -95,7 +97,8 @@ def _write_parquet(out: Output, header: list[str], records: Sequence[Record]) ->
     import pyarrow
     import pyarrow.parquet
 
-    columns, content = {}, BytesIO()
+    columns = {}
+    content = BytesIO()
     try:
         for name in header:
             cells = (record.get(name) for record in records)
@@ -119,7 +122,8 @@ def _write_sheet(out: Output, rows: list[list[str]]) -> None:
 
     if len(rows) > MAX_SHEET_ROWS:
         raise TongyinError(f"{out} was not written: a sheet holds {MAX_SHEET_ROWS:,} rows. Write .csv instead.")
-    book, content = openpyxl.Workbook(), BytesIO()
+    book = openpyxl.Workbook()
+    content = BytesIO()
     for row, cells in enumerate(rows, 1):
         for column, text in enumerate(map(escaped, cells), 1):
             if len(text) > MAX_SHEET_CELL_CHARACTERS:
