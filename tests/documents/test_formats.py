@@ -182,6 +182,7 @@ def test_a_cell_keeps_its_fonts(corrected, tmp_path):
         ("a.srt", "只是文字\n", "line 1: this is not an SRT file"),
         ("a.vtt", "00:01.000 --> 00:02.000\n汽\n", "line 1: a WebVTT file starts"),
         ("a.vtt", "WEBVTT\n\n00:01.000 --> 0x\n汽\n", "line 3: a cue's times"),
+        ("a.vtt", "WEBVTT\n\n0:01.0 --> 0:02.0\n汽\n\n0:0x --> 0:04.0\n汽\n", "line 6: a cue's times"),
         ("a.json", '{\n"text": "汽",\n"segments": [}', "line 3: not valid JSON"),
         ("a.json", '{"a": "汽"}', "no text column"),
         ("a.jsonl", '{"text": "汽"}\n{"text": "汽}\n', "line 2: not valid JSON"),

@@ -107,9 +107,8 @@ def _require_aliases_not_columns(path: StrPath, parsed: Sequence[_Line]) -> None
         has_id = not _DIGIT.search(line.name) and any(map(_DIGIT.search, line.aliases))
         if has_label or has_id:
             raise error_at(path, line.number, problem)
-    is_rectangular = len({len(line.aliases) for line in parsed}) == 1
-    if with_aliases and is_rectangular and not any(map(_is_surely_capswriters, parsed)):
-        raise error_at(path, with_aliases[0].number, problem)
+    if with_aliases and not any(map(_is_surely_capswriters, with_aliases)):
+        raise error_at(path, with_aliases[0].number, f"{problem} For aliases, put a space on each side of a bar.")
 
 
 def _is_surely_capswriters(line: _Line) -> bool:

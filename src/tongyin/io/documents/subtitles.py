@@ -74,7 +74,7 @@ def vtt_prose(path: Path, lines: Iterable[Line]) -> Iterator[Prose]:
             is_skipping = False
         elif is_skipping or (opens_block and (is_header or _NOT_A_CUE.match(line.text))):
             is_skipping = True
-        elif _LIKE_TIMING.match(line.text) and (opens_block or "-->" in line.text):
+        elif _is_broken_timing(line.text, opens_block):
             raise error_at(path, line.number, _VTT_TIMES_EXPECTED)
         elif opens_block and _LIKE_TIMING.match(following.text):
             continue  # This is the cue's name.
@@ -83,6 +83,11 @@ def vtt_prose(path: Path, lines: Iterable[Line]) -> Iterator[Prose]:
         else:
             yield _cue_line(line, timing, partial(html.escape, quote=False))
         opens_block = False
+
+
+def _is_broken_timing(text: str, opens_block: bool) -> bool:
+    has_arrow = "-->" in text
+    return (opens_block or has_arrow) if _LIKE_TIMING.match(text) else (opens_block and has_arrow)
 
 
 def _cue_line(line: Line, timing: re.Match[str], spell: Spelling) -> Prose:
