@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+HOME_ASSISTANT := .venv/home-assistant
 
-.PHONY: install browser demo test test-real lint
+.PHONY: install browser demo test test-real test-home lint
 
 install: .venv/installed
 
@@ -27,6 +28,15 @@ test: browser
 # It downloads bert-base-chinese.
 test-real: install
 	$(BIN)/pytest tests/real_weights
+
+# Home Assistant needs a newer Python than tongyin does, which micromamba gets from conda-forge.
+$(HOME_ASSISTANT)/installed: tests/real_home/requirements.txt | .venv/installed
+	micromamba create --yes --quiet --prefix $(CURDIR)/$(HOME_ASSISTANT) --override-channels --channel conda-forge python=3.14 pip
+	$(HOME_ASSISTANT)/bin/pip install --quiet --no-compile --requirement $<
+	touch $@
+
+test-home: install $(HOME_ASSISTANT)/installed
+	HOME_ASSISTANT_PYTHON=$(HOME_ASSISTANT)/bin/python $(BIN)/pytest tests/real_home
 
 lint: install
 	$(BIN)/ruff check .

@@ -1,6 +1,8 @@
 import re
+from pathlib import Path
 
 import pytest
+from home import HOME, NAMES
 from live_server import LiveServer, wait_until
 from logged import HOTWORDS, write_rows
 from playwright.sync_api import expect
@@ -11,6 +13,7 @@ from tongyin.serving.routes import create_app
 BOTH_SCREENS = pytest.mark.parametrize("screen", ["desktop", "phone"])
 ON_A_PHONE = pytest.mark.parametrize("screen", ["phone"])
 STALE = re.compile("stale")
+ROOMS = {"intents": {"air": {"data": [{"sentences": ["通风"], "requires_context": {"area": {"slot": True}}}]}}}
 
 
 @pytest.fixture(scope="module")
@@ -97,15 +100,89 @@ def test_a_long_paste_is_answered_whole_or_refused_with_the_limit(tab, page, off
     expect(tab.answers).to_have_class(STALE)
 
 
+@pytest.fixture(scope="module")
+def home_server():
+    calls = {"intents": {"call": {"data": [{"sentences": ["打电话给{contact}"]}]}}}
+    model = tongyin.load([HOME, ROOMS, calls], hotwords=[*NAMES, {"name": "张伟", "id": "c1", "label": "contact"}])
+    with LiveServer(create_app({"home": model})) as server:
+        yield server
+
+
+@pytest.fixture
+def home(page, home_server):
+    return Tab(page, home_server.url)
+
+
 @BOTH_SCREENS
-def test_commands_are_shown_with_their_values(page, templated, off_screen):
-    with LiveServer(create_app({"home": tongyin.load(templated)})) as server:
+def test_commands_are_shown_with_their_values(home, page, off_screen):
+    home.enter(home.box, "温度调到二十六度然后关闭风扇")
+    expect(page.locator(".command")).to_have_text(["heattemperature 26", "offname 风扇"])
+    assert not off_screen()
+
+
+@BOTH_SCREENS
+def test_a_refusal_comes_first_with_its_reason_and_keeps_the_match(home, page, off_screen):
+    home.enter(home.box, "不要打电话给张伟")
+    expect(home.card("home")).to_have_text(re.compile(r"^homeFollow upNo commandIt says not to.*✓ 张伟 id c1"))
+    expect(page.locator(".command:not(.suggested)")).to_have_count(0)
+    expect(page.locator(".score").filter(has_text=re.compile("^call"))).to_have_count(0)
+    assert not off_screen()
+
+
+def test_the_room_is_the_speakers(home, page):
+    home.enter(home.box, "通风")
+    expect(home.card("home")).to_contain_text("needs_context")
+    room = page.get_by_label("Speaker's room")
+    home.enter(room, "卧室")
+    room.press("Enter")
+    expect(page.locator(".command")).to_have_text("airarea 卧室")
+    assert page.url.endswith("/")
+
+
+@BOTH_SCREENS
+def test_a_suggestion_is_shown_and_a_follow_up_settles_it(home, page, off_screen):
+    home.enter(home.box, "打开风扇等等先别开")
+    expect(page.locator(".suggested")).to_have_text("onname 风扇")
+    expect(page.locator("mark.unexplained")).to_contain_text("先别开")
+    page.get_by_role("button", name="Follow up").click()
+    expect(page.locator("#after")).to_contain_text("After 打开风扇等等先别开")
+    page.keyboard.insert_text("是")
+    expect(page.locator(".command:not(.suggested)")).to_have_text("onname 风扇")
+    assert not off_screen()
+    page.get_by_role("button", name="Start afresh").click()
+    expect(home.card("home")).to_contain_text("No command")
+
+
+def test_a_time_holds_under_noise_since_both_texts_have_one_clock(page):
+    model = tongyin.load(Path(tongyin.__file__).with_name("demo") / "requests.yaml")
+    with LiveServer(create_app({"demo": model})) as server:
         tab = Tab(page, server.url)
-        tab.enter(tab.box, "温度调到二十六度然后关闭风扇")
-        expect(page.locator(".command")).to_have_text(["heattemperature 26", "offname 风扇"])
-        assert not off_screen()
-        tab.enter(tab.box, "别开灯")
-        expect(tab.card("home")).to_contain_text("No command")
+        tab.enter(tab.box, "半小时后叫我起床")
+        tab.enter(tab.slider, "25")
+        expect(tab.card("What the models read").locator("mark").first).to_be_visible()
+        expect(tab.card("demo").locator(".verdict")).to_have_text("✓ Held")
+        expect(page.locator(".command")).to_have_text(re.compile(r"\d\d:\d\d:\d\d$"))
+
+
+@ON_A_PHONE
+def test_the_correction_of_a_paragraph_is_on_the_first_screen(tab):
+    tab.enter(tab.box, "他住在成都，明天下午开会讨伦。" * 30)
+    tab.enter(tab.slider, "5")
+    expect(tab.card("spelling").get_by_role("heading", name="Corrected text")).to_be_in_viewport()
+    expect(tab.card("spelling").locator(".corrected")).to_be_in_viewport()
+
+
+def test_an_error_clears_before_the_slowest_model_has_answered(tab, page):
+    tab.box.fill("好" * 10_001)
+    expect(tab.alert).to_be_visible()
+    held = []
+    page.route(
+        "**/trial", lambda r: held.append(r) if r.request.post_data_json.get("model") == "spelling" else r.continue_()
+    )
+    tab.box.fill("他住在成都")
+    expect(tab.alert).to_be_hidden()
+    wait_until(lambda: page.title() and held)
+    held[0].continue_()
 
 
 def test_an_empty_box_has_no_answer(tab):
@@ -231,6 +308,19 @@ def test_the_box_takes_a_table_and_an_unlisted_name_says_so(tab, page):
     expect(tab.card("names").locator(".candidates")).to_have_text("No hot word matches")
     hotwords.fill("name,weight\n\n深圳,1\n成都,many")
     expect(tab.alert).to_contain_text("Hot words, line 4")
+
+
+def test_the_box_is_read_as_a_file_is_or_the_cause_is_named(tab, page):
+    page.get_by_text("Hot words", exact=True).click()
+    hotwords = page.get_by_label("Contacts, places or songs")
+    tab.enter(tab.box, "我想去深镇旅游")
+    for typed in ("\ufeffname,id\n深圳,sz", '{"深圳": 10}', "name，id\n深圳，sz", '["深圳"]'):
+        tab.enter(hotwords, typed)
+        expect(tab.card("names").locator(".candidates")).to_contain_text("✓ 深圳")
+    tab.enter(hotwords, "name,label\n深圳,city")
+    expect(tab.card("names")).to_contain_text(re.compile("label city cannot match here. This model has .*LOC"))
+    hotwords.fill("name,id\n深圳，sz")
+    expect(tab.alert).to_contain_text(re.compile("^Hot words, line 2.*separator"))
 
 
 def test_a_lost_match_has_not_held(tab, page):

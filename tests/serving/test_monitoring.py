@@ -1,4 +1,7 @@
+import json
 import shutil
+import subprocess
+import sys
 
 from fastapi.testclient import TestClient
 from prometheus_client.parser import text_string_to_metric_families
@@ -44,3 +47,21 @@ def test_a_log_that_was_asked_for_is_private_and_can_be_audited(models, tmp_path
         client.post("/predict", json={"model": "intents", "texts": [*TEXTS[1:], {"hypotheses": TEXTS[:1]}]})
     assert path.stat().st_mode & 0o077 == 0
     assert {(each.text, each.label) for each in tongyin.audit(models["intents"], path)} == {(t, "") for t in TEXTS}
+
+
+def test_a_line_that_was_cut_short_spoils_no_other(tmp_path):
+    path = tmp_path / "requests.jsonl"
+    path.write_text('{"text": "cut sh')
+    # A limit on the size of files acts as a full disk does, and would bind the whole test run.
+    program = """import pathlib, resource, sys
+from tongyin.serving.monitoring import RequestLog
+log = RequestLog(pathlib.Path(sys.argv[1]))
+resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
+for text in ("first", "long" * 1000, "last"):
+    try:
+        log.add("model", [text], [{"text": text}])
+    except OSError:
+        print("full")
+"""
+    assert subprocess.check_output([sys.executable, "-B", "-c", program, path], text=True) == "full\n"
+    assert [json.loads(line)["text"] for line in path.read_text().splitlines()[1:]] == ["first", "last"]

@@ -55,7 +55,8 @@ def test_an_assistant_and_several_labels_answer_n_best_lists_as_the_library_does
         ({"texts": ["好"], "model": "other"}, 404, "no model called"),
         ({"text": "好", "model": "names"}, 422, "texts"),
         ({"texts": [3], "model": "names"}, 422, "string"),
-        ({"texts": ["\ud83c"], "model": "names"}, 422, "string"),
+        ({"texts": ["\ud83c"], "model": "names"}, 422, "surrogate"),
+        ({"texts": ["好"], "context": {"\ud83c": 1}}, 422, "surrogate"),
         ({"texts": [["一", "二"]], "model": "names"}, 422, "single texts"),
         ({"texts": ["好" * 10_001], "model": "names"}, 422, "10000 characters"),
         ({"texts": ["好"] * 257, "model": "names"}, 422, "256 items"),
@@ -111,6 +112,15 @@ def test_more_noise_adds_to_the_errors_on_the_page(client):
     none, some, most = ({(at, c) for at, c in enumerate(each) if c != text[at]} for each in noisy)
     assert set() == none < some < most
     assert not re.search(r"(src|href)=\"(http|//)", client.get("/").text)
+
+
+@pytest.mark.parametrize(
+    "field", [{"text": "\ud83c"}, {"text_pair": "\ud83c"}, {"hotwords": ["\ud83c"]}, {"room": "\udf00"}]
+)
+def test_the_pages_route_refuses_a_lone_surrogate(client, field):
+    body = json.dumps({"text": "好"} | field)
+    response = client.post("/page/trial", content=body, headers={"Content-Type": "application/json"})
+    assert (response.status_code, "surrogate" in response.text) == (422, True)
 
 
 def test_the_schema_has_the_routes_for_programs(client):

@@ -60,7 +60,9 @@ class Lattice:
         self._ear = ear
         self.hearings = [ear.hearing(unit, farthest) for unit in heard.said]
         for at in range(len(heard)) if others else ():
-            if not is_noun(heard.words[at]):  # 书房 may be a room that is not listed, whatever else the recogniser thought of
+            if not is_noun(
+                heard.words[at]
+            ):  # 书房 may be a room that is not listed, whatever else the recogniser thought of
                 self.hearings[at] = ear.either(heard.said[at], {each[at] for each in others})
         self._arcs = [[Arc(hearing, at + 1, 0.0, at, at + 1, False)] for at, hearing in enumerate(self.hearings)]
         self._arcs.append([])

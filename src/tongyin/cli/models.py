@@ -127,7 +127,9 @@ def export(
 
 
 def serve(
-    model: Annotated[list[str], Argument(help="Trained models, exports, or a pretrained BERT to correct with.")],
+    model: Annotated[
+        list[str] | None, Argument(help="Templates, trained models, exports, or a pretrained BERT to correct with.")
+    ] = None,
     host: Annotated[str, Option(metavar="ADDRESS", help="0.0.0.0 lets other machines in.")] = "127.0.0.1",
     port: Annotated[int, Option(metavar="N", help="0 picks a free one.")] = 8000,
     allow_host: Annotated[
@@ -141,10 +143,16 @@ def serve(
     log_requests: Annotated[
         str | None, Option(metavar="FILE.jsonl", help="Add each text and its answer to this file.")
     ] = None,
+    wyoming: Annotated[
+        int | None, Option(metavar="PORT", help="Also be a Wyoming intent service, for Home Assistant.")
+    ] = None,
+    home_assistant: Annotated[
+        str | None, Option(metavar="URL", help="Use its templates, devices and rooms. Its token is in HASS_TOKEN.")
+    ] = None,
 ) -> None:
-    """Answer over HTTP, with a page to try the models on."""
+    """Answer over HTTP, with a page to try the models on, and be a voice assistant for Home Assistant."""
     tongyin.serve(
-        model,
+        model or (),
         host=host,
         port=port,
         allow_hosts=allow_host or (),
@@ -154,6 +162,8 @@ def serve(
         encoding=encoding,
         backend=backend,
         log_requests=log_requests,
+        wyoming=wyoming,
+        home_assistant=home_assistant,
     )
 
 

@@ -17,6 +17,9 @@ WAITING_CHARACTERS = 100_000
 SHORT_CHARACTERS = 256  # about one pass through the network, so a longer request gains nothing from a batch
 LONG_AT_ONCE = 4
 
+CONVERSATIONS = 1000  # whose last turn the Wyoming service keeps
+TURN_SECONDS = 60
+
 CLIENT_SECONDS = 15  # to send a request, and again to read its answer
 SHUTDOWN_SECONDS = 8  # Docker kills a container ten seconds after it asks it to stop
 

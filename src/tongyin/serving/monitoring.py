@@ -41,6 +41,8 @@ class Metrics:
 
 
 def _is_out_of_scope(result: Result) -> bool:
+    if result.get("reason") == "out_of_scope":
+        return True
     return result.get("in_scope") is not None and result["in_scope"] < IN_SCOPE
 
 
@@ -85,11 +87,25 @@ class RequestLog:
 
     def add(self, model: str, inputs: Sequence[Any], results: Sequence[Result]) -> None:
         """The file is opened each time, so it can be rotated."""
-        now, lines = datetime.now(UTC).isoformat(timespec="seconds"), []
+        now = datetime.now(UTC).isoformat(timespec="seconds")
+        lines = []
         for given, result in zip(inputs, results, strict=True):
             heard = {name: result[name] for name in ("text", "text_pair") if result.get(name) is not None}
             heard |= {"hypotheses": given["hypotheses"]} if isinstance(given, dict) and "hypotheses" in given else {}
             row = heard | {"served_at": now, "served_by": model, "served": result}
             lines.append(json.dumps(row, ensure_ascii=False) + "\n")
-        with open(self._path, "a", encoding="utf-8", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-            file.writelines(lines)
+        self._append("".join(lines).encode())
+
+    def _append(self, lines: bytes) -> None:
+        """A line is written whole or not at all, and never joins one that a crash cut short."""
+        with open(self._path, "a+b", buffering=0, opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            size = file.seek(0, os.SEEK_END)
+            if size:
+                file.seek(-1, os.SEEK_END)
+                lines = lines if file.read(1) == b"\n" else b"\n" + lines
+            try:
+                while lines:  # a disk that fills up takes a part, and fails on the rest
+                    lines = lines[file.write(lines) :]
+            except OSError:
+                file.truncate(size)
+                raise

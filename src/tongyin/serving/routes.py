@@ -1,8 +1,9 @@
 """The routes for programs."""
 
+import asyncio
 import logging
-from collections.abc import AsyncIterator, Collection, Mapping
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Callable, Collection, Coroutine, Iterator, Mapping, Sequence
+from contextlib import asynccontextmanager, contextmanager
 from importlib.metadata import version
 from typing import Any
 
@@ -15,12 +16,13 @@ from tongyin.inference.predictor import Model
 from tongyin.io.files import StrPath
 from tongyin.names.matcher import log as matcher_log
 from tongyin.serving.guards import CancelOnDisconnect, OwnSiteOnly, explain_refusals
-from tongyin.serving.monitoring import Measured, Metrics, RequestLog
+from tongyin.serving.monitoring import Measured, RequestLog
 from tongyin.serving.playground import add_page
 from tongyin.serving.schemas import Lookups, Names, Reloaded, Results, Texts
-from tongyin.serving.service import DefaultList, Service
+from tongyin.serving.service import DefaultList, RequestOptions, Service
 
-log = logging.getLogger(__name__)
+# A task that runs beside the routes for as long as the server does, such as the Wyoming service.
+Companion = Callable[[Service], Coroutine[Any, Any, None]]
 
 
 def create_app(
@@ -31,23 +33,35 @@ def create_app(
     allowed_hosts: Collection[str] = (),
     checksums: Mapping[str, str] | None = None,
     requests: RequestLog | None = None,
+    companions: Sequence[Companion] = (),
 ) -> FastAPI:
-    service = Service(models, DefaultList(hotwords, {model.language for model in models.values()}, encoding))
+    default_list = DefaultList(hotwords, {model.language for model in models.values()}, encoding)
+    service = Service(models, default_list, checksums or {}, requests)
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        with _private_log():
+            async with asyncio.TaskGroup() as group:
+                tasks = [group.create_task(companion(service)) for companion in companions]
+                yield
+                for task in tasks:
+                    task.cancel()
+
     # The interactive documentation is off because it loads its scripts from elsewhere.
-    app = FastAPI(title="tongyin", version=version("tongyin"), docs_url=None, redoc_url=None, lifespan=_private_log)
+    app = FastAPI(title="tongyin", version=version("tongyin"), docs_url=None, redoc_url=None, lifespan=lifespan)
     app.add_middleware(CancelOnDisconnect)
     app.add_middleware(OwnSiteOnly, own=own_hosts, allowed=allowed_hosts)
-    app.add_middleware(Measured, metrics=(metrics := Metrics(list(models), service.waiting)))
+    app.add_middleware(Measured, metrics=service.metrics)
     explain_refusals(app)
-    _add_model_routes(app, service, metrics, requests)
-    _add_status_routes(app, service, metrics, checksums or {})
+    _add_model_routes(app, service)
+    _add_status_routes(app, service)
     _add_hotword_routes(app, service)
     add_page(app, service)
     return app
 
 
-@asynccontextmanager
-async def _private_log(_: FastAPI) -> AsyncIterator[None]:
+@contextmanager
+def _private_log() -> Iterator[None]:
     """The matcher's warning quotes a list's labels, and a list may come from a request."""
 
     def without_labels(record: logging.LogRecord) -> bool:
@@ -61,20 +75,13 @@ async def _private_log(_: FastAPI) -> AsyncIterator[None]:
         matcher_log.removeFilter(without_labels)
 
 
-def _add_model_routes(app: FastAPI, service: Service, metrics: Metrics, requests: RequestLog | None) -> None:
+def _add_model_routes(app: FastAPI, service: Service) -> None:
     labellers = [name for name in service.models if name not in service.correctors]
 
     async def answer(name: str, request: Texts) -> JSONResponse:
         texts = request.model_dump(include={"texts"}, exclude_none=True)["texts"]
-        results = await service.predict(
-            name, texts, request.hotwords, request.add_hotwords, request.now, request.expect
-        )
-        metrics.count(name, results)
-        try:
-            if requests:
-                requests.add(name, texts, results)
-        except OSError as error:  # a full disk must not cost the answer
-            log.error("A request could not be logged: %s", error.strerror)
+        options = RequestOptions(request.add_hotwords, request.now, request.expect, request.context, request.previous)
+        results = await service.answer(name, texts, request.hotwords, options)
         return JSONResponse({"model": name, "results": results})
 
     @app.post("/predict", response_model=Results)
@@ -91,11 +98,11 @@ def _add_model_routes(app: FastAPI, service: Service, metrics: Metrics, requests
         return await answer(_choose(request.model, service.correctors, "corrector"), request)
 
 
-def _add_status_routes(app: FastAPI, service: Service, metrics: Metrics, checksums: Mapping[str, str]) -> None:
+def _add_status_routes(app: FastAPI, service: Service) -> None:
     @app.get("/metrics", response_class=Response)
     async def prometheus() -> Response:
         """In Prometheus's text format."""
-        return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_LATEST)
+        return Response(generate_latest(service.metrics.registry), media_type=CONTENT_TYPE_LATEST)
 
     @app.get("/health")
     async def health() -> dict[str, str]:
@@ -105,7 +112,7 @@ def _add_status_routes(app: FastAPI, service: Service, metrics: Metrics, checksu
     async def describe() -> list[dict[str, Any]]:
         facts = ("task", "language", "labels", "slot_labels", "pairs")
         return [
-            {"name": name, "checksum": checksums.get(name)} | {fact: getattr(model, fact) for fact in facts}
+            {"name": name, "checksum": service.checksums.get(name)} | {fact: getattr(model, fact) for fact in facts}
             for name, model in service.models.items()
         ]
 

@@ -1,10 +1,13 @@
 """What a request may hold, and what comes back."""
 
+import json
 from typing import Annotated, Any
 
-from pydantic import AliasChoices, BaseModel, ConfigDict, Discriminator, Field, Tag
+from pydantic import AliasChoices, BaseModel, ConfigDict, Discriminator, Field, Tag, model_validator
+from pydantic_core import PydanticCustomError
 
 from tongyin.inference.predictor import Prediction
+from tongyin.io.files import HALF_A_PAIR, SURROGATE
 from tongyin.names.entries import DEFAULT_TOP, Lookup
 from tongyin.serving import limits
 from tongyin.tasks.logs import MOST_HYPOTHESES
@@ -26,6 +29,16 @@ def _by_shape(expected: str) -> Discriminator:
 
 class _Strict(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+
+class _Request(_Strict):
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_lone_surrogates(cls, body: Any) -> Any:
+        """JSON can carry one in any string, and an answer that repeats it could not be written as UTF-8."""
+        if isinstance(body, dict) and SURROGATE.search(json.dumps(body, ensure_ascii=False)):
+            raise PydanticCustomError("string_unicode", HALF_A_PAIR)
+        return body
 
 
 Text = Annotated[str, Field(max_length=limits.TEXT_CHARACTERS)]
@@ -66,7 +79,7 @@ Entries = list[
 ]
 
 
-class _WithHotwords(_Strict):
+class _WithHotwords(_Request):
     hotwords: Entries | None = Field(
         None,
         max_length=limits.HOTWORDS,
@@ -83,6 +96,10 @@ class Texts(_WithHotwords):
     )
     now: str | None = Field(None, max_length=40, description="When it was said, in ISO 8601. By default, now.")
     expect: str | None = Field(None, max_length=200, description="The slot that a bare answer fills.")
+    context: dict[str, Any] | None = Field(
+        None, description="What is known of the speaker, for `requires_context`.", examples=[{"area": "客厅"}]
+    )
+    previous: dict[str, Any] | None = Field(None, description="The result of the turn before, as it was returned.")
 
 
 class Names(_WithHotwords):
@@ -93,7 +110,7 @@ class Names(_WithHotwords):
     threshold: float | None = Field(None, ge=0, le=1, description="The lowest score that makes a match.")
 
 
-class Trial(_Strict):
+class Trial(_Request):
     """The page's own. Its route checks the lengths, since a person reads the refusal."""
 
     text: str
@@ -102,6 +119,17 @@ class Trial(_Strict):
     hotwords: list[str] = []  # lines, as in a file
     noise: float = Field(0, ge=0, le=1)
     seed: int = 0
+    room: str = ""
+    previous: dict[str, dict[str, Any]] = {}  # by model
+
+
+class Utterance(_Request):
+    """A Wyoming event, to which a later version of the protocol may add fields."""
+
+    model_config = ConfigDict(extra="ignore")
+
+    text: Text
+    context: dict[str, Any] | None = None
 
 
 class Results(BaseModel):

@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from threading import Lock
 from typing import Any
@@ -15,6 +15,7 @@ from tongyin.inference.predictor import Model, as_examples, check_shape, request
 from tongyin.io.files import StrPath
 from tongyin.names.index import Hotwords, as_hotwords
 from tongyin.serving import limits
+from tongyin.serving.monitoring import Metrics, RequestLog
 from tongyin.serving.scheduling import Batcher, LongLane
 from tongyin.serving.schemas import Entries
 from tongyin.tasks.datasets import TASKS
@@ -35,6 +36,9 @@ class DefaultList:
     def get(self, language: str) -> Hotwords | None:
         return self._by_language.get(language)
 
+    def replace(self, hotwords: Hotwords) -> None:
+        self._by_language = {hotwords.language: hotwords}
+
     def reload(self) -> int:
         """Returns the number of entries. The old list serves until the new one is whole."""
         if self._path is None:
@@ -54,38 +58,73 @@ class DefaultList:
         return {each: Hotwords(path, language=each, encoding=self._encoding) for each in self._languages}
 
 
+@dataclass(frozen=True)
+class RequestOptions:
+    """The keyword arguments of `Model.predict`, but for the list of hot words."""
+
+    add_hotwords: Entries | None = None
+    now: str | None = None
+    expect: str | None = None
+    context: Mapping[str, Any] | None = None
+    previous: Mapping[str, Any] | None = None
+
+
 class Service:
     """`texts` are as `Model.predict` takes them, and `entries` are a request's own hot words, if it has any."""
 
-    def __init__(self, models: Mapping[str, Model], default_list: DefaultList) -> None:
-        self.models, self.default_list = models, default_list
+    def __init__(
+        self,
+        models: Mapping[str, Model],
+        default_list: DefaultList,
+        checksums: Mapping[str, str],
+        requests: RequestLog | None,
+    ) -> None:
+        self.models = dict(models)
+        self.checksums = dict(checksums)
+        self.default_list = default_list
         self.correctors = [name for name, model in models.items() if TASKS[model.task].edits_text]
-        lane = self._long_lane = LongLane()
-        self._predicting = {
-            name: Batcher(partial(_predictions, model), lane, limits.CORRECTOR_WEIGHT if name in self.correctors else 1)
-            for name, model in models.items()
-        }
-        self._restoring = {name: Batcher(model.restore, lane) for name, model in models.items()}
-        self._looking_up = Batcher(lambda lookups: (lookup().to_dict() for lookup in lookups), lane)
+        self.metrics = Metrics(list(models), self.waiting)
+        self._requests = requests
+        self._long_lane = LongLane()
+        self._predicting = {}
+        self._restoring = {}
+        for name in models:
+            weight = limits.CORRECTOR_WEIGHT if name in self.correctors else 1
+            self._predicting[name] = Batcher(partial(self._predictions, name), self._long_lane, weight)
+            self._restoring[name] = Batcher(partial(self._restorations, name), self._long_lane)
+        self._looking_up = Batcher(lambda lookups: (lookup().to_dict() for lookup in lookups), self._long_lane)
+
+    def replace_model(self, name: str, model: Model, checksum: str) -> None:
+        if model.language != self.models[name].language:
+            raise TongyinError("Their language has changed, which takes a restart.")
+        self.models[name] = model
+        self.checksums[name] = checksum
 
     def waiting(self) -> int:
         """The work in all queues, in characters."""
         batchers = (*self._predicting.values(), *self._restoring.values(), self._looking_up)
         return self._long_lane.waiting + sum(batcher.waiting for batcher in batchers)
 
-    async def predict(
-        self,
-        name: str,
-        texts: Sequence[Any],
-        entries: Entries | None,
-        added: Entries | None = None,
-        now: str | None = None,
-        expect: str | None = None,
+    async def answer(
+        self, name: str, texts: Sequence[Any], entries: Entries | None, options: RequestOptions
     ) -> list[dict[str, Any]]:
-        return await self._run(self._predicting[name], self.models[name], texts, entries, added, now, expect)
+        """Predict for a real client, whose request is counted, and logged if there is a log."""
+        results = await self.predict(name, texts, entries, options)
+        self.metrics.count(name, results)
+        try:
+            if self._requests:
+                self._requests.add(name, texts, results)
+        except OSError as error:  # a full disk must not cost the answer
+            log.error("A request could not be logged: %s", error.strerror)
+        return results
+
+    async def predict(
+        self, name: str, texts: Sequence[Any], entries: Entries | None, options: RequestOptions
+    ) -> list[dict[str, Any]]:
+        return await self._run(self._predicting[name], self.models[name], texts, entries, options)
 
     async def restore(self, name: str, texts: Sequence[Any], entries: Entries | None) -> list[str]:
-        return await self._run(self._restoring[name], self.models[name], texts, entries)
+        return await self._run(self._restoring[name], self.models[name], texts, entries, RequestOptions())
 
     async def look_up(
         self, name: str, texts: Sequence[str], entries: Entries | None, **options: Any
@@ -99,21 +138,18 @@ class Service:
         return await self._looking_up.run(lookups, _work(texts, entries))
 
     async def _run(
-        self,
-        batcher: Batcher,
-        model: Model,
-        texts: Sequence[Any],
-        entries: Entries | None,
-        added: Entries | None = None,
-        now: str | None = None,
-        expect: str | None = None,
+        self, batcher: Batcher, model: Model, texts: Sequence[Any], entries: Entries | None, options: RequestOptions
     ) -> list[Any]:
-        work, examples = _work(texts, [*(entries or ()), *(added or ())]), as_examples(texts)
+        work = _work(texts, [*(entries or ()), *(options.add_hotwords or ())])
+        examples = as_examples(texts)
         check_shape(model, examples)
 
         def with_options() -> list[Example]:
             # The list goes with each example and never into the model, so that users can share a batch.
-            given = request_options(model, self._hotwords(entries, model.language), added, now, expect)
+            hotwords = self._hotwords(entries, model.language)
+            given = request_options(
+                model, hotwords, options.add_hotwords, options.now, options.expect, options.context, options.previous
+            )
             return [replace(example, **given) for example in examples]
 
         return await batcher.run(with_options, work)
@@ -121,9 +157,11 @@ class Service:
     def _hotwords(self, entries: Entries | None, language: str) -> Hotwords | None:
         return self.default_list.get(language) if entries is None else as_hotwords(entries, language)
 
+    def _predictions(self, name: str, examples: list[Example]) -> Iterator[dict[str, Any]]:
+        return (prediction.to_dict() for prediction in self.models[name].stream(examples))
 
-def _predictions(model: Model, examples: list[Example]) -> Iterator[dict[str, Any]]:
-    return (prediction.to_dict() for prediction in model.stream(examples))
+    def _restorations(self, name: str, examples: list[Any]) -> list[str]:
+        return self.models[name].restore(examples)
 
 
 def _work(texts: Sequence[Any], entries: Entries | None) -> int:

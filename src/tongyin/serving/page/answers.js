@@ -2,6 +2,16 @@
 
 const LABELS_SHOWN = 3;
 const IN_SCOPE = 0.5;
+const REASONS = {
+  out_of_scope: "It asks for nothing that this assistant does.",
+  negated: "It says not to do it.",
+  unexplained: "Some of its words are not accounted for.",
+  unknown_name: "It names something that is not listed.",
+  ambiguous_name: "Several listed things have this name.",
+  bad_value: "A value is vague, or out of range.",
+  needs_context: "It needs the speaker's room, or an earlier turn.",
+  too_long: "It is too long.",
+};
 
 const chosenLabels = result => result.labels ?? [result.label];
 const scopeName = result => result.in_scope >= IN_SCOPE ? "In scope" : "Out of scope";
@@ -13,13 +23,26 @@ const valueText = value => typeof value === "string" ? value : JSON.stringify(va
 const slotText = ([slot, value]) => `${slot} = ${valueText(value)}`;
 const commandText = ({label, slots}) => `${label}(${Object.entries(slots).map(slotText).join(", ")})`;
 
-function commandsView({commands, confidence}) {
+function commandView({label, slots}, className) {
   const slotRow = ([slot, value]) => make("div", "", note(slot), " ", make("span", "", valueText(value)));
-  const rows = ({label, slots}) => [make("strong", "", label), ...Object.entries(slots).map(slotRow)];
+  return make("div", className, make("strong", "", label), ...Object.entries(slots).map(slotRow));
+}
+
+function refusalView({text, reason, unexplained, suggestions}) {
+  const parts = [make("p", "refusal", make("strong", "", "No command"), REASONS[reason] ?? "", " ", note(reason ?? ""))];
+  if (unexplained.length) parts.push(withSpans(text, unexplained, span => make("mark", "unexplained", span.text)));
+  if (suggestions.length) {
+    parts.push(heading("Perhaps meant"), ...folded(suggestions.map(each => commandView(each, "command suggested"))));
+  }
+  return parts;
+}
+
+function commandsView(result) {
+  if (!result.commands.length) return refusalView(result);
   return [
-    heading(["No command", "Command"][commands.length] ?? "Commands"),
-    ...commands.map(command => make("div", "command", ...rows(command))),
-    scoreRow(["Confidence"], confidence),
+    heading(result.commands.length === 1 ? "Command" : "Commands"),
+    ...result.commands.map(command => commandView(command, "command")),
+    scoreRow(["Confidence"], result.confidence),
   ];
 }
 
@@ -38,6 +61,7 @@ function scopeView(result) {
 }
 
 function candidatesView({match, candidates}, hasList) {
+  if (match && !candidates?.length) candidates = [match];
   if (!candidates?.length) return hasList ? [make("div", "candidates", note("No hot word matches"))] : [];
   const matches = ({name, id}) => name === match?.name && id === match?.id;
   const rows = candidates.map(each => scoreRow([matches(each) ? "✓ " : "", ...entryName(each)], each.score, matches(each)));
@@ -83,7 +107,17 @@ const FIELDS = {
   edits: {view: editsView, gist: result => result.corrected},
 };
 
-const fieldsOf = result => Object.entries(FIELDS).filter(([name]) => result[name] != null).map(([, field]) => field);
+// Beside no command, a label with a high score would read as the answer.
+function fieldsOf(result) {
+  const hidden = result.commands?.length === 0 ? ["scores", "in_scope", ...result.entities.length ? [] : ["entities"]] : [];
+  return Object.keys(FIELDS).filter(name => result[name] != null && !hidden.includes(name)).map(name => FIELDS[name]);
+}
+
+function followUpButton(name, result) {
+  const button = make("button", "", "Follow up");
+  button.addEventListener("click", () => button.ariaDisabled || followUp({[name]: result}));
+  return button;
+}
 
 function card(title, badges, ...children) {
   const section = make("section", "panel", make("div", "heading", make("h2", "", title), ...badges), ...children);
@@ -91,7 +125,7 @@ function card(title, badges, ...children) {
   return section;
 }
 
-function modelCard({name, result, without_noise: clean, restored, has_list: hasList}) {
+function modelCard({name, result, without_noise: clean, restored, has_list: hasList, label_fault: labelFault}) {
   const fields = fieldsOf(result), badges = [], parts = fields.flatMap(field => field.view(result, hasList));
   if (restored != null && restored !== result.text) {
     parts.push(heading("Restored before reading"), withChanges(result.text, restored, "ins"));
@@ -102,17 +136,19 @@ function modelCard({name, result, without_noise: clean, restored, has_list: hasL
     const gists = lost.map(field => chinese([field.gist(clean)]));
     if (lost.length) parts.push(make("div", "detail", note("Without noise"), ...gists));
   }
+  if (labelFault) parts.push(make("div", "detail", make("small", "doubt", labelFault)));
+  if (result.commands) badges.push(followUpButton(name, result));
   return card(name, badges, ...parts);
 }
 
-// `modelCards` stand between what the models read and the lookup.
+// The models' answers come first.
 function cards(asked, {noisy, lookup}, modelCards) {
   const shown = [...modelCards];
   if (asked.noise) {
     const typed = asked.text_pair ? [asked.text, asked.text_pair] : [asked.text];
     const texts = typed.map((text, side) => withChanges(text, noisy[side], "mark"));
     if (typed.every((text, side) => text === noisy[side])) texts.push(note("No character was swapped this time."));
-    shown.unshift(card("What the models read", [], ...texts));
+    shown.push(card("What the models read", [], ...texts));
   }
   if (lookup) shown.push(card("Hot-word lookup", [], ...candidatesView(lookup, true)));
   return shown;

@@ -2,9 +2,11 @@
 
 const TYPING_MS = 100;
 const PATIENCE_MS = 1000;
-const KEPT_FIELDS = ["text", "pair", "noise", "hotwords"];
+const KEPT_FIELDS = ["text", "pair", "room", "noise", "hotwords"];
 
-let seed = 0, current = new AbortController();
+let seed = 0;
+let current = new AbortController();
+let previous = {};  // by model, the result that the text follows up
 
 function question() {
   return {
@@ -12,6 +14,8 @@ function question() {
     text_pair: $("pair").value,
     noise: $("noise").value / 100,
     seed,
+    room: $("room").value,
+    previous,
     hotwords: $("hotwords").value.split("\n"),
   };
 }
@@ -37,7 +41,7 @@ function markStale() {
   $("answers").classList.add("stale");
   for (const section of $("answers").children) section.classList.add("old");
   // Not `disabled`, which would take the focus away.
-  for (const button of $("answers").querySelectorAll(".copy")) button.ariaDisabled = "true";
+  for (const button of $("answers").querySelectorAll("button")) button.ariaDisabled = "true";
 }
 
 function markDone() {
@@ -52,14 +56,17 @@ async function trial(asked, signal) {
   const body = await response.json().catch(() => ({}));
   signal.throwIfAborted();
   if (response.ok && (body.models || body.result)) return body;
-  throw new Error(typeof body.detail === "string" ? body.detail : `The server answered with status ${response.status}.`);
+  const cause = typeof body.detail === "string" ? body.detail : body.detail?.[0]?.msg;
+  throw new Error(cause ?? `The server answered with status ${response.status}.`);
 }
 
 // Each model is asked by itself, so that none waits for a slower one.
 async function askModels(asked, signal) {
   const shared = await trial(asked, signal), earlier = [...$("answers").children];
   const own = shared.models.map(name => earlier.find(each => each.ariaLabel === name) ?? card(name, [], note("Working…")));
+  showProblem("");
   $("second").hidden = !shared.pairs;
+  $("speaker").hidden = !shared.assistants;
   showCards(cards(asked, shared, own));
   const outcomes = await Promise.allSettled(shared.models.map(async (model, at) => {
     own[at] = modelCard(await trial({...asked, model}, signal));
@@ -102,14 +109,25 @@ function update(event) {
   if (!event?.isComposing) setTimeout(ask, TYPING_MS, asked, current.signal);
 }
 
+// The next text is read as the turn after these results. With none, it is read by itself again.
+function followUp(results) {
+  previous = results;
+  const [earlier] = Object.values(results);
+  $("after").hidden = !earlier;
+  $("earlier").textContent = earlier?.text ?? "";
+  if (earlier) $("text").value = "";
+  update();
+  $("text").focus();
+}
+
 function keepFields() {
-  sessionStorage.tongyin = JSON.stringify({seed, values: KEPT_FIELDS.map(id => $(id).value)});
+  sessionStorage.tongyin = JSON.stringify({seed, values: Object.fromEntries(KEPT_FIELDS.map(id => [id, $(id).value]))});
 }
 
 function refillFields() {
   try {
     const kept = JSON.parse(sessionStorage.tongyin);
-    KEPT_FIELDS.forEach((id, at) => { $(id).value = kept.values[at]; });
+    KEPT_FIELDS.forEach(id => { $(id).value = kept.values[id] ?? $(id).value; });
     seed = kept.seed;
   } catch {
     // Nothing was kept, or the browser allows no storage.
@@ -119,6 +137,9 @@ function refillFields() {
 
 for (const name of ["input", "compositionend"]) $("question").addEventListener(name, update);
 $("again").addEventListener("click", () => { seed += 1; update(); });
+$("forget").addEventListener("click", () => followUp({}));
+// Enter in the room's field would submit the form, and so load the page again.
+$("question").addEventListener("submit", event => event.preventDefault());
 $("retry").addEventListener("click", update);
 addEventListener("pagehide", keepFields);
 addEventListener("pageshow", () => { refillFields(); update(); });

@@ -27,6 +27,7 @@ function withSpans(text, spans, show) {
   const characters = [...text], pieces = [];
   let done = 0;
   for (const span of spans) {
+    if (span.start < done || span.start === span.end) continue;  // it is shown already, or came from an earlier turn
     pieces.push(characters.slice(done, span.start).join(""), show(span));
     done = span.end;
   }
