@@ -71,6 +71,14 @@ def smp2017(data: Path, scratch: Path) -> Suite:
     return suite
 
 
+def massive(data: Path, scratch: Path) -> Suite:
+    """Its test file is not here, so the dev file is scored."""
+    clean = data / "massive/dev.jsonl"
+    listed = homophone_list(data / PYCORRECTOR, 3, scratch)
+    noisy = {f"{rate:.0%}": _with_listed_noise(clean, listed, rate, scratch / f"{rate}.jsonl") for rate in (0.2, 0.5)}
+    return Suite(data / "massive/train.jsonl", None, {"Clean": clean, **noisy})
+
+
 def msra_1500(data: Path, scratch: Path) -> Suite:
     return _fixed(data / "noisy/msra-1500", ".conll")
 
@@ -119,6 +127,7 @@ def _files(folder: str, train: str, dev: str | None, test: str, columns: str | N
 # CLUE does not publish its test labels, so its dev files are scored.
 SUITES: dict[str, Builder] = {
     "smp2017": smp2017,
+    "massive": massive,
     "msra-1500": msra_1500,
     "weibo": weibo,
     "msra": msra,

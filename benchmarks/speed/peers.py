@@ -32,9 +32,8 @@ def _train(model: Any, rows: list[dict[str, Any]], collator: Any, out: Path, epo
 
 def fine_tune(base: Path, texts: list[str], labels: list[int], out: Path, **options: Any) -> None:
     tokenizer = transformers.AutoTokenizer.from_pretrained(base)
-    rows = [
-        {"input_ids": ids, "label": label} for ids, label in zip(tokenizer(texts)["input_ids"], labels, strict=True)
-    ]
+    encoded = tokenizer(texts, truncation=True, max_length=512)["input_ids"]
+    rows = [{"input_ids": ids, "label": label} for ids, label in zip(encoded, labels, strict=True)]
     model = transformers.AutoModelForSequenceClassification.from_pretrained(base, num_labels=max(labels) + 1)
     _train(model, rows, transformers.DataCollatorWithPadding(tokenizer), out, **options)
 

@@ -1,4 +1,4 @@
-"""Exports against the transformers pipeline and ONNX Runtime's own int8, on the test sentences of SMP2017."""
+"""A trained folder and its export against ONNX Runtime's own int8, on the test sentences of SMP2017."""
 
 import sys
 import time
@@ -10,24 +10,23 @@ from statistics import median
 
 import tongyin
 from benchmarks.harness import Cost, print_header, print_row, run_program, run_tongyin, score
-from benchmarks.robustness.injected import prepared, trained
+from benchmarks.robustness.injected import PAIR, prepared, trained
 from benchmarks.speed import peers, runtime_peer
-from benchmarks.speed.fine_tuning import FEWER_LAYERS, RUNS
+from tongyin.defaults import DEFAULT_BASE
 from tongyin.io.outputs import Output
 from tongyin.io.tables.writing import write_table
+from tongyin.nn.architectures import read_config
+from tongyin.storage.folders import find_model
 from tongyin.tasks.datasets import read_dataset
 
 SINGLES, REPEATS = 200, 6
-PIPELINE = "Pipeline, batch 32"
-STUDENTS: dict[str, list[object]] = {"student": [], "narrow-student": ["--neurons", 768]}
+RUNTIME = "ONNX Runtime's own int8, sorted by length, {} layers"
+RUNS = PAIR | {"fine-tuned": ["--fine-tune"]}
 # The model, the format, and whether in int8.
 EXPORTS: dict[str, tuple[str, str | None, bool]] = {
     "As trained": ("default", None, False),
-    "ONNX": ("default", "onnx", False),
     "ONNX int8": ("default", "onnx", True),
-    f"--layers {FEWER_LAYERS}, ONNX int8": (f"default-{FEWER_LAYERS}", "onnx", True),
-    "Student of 4 layers, ONNX int8": ("student", "onnx", True),
-    "The student with --neurons 768, ONNX int8": ("narrow-student", "onnx", True),
+    "Fine-tuned": ("fine-tuned", None, False),
     "--plain, transformers": ("plain", "transformers", False),
     "transformers": ("default", "transformers", False),
 }
@@ -35,17 +34,15 @@ TIMED = ("As trained", "ONNX int8")
 
 
 def sentences(data: Path) -> list[str]:
-    """Those of the test set, since a sentence that was trained on leaves the network early. Nothing caches answers."""
+    """Return those of the test set, several times over. Nothing caches answers."""
     return [example.text for example in read_dataset(data / "noisy/smp2017/test.csv").examples] * REPEATS
 
 
 def exported(data: Path, out: Path, title: str, name: str = "smp2017") -> Path:
     """What is missing is trained or exported first."""
-    (model, kind, int8), (suite, folder, arguments) = EXPORTS[title], prepared(data, out, name, 0)
-    teacher = "default" if model in STUDENTS else model
-    trained(folder, teacher, *arguments, *RUNS[teacher])
-    if not (folder / model).exists():
-        run_tongyin("distill", folder / teacher, suite.train, *STUDENTS[model], "--out", folder / model)
+    model, kind, int8 = EXPORTS[title]
+    _, folder, arguments = prepared(data, out, name, 0)
+    trained(folder, model, *arguments, *RUNS[model])
     if kind is None:
         return folder / model
     if not (made := folder / f"{model}-{kind}{'-int8' * int8}").exists():
@@ -63,23 +60,26 @@ def _latency(predict: Callable[[list[str]], object], texts: list[str]) -> float:
     return median(taken)
 
 
-def prediction(data: Path, out: Path, rounds: int) -> None:
+def prediction(data: Path, out: Path, rounds: int, with_pipeline: bool) -> None:
     """The rows take turns and each keeps its fastest round, so that a slow spell of the machine decides nothing."""
     models, texts = {title: exported(data, out, title) for title in TIMED}, sentences(data)
-    # The peers get the same weights, with nothing of tongyin's around them.
-    if not (source := models["As trained"].with_name("for-peers")).exists():
-        tongyin.export(models["As trained"], source, format="transformers", steps=0)
-    if not (quantised := source.with_name("runtime-int8")).exists():
-        runtime_peer.quantise(source, quantised)
+    # The peers run the base, as a fine-tuned model does. Their speed does not depend on what its weights have learnt.
+    source = find_model(DEFAULT_BASE)
+    depths = [read_config(each)["num_hidden_layers"] for each in (source, models["As trained"])]
+    quantised = {layers: out / "speed" / f"runtime-int8-{layers}" for layers in depths}
+    for layers, folder in quantised.items():
+        if not folder.exists():
+            runtime_peer.quantise(source, folder, layers)
     Output(file := out / "sentences.txt").write_text("\n".join(texts))
     Output(by_length := out / "sentences-by-length.txt").write_text("\n".join(sorted(texts, key=len)))
 
     def one_round() -> Iterator[tuple[str, Cost, float]]:
-        latency = _latency(peers.classifier(source), texts)
-        yield PIPELINE, run_program(sys.executable, peers.__file__, source, file), latency
-        yield "Pipeline, sorted by length", run_program(sys.executable, peers.__file__, source, by_length), latency
-        cost = run_program(sys.executable, runtime_peer.__file__, quantised, file)
-        yield "ONNX Runtime's own int8, sorted by length", cost, _latency(runtime_peer.classifier(quantised), texts)
+        if with_pipeline:
+            cost = run_program(sys.executable, peers.__file__, source, by_length)
+            yield "transformers `pipeline`, sorted by length", cost, _latency(peers.classifier(source), texts)
+        for layers, folder in quantised.items():
+            cost = run_program(sys.executable, runtime_peer.__file__, folder, file)
+            yield RUNTIME.format(layers), cost, _latency(runtime_peer.classifier(folder), texts)
         for title, folder in models.items():
             yield title, run_tongyin("predict", folder, "--input", file), _latency(tongyin.load(folder).predict, texts)
 
@@ -91,8 +91,9 @@ def prediction(data: Path, out: Path, rounds: int) -> None:
             latencies[title] = min(latency, latencies.get(title, latency))
 
     print_header([f"{len(texts):,} sentences, with start-up", "Seconds", "Speed", "GB", "One sentence, ms", "Speed"])
+    peer = RUNTIME.format(depths[0])
     for title, cost in costs.items():
-        gains = f"{costs[PIPELINE].minutes / cost.minutes:.1f}×", f"{latencies[PIPELINE] / latencies[title]:.1f}×"
+        gains = f"{costs[peer].minutes / cost.minutes:.1f}×", f"{latencies[peer] / latencies[title]:.1f}×"
         print_row(title, 60 * cost.minutes, gains[0], f"{cost.gigabytes:.2f}", latencies[title], gains[1])
     print_header(["From start to one answer", "Seconds", "GB"])
     commands = {title: ("predict", folder) for title, folder in models.items()} | {"correct": ("correct",)}

@@ -11,8 +11,8 @@ BATCH_SIZE = 32
 INPUTS = ["input_ids", "attention_mask"]
 
 
-def quantise(source: Path, out: Path) -> None:
-    """Traced, fused by the runtime's optimiser for BERT, and quantised dynamically, as its guide does."""
+def quantise(source: Path, out: Path, layers: int) -> None:
+    """Trace the lowest `layers`, fuse them with the runtime's optimiser and quantise them, as its guide does."""
     import torch
     from onnxruntime.quantization import quantize_dynamic
     from onnxruntime.transformers.optimizer import optimize_model
@@ -20,7 +20,9 @@ def quantise(source: Path, out: Path) -> None:
 
     tokenizer = AutoTokenizer.from_pretrained(source)
     tokenizer.save_pretrained(out)
-    model = AutoModelForSequenceClassification.from_pretrained(source, attn_implementation="eager")
+    model = AutoModelForSequenceClassification.from_pretrained(
+        source, attn_implementation="eager", num_hidden_layers=layers
+    )
     sample, traced = tokenizer(["明天会下雨吗", "好"], padding=True, return_tensors="pt"), out / "fp32.onnx"
     axes = {name: {0: "batch", 1: "length"} for name in INPUTS}
     inputs = tuple(sample[name] for name in INPUTS)
