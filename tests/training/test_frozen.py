@@ -26,6 +26,7 @@ from tongyin.nn.windows import Choices, Windower
 from tongyin.storage.manifest import Manifest
 from tongyin.tasks.examples import Example
 from tongyin.training import choosing, frozen_fitting
+from tongyin.training.linear_head import RidgeFit
 
 TEXTS = ["后天会下鱼吗", "放一首哥", "用usb播放音乐", "好"]
 UNSEEN = [{"text": f"后天{text}", "label": label} for text, label in INTENTS[::5]]
@@ -73,10 +74,10 @@ def test_its_states_are_the_mean_of_those_that_transformers_computes(base):
 
 
 def test_the_depth_is_the_last_that_gained(base, intents, tmp_path, monkeypatch):
-    monkeypatch.setattr(frozen_fitting, "DEPTHS", (1,))
+    monkeypatch.setattr(frozen_fitting, "LEAST_DEPTH", 1)
     for scores, depth in [((0.8, 0.801), 1), ((0.8, 0.9), 2)]:
-        remaining = iter(scores)
-        monkeypatch.setattr(frozen_fitting, "leave_one_out_score", lambda *_, own=remaining: next(own))
+        fits = iter(RidgeFit(score, 1.0) for score in (*scores, 0))
+        monkeypatch.setattr(frozen_fitting, "best_ridge", lambda *_, own=fits: next(own))
         tongyin.train(intents, tmp_path / "model", base=base)
         names = load_file(tmp_path / "model/int8.safetensors")
         assert {name.split(".")[3] for name in names if ".layer." in name} == set(map(str, range(depth)))

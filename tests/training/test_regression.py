@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.metrics import r2_score
 from sklearn.model_selection import LeaveOneOut, cross_val_predict
 from sklearn.preprocessing import scale
 
@@ -32,18 +33,18 @@ def test_logistic_regression_finds_what_scikit_learn_finds(sparse, sigmoid, monk
 
 def test_a_head_reads_the_states_as_they_were_before_it_standardised_them():
     states = 5 + VALUES * np.arange(1, 13, dtype=np.float32)
-    head = linear_head.fit_head(states.copy(), TARGETS, np.ones(150), False)
+    head = linear_head.fit_head(states.copy(), TARGETS, np.ones(150), 0.05, False)
     standard = scale(states.astype(float)) / 12**0.5
-    reference = LogisticRegression(C=1 / linear_head.PENALTY, max_iter=500).fit(standard, CLASSES)
+    reference = LogisticRegression(C=20, max_iter=500).fit(standard, CLASSES)
     chances = cross_entropy(states @ head.weight + head.bias, TARGETS, False)[1]
     assert chances == pytest.approx(reference.predict_proba(standard), abs=0.05)
 
 
 def test_one_fit_scores_as_leaving_out_each_row_does():
+    best = linear_head.best_ridge(VALUES[:40], TARGETS[:40])
     standard = scale(VALUES[:40].astype(float)) / 12**0.5
-    predicted = cross_val_predict(Ridge(linear_head.RIDGE), standard, TARGETS[:40], cv=LeaveOneOut())
-    wanted = (predicted.argmax(axis=1) == CLASSES[:40]).mean()
-    assert linear_head.leave_one_out_score(VALUES[:40].copy(), TARGETS[:40], False) == pytest.approx(wanted)
+    predicted = cross_val_predict(Ridge(best.ridge), standard, TARGETS[:40], cv=LeaveOneOut())
+    assert best.explained == pytest.approx(r2_score(TARGETS[:40], predicted, multioutput="variance_weighted"), abs=1e-3)
 
 
 def test_a_sample_keeps_the_shares_of_the_labels_and_the_rarest_label():

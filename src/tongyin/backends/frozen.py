@@ -30,7 +30,7 @@ class FrozenLayers:
         stored = WeightArrays(base, require_known(config, "A frozen model").prefix)
         self._stored = dequantised(stored) if is_frozen(config) else stored
         self._weights = BertWeights(self._stored, self._config)
-        self._quantised = [quantised_words(self._weights)]  # and then each layer's matrices
+        self._quantised = [quantised_words(self._weights, tokenizer)]  # and then each layer's matrices
         self._weights.add(self._quantised[0])
         self._next_layers = quantised_layers(self._weights, tokenizer)
         self._stages: dict[int, Stage] = {}  # by the depth at which each ends

@@ -15,6 +15,7 @@ from tongyin.backends.onnx_writer import RUNTIME
 from tongyin.backends.weight_arrays import WORDS, BertWeights
 from tongyin.nn.tokens import Tokenizer
 from tongyin.nn.windows import Choices, Window
+from tongyin.text.script import is_han
 
 # Seven bits: with eight, the products overflow on a processor without VNNI.
 WEIGHT_LEVELS = 63
@@ -25,6 +26,7 @@ HEADROOM = 1.25  # over the peaks that calibration saw
 # A quantised matrix is held as several arrays, whose names add these endings to its own.
 LEVELS = ".levels"  # of a dense layer: [inputs, outputs]
 ROWS = ".rows"  # of the word embeddings: [tokens, width]
+PLACES = ".places"  # each token's place among those rows
 SCALES = ".scales"  # for each output, or each token
 STEPS = ".steps"  # for each input: the value of one of its levels
 
@@ -35,8 +37,8 @@ class Int8Graph(BertGraph):
     """Its weights must hold what `quantised_words` and `quantised_layers` give."""
 
     def word_table(self) -> tuple[np.ndarray, str]:
-        scales = self.node("Gather", self.weights[WORDS + SCALES], "ids")
-        return self.weights.as_stored(WORDS + ROWS), self.node("Mul", "weights", scales)
+        rows, scales, places = (self.weights.as_stored(WORDS + ending) for ending in (ROWS, SCALES, PLACES))
+        return rows[places], self.node("Mul", "weights", self.node("Gather", scales[places], "ids"))
 
     def dense(self, values: str, *names: str) -> list[str]:
         steps = self.weights[f"{names[0]}.weight{STEPS}"]
@@ -67,10 +69,17 @@ class Int8Graph(BertGraph):
         return self.node("MatMulIntegerToFloat", values, matrix, 1.0, scales, np.uint8(zero), "", bias, domain=RUNTIME)
 
 
-def quantised_words(weights: BertWeights) -> Arrays:
-    rows, scales = _quantised(weights.word_rows(), WORD_LEVELS)
+def quantised_words(weights: BertWeights, tokenizer: Tokenizer) -> Arrays:
+    """A Han character is always a token of its own, so its ## form shares its row. That is a third of BERT's rows."""
+    words = weights.word_rows()
+    sources = np.arange(len(words))
+    for index, token in enumerate(tokenizer.vocabulary[: len(words)]):
+        if len(token) == 3 and token.startswith("##") and is_han(token[2]):
+            sources[index] = min(tokenizer.ids.get(token[2], index), index)
+    kept, places = np.unique(sources, return_inverse=True)
+    rows, scales = _quantised(words[kept], WORD_LEVELS)
     name = weights.stored_name(WORDS)
-    return {name + ROWS: rows, name + SCALES: scales}
+    return {name + ROWS: rows, name + SCALES: scales, name + PLACES: places.astype(np.int32)}
 
 
 def quantised_layers(weights: BertWeights, tokenizer: Tokenizer) -> Iterator[Arrays]:
@@ -111,11 +120,13 @@ def _quantised(rows: np.ndarray, levels: int) -> tuple[np.ndarray, np.ndarray]:
 
 def dequantised(stored: Mapping[str, np.ndarray]) -> Arrays:
     """Return all the weights in fp32, with each quantised matrix as one array again."""
-    arrays = {name: stored[name] for name in stored if not name.endswith((LEVELS, ROWS, SCALES, STEPS))}
+    arrays = {name: stored[name] for name in stored if not name.endswith((LEVELS, ROWS, PLACES, SCALES, STEPS))}
     for name in (name.removesuffix(SCALES) for name in stored if name.endswith(SCALES)):
-        levels = stored[name + ROWS] if name + ROWS in stored else stored[name + LEVELS].T
-        matrix = levels * stored[name + SCALES][:, None] / stored.get(name + STEPS, 1)
-        arrays[name] = np.ascontiguousarray(matrix)
+        scales = stored[name + SCALES][:, None]
+        if name + ROWS in stored:
+            arrays[name] = (stored[name + ROWS] * scales)[stored[name + PLACES]]
+        else:
+            arrays[name] = np.ascontiguousarray(stored[name + LEVELS].T * scales / stored.get(name + STEPS, 1))
     return arrays
 
 

@@ -66,7 +66,7 @@ def _weights(model: Path, tokenizer: Tokenizer, int8: bool, head: LanguageHead |
         return BertWeights(stored if int8 else dequantised(stored), config)
     weights = BertWeights(stored, config, tokenizer.mask_id if head else None)
     if int8:
-        weights.add(quantised_words(weights))
+        weights.add(quantised_words(weights, tokenizer))
         for layer in quantised_layers(weights, tokenizer):
             weights.add(layer)
     return weights

@@ -165,7 +165,7 @@ class Labeller:
         if scope is None:
             return None
         scores = np.exp(log_softmax(output.text_logits.astype(np.float64))).mean(axis=0)
-        return scope.chance(states, dict(zip(self.labels.names, scores.tolist(), strict=True)))
+        return scope.chance(states, output.text_logits, dict(zip(self.labels.names, scores.tolist(), strict=True)))
 
     def _resolved(self, result: Any, example: Example, item: Encoded, output: NetworkOutput) -> Any:
         if self.resolver is None or not self._slots:

@@ -1,7 +1,7 @@
 """Whether a text is like those that a model was trained on."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -17,16 +17,22 @@ def is_out_of_scope(label: str) -> bool:
     return label.casefold() in OUT_OF_SCOPE_LABELS
 
 
+def top_logit(logits: np.ndarray) -> float:
+    return float(logits.max(axis=1).mean())
+
+
 @dataclass(frozen=True)
 class ScopeDetector:
     """The log Mahalanobis distance from a text's hidden state to the nearest label's centre, through a logistic curve.
 
     The top score cannot say whether a text is in scope, since it only compares the labels.
+    A frozen network's states were not drawn to those centres, so there a low top logit also adds to the distance.
     """
 
     whitening: np.ndarray  # [hidden, hidden]
     centres: np.ndarray  # [labels, hidden], whitened
     curve: np.ndarray  # the log distance at which the chance is a half, and the width of the slope
+    logit_weight: np.ndarray = field(default_factory=lambda: np.zeros(1))
 
     def log_distance(self, states: np.ndarray) -> float:
         """`states` has a row for each window of the text."""
@@ -34,9 +40,13 @@ class ScopeDetector:
         offsets = np.einsum("wh,hk->wk", states, self.whitening)[:, None] - self.centres
         return float(np.log(np.square(offsets).sum(axis=2).min(axis=1) + 1e-6).mean())
 
-    def chance(self, states: np.ndarray, scores: Mapping[str, float]) -> float:
+    def strangeness(self, states: np.ndarray, logits: np.ndarray) -> float:
+        """`logits` also has a row for each window."""
+        return self.log_distance(states) - self.logit_weight.item() * top_logit(logits)
+
+    def chance(self, states: np.ndarray, logits: np.ndarray, scores: Mapping[str, float]) -> float:
         middle, width = self.curve
-        familiar = np.exp(-np.logaddexp(0, (self.log_distance(states) - middle) / width))
+        familiar = np.exp(-np.logaddexp(0, (self.strangeness(states, logits) - middle) / width))
         return float(familiar * max(1 - sum(score for label, score in scores.items() if is_out_of_scope(label)), 0))
 
     def save(self, folder: Path) -> None:

@@ -21,6 +21,7 @@ FREQUENCY_POWER = 0.5
 # The share of a character's errors that follow the user's list, where the list knows the character.
 LISTED_SHARE = 0.5
 CANDIDATES_KEPT = 96
+ROWS_AT_ONCE = 250
 
 
 @dataclass(frozen=True)
@@ -53,15 +54,16 @@ def build_channel(alphabet: str, counts: np.ndarray, language: Language, confusi
     written, meant, listed_chance = _listed(alphabet, confusions)
     heard_as[np.unique(meant)] *= 1 - LISTED_SHARE
 
+    # The root keeps rare characters in the running: inside a known word they are likely enough.
+    priors = (counts**0.25).astype(np.float32)
     blocks = []
-    for start in range(0, len(alphabet), 1000):
-        chance = spelt_as[start : start + 1000] @ heard_as.T
-        here = (start <= written) & (written < start + 1000)
+    for start in range(0, len(alphabet), ROWS_AT_ONCE):
+        chance = spelt_as[start : start + ROWS_AT_ONCE] @ heard_as.T
+        here = (start <= written) & (written < start + ROWS_AT_ONCE)
         np.add.at(chance, (written[here] - start, meant[here]), LISTED_SHARE * listed_chance[here])
         np.fill_diagonal(chance[:, start:], 0)
-        # The root keeps rare characters in the running: inside a known word they are likely enough.
         kept = min(CANDIDATES_KEPT, len(alphabet))
-        best = np.argpartition(-chance * counts**0.25, kept - 1, axis=1)[:, :kept]
+        best = np.argpartition(chance * -priors, kept - 1, axis=1)[:, :kept]
         best.sort(axis=1)
         blocks.append((best.astype(np.int32), np.take_along_axis(chance, best, axis=1)))
     return Channel(*(np.concatenate(parts) for parts in zip(*blocks, strict=True)))

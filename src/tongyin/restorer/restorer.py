@@ -76,13 +76,16 @@ class Restorer:
     def save(self, folder: Path) -> None:
         parts = (self, self.index, self.index.channel, self.unlisted)
         values = {field.name: getattr(part, field.name) for part in parts for field in fields(part)}
-        (folder / RESTORER_FILE).write_bytes(save({k: v for k, v in values.items() if isinstance(v, np.ndarray)}))
+        arrays = {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
+        for name in ("meant", "characters"):  # places in the alphabet, which are half of the file
+            arrays[name] = arrays[name].astype(np.min_scalar_type(len(self.alphabet)))
+        (folder / RESTORER_FILE).write_bytes(save(arrays))
 
     @classmethod
     def load(cls, folder: Path) -> "Restorer":
         arrays = load_file(folder / RESTORER_FILE)
-        channel = Channel(arrays["meant"], arrays["chance"])
-        index = PhraseIndex(arrays["syllables"], channel, arrays["characters"], arrays["offsets"])
+        channel = Channel(arrays["meant"].astype(np.int32), arrays["chance"])
+        index = PhraseIndex(arrays["syllables"], channel, arrays["characters"].astype(np.int32), arrays["offsets"])
         unlisted = UnlistedWords(channel, arrays["slots"])
         spellings = arrays.get("spellings", np.zeros_like(arrays["alphabet"]))
         return cls(arrays["alphabet"], index, arrays["phrase_probabilities"], unlisted, spellings)

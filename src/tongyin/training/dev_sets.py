@@ -12,7 +12,7 @@ from tongyin.inference.predictor import in_groups
 from tongyin.phonetics.noise import Augmenter
 from tongyin.phonetics.syllable_classifier import SyllableClassifier
 from tongyin.tasks.examples import Example
-from tongyin.training.syllable_fitting import MIXES, best_mix, label_matrix
+from tongyin.training.syllable_fitting import USUAL_MIX, best_mix, label_matrix
 
 TINY = 1e-12  # added to a probability before its logarithm is taken
 
@@ -60,7 +60,7 @@ class DevSets:
 
     def _mixed(self, results: list[Any]) -> tuple[list[Any], np.ndarray]:
         if self._syllable_logits is None:
-            return results, MIXES[0]
+            return results, USUAL_MIX
         names = np.array(self._labeller.labels.names, dtype=object)
         sigmoid = self._labeller.task.sigmoid
         chances = np.array([[result.scores[name] for name in names] for result in results])

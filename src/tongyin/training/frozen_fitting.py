@@ -21,7 +21,7 @@ from tongyin.tasks.datasets import LABEL_TASKS
 from tongyin.tasks.examples import Example
 from tongyin.training.dev_sets import DevSets
 from tongyin.training.job import TrainingJob
-from tongyin.training.linear_head import fit_head, leave_one_out_score
+from tongyin.training.linear_head import best_ridge, fit_head
 from tongyin.training.scope_fitting import add_scope
 from tongyin.training.syllable_fitting import even_sample, label_matrix
 from tongyin.training.training_data import HeldOutEncoder, TrainingData
@@ -32,12 +32,14 @@ log = logging.getLogger(__name__)
 MOST_ROWS = 50_000
 MOST_CHARACTERS = 1_000_000
 CHARACTERS_AT_ONCE = 4_000
-# Each row gets as many noisy copies as fit in this many characters, up to a limit.
-NOISY_CHARACTERS = 60_000
-MOST_COPIES = 2
+# Rows get a noisy copy each, up to this many characters in all. More copies gain nothing.
+NOISY_CHARACTERS = 30_000
+# With no dev data there are few rows, and the syllable classifier is then the weaker of the two.
+MIX_FOR_FEW_ROWS = np.array([0.9, 0.3])
 
-DEPTHS = (2, 4, 6, 8, 12, 16, 24)
-LEAST_GAIN = 0.005  # in accuracy, for which more layers are worth their time
+LEAST_DEPTH = 4
+DEPTH_STEP = 2
+LEAST_GAIN = 0.005  # in the share of variance explained, for which more layers are worth their time
 # The depth is chosen on a sample, whose hidden states are all in memory.
 SEARCH_ROWS = 2_500
 SEARCH_TOKENS = 64_000
@@ -86,12 +88,12 @@ class FrozenFitting:
         hidden: list[np.ndarray] = []
         best_depth = 0
         best_score = -np.inf
-        for depth in [*(each for each in DEPTHS if each < most), most]:
+        for depth in [*range(LEAST_DEPTH, most, DEPTH_STEP), most]:
             with loading_from(self._job.base):
                 self._layers.deepen(depth)
             hidden, states = self._layers.advance(windows, depth, hidden)
-            score = leave_one_out_score(states, targets, self._task.sigmoid)
-            log.debug("With %d layers, the leave-one-out score is %.1f.", depth, 100 * score)
+            score = best_ridge(states, targets).explained
+            log.debug("With %d layers, a linear head explains %.1f%% of the labels' variance.", depth, 100 * score)
             if score < best_score + LEAST_GAIN:
                 break
             best_depth = depth
@@ -106,7 +108,7 @@ class FrozenFitting:
         held_out = HeldOutEncoder(self._encoder, self._data.as_read, fitter)
         del fitter  # its index of every phrase is large
         versions = self._versions()
-        states = []
+        parts = []
         rows: list[int] = []  # the example that each window is of
         counts: list[float] = []
         with progress("Reading") as update:
@@ -117,23 +119,27 @@ class FrozenFitting:
                     windows += item.windows
                     rows += [index] * len(item.windows)
                     counts += [1 / len(item.windows)] * len(item.windows)
-                states.append(self._layers.states(windows, depth))
+                parts.append(self._layers.states(windows, depth))
                 update(part.stop / len(versions), f"{depth} layers")
         del held_out
         # An example weighs the same however many copies it has.
         shares = np.array(counts) / np.bincount(rows, counts)[rows]
         targets = label_matrix(self._data.examples, self._labels.names)[rows]
-        head = fit_head(np.concatenate(states), targets, shares, self._task.sigmoid)
+        states = np.concatenate(parts)
+        del parts
+        # A second window or a copy of a row would give it away.
+        firsts = np.unique(rows, return_index=True)[1][:: 1 + len(self._data.examples) // SEARCH_ROWS]
+        penalty = best_ridge(states[firsts], targets[firsts]).penalty
+        head = fit_head(states, targets, shares, penalty, self._task.sigmoid)
         self._layers.save(folder, depth, head.weight, head.bias)
 
     def _versions(self) -> list[tuple[int, Example]]:
-        """Return each example and its noisy copies, with the example's index."""
+        """Return each example and the noisy copies, with the example's index."""
         examples = self._data.examples
         random = Random(self._job.seed)
         characters = sum(len(example.text) for example in examples)
-        copies = min(NOISY_CHARACTERS / max(characters, 1), MOST_COPIES)
-        shuffled = random.sample(range(len(examples)), len(examples))
-        copied = (shuffled * MOST_COPIES)[: round(copies * len(examples))]
+        copies = min(NOISY_CHARACTERS * len(examples) // max(characters, 1), len(examples))
+        copied = random.sample(range(len(examples)), copies)
         return [*enumerate(examples), *((index, self._data.noisy_copy(index, random)) for index in copied)]
 
     def _add_syllables_and_scores(self, manifest: Manifest, folder: Path) -> None:
@@ -143,7 +149,7 @@ class FrozenFitting:
         scores, mix = dev.score()
         log.info("Frozen layers: %d%s", manifest.training["layers"], dev.describe(scores))
         if syllables:
-            replace(syllables, mix=mix).save(folder)
+            replace(syllables, mix=mix if scores else MIX_FOR_FEW_ROWS).save(folder)
         record = manifest.training | {f"dev_{dev.metric}": [scores], "best_epoch": 1}
         replace(manifest, syllables=syllables is not None, training=record).save(folder)
 

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from random import Random
+from typing import NamedTuple
 
 import numpy as np
 
 from tongyin.inference.labeller import Labeller
 from tongyin.inference.loading import load_labeller
-from tongyin.inference.scope import ScopeDetector, is_out_of_scope
+from tongyin.inference.scope import ScopeDetector, is_out_of_scope, top_logit
 from tongyin.phonetics.noise import Noise
 from tongyin.storage.manifest import Manifest
 from tongyin.tasks.datasets import LABEL_TASKS
@@ -21,8 +22,18 @@ LEAST_FOR_A_LABEL = 8
 SHRINKAGE = 0.1
 PASSED = 0.96  # the share of unseen, slightly noisy texts of the trained labels that get over a half
 TYPICAL_CHANCE = 0.97
-NOISE, NOISE_KINDS = 0.1, ("homophone", "near", "drop", "insert")
-LEAST_UNSEEN, MOST_UNSEEN = 20, 300
+NOISE = 0.1
+NOISE_KINDS = ("homophone", "near", "drop", "insert")
+LEAST_UNSEEN = 20
+MOST_UNSEEN = 300
+
+
+class Reading(NamedTuple):
+    """What the network made of some texts. For each, the states and the logits have a row for each window."""
+
+    states: list[np.ndarray]
+    logits: list[np.ndarray]
+    labels: np.ndarray
 
 
 def add_scope(folder: Path, examples: Sequence[Example], dev: Sequence[Example] = ()) -> None:
@@ -33,23 +44,30 @@ def add_scope(folder: Path, examples: Sequence[Example], dev: Sequence[Example] 
     labeller = load_labeller(folder, replace(manifest, scope=False), backend="int8" if manifest.frozen else "torch")
     random = Random(0)
     sample = balanced_sample(examples, MOST_CHARACTERS, random)
-    states, labels = _read(labeller, sample)
-    means, noise = np.stack([rows.mean(axis=0) for rows in states]), Noise(manifest.language, NOISE_KINDS)
-    detector = scale = _detector(means, labels)
+    seen = _read(labeller, sample)
+    means = np.stack([rows.mean(axis=0) for rows in seen.states])
+    detector = _detector(means, seen.labels)
+    measure = detector
     unseen = random.sample(list(dev), min(len(dev), MOST_UNSEEN))
     if len(dev) < LEAST_UNSEEN:
         # With so little dev data, half of the training texts stand in for unseen ones, against the other half.
-        order = np.argsort(labels, kind="stable")
-        scale, unseen = _detector(means[order[::2]], labels[order[::2]]), unseen + [sample[at] for at in order[1::2]]
+        order = np.argsort(seen.labels, kind="stable")
+        measure = _detector(means[order[::2]], seen.labels[order[::2]])
+        unseen += [sample[at] for at in order[1::2]]
         unseen = random.sample(unseen, min(len(unseen), MOST_UNSEEN // 3)) or sample
-    states, labels = _read(labeller, [example.with_noise(noise, NOISE, random)[0] for example in unseen])
-    replace(detector, curve=_curve(scale, states, labels)).save(folder)
+    noise = Noise(manifest.language, NOISE_KINDS)
+    reading = _read(labeller, [example.with_noise(noise, NOISE, random)[0] for example in unseen])
+    inside = np.flatnonzero(_are_inside(reading.labels))
+    distances = np.array([measure.log_distance(reading.states[at]) for at in inside])
+    top_logits = np.array([top_logit(reading.logits[at]) for at in inside])
+    # The two have an equal say. The logits of texts that the head has learnt would be too high to go by.
+    weight = distances.std() / max(top_logits.std(), 1e-6) if manifest.frozen and len(dev) >= LEAST_UNSEEN else 0.0
+    replace(detector, curve=_curve(distances - weight * top_logits), logit_weight=np.array([weight])).save(folder)
     replace(manifest, scope=True).save(folder)
 
 
-def _curve(detector: ScopeDetector, states: list[np.ndarray], labels: np.ndarray) -> np.ndarray:
-    log_distance = np.array(list(map(detector.log_distance, states)))[_are_inside(labels)]
-    typical, edge = np.quantile(log_distance, [0.5, PASSED])
+def _curve(strangeness: np.ndarray) -> np.ndarray:
+    typical, edge = np.quantile(strangeness, [0.5, PASSED])
     width = max(edge - typical, 0.1) / np.log(TYPICAL_CHANCE / (1 - TYPICAL_CHANCE))
     return np.array([max(edge, typical + 0.1), width])
 
@@ -68,16 +86,18 @@ def balanced_sample(examples: Sequence[Example], characters: int, random: Random
     return sample
 
 
-def _read(labeller: Labeller, examples: Sequence[Example]) -> tuple[list[np.ndarray], np.ndarray]:
-    """Each text's states at [CLS], and its label, which is the network's if it has none."""
+def _read(labeller: Labeller, examples: Sequence[Example]) -> Reading:
+    """Read each text at [CLS]. A text with no label gets the network's."""
     encoded = labeller.encoder.encode(examples)
     windows = [replace(window, read=window.read[:1]) for item in encoded for window in item.windows]
-    ends, names = np.cumsum([len(item.windows) for item in encoded])[:-1], labeller.labels.names
-    logits, states = (np.split(rows, ends) for rows in labeller.backend.outputs(windows))
-    labels = [
-        e.label or names[rows[:, : len(names)].mean(axis=0).argmax()] for e, rows in zip(examples, logits, strict=True)
-    ]
-    return states, np.array(labels)
+    ends = np.cumsum([len(item.windows) for item in encoded])[:-1]
+    names = labeller.labels.names
+    all_logits, states = labeller.backend.outputs(windows)
+    logits = np.split(all_logits[:, : len(names)], ends)
+    if labeller.syllables:
+        logits = [labeller.syllables.mixed(rows, item.as_read) for rows, item in zip(logits, encoded, strict=True)]
+    labels = [each.label or names[rows.mean(axis=0).argmax()] for each, rows in zip(examples, logits, strict=True)]
+    return Reading(np.split(states, ends), logits, np.array(labels))
 
 
 def _are_inside(labels: np.ndarray) -> np.ndarray:

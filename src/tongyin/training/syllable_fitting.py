@@ -13,8 +13,10 @@ from tongyin.training.regression import SparseRows, cross_entropy, fit_logistic
 MOST_WEIGHTS = 2_000_000
 MOST_EXAMPLES = 50_000
 PENALTY = 0.01
-# From the network alone to mostly syllables. The first serves where there is no dev data.
-MIXES = np.array([(0.7, 0.7), (1.0, 0.0), (0.85, 0.35), (0.4, 1.0)])
+# A mix is the factor of the network's logits, and that of the syllables'.
+USUAL_MIX = np.array([0.7, 0.7])
+MIXES = np.array([(ours, theirs) for ours in range(3, 11) for theirs in range(11) if ours + theirs <= 14]) / 10
+MIX_PENALTY = 5  # on its squared distance from the usual one, which a few dev rows should not move far
 
 
 def label_matrix(examples: Sequence[Example], labels: Sequence[str]) -> np.ndarray:
@@ -47,7 +49,7 @@ def fit_syllables(
     columns, values = zip(*weighed, strict=True)
     rows = SparseRows(columns, values, len(features))
     fitted = fit_logistic(rows, label_matrix(sample, labels), np.full(len(features), PENALTY), sigmoid)
-    return SyllableClassifier(language, features, idf, fitted.weight, fitted.bias, MIXES[0])
+    return SyllableClassifier(language, features, idf, fitted.weight, fitted.bias, USUAL_MIX)
 
 
 def best_mix(
@@ -56,6 +58,7 @@ def best_mix(
     """Return the mix under which the right labels are likeliest."""
 
     def loss(mix: np.ndarray) -> float:
-        return cross_entropy(mix[0] * network_logits + mix[1] * syllable_logits, targets, sigmoid)[0].sum()
+        losses, _ = cross_entropy(mix[0] * network_logits + mix[1] * syllable_logits, targets, sigmoid)
+        return losses.sum() + MIX_PENALTY * np.square(mix - USUAL_MIX).sum()
 
     return min(MIXES, key=loss)

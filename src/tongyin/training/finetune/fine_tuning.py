@@ -34,7 +34,7 @@ from tongyin.training.finetune.objective import TaskObjective
 from tongyin.training.finetune.requests import as_users_say, calibrate, schema_of
 from tongyin.training.job import TrainingJob
 from tongyin.training.scope_fitting import add_scope
-from tongyin.training.syllable_fitting import MIXES
+from tongyin.training.syllable_fitting import USUAL_MIX
 from tongyin.training.training_data import HeldOutEncoder, TrainingData
 
 log = logging.getLogger(__name__)
@@ -100,7 +100,7 @@ class FineTuning:
         for step in loop.run("Training", objective.losses, Schedule(steps=settings.epochs * objective.steps_per_epoch)):
             if step % objective.steps_per_epoch == 0:
                 is_scored = not objective.is_sparing or len(history) >= min(UNSCORED_EPOCHS, settings.epochs // 2)
-                scores, mix = dev.score() if is_scored else ({}, MIXES[0])
+                scores, mix = dev.score() if is_scored else ({}, USUAL_MIX)
                 history.append(scores)
                 loop.state.notes["metric"] = dev.metric
                 log.info("Epoch %d: loss %.3f%s", len(history), loop.state.loss, dev.describe(scores))
