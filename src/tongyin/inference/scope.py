@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ from tongyin.storage.manifest import SCOPE_FILE
 OUT_OF_SCOPE_LABELS = ("out_of_scope", "out-of-scope", "out of scope", "oos", "nlu_fallback")
 
 
+@lru_cache(maxsize=4096)  # it is asked of every label for every text
 def is_out_of_scope(label: str) -> bool:
     return label.casefold() in OUT_OF_SCOPE_LABELS
 

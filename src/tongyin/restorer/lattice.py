@@ -139,10 +139,16 @@ class PhraseIndex:
         """[alphabet + 1, tried]: the syllables that each written character may stand for. The last row is a break's."""
         size = len(self.syllables)
         mass = np.zeros((size + 1, max(self.syllables.max() + 1, SYLLABLES_TRIED)), dtype=np.float32)
-        np.add.at(mass, (np.arange(size)[:, None], self.syllables[self.channel.meant]), self.channel.chance)
+        cells = np.arange(size)[:, None] * mass.shape[1] + self.syllables[self.channel.meant]
+        np.add.at(mass.ravel(), cells.ravel(), self.channel.chance.ravel())  # along one axis it is far quicker
         mass[np.arange(size), self.syllables] = np.inf
-        best = np.argpartition(-mass, SYLLABLES_TRIED - 1, axis=1)[:, :SYLLABLES_TRIED]
-        return np.where(np.take_along_axis(mass, best, axis=1) > 0, best, BREAK)
+        heard = np.empty((size + 1, SYLLABLES_TRIED), dtype=np.int64)
+        rows = np.arange(size + 1)
+        for column in heard.T:  # on rows that are mostly zeros, argpartition takes several times as long
+            best = mass.argmax(axis=1)
+            column[:] = np.where(mass[rows, best] > 0, best, BREAK)
+            mass[rows, best] = 0
+        return heard
 
     @cached_property
     def _pairs(self) -> np.ndarray:

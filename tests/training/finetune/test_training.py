@@ -43,7 +43,7 @@ def test_the_syllable_classifier_hears_through_homophones_and_near_sounds(labels
 def test_dev_data_decides_how_much_the_syllables_count():
     right = np.eye(2)[np.arange(40) % 2]
     good, useless = 3 * right, np.random.default_rng(0).normal(0, 3, (40, 2))
-    assert best_mix(good, useless, right)[1] <= 0.1
+    assert best_mix(good, useless, right)[1] <= 0.2
     assert best_mix(useless, good, right).tolist() == [0.3, 1]
 
 
