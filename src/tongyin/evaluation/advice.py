@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from tongyin.assistant.values import KINDS, parse_value
+from tongyin.evaluation.answers import as_scored
 from tongyin.evaluation.results import CostlyConfusion, MissedName, ScopePoint, ScopeTradeoff
 from tongyin.evaluation.trials import SHOWN, Trial, flipped
 from tongyin.inference.predictor import Model
@@ -25,23 +26,33 @@ from tongyin.text.script import is_han, simplified
 
 
 def missed_names(heard: Trial, name: str, model: Model, hotwords: Hotwords | None) -> list[MissedName]:
-    """Only names that were misheard but not dropped, since those are the ones that a list can mend."""
+    """Return the names that were misheard and not won back. One that was dropped whole is beyond any list."""
     language = model.language
     spellings: dict[Slot, Counter[str]] = defaultdict(Counter)
     for example, prediction in zip(heard.condition.examples, heard.predictions[name], strict=True):
-        given = {slot.value for slot in given_values(prediction)} if example.values else set()
-        if missed := [slot for slot in example.values if comparable(slot.value) not in given]:
-            places = placed_values(example, language)
-            for slot in (slot for slot in missed if slot in places):
-                written = example.text[places[slot].start : places[slot].end]
-                if comparable(written) != comparable(slot.value) and not _is_value(slot.value, language):
-                    spellings[slot][written] += 1
-    worst = sorted(spellings.items(), key=lambda item: -item[1].total())[:SHOWN]
+        given = _scored_values(example, prediction) if example.values else set()
+        missed = [slot for slot in example.values if comparable(slot.value) not in given]
+        places = placed_values(example, language) if missed else {}
+        for slot in (slot for slot in missed if slot in places):
+            written = example.text[places[slot].start : places[slot].end]
+            if comparable(written) != comparable(slot.value) and not _is_value(slot.value, language):
+                spellings[slot][written] += 1
+    worst = sorted(spellings, key=lambda slot: -spellings[slot].total())[:SHOWN]
     found = [
-        MissedName(value, label, own.total(), [each for each, _ in own.most_common(3)], bool(_entry(value, hotwords)))
-        for (label, value), own in worst
+        MissedName(
+            slot.value,
+            slot.label,
+            count=spellings[slot].total(),
+            heard=[written for written, _ in spellings[slot].most_common(3)],
+            listed=bool(_entry(slot.value, hotwords)),
+        )
+        for slot in worst
     ]
-    return _tried(found, heard, name, model, hotwords)
+    return _with_tried_advice(found, heard, name, model, hotwords)
+
+
+def _scored_values(example: Example, prediction: Any) -> set[str]:
+    return {slot.value for slot in given_values(as_scored(example, prediction))}
 
 
 def _is_value(text: str, language: str) -> bool:
@@ -53,36 +64,47 @@ def _entry(name: str, hotwords: Hotwords | None) -> dict[str, Any]:
     return next(({"name": name, "id": each.id} for each in candidates if each.name == name), {})
 
 
-def _tried(
+def _aliases_to_try(missed: MissedName, language: str) -> list[str]:
+    """Return the mishearings of a listed name that could be its aliases. An ordinary word would match too much."""
+    whole = (text for text in missed.heard if len(text) == len(missed.name) and is_han(text))
+    return [text for text in whole if missed.listed and simplified(text) not in word_counts(language)]
+
+
+def _with_tried_advice(
     names: list[MissedName], heard: Trial, name: str, model: Model, hotwords: Hotwords | None
 ) -> list[MissedName]:
-    """Follow the advice, and keep what mends a row and spoils none."""
+    """Follow all the advice at once, keep what mends a row and spoils none, and say of the rest why it was no use."""
+    added = {}
+    for each in names:
+        aliases = _aliases_to_try(each, model.language)
+        if aliases or not each.listed:
+            row = {"name": each.name, "label": each.label, "aliases": aliases}
+            added[each.label, each.name] = row | _entry(each.name, hotwords)
 
-    def aliases(each: MissedName) -> list[str]:
-        whole = (text for text in each.heard if len(text) == len(each.name) and is_han(text))
-        return [text for text in whole if each.listed and simplified(text) not in word_counts(model.language)]
+    mending: set[str] = set()
+    spoiling: set[str] = set()
+    is_gain = False
+    if added:
+        examples = heard.condition.examples
+        results = list(model.stream(examples, hotwords=hotwords, add_hotwords=list(added.values())))
+        before = heard.scores[name].are_right
+        after = TASKS[model.task].score(examples, results).are_right
+        is_gain = sum(after) > sum(before)
+        for example, result, was_right, is_right in zip(examples, results, before, after, strict=True):
+            if was_right != is_right:
+                (mending if is_right else spoiling).update(_scored_values(example, result))
 
-    added = [
-        {"name": each.name, "label": each.label, "aliases": aliases(each)} | _entry(each.name, hotwords)
-        for each in names
-        if not each.listed or aliases(each)
-    ]
-    if not added:
-        return names
-    examples, before = heard.condition.examples, heard.scores[name].are_right
-    results = list(model.stream(examples, hotwords=hotwords, add_hotwords=added))
-    after = TASKS[model.task].score(examples, results).are_right
-    given: dict[bool, set[str]] = {True: set(), False: set()}
-    for result, was_right, is_right in zip(results, before, after, strict=True):
-        if was_right != is_right:
-            given[is_right] |= {slot.value for slot in given_values(result)}
-    helpful = (given[True] - given[False]) if sum(after) > sum(before) else set()
-    return [
-        replace(each, helps=True, aliases=aliases(each))
-        if comparable(each.name) in helpful and (aliases(each) or not each.listed)
-        else each
-        for each in names
-    ]
+    def advised(each: MissedName) -> MissedName:
+        if (each.label, each.name) not in added:
+            return replace(each, why_no_advice="It is listed already, and what was heard would be no safe alias.")
+        tried = "An alias" if each.listed else "Listing it"
+        if comparable(each.name) not in mending:
+            return replace(each, why_no_advice=f"{tried} was tried, and mended no row.")
+        if comparable(each.name) in spoiling or not is_gain:
+            return replace(each, why_no_advice=f"{tried} was tried, and other rows went wrong.")
+        return replace(each, helps=True, aliases=_aliases_to_try(each, model.language))
+
+    return list(map(advised, names))
 
 
 def costly_confusions(said: Trial, heard: Trial, model: str) -> list[CostlyConfusion]:

@@ -12,12 +12,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from tongyin.evaluation.results import METRIC_NAMES, Evaluation, conditions, main_changes
-from tongyin.evaluation.trials import SHOWN, TYPICAL_RATE, Listing
+from tongyin.evaluation.trials import TYPICAL_RATE, Listing
 from tongyin.io.outputs import Output
 from tongyin.tasks.datasets import TASKS
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 COLOURS = ("#d55e00", "#0072b2", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
+CHANGES_SHOWN = 10  # of the broken rows, and of the mended ones
 
 
 def write_report(out: Output, evaluation: Evaluation, listings: list[Listing]) -> None:
@@ -32,7 +33,7 @@ def write_report(out: Output, evaluation: Evaluation, listings: list[Listing]) -
         compared=[first, *typical[:1]],
         listings=listings,
         label_groups=_label_groups(evaluation),
-        most_shown=SHOWN,
+        most_changes=CHANGES_SHOWN,
         changes=main_changes(evaluation),
         colours=colours,
         short=_short_names(evaluation.models),

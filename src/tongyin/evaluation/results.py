@@ -60,6 +60,7 @@ class MissedName:
     """A slot's value that was misheard and not won back. `listed` says whether the hot words have it.
 
     `helps` says that listing it, with these `aliases` if it is listed already, was tried and mends some rows.
+    Otherwise `why_no_advice` is a sentence that says why not.
     """
 
     name: str
@@ -69,6 +70,7 @@ class MissedName:
     listed: bool
     helps: bool = False
     aliases: list[str] = field(default_factory=list)
+    why_no_advice: str | None = None
 
 
 @dataclass(frozen=True)
@@ -141,22 +143,23 @@ class Evaluation:
     @property
     def is_worse(self) -> bool:
         """Whether the paired interval shows the last model to be worse than the first, on any spelling of the data."""
-        return any(gain and gain.high < 0 for gain in (scores[-1].gain for scores in conditions(self).values()))
+        return any(gain < 0 for gain in clear_gains(self).values())
 
     @property
     def verdict(self) -> str | None:
-        """One sentence on the last model against the first."""
+        """One sentence on where the last model is better or worse than the first, and by how much."""
         if len(self.models) < 2:
             return None
-        found: dict[str, list[str]] = {"better": [], "worse": []}
-        for title, (*_, last) in conditions(self).items():
-            if last.gain and (last.gain.low > 0 or last.gain.high < 0):
-                found["better" if last.gain.low > 0 else "worse"].append(title.lower())
         first, *_, model = self.models
-        if not (shown := [f"{word} than {first} with {', '.join(own)}" for word, own in found.items() if own]):
+        gains = clear_gains(self)
+        if not gains:
             return f"The data cannot tell whether {model} or {first} is better."
-        rest = "; elsewhere the data cannot tell" * (sum(map(len, found.values())) < len(conditions(self)))
-        return f"{model} is {', and '.join(shown)}{rest}."
+        found: dict[str, list[str]] = {"better": [], "worse": []}
+        for title, gain in gains.items():
+            found["better" if gain > 0 else "worse"].append(f"{title.lower()} (by {100 * abs(gain):.1f} points)")
+        claims = [f"{word} than {first} with {', '.join(where)}" for word, where in found.items() if where]
+        rest = "; elsewhere the data cannot tell" if len(gains) < len(conditions(self)) else ""
+        return f"{model} is {', and '.join(claims)}{rest}."
 
     def name_of(self, metric: str) -> str:
         return "Right intents" if metric == "accuracy" and self.slot_labels else METRIC_NAMES[metric]
@@ -207,11 +210,25 @@ def conditions(evaluation: Evaluation) -> dict[str, list[Score]]:
     }
 
 
+def clear_gains(evaluation: Evaluation) -> dict[str, float]:
+    """Return the last model's gain over the first, under each condition where its interval leaves out zero."""
+    gains = {title: scores[-1].gain for title, scores in conditions(evaluation).items()}
+    return {title: gain.value for title, gain in gains.items() if gain and (gain.low > 0 or gain.high < 0)}
+
+
 def main_changes(evaluation: Evaluation) -> dict[tuple[str, str], list[Change]]:
-    """The last model's, by its name and condition: on the data as it is, and wherever else it is worse."""
-    found: dict[tuple[str, str], list[Change]] = {}
-    for title, (*_, last) in conditions(evaluation).items():
-        is_shown = last is evaluation.score(last.model, evaluation.rates[0]) or (last.gain and last.gain.high < 0)
-        rows = [each for each in evaluation.changes if (each.model, each.condition) == (last.model, title)]
-        found |= {(last.model, title): rows} if is_shown and rows else {}
+    """Return the last model's changes, by its name and the condition, for the conditions that matter most.
+
+    Those are wherever it is worse, where it gains most, and then the data as it is.
+    """
+    model = evaluation.models[-1]
+    gains = clear_gains(evaluation)
+    worse = [title for title, gain in gains.items() if gain < 0]
+    better = sorted((title for title, gain in gains.items() if gain > 0), key=lambda title: -gains[title])
+    as_it_is = next(title for title, scores in conditions(evaluation).items() if scores[0] is evaluation.scores[0])
+    found = {}
+    for title in [*worse, *better[:1], as_it_is]:
+        rows = [each for each in evaluation.changes if each.model == model and each.condition == title]
+        if rows:
+            found[model, title] = rows
     return found

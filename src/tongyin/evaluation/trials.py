@@ -8,6 +8,7 @@ from typing import Any
 
 from rapidfuzz.distance import Levenshtein
 
+from tongyin.evaluation.answers import described
 from tongyin.evaluation.results import Change
 from tongyin.inference.predictor import Model
 from tongyin.names.index import Hotwords
@@ -123,7 +124,7 @@ def changes(task: Task, trial: Trial, title: str) -> Iterator[Change]:
     for model in later:
         for at, example in enumerate(trial.condition.examples):
             if (is_right := trial.scores[model].are_right[at]) != trial.scores[first].are_right[at]:
-                before, after = (task.describe(trial.predictions[name][at]) for name in (first, model))
+                before, after = (described(task, example, trial.predictions[name][at]) for name in (first, model))
                 text, wanted = " | ".join(example.texts), task.describe_gold(example)
                 yield Change(model, title, bool(is_right), example.line, text, wanted, before, after)
 
@@ -145,7 +146,8 @@ def _rows(
     def describe(at: int) -> Flip:
         before, after = clean(at).texts, trial.condition.examples[at]
         answers = {
-            name: (task.describe(own[at]), trial.scores[name].are_right[at]) for name, own in trial.predictions.items()
+            name: (described(task, after, own[at]), trial.scores[name].are_right[at])
+            for name, own in trial.predictions.items()
         }
         return Flip(after.line, before, list(map(_pieces, before, after.texts)), task.describe_gold(after), answers)
 

@@ -46,7 +46,8 @@ def read_request_log(path: Path, naming: Columns) -> Table:
 def _records(path: Path) -> Iterator[tuple[int, dict[str, Any] | None]]:
     """Yield each line's number with its record, and with None for what cannot be read."""
     with open_bytes(path) as file:
-        for number, line in enumerate(file, 1):
+        lines = (line for ended in file for line in ended.splitlines())
+        for number, line in enumerate(lines, 1):
             if not line.strip():
                 continue
             # A line that was cut short has no end, so the next request may have been written straight after it.
