@@ -108,10 +108,11 @@ def _with_tried_advice(
 
 
 def costly_confusions(said: Trial, heard: Trial, model: str) -> list[CostlyConfusion]:
-    pairs = (
-        (said.condition.examples[at].text, heard.condition.examples[at].text) for at in flipped(said, heard, model)
-    )
-    counts = Counter(found for pair in pairs for found in dict.fromkeys(each[:2] for each in mishearings(*pair)))
+    """Return the mishearings that stand in most rows which are right as said and wrong as heard."""
+    counts: Counter[tuple[str, str]] = Counter()
+    for at in flipped(said, heard, model):
+        found = mishearings(said.condition.examples[at].text, heard.condition.examples[at].text)
+        counts.update(list(dict.fromkeys((right, wrong) for right, wrong, *_ in found)))
     return [CostlyConfusion(right, wrong, count) for (right, wrong), count in counts.most_common(SHOWN)]
 
 
@@ -122,11 +123,18 @@ PASSED = 0.95
 def scope_tradeoff(
     examples: Sequence[Example], predictions: Sequence[Any], labels: Sequence[str]
 ) -> ScopeTradeoff | None:
-    """A row is out of scope if its label says so, or is one that the model was not taught."""
-    rows = zip(examples, predictions, strict=True)
-    scored = [(e.label, p.in_scope) for e, p in rows if e.label and getattr(p, "in_scope", None) is not None]
-    inside = np.array([chance for label, chance in scored if label in labels and not is_out_of_scope(label)])
-    outside = np.array([chance for label, chance in scored if label not in labels or is_out_of_scope(label)])
+    """Return what each threshold passes and turns away.
+
+    A row is out of scope if its label says so, or is one that the model was not taught.
+    """
+    chances_inside: list[float] = []
+    chances_outside: list[float] = []
+    for example, prediction in zip(examples, predictions, strict=True):
+        if example.label and getattr(prediction, "in_scope", None) is not None:
+            is_inside = example.label in labels and not is_out_of_scope(example.label)
+            (chances_inside if is_inside else chances_outside).append(prediction.in_scope)
+    inside = np.array(chances_inside)
+    outside = np.array(chances_outside)
     if not len(inside):
         return None
 
@@ -137,5 +145,8 @@ def scope_tradeoff(
     # Of the thresholds that turn as many away, the one that passes most.
     tried = map(point, {*THRESHOLDS, *(floor(1000 * chance) / 1000 for chance in inside)})
     enough = (each for each in tried if each.passed >= PASSED)
-    suggested = max(enough, key=lambda each: (each.turned_away, each.passed * bool(len(outside)), each.threshold))
+    if len(outside):
+        suggested = max(enough, key=lambda each: (each.turned_away, each.passed, each.threshold))
+    else:
+        suggested = max(enough, key=lambda each: each.threshold)
     return ScopeTradeoff(len(inside), len(outside), suggested, list(map(point, THRESHOLDS)))

@@ -22,7 +22,8 @@ CHANGES_SHOWN = 10  # of the broken rows, and of the mended ones
 
 
 def write_report(out: Output, evaluation: Evaluation, listings: list[Listing]) -> None:
-    colours, scored = dict(zip(evaluation.models, cycle(COLOURS))), conditions(evaluation)
+    colours = dict(zip(evaluation.models, cycle(COLOURS)))
+    scored = conditions(evaluation)
     templates = Environment(loader=PackageLoader("tongyin.evaluation", "."), autoescape=True, undefined=StrictUndefined)
     templates.filters["points"] = lambda share, sign="": f"{100 * share:{sign}.1f}"
     first, *others = scored
@@ -44,7 +45,12 @@ def write_report(out: Output, evaluation: Evaluation, listings: list[Listing]) -
 
 
 def _label_groups(evaluation: Evaluation) -> dict[str, dict[str, int]]:
-    usual = "kind of error" if TASKS[evaluation.task].edits_text else "intent" if evaluation.slot_labels else "label"
+    if TASKS[evaluation.task].edits_text:
+        usual = "kind of error"
+    elif evaluation.slot_labels:
+        usual = "intent"
+    else:
+        usual = "label"
     groups: dict[str, dict[str, int]] = {usual: {}}
     for label, count in evaluation.labels.items():
         groups.setdefault("slot" if label in evaluation.slot_labels else usual, {})[label] = count
@@ -52,17 +58,18 @@ def _label_groups(evaluation: Evaluation) -> dict[str, dict[str, int]]:
 
 
 def _short_names(models: list[str]) -> dict[str, str]:
-    """The fewest last folders of each path that tell the models apart."""
+    """Return the fewest last folders of each path that tell the models apart."""
     parts = [re.split(r"[/\\]", model.rstrip("/\\")) for model in models]
     tails = (["/".join(each[-count:]) for each in parts] for count in range(1, max(map(len, parts)) + 1))
     return dict(zip(models, next((names for names in tails if len(set(names)) == len(models)), models), strict=True))
 
 
 def _chart(evaluation: Evaluation, colours: dict[str, str]) -> str:
-    """The legend is left to the page, so that no text of the user's enters the picture."""
+    """Return the chart as SVG. The legend is left to the page, so that no text of the user's enters it."""
     figure = Figure(figsize=(4.8, 2.5), layout="constrained")
     axes = figure.subplots()
-    (_bars if evaluation.transcript_scores else _curves)(axes, evaluation, colours)
+    draw = _bars if evaluation.transcript_scores else _curves
+    draw(axes, evaluation, colours)
     axes.set(ylabel=METRIC_NAMES[evaluation.metric], axisbelow=True)
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(axis="y", alpha=0.3)
@@ -77,12 +84,15 @@ def _curves(axes: Axes, evaluation: Evaluation, colours: dict[str, str]) -> None
     for model, colour in colours.items():
         points = [evaluation.score(model, rate).metrics[evaluation.metric] for rate in evaluation.rates]
         axes.plot(rates, [100 * point.value for point in points], "o-", color=colour)
-        axes.fill_between(rates, [100 * p.low for p in points], [100 * p.high for p in points], fc=colour, alpha=0.15)
+        lows = [100 * point.low for point in points]
+        highs = [100 * point.high for point in points]
+        axes.fill_between(rates, lows, highs, fc=colour, alpha=0.15)
     axes.set(xlabel="Noise rate (%)", xticks=rates)
 
 
 def _bars(axes: Axes, evaluation: Evaluation, colours: dict[str, str]) -> None:
-    scored, width = conditions(evaluation), 0.7 / len(colours)
+    scored = conditions(evaluation)
+    width = 0.7 / len(colours)
     for at, colour in enumerate(colours.values()):
         heights = [100 * scores[at].metrics[evaluation.metric].value for scores in scored.values()]
         places = np.arange(len(scored)) + width * (at - (len(colours) - 1) / 2)

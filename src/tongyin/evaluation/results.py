@@ -179,7 +179,7 @@ class Evaluation:
         return asdict(self) | {"verdict": self.verdict, "is_worse": self.is_worse}
 
     def to_pandas(self) -> "DataFrame":
-        """A row for each model and spelling of the data, and a column for each metric."""
+        """Return a row for each model and spelling of the data, with a column for each metric."""
         return data_frame(
             [
                 {"text": title, "noise": score.noise, "model": score.model}
@@ -199,15 +199,13 @@ class Evaluation:
 
 
 def conditions(evaluation: Evaluation) -> dict[str, list[Score]]:
-    """Each model's score, under a title for each spelling of the data."""
-    said = {"Transcripts": evaluation.transcript_scores} if evaluation.transcript_scores else {}
-    titles = {
-        rate: f"{100 * rate:g}% noise" if rate else "Recogniser output" if said else "No noise"
-        for rate in evaluation.rates
-    }
-    return said | {
-        title: [score for score in evaluation.scores if score.noise == rate] for rate, title in titles.items()
-    }
+    """Return each model's score, under a title for each spelling of the data."""
+    found = {"Transcripts": evaluation.transcript_scores} if evaluation.transcript_scores else {}
+    as_it_is = "Recogniser output" if evaluation.transcript_scores else "No noise"
+    for rate in evaluation.rates:
+        title = f"{100 * rate:g}% noise" if rate else as_it_is
+        found[title] = [score for score in evaluation.scores if score.noise == rate]
+    return found
 
 
 def clear_gains(evaluation: Evaluation) -> dict[str, float]:

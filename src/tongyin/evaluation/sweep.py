@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -60,8 +60,8 @@ def evaluate(
     `models` are folders, templates or loaded models; a dictionary names them. A pretrained BERT is scored as a
     corrector, which `language`, `source` and `threshold` are for. The rest is as in `tongyin evaluate`.
     """
-    asked = USUAL_RATES if noise is None else [noise] if isinstance(noise, int | float) else noise
-    rates = sorted(set(map(float, asked)))
+    asked = USUAL_RATES if noise is None else noise
+    rates = [float(asked)] if isinstance(asked, int | float) else sorted(set(map(float, asked)))
     if not rates:
         raise TongyinError("Give at least one noise rate; 0 scores the data as it is.")
     for rate in rates:
@@ -77,17 +77,17 @@ def evaluate(
     first = next(iter(named.values()))
     names = as_hotwords(hotwords, first.language, encoding)
     dataset, outsiders = _read_for(named, data, encoding, columns)
-    task, examples = dataset.task, [with_placed_slots(example, first.language) for example in dataset.examples]
+    task = dataset.task
+    examples = [with_placed_slots(example, first.language) for example in dataset.examples]
     situation = checked_context(context)
     examples = [replace(example, context=situation) for example in examples]
     has_transcripts = any(example.transcript for example in examples)
     if noise is None and (has_transcripts or (task.edits_text and any(map(task.gold, examples)))):
         rates = [0.0]  # the data brings its own errors
     source_of_errors = Noise(first.language, errors, listed)
-    spellings = [as_said(examples, first.language)] * has_transcripts
-    trials = run_trials(
-        named, task, spellings + [with_noise(examples, source_of_errors, rate, seed) for rate in rates], names
-    )
+    spellings = [as_said(examples, first.language)] if has_transcripts else []
+    spellings += [with_noise(examples, source_of_errors, rate, seed) for rate in rates]
+    trials = run_trials(named, task, spellings, names)
     said = trials.pop(0) if has_transcripts else None
     evaluation = Evaluation(
         task=first.task,
@@ -116,16 +116,19 @@ def evaluate(
 def _read_for(
     models: dict[str, Model], data: Data, encoding: str, columns: str | None
 ) -> tuple[Dataset, list[Example]]:
-    """The rows to score, and apart from them, those marked as out of scope by a label that no model was taught."""
+    """Return the rows to score, and apart from them those out of scope by a label that no model was taught."""
     task = TASKS[next(iter(models.values())).task]
-    dataset, outsiders = read_dataset(data, task.name, encoding, columns), []
+    dataset = read_dataset(data, task.name, encoding, columns)
+    outsiders = []
     if dataset.task is not task:
         raise TongyinError(f"{dataset.path} holds data for the task {dataset.task.name}, but the task is {task.name}.")
     if not task.edits_text:
         taught = {label for model in models.values() for label in model.labels}
-        apart = {e.label for e in dataset.examples if is_out_of_scope(e.label)} - taught
-        if rest := [example for example in dataset.examples if example.label not in apart]:
-            dataset, outsiders = replace(dataset, examples=rest), [e for e in dataset.examples if e.label in apart]
+        apart = {example.label for example in dataset.examples if is_out_of_scope(example.label)} - taught
+        rest = [example for example in dataset.examples if example.label not in apart]
+        if rest:
+            outsiders = [example for example in dataset.examples if example.label in apart]
+            dataset = replace(dataset, examples=rest)
         for name, model in models.items():
             dataset.compare_labels(model.labels + model.slot_labels, name)
     return dataset, outsiders
@@ -134,7 +137,7 @@ def _read_for(
 def _findings(
     models: dict[str, Model], said: Trial | None, heard: Trial, outsiders: list[Example], hotwords: Hotwords | None
 ) -> dict[str, Any]:
-    """What a user can act on: names to list, confusions to report, and a threshold to set."""
+    """Return what a user can act on: names to list, confusions to report, and a threshold to set."""
     findings: dict[str, dict[str, Any]] = {"missed_names": {}, "confusions": {}, "scope": {}}
     for name, model in models.items():
         if not heard.condition.rate:
@@ -167,30 +170,45 @@ def _load_all(models: Models, **options: Any) -> dict[str, Model]:
     return named
 
 
+class _Resampled(NamedTuple):
+    """A metric on the data, and on each resample of its rows."""
+
+    value: float
+    samples: np.ndarray
+
+
 def _scores(trial: Trial, seed: int) -> list[Score]:
-    scores, rows = [], len(trial.condition.examples)
-    baseline: tuple[float, np.ndarray] | None = None
+    scores = []
+    rows = len(trial.condition.examples)
+    baseline = None
     for name, counted in trial.scores.items():
-        draws = {metric: (counted.score(metric), counted.resampled(metric, seed)) for metric in counted.metrics}
-        value, samples = draws[counted.headline]
-        gain = _estimate(value - baseline[0], samples - baseline[1], rows, lowest=-1) if baseline else None
-        baseline = baseline or draws[counted.headline]
-        metrics = {metric: _estimate(*drawn, rows) for metric, drawn in draws.items()}
+        drawn = {each: _Resampled(counted.score(each), counted.resampled(each, seed)) for each in counted.metrics}
+        headline = drawn[counted.headline]
+        if baseline is None:
+            baseline = headline
+            gain = None
+        else:
+            gain = _estimate(headline.value - baseline.value, headline.samples - baseline.samples, rows, lowest=-1)
+        metrics = {metric: _estimate(each.value, each.samples, rows) for metric, each in drawn.items()}
         scores.append(Score(name, trial.condition.rate, trial.condition.changed, metrics, gain, counted.by_label))
     return scores
 
 
 def _estimate(value: float, samples: np.ndarray, rows: int, lowest: float = 0) -> Estimate:
-    """Where all rows agree, so do all samples of them. Wilson's interval then says what so many rows can hide."""
+    """Return a value with its interval.
+
+    Where all rows agree, so do all samples of them, and Wilson's interval says what so many rows can hide.
+    """
     low, high = np.quantile(samples, [0.025, 0.975]).tolist()
     if np.isclose(low, high):
         margin = 1.96**2 / (rows + 1.96**2)
-        low, high = max(value - margin, lowest), max(min(value + margin, 1), value)
+        low = max(value - margin, lowest)
+        high = max(min(value + margin, 1), value)
     return Estimate(value, low, high)
 
 
 def _warnings(models: dict[str, Model], given: Hotwords | None, rows: int) -> list[str]:
-    found = [f"{rows} examples are few, so only a large difference can show."] * (rows < FEW_ROWS)
+    found = [f"{rows} examples are few, so only a large difference can show."] if rows < FEW_ROWS else []
     lists = [list(model.hotwords or ()) for model in models.values()] if given is None and len(models) > 1 else []
     if any(each != lists[0] for each in lists):
         sizes = ", ".join(f"{name} has {len(own):,} entries" for name, own in zip(models, lists, strict=True))
@@ -199,12 +217,14 @@ def _warnings(models: dict[str, Model], given: Hotwords | None, rows: int) -> li
 
 
 def _notes(models: dict[str, Model], listed: Confusions | None) -> list[str]:
-    """Noise that a model has practised on flatters it, and the reader should know."""
+    """Return a note if a model has practised on this very noise, which flatters it."""
     if listed is None:
         names = [name for name, model in models.items() if model.restores]
-        source, advice = "The built-in noise", "For an independent test, pass --confusions or score real errors."
+        source = "The built-in noise"
+        advice = "For an independent test, pass --confusions or score real errors."
     else:
         digest = listed.digest()
         names = [name for name, model in models.items() if model.training.get("confusions") == digest]
-        source, advice = "This confusion list", "For an independent test, mine a list from other recordings."
+        source = "This confusion list"
+        advice = "For an independent test, mine a list from other recordings."
     return [f"{source} was also used to train {', '.join(names)}. {advice}"] if names else []

@@ -1,6 +1,6 @@
 """Each model's answers to each spelling of the data, and what they show: flips, costly mishearings, and scope."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 from random import Random
@@ -44,7 +44,7 @@ def with_noise(examples: Sequence[Example], noise: Noise, rate: float, seed: int
 
 
 def as_said(examples: Sequence[Example], language: str) -> Condition:
-    """A row with no transcript stays as it is, so that both sides are scored on the same rows."""
+    """Return the rows as they were said. One with no transcript stays, so that both sides have the same rows."""
     said = [as_text(example, example.transcript, language) if example.transcript else example for example in examples]
     return Condition("transcripts", said)
 
@@ -52,14 +52,17 @@ def as_said(examples: Sequence[Example], language: str) -> Condition:
 def run_trials(
     models: Mapping[str, Model], task: Task, conditions: Sequence[Condition], hotwords: Hotwords | None
 ) -> list[Trial]:
-    trials, done, total = [], 0, len(models) * sum(len(condition.examples) for condition in conditions)
+    trials = []
+    done = 0
+    total = len(models) * sum(len(condition.examples) for condition in conditions)
     with progress("Scoring") as update:
         for condition in conditions:
             predictions: dict[str, list[Any]] = {name: [] for name in models}
             for name, model in models.items():
                 for prediction in model.stream(condition.examples, hotwords=hotwords):
                     predictions[name].append(prediction)
-                    update((done := done + 1) / total, condition.title)
+                    done += 1
+                    update(done / total, condition.title)
             scores = {name: task.score(condition.examples, own) for name, own in predictions.items()}
             trials.append(Trial(condition, predictions, scores))
     return trials
@@ -89,43 +92,43 @@ class Listing:
 
 
 def listings(task: Task, said: Trial | None, trials: list[Trial]) -> list[Listing]:
+    """Return the report's lists of rows that went wrong."""
     clean, *others = trials
     if clean.condition.rate:
         return []
     found = []
     if task.edits_text:
         wrong = {
-            name: [at for at, right in enumerate(own.are_right) if not right] for name, own in clean.scores.items()
+            name: [at for at, is_right in enumerate(scores.are_right) if not is_right]
+            for name, scores in clean.scores.items()
         }
-        rows = _rows(task, clean, wrong, lambda at: Example(clean.condition.examples[at].label))
+        targets = [Example(example.label) for example in clean.condition.examples]
+        rows = _rows(task, clean, wrong, targets)
         found.append(
             Listing("Sentences left wrong", "Not as wanted after correction", "Wanted, then as written", *rows)
         )
     if said:
-        titles = "Examples that the recogniser flipped", "Right as said and wrong as heard", "As said, then as heard"
-        found.append(Listing(*titles, *_flips(task, said, clean)))
+        title = "Examples that the recogniser flipped"
+        rows = _flips(task, said, clean)
+        found.append(Listing(title, "Right as said and wrong as heard", "As said, then as heard", *rows))
     if others:
         noisy = min(others, key=lambda trial: abs(trial.condition.rate - TYPICAL_RATE))
         description = f"Right as written and wrong at {noisy.condition.title}"
-        found.append(
-            Listing(
-                "Examples that the noise flipped",
-                description,
-                "As written, then with noise",
-                *_flips(task, clean, noisy),
-            )
-        )
+        rows = _flips(task, clean, noisy)
+        found.append(Listing("Examples that the noise flipped", description, "As written, then with noise", *rows))
     return found
 
 
 def changes(task: Task, trial: Trial, title: str) -> Iterator[Change]:
-    """The rows that a later model breaks or mends, beside the first."""
+    """Yield the rows that a later model breaks or mends, beside the first."""
     first, *later = trial.scores
     for model in later:
         for at, example in enumerate(trial.condition.examples):
-            if (is_right := trial.scores[model].are_right[at]) != trial.scores[first].are_right[at]:
+            is_right = trial.scores[model].are_right[at]
+            if is_right != trial.scores[first].are_right[at]:
                 before, after = (described(task, example, trial.predictions[name][at]) for name in (first, model))
-                text, wanted = " | ".join(example.texts), task.describe_gold(example)
+                text = " | ".join(example.texts)
+                wanted = task.describe_gold(example)
                 yield Change(model, title, bool(is_right), example.line, text, wanted, before, after)
 
 
@@ -135,16 +138,18 @@ def flipped(clean: Trial, noisy: Trial, model: str) -> list[int]:
 
 
 def _flips(task: Task, clean: Trial, noisy: Trial) -> tuple[dict[str, int], list[Flip], int]:
-    return _rows(
-        task, noisy, {name: flipped(clean, noisy, name) for name in clean.scores}, clean.condition.examples.__getitem__
-    )
+    places = {name: flipped(clean, noisy, name) for name in clean.scores}
+    return _rows(task, noisy, places, clean.condition.examples)
 
 
 def _rows(
-    task: Task, trial: Trial, places: dict[str, list[int]], clean: Callable[[int], Example]
+    task: Task, trial: Trial, places: dict[str, list[int]], clean: Sequence[Example]
 ) -> tuple[dict[str, int], list[Flip], int]:
+    """Return a listing's counts, the rows that it shows, and how many there are in all."""
+
     def describe(at: int) -> Flip:
-        before, after = clean(at).texts, trial.condition.examples[at]
+        before = clean[at].texts
+        after = trial.condition.examples[at]
         answers = {
             name: (described(task, after, own[at]), trial.scores[name].are_right[at])
             for name, own in trial.predictions.items()
