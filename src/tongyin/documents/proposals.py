@@ -46,7 +46,9 @@ class Proposer:
             texts = [stretch.text for stretch in section]
             margins = [(len(stretch.before), len(stretch.after)) for stretch in section]
             # The rows of a table have nothing to do with each other, unless they are the segments of one recording.
-            is_one_text = self.document.format in PROSE_FORMATS or any(each.pieces[-1].continues for each in section)
+            pieces = (piece for stretch in section for piece in stretch.pieces)
+            is_recording = any(piece.continues and not piece.is_remainder for piece in pieces)
+            is_one_text = self.document.format in PROSE_FORMATS or is_recording
             corrections = self.corrector.correct_document(texts, margins, is_one_text, self._advance)
             for stretch, correction in zip(section, corrections, strict=True):
                 yield ProposedStretch(stretch, list(self._placed(stretch, correction.edits)))
