@@ -5,13 +5,12 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from dataclasses import dataclass
 from numbers import Real
-from pathlib import Path
 from typing import Any
 
 from tongyin.errors import TongyinError, error_at
 from tongyin.io.files import Format, StrPath, format_of_name, is_column, is_path, is_table_in_memory
 from tongyin.io.tables.headers import is_total, width
-from tongyin.io.tables.lists import Form, ListKind, UserList, list_of_lines, read_list
+from tongyin.io.tables.lists import Form, ListKind, UserList, read_list
 from tongyin.io.tables.table import Columns, Origin, cell_text
 from tongyin.names.entries import FIELD_NAMES, WRITE, Entry, Row, checked_entries, require_within_limit
 from tongyin.phonetics.languages import get_language
@@ -201,11 +200,6 @@ def read_entries(source: Any, encoding: str = "utf-8") -> list[Entry]:
         return checked_entries(listed.source, _rows(listed))
     items = source.to_pylist() if hasattr(type(source), "to_pylist") else source
     return checked_entries(Origin("the hot words"), enumerate(items))
-
-
-def entries_of_lines(name: str, lines: list[str]) -> list[Entry]:
-    """Read lines as if from a text file of that name."""
-    return checked_entries(name, _rows(list_of_lines(Path(name), lines, _NAMES)))
 
 
 def read_terms(source: StrPath | Iterable[str] | None, encoding: str = "utf-8") -> list[str]:

@@ -78,7 +78,7 @@ def read_list(data: Data, encoding: str, kind: ListKind) -> UserList:
         return _of_json(file, kind.naming)
     # Counted before any is held, so that a list past the limit costs no memory.
     _require_few(path, sum(1 for _ in islice(filter(str.strip, file.lines()), MAX_ENTRIES + HEADER_SEARCH_ROWS)) - 1)
-    return list_of_lines(path, list(file.lines()), kind)
+    return _of_lines(path, list(file.lines()), kind)
 
 
 def parted(line: str, parting: re.Pattern[str]) -> list[str]:
@@ -114,7 +114,7 @@ def _of_json(file: TextFile, naming: Columns) -> UserList:
     return _of_table(table_of(file, naming))
 
 
-def list_of_lines(path: Path, lines: list[str], kind: ListKind) -> UserList:
+def _of_lines(path: Path, lines: list[str], kind: ListKind) -> UserList:
     first = next((at for at, line in enumerate(lines) if line.strip()), None)
     if first is not None:
         uncommented = lines[first].lstrip("# ")
