@@ -14,7 +14,7 @@ import numpy as np
 import torch
 
 from benchmarks.hotwords.data import Utterance, aishell, cantonese, catslu, padding, said_names
-from benchmarks.hotwords.trials import Trial, trials
+from benchmarks.hotwords.trials import SHORT_LIST, Trial, trials
 from tongyin.names.scoring import FITTED_FILE, UNLISTED_ODDS, evidence_of, relations
 from tongyin.phonetics.characters import get_character_sounds
 from tongyin.phonetics.confusion_matrix import MATRIX_FILE, part_confusions
@@ -28,11 +28,17 @@ HEADER = """\
 CONFUSIONS_KEPT = {"cmn": 70, "yue": 45}  # of initials, and of finals
 TABLES = ("whole", "part", "text", "exact_part", "exact_text")
 CATSLU_WEIGHT = 0.3  # its values often hold fillers and repeats, which no real list would
-LISTED_WEIGHT = 1.6  # so scores assume that about three in five names said are listed
+# A short list is made for its user, so scores assume that it has three in five of the names said. A long one has half.
+LISTED_WEIGHT = 1.6
 # The siblings in short lists are made up, so how natural an entry looks, and the list's size, would give them away.
 NOT_FOR_SIBLINGS = "log_entries|meant_.*|word_gain|mends_word"
 # Pulls each weight towards 0, each table's towards what the tables share, and a sibling's towards the other null's.
-SHRINKAGE, TABLE_SHRINKAGE, SIBLING_SHRINKAGE = 0.1, 2.0, 1.0
+SHRINKAGE = 0.1
+TABLE_SHRINKAGE = 2.0
+SIBLING_SHRINKAGE = 1.0
+# Only three sizes of list are fitted on, so the weight of the size is held near this one, or it may run away.
+SIZE_WEIGHT = -0.7
+SIZE_SHRINKAGE = 20.0
 
 
 def fit_confusions(utterances: Sequence[Utterance], language: str) -> dict[str, dict[str, int]]:
@@ -54,7 +60,8 @@ class Problem:
             allies.append(np.argwhere(same) + len(rows))
             rivals.append(np.argwhere(same | excluded) + len(rows))
             is_known = trial.expects_name and any(each.is_exact and each.is_whole for each in trial.hypotheses)
-            weight = importance * trial.weight * (LISTED_WEIGHT if trial.is_listed and trial.expects_name else 1)
+            counts_more = trial.is_listed and trial.expects_name and trial.entries < SHORT_LIST
+            weight = importance * trial.weight * (LISTED_WEIGHT if counts_more else 1)
             for hypothesis, right in zip(trial.hypotheses, trial.right, strict=True):
                 table, evidence = evidence_of(hypothesis, trial.expects_name, trial.entries)
                 rows.append((evidence, TABLES.index(table), right, weight, is_known))
@@ -84,7 +91,7 @@ class Problem:
         used = torch.stack([torch.ones_like(base), ~self._named(NOT_FOR_SIBLINGS)])[:, None]
         centres = torch.where(self._named("base|exact"), 0, self.values.mean(dim=0))
         centred = torch.zeros(2, len(TABLES), len(self.features))
-        centred[0] += 2 * base - 0.7 * size
+        centred[0] += 2 * base + SIZE_WEIGHT * size
 
         def weights() -> torch.Tensor:
             return centred * used - base * (centred * used @ centres)[..., None]
@@ -95,6 +102,7 @@ class Problem:
             loss = self.loss(weights()) + SHRINKAGE * slopes.square().sum() + 0.003 * centred.square().sum()
             loss += TABLE_SHRINKAGE * (slopes - slopes.mean(dim=1, keepdim=True)).square().sum()
             loss += SIBLING_SHRINKAGE * ((slopes[0] - slopes[1]) * used[1]).square().sum()
+            loss += SIZE_SHRINKAGE * (centred[0, :, size] - SIZE_WEIGHT).square().sum()
             loss.backward()
             return loss
 
