@@ -14,9 +14,8 @@ FLIPPED, TOP = 0.05, 0.1
 
 def main() -> None:
     arguments = parser(__doc__)
-    arguments.add_argument("--layers", type=int, default=12)
     options, random = arguments.parse_args(), Random(0)
-    (folder := options.out / f"audit-{options.layers}").mkdir(parents=True, exist_ok=True)
+    (folder := options.out / "audit").mkdir(parents=True, exist_ok=True)
     flips = {}
     for name in ("train", "test"):
         dataset = read_dataset(options.data / f"noisy/smp2017/{name}.csv")
@@ -27,7 +26,7 @@ def main() -> None:
         write_table(Output(folder / f"{name}.csv"), ["text", "label"], rows)
         flips[name] = {(row["text"], row["label"]) for row in chosen}
     dev = options.data / "noisy/smp2017/dev.csv"
-    trained(folder, "model", folder / "train.csv", "--dev", dev, "--layers", options.layers)
+    trained(folder, "model", folder / "train.csv", "--dev", dev)
     print_header(["Rows", "Flips", "In the top tenth", "By the model's own score alone"])
     for name, title in (("train", "That the model trained on"), ("test", "That it has not seen")):
         doubts = tongyin.audit(model := tongyin.load(folder / "model"), folder / f"{name}.csv")

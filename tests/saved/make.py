@@ -55,15 +55,11 @@ def main():
     )
     tongyin.train(HOME, "templates", hotwords=NAMES)
     tongyin.export("classifier", "export", int8=True)
-    config.num_hidden_layers = 2
-    BertForPreTraining(config).save_pretrained(shutil.copytree("stock", "deeper"))
     many = [{"text": opening + text, "label": label} for opening in "我请帮想" for text, label in INTENTS]
-    tongyin.train(many, "early", base="deeper", dev=many, **fitting | {"epochs": 8})
-    assert json.loads(Path("early/tongyin.json").read_bytes())["exits"]
-    tongyin.export("early", "early-export", int8=True)
-    shutil.rmtree("deeper")
+    assert tongyin.train(many, "frozen", base="pretrained").training["choice"].startswith("Kept the frozen")
+    tongyin.export("frozen", "frozen-export")
     tongyin.confusions(pairs, "confusions.tsv")
-    models = ("classifier", "tagger", "corrector", "export", "assistant", "labels", "early", "early-export")
+    models = ("classifier", "tagger", "corrector", "export", "assistant", "labels", "frozen", "frozen-export")
     expected = {name: [result.to_dict() for result in tongyin.load(name).predict(TEXTS)] for name in models}
     for entity in (entity for result in expected["assistant"] for entity in result["entities"]):
         # The matcher's own weights are not saved with a model, so its scores may improve.

@@ -46,6 +46,13 @@ def test_every_model_answers_as_it_did(expected):
         assert_holds([result.to_dict() for result in results], expected[name])
 
 
+def test_a_saved_frozen_model_runs_in_int8_as_its_export_does():
+    saved = Path(__file__).parents[1] / "saved/format-4"
+    texts = ["明天会下鱼吗", "播放音乐", "选一个"]
+    ours, exported = (tongyin.load(saved / name).predict(texts) for name in ("frozen", "frozen-export"))
+    assert_holds([result.to_dict() for result in ours], [result.to_dict() for result in exported])
+
+
 def test_a_pretrained_base_answers_as_it_did_and_trains(expected):
     assert_holds(tongyin.fill("pretrained", "明[MASK]"), expected["fill"])
     assert tongyin.train("intents.csv", "new", base="pretrained", plain=True, epochs=1).task == "classify"

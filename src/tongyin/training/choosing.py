@@ -9,8 +9,10 @@ from statistics import mean
 from tongyin.backends.onnx_graph import has_graph
 from tongyin.errors import has_torch, require_torch
 from tongyin.installation import install_line
+from tongyin.io.files import StrPath
 from tongyin.nn.architectures import read_config
 from tongyin.storage.checksums import CHECKSUMS_FILE, saved_checksums, verify_checksums, write_checksums
+from tongyin.storage.folders import find_model
 from tongyin.storage.manifest import Manifest
 from tongyin.storage.workspace import Workspace
 from tongyin.tasks.datasets import LABEL_TASKS, Dataset
@@ -26,15 +28,16 @@ GOOD_ENOUGH = 0.9
 MORE_LAYERS = 4
 
 
-def why_not_frozen(data: Dataset, base: Path) -> str | None:
+def why_not_frozen(data: Dataset, base: StrPath) -> str | None:
     """Return what stands in the way of a frozen model, if anything does."""
     task = LABEL_TASKS.get(data.task.name)
     if task is None or task.per_token:
         return f"the task {data.task.name} is always fine-tuned"
     if data.has_pairs:
         return "a classifier of pairs is always fine-tuned"
-    if not has_graph(read_config(base)):
-        return f"a base of the kind {read_config(base)['model_type']} runs only in torch, and is always fine-tuned"
+    config = read_config(find_model(base))
+    if not has_graph(config):
+        return f"a base of the kind {config['model_type']} runs only in torch, and is always fine-tuned"
     return None
 
 

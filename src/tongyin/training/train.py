@@ -131,14 +131,14 @@ def train(
         dataset = replace(dataset, examples=dataset.examples + more)
     corpus = NgramCounts.count(lines)
     corpus.forget_rare()
-    base_folder = find_model(base)
-    obstacle = why_not_frozen(dataset, base_folder)
+    obstacle = why_not_frozen(dataset, base)
     if obstacle and not corrects:
         if fine_tune is False:
             raise TongyinError(f"--no-fine-tune cannot be used here: {obstacle}.")
         fine_tunes = True
     if fine_tunes or corrects:
         require_torch()
+    base_folder = find_model(base)
     if corrects or markers:
         require_bert(base_folder, "Training a corrector" if corrects else "Marking words")
     language = language_of(base_folder, language)
