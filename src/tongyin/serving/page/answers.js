@@ -48,7 +48,7 @@ function commandsView(result) {
 
 function labelsView(result) {
   const chosen = chosenLabels(result), ranked = Object.entries(result.scores).sort((a, b) => b[1] - a[1]);
-  const shown = ranked.filter(([label], rank) => rank < LABELS_SHOWN || chosen.includes(label));
+  const shown = ranked.filter(([label, score], rank) => (rank < LABELS_SHOWN && score > 0) || chosen.includes(label));
   return [
     heading(!result.labels ? "Label" : chosen.length ? "Labels" : "No label applies"),
     ...shown.map(([label, score]) => scoreRow([label], score, chosen.includes(label))),
@@ -70,7 +70,7 @@ function candidatesView({match, candidates}, hasList) {
 
 function entitiesView({text, entities}, hasList) {
   const detail = entity => {
-    const name = entity.restored === entity.text ? entity.text : `${entity.text} → ${entity.restored}`;
+    const name = [...new Set([entity.text, entity.restored])].filter(Boolean).join(" → ");  // an earlier turn's has no text
     const candidates = candidatesView(entity, hasList && entity.value === entity.restored);  // a typed value is no name
     return make("div", "detail", scoreRow([name, " ", note(entity.label)], entity.score), ...candidates);
   };
