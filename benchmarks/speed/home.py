@@ -18,6 +18,7 @@ from dataclasses import dataclass
 from itertools import cycle, islice, product
 from pathlib import Path
 from random import Random
+from tempfile import TemporaryDirectory
 
 import numpy as np
 from wyoming.asr import Transcript
@@ -102,10 +103,10 @@ def furnish(home: MockHomeAssistant, devices: int, random: Random) -> list[Reque
 
 
 @contextmanager
-def serving(home: MockHomeAssistant) -> Iterator[Server]:
+def serving(home: MockHomeAssistant, sentences: Path) -> Iterator[Server]:
     command = [sys.executable, "-m", "tongyin", "serve", "--port", "0", "--wyoming", "0", "--home-assistant", home.url]
     environment = os.environ | {"HASS_TOKEN": TOKEN}
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=environment) as process:
+    with subprocess.Popen([*command, str(sentences)], stderr=subprocess.PIPE, text=True, env=environment) as process:
         assert process.stderr
         try:
             address = next(line for line in process.stderr if "tcp://" in line)
@@ -140,7 +141,7 @@ async def measure(
     print_row(title, float(median), float(slow), right, wrong, server.megabytes("VmRSS"), server.megabytes("VmHWM"))
 
 
-async def run(home: MockHomeAssistant, server: Server, requests: Sequence[Request]) -> None:
+async def run(home: MockHomeAssistant, sentences: Path, server: Server, requests: Sequence[Request]) -> None:
     def long_request(characters: int) -> Callable[[], Awaitable[Event]]:
         text = "".join(islice(cycle("，".join(request.text for request in requests)), characters))
         return lambda: server.ask(text, requests[0].speaker)
@@ -150,11 +151,17 @@ async def run(home: MockHomeAssistant, server: Server, requests: Sequence[Reques
         home.announce_change()
         await asyncio.sleep(1)
 
+    async def edit_sentences() -> None:
+        custom = {"intents": {"Brew": {"data": [{"sentences": ["煮咖啡"], "metadata": {"saved": time.time()}}]}}}
+        (sentences / "coffee.json").write_text(json.dumps(custom))
+        await asyncio.sleep(1)
+
     print_header(["Beside", "Median, ms", "p99, ms", "Right device", "Another command", "MB", "Peak MB"])
     await measure("Nothing", server, requests)
-    for characters in (60, 120, 250, limits.TEXT_CHARACTERS):
+    for characters in (60, limits.SPOKEN_CHARACTERS, limits.TEXT_CHARACTERS):
         await measure(f"Requests of {characters:,} characters", server, requests, long_request(characters))
     await measure("A new device each second", server, requests, add_device)
+    await measure("An edit of the templates each second", server, requests, edit_sentences)
 
 
 def main() -> None:
@@ -162,12 +169,12 @@ def main() -> None:
     arguments.add_argument("--devices", type=int, default=2000)
     arguments.add_argument("--requests", type=int, default=500, help="for each row")
     options = arguments.parse_args()
-    with closing(MockHomeAssistant()) as home:
+    with closing(MockHomeAssistant()) as home, TemporaryDirectory() as sentences:
         requests = furnish(home, options.devices, Random(0))[: options.requests]
         started = time.monotonic()
-        with serving(home) as server:
+        with serving(home, Path(sentences)) as server:
             print(f"Ready in {time.monotonic() - started:.1f} s, with {options.devices:,} devices.\n")
-            asyncio.run(run(home, server, requests))
+            asyncio.run(run(home, Path(sentences), server, requests))
 
 
 if __name__ == "__main__":

@@ -49,6 +49,13 @@ def test_a_log_that_was_asked_for_is_private_and_can_be_audited(models, tmp_path
     assert {(each.text, each.label) for each in tongyin.audit(models["intents"], path)} == {(t, "") for t in TEXTS}
 
 
+def test_a_text_with_a_null_character_spoils_no_other_line(models, tmp_path):
+    path = tmp_path / "requests.jsonl"
+    with TestClient(create_app(models, requests=RequestLog(path))) as client:
+        client.post("/predict", json={"model": "intents", "texts": ["会下\0雨吗", "一\u2028二\x85三", *TEXTS]})
+    assert {each.text for each in tongyin.audit(models["intents"], path)} >= set(TEXTS)
+
+
 def test_a_line_that_was_cut_short_spoils_no_other(tmp_path):
     path = tmp_path / "requests.jsonl"
     path.write_text('{"text": "cut sh')

@@ -4,6 +4,7 @@ import asyncio
 import json
 import logging
 import socket
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from typing import get_args
@@ -18,6 +19,7 @@ from wyoming.event import Event
 from wyoming.info import Describe, Info
 from wyoming.intent import Recognize
 
+import tongyin
 from benchmarks.speed.mock_home_assistant import TOKEN, MockHomeAssistant
 from tongyin.serving import limits, opening
 from tongyin.serving.home import api
@@ -243,6 +245,26 @@ def test_speakers_at_once_each_get_their_own_room(speaker):
     with ThreadPoolExecutor(8) as pool:
         answers = pool.map(lambda room: speaker.say("关灯", device_id=f"speaker_{room}"), rooms)
     assert [slots["area"] for ((_, slots),) in answers] == ["客厅", "卧室"] * 8
+
+
+def test_a_long_request_keeps_no_other_speaker_waiting(speaker, monkeypatch):
+    began = threading.Event()
+    released = threading.Event()
+    stream = tongyin.Model.stream
+
+    def held_if_long(model, examples):
+        if len(examples[0].text) > limits.SHORT_ASSISTANT_CHARACTERS:
+            began.set()
+            assert released.wait(10)
+        return stream(model, examples)
+
+    monkeypatch.setattr(tongyin.Model, "stream", held_if_long)
+    with ThreadPoolExecutor(1) as pool:
+        long_answer = pool.submit(speaker.say, "然后".join(["打开落地扇"] * 5))
+        assert began.wait(10)
+        assert speaker.reply("打开落地扇") == "落地扇已打开"
+        released.set()
+        assert len(long_answer.result()) == 5
 
 
 def test_changes_are_followed_through_a_wrong_token_and_a_lost_connection(caplog):

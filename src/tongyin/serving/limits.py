@@ -15,8 +15,10 @@ CORRECTOR_WEIGHT = 10
 HOTWORDS_PER_CHARACTER = 10
 WAITING_CHARACTERS = 100_000
 SHORT_CHARACTERS = 256  # about one pass through the network, so a longer request gains nothing from a batch
+SHORT_ASSISTANT_CHARACTERS = 24  # in one text, since matching a longer one to templates can take as long as that pass
 LONG_AT_ONCE = 4
 
+SPOKEN_CHARACTERS = 120  # about half a minute of speech, in a request over Wyoming
 CONVERSATIONS = 1000  # whose last turn the Wyoming service keeps
 TURN_SECONDS = 60
 

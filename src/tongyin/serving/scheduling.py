@@ -127,10 +127,10 @@ class Batcher:
     def waiting(self) -> int:
         return self._waiting
 
-    async def run(self, inputs: Inputs, characters: int) -> list[Any]:
-        """If the caller is cancelled, its work is dropped."""
+    async def run(self, inputs: Inputs, characters: int, is_slow: bool = False) -> list[Any]:
+        """If the caller is cancelled, its work is dropped. A slow request counts as long, whatever its size."""
         cost = self._weight * characters
-        if characters > limits.SHORT_CHARACTERS:
+        if is_slow or characters > limits.SHORT_CHARACTERS:
             return await self._long_lane.run(lambda: self._answer(inputs()), cost)
         limits.check_room(self._waiting, cost)
         self._jobs.append(job := _Job(inputs, cost, asyncio.get_running_loop().create_future()))

@@ -1,10 +1,11 @@
 """`serve`: open the models and listen."""
 
+import gc
 import logging
 import socket
 import sys
-from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from ipaddress import ip_address
 from os import PathLike
@@ -97,12 +98,22 @@ def serve(
         log.info("Serving %s at http://%s:%d", ", ".join(opened), address, listener.getsockname()[1])
         if voice:
             log.info("Listening for Wyoming at tcp://%s:%d", address, voice.getsockname()[1])
-        usual = sys.getswitchinterval()
-        sys.setswitchinterval(THREAD_SWITCH_SECONDS)
-        try:
+        with _without_stalls():
             http_server(app).run([listener])
-        finally:
-            sys.setswitchinterval(usual)
+
+
+@contextmanager
+def _without_stalls() -> Iterator[None]:
+    usual = sys.getswitchinterval()
+    sys.setswitchinterval(THREAD_SWITCH_SECONDS)
+    # A full collection would walk the models' tables, and stop every request for a tenth of a second.
+    gc.collect()
+    gc.freeze()
+    try:
+        yield
+    finally:
+        gc.unfreeze()
+        sys.setswitchinterval(usual)
 
 
 def _names(given: Sequence[StrPath]) -> list[str]:

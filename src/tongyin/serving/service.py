@@ -152,7 +152,9 @@ class Service:
             )
             return [replace(example, **given) for example in examples]
 
-        return await batcher.run(with_options, work)
+        longest = max(_lengths(texts), default=0)
+        is_slow = TASKS[model.task].gives_commands and longest > limits.SHORT_ASSISTANT_CHARACTERS
+        return await batcher.run(with_options, work, is_slow)
 
     def _hotwords(self, entries: Entries | None, language: str) -> Hotwords | None:
         return self.default_list.get(language) if entries is None else as_hotwords(entries, language)

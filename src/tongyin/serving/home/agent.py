@@ -17,8 +17,6 @@ from tongyin.serving.service import RequestOptions, Service
 
 Result = Mapping[str, Any]  # an `Interpretation` as JSON, or one of its commands or entities
 
-# These are questions in themselves, which a room or a name answers.
-OPEN_QUESTIONS = ("ambiguous_name", "needs_context")
 # The intents of these integrations act on their own kind of device, though no slot says so.
 DEVICE_INTEGRATIONS = ("climate", "fan", "light", "media_player")
 TRAITS = ("domain", "device_class", "area", "floor")
@@ -67,6 +65,8 @@ class Agent:
         room = speaker_area.name if speaker_area else context.get("area")
         room_context = {"area": room} if isinstance(room, str) else None
         options = RequestOptions(context=room_context, previous=self._last_turns.pop(conversation, None))
+        if len(text) > limits.SPOKEN_CHARACTERS:
+            return Answer(speech=self.replies.refusal("too_long"))
         try:
             (result,) = await self._service.answer(self._model, [text], None, options)
             if result["commands"]:
@@ -118,7 +118,9 @@ class Agent:
         reason = result["reason"] or "out_of_scope"
         suggested = [self._wording(command, result) for command in result["suggestions"]]
         words = "".join(span["text"] for span in result["unexplained"])
-        if suggested and reason in OPEN_QUESTIONS:
+        # Where the room is known, a template lacks some other context, which no answer can give.
+        lacks_room = reason == "needs_context" and not room_context
+        if suggested and (lacks_room or reason == "ambiguous_name"):
             return Answer(speech=self.replies.open_question(reason, suggested), is_question=True)
         if suggested and reason != "negated":
             # The question is worded from what a yes would really do.
