@@ -3,10 +3,12 @@
 import asyncio
 import json
 import logging
+import re
 import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
+from pathlib import Path
 from typing import get_args
 
 import pytest
@@ -61,6 +63,10 @@ def furnished():
     home.add_entity("fan.floor", "Floor fan", "living", ("落地扇", "长" * 100))
     home.add_entity("cover.garage", "车库门", device_class="garage")
     home.add_entity("cover.drapes", "布艺帘", "bed", device_class="curtain")
+    home.add_entity("light.left", "壁灯", "bed")
+    home.add_entity("light.right", "壁灯", "bed")
+    home.add_entity("switch.tank", "鱼缸", "living", ("水泵",))
+    home.add_entity("switch.fountain", "喷泉", "living", ("水泵",))
     home.add_entity("lock.back", "后门")
     home.add_entity("switch.boiler", "锅炉")
     home.add_entity("assist_satellite.bed", "Satellite")
@@ -176,6 +182,8 @@ def test_several_commands_go_together_or_not_at_all(speaker):
         ("股票涨了多少", "抱歉，这个我还不会。", "not-recognized"),
         ("打开台灯" * 500, "这句话太长了，请分开说。", "not-recognized"),
         ("打开台灯", "哪个房间的台灯？", "handled"),
+        ("打开水泵", "是客厅的鱼缸，还是客厅的喷泉？", "handled"),
+        ("打开壁灯", "有好几个壁灯，我分不清，请给它们取不同的名字。", "not-recognized"),
         ("关灯", "哪个房间的灯？", "handled"),
         ("打开车库门等等先别开", "是要打开车库门吗？", "handled"),
         ("明天打开后门", "是要解锁后门吗？", "handled"),
@@ -313,6 +321,19 @@ def test_changed_templates_are_loaded_and_broken_ones_are_not(tmp_path, caplog):
         wait_until(lambda: "responses.refusals.out_of_scop is no refusal" in caplog.text)
         replies.write_text("responses:\n  refusals:\n    out_of_scope: 不会", encoding="utf-8")
         wait_until(lambda: speaker.say("股票涨了多少") == "不会")
+
+
+def test_the_manuals_replies_work_in_home_assistants_folder_of_custom_sentences(home, tmp_path):
+    manual = (Path(__file__).parents[2] / "docs/home-assistant.md").read_text(encoding="utf-8")
+    folder = tmp_path / "custom_sentences"
+    (folder / "en").mkdir(parents=True)
+    (folder / "en" / "other.yaml").write_text("intents: [not for us]")
+    with serving([folder], home) as speaker:
+        wait_until(lambda: speaker.say("打开洗碗机") == "没有找到洗碗机。")
+        (folder / "zh-CN").mkdir()
+        (folder / "zh-CN" / "replies.yaml").write_text(re.search("```yaml(.*?)```", manual, re.S)[1], encoding="utf-8")
+        wait_until(lambda: speaker.say("打开洗碗机") == "家里没有洗碗机哦。")
+        assert speaker.reply("打开落地扇") == "好嘞，落地扇开了"
 
 
 def test_a_cantonese_home_is_answered_in_cantonese():

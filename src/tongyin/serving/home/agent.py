@@ -120,8 +120,11 @@ class Agent:
         words = "".join(span["text"] for span in result["unexplained"])
         # Where the room is known, a template lacks some other context, which no answer can give.
         lacks_room = reason == "needs_context" and not room_context
-        if suggested and (lacks_room or reason == "ambiguous_name"):
-            return Answer(speech=self.replies.open_question(reason, suggested), is_question=True)
+        if suggested and lacks_room:
+            return Answer(speech=self.replies.refusal("which_room", suggested[0]), is_question=True)
+        choice = self.replies.choice(suggested) if reason == "ambiguous_name" else None
+        if choice:
+            return Answer(speech=choice, is_question=True)
         if suggested and reason != "negated":
             # The question is worded from what a yes would really do.
             options = RequestOptions(context=room_context, previous=result)

@@ -54,9 +54,14 @@ class Replies:
     def refusal(self, reason: str, command: Wording | None = None, **variables: Any) -> str:
         return _rendered(self._refusals[reason], (self._variables(command) if command else {}) | variables)
 
-    def open_question(self, reason: str, suggested: Sequence[Wording]) -> str:
-        choices = dict.fromkeys(self._variables(command)["target"] for command in suggested)
-        return self.refusal(reason, suggested[0], choices=list(choices))
+    def choice(self, suggested: Sequence[Wording]) -> str | None:
+        """Return the question that tells namesakes apart, or None if no answer could."""
+        variables = [self._variables(command) for command in suggested]
+        targets = list(dict.fromkeys(each["target"] for each in variables))
+        if len(targets) < 2:
+            return None
+        has_one_name = len({each["thing"] for each in variables}) == 1
+        return self.refusal("which_room" if has_one_name else "which_one", suggested[0], choices=targets)
 
     def confirmation(self, meant: Sequence[Wording], unknown_name: str) -> str:
         return self.refusal("confirm", actions=[self._action(command) for command in meant], words=unknown_name)

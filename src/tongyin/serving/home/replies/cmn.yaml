@@ -10,11 +10,10 @@ responses:
     unknown_name: '{{ place if words not in place }}没有找到{{ words or "这个设备" }}。'
     bad_value: 这个数值不行，请换一个再说一次。
     too_long: 这句话太长了，请分开说。
-    ambiguous_name: >-
-      {% if choices is defined and 1 < choices | length <= 3 and not slots.area %}是{{ choices | join("，还是") }}？
-      {% else %}哪个房间的{{ thing or "设备" }}？{% endif %}
-    needs_context: >-
-      {% if choices is defined %}哪个房间{{ "的" ~ thing if thing }}？{% else %}请说出是哪个设备，要做什么。{% endif %}
+    ambiguous_name: 有好几个{{ thing or "设备" }}，我分不清，请给它们取不同的名字。
+    needs_context: 请说出是哪个设备，要做什么。
+    which_room: 哪个房间{{ "的" ~ thing if thing }}？
+    which_one: 是{{ choices[:3] | join("，还是") }}？
     confirm: '{{ "没有找到" ~ words ~ "，" if words }}是要{{ actions | join("，再") }}吗？'
     no_device: '{{ place }}没有找到{{ thing or "这样的设备" }}。'
     no_home: 还没有连上 Home Assistant，请稍后再试。

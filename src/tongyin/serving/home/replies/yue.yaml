@@ -10,11 +10,10 @@ responses:
     unknown_name: '{{ place if words not in place }}搵唔到{{ words or "呢個裝置" }}。'
     bad_value: 呢個數值唔得，請換一個再講一次。
     too_long: 句嘢太長喇，請分開講。
-    ambiguous_name: >-
-      {% if choices is defined and 1 < choices | length <= 3 and not slots.area %}係{{ choices | join("，定係") }}？
-      {% else %}邊間房嘅{{ thing or "裝置" }}？{% endif %}
-    needs_context: >-
-      {% if choices is defined %}邊間房{{ "嘅" ~ thing if thing }}？{% else %}請講清楚係邊個裝置，要做啲咩。{% endif %}
+    ambiguous_name: 有幾個{{ thing or "裝置" }}，我分唔到，請幫佢哋改唔同嘅名。
+    needs_context: 請講清楚係邊個裝置，要做啲咩。
+    which_room: 邊間房{{ "嘅" ~ thing if thing }}？
+    which_one: 係{{ choices[:3] | join("，定係") }}？
     confirm: '{{ "搵唔到" ~ words ~ "，" if words }}係咪要{{ actions | join("，再") }}？'
     no_device: '{{ place }}搵唔到{{ thing or "噉嘅裝置" }}。'
     no_home: 仲未連到 Home Assistant，請遲啲再試。
