@@ -44,6 +44,18 @@ PRIORS = {
     "no_command_for_a_cause": -0.5,
     "no_command_but_a_reading": -0.5,
     "no_command_but_explained": -3.0,
+    # Each model fits the rest again to its own dev rows.
+    "network": -3.3,
+    "network_log_odds": 0.6,
+    "network_unfamiliar": -0.5,
+    "network_name_doubt": -1.0,
+    "network_respelt": -0.3,
+    "network_slots": -0.2,
+    "network_repeated_slots": -1.0,
+    "network_no_command": -2.0,
+    "network_no_intent": 0.5,
+    "network_no_command_but_an_intent": -2.0,
+    "network_no_command_and_unfamiliar": 0.7,
 }
 CREDIT = """# Written by `python -m benchmarks.assistant.fit_confidence DATA`, from Home Assistant's templates and tests
 # (by its contributors, CC BY 4.0), MASSIVE (Amazon, CC BY 4.0), and model-labelled requests, some from SMP2020-ECDT.

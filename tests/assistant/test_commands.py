@@ -66,8 +66,9 @@ def test_a_negation_binds_its_own_clause_and_a_verb_may_have_two_objects(model):
 
 
 def test_confidence_falls_with_each_doubt(model):
-    sure, misheard = model.predict(["打开客厅的灯", "打卡客厅的灯"])
+    sure, misheard = model.predict(["打开客厅的灯", "打开客听的登"])
     assert sure.confidence > 0.9
+    assert misheard.commands
     assert sure.confidence > misheard.confidence
 
 
@@ -79,6 +80,13 @@ def test_a_room_settles_which_of_two_namesakes_is_meant(model):
     assert [each.slots["area"] for each in unsure.suggestions] == ["客厅", "卧室"]
     assert commands(model, "打开台灯", context={"area": "卧室"}) == [("on", {"name": "台灯", "area": "卧室"})]
     assert model.predict("打开厨房的台灯")[0].reason == "unknown_name"
+
+
+def test_namesakes_of_two_kinds_are_asked_about_though_each_has_its_own_template(model):
+    names = [{"name": "大门", "id": "l3", "label": "name", "domain": "light", "area": "厨房"}]
+    (unsure,) = model.predict("打开大门", add_hotwords=names)
+    assert (unsure.reason, {each.label for each in unsure.suggestions}) == ("ambiguous_name", {"on", "unlock"})
+    assert commands(model, "打开大门", add_hotwords=names, context={"area": "厨房"}) == [("on", {"name": "大门"})]
 
 
 def test_the_last_of_many_namesakes_is_found(model):

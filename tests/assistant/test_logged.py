@@ -1,15 +1,21 @@
-"""Commands from a model whose logs label neither negations nor pairs."""
+"""Commands from a network that logs have trained."""
 
+import json
 from datetime import time
+from pathlib import Path
 
 import pytest
+from home import commands
+from samples import write
 from tagging import tagged
 
 import tongyin
 from tongyin.assistant.confidence import chance, fit
-from tongyin.assistant.logged.phrasing import Phrasing, count_trigrams, marks_of
-from tongyin.assistant.logged.utterance import Utterance
+from tongyin.backends.onnx_backend import OnnxBackend
+from tongyin.backends.torch_backend import TorchBackend
 from tongyin.inference.resolver import Resolver
+from tongyin.tasks.clauses import clauses_of
+from tongyin.tasks.datasets import read_dataset
 from tongyin.text.spans import Span
 
 FRAMES = {
@@ -25,15 +31,18 @@ ROWS = [
     for frame in frames
     for value in values
 ]
+# Nobody says the action here, and the part is also the device.
+HEATING = [
+    {"text": f"{part}加热", "commands": [{"label": "warm", "slots": {"action": "打开", "part": part, "device": part}}]}
+    for part in ("座椅", "方向盘", "后视镜")
+]
+NOTHING = [{"text": text, "commands": []} for text in ("讲个笑话", "你叫什么")]
 
 
 @pytest.fixture(scope="module")
 def model(train_once):
-    return tongyin.load(train_once("logged", ROWS * 3, dev=ROWS))
-
-
-def commands(model, text, **options):
-    return [(each.label, each.slots) for each in model.predict(text, **options)[0].commands]
+    rows = ROWS + HEATING * 2 + NOTHING
+    return tongyin.load(train_once("logged", rows * 4, dev=rows, epochs=20, batch_size=16))
 
 
 def test_a_slots_kind_is_learnt_from_its_values(model):
@@ -52,26 +61,84 @@ def test_two_commands_are_parted(model, joint):
     assert commands(model, f"打开空调{joint}关闭电视") == [("on", {"device": "空调"}), ("off", {"device": "电视"})]
 
 
-@pytest.mark.parametrize("joint", ["然后", "顺便", "，再"])
-def test_a_connecting_word_parts_two_commands_that_fill_no_slot_differently(model, joint):
-    assert commands(model, f"打开空调{joint}开启空调") == [("on", {"device": "空调"})] * 2
-    assert len(commands(model, "打开空调，开启空调")) < 2
+def test_three_commands_run_the_network_once(model, monkeypatch):
+    calls = []
+    for backend in (OnnxBackend, TorchBackend):
+        original = backend.outputs
+        monkeypatch.setattr(backend, "outputs", lambda *given, run=original: calls.append(given) or run(*given))
+    (result,) = model.predict(text := "打开空调然后关闭电视然后温度调到十八度")
+    assert [text[each.start : each.end] for each in result.commands] == ["打开空调", "关闭电视", "温度调到十八度"]
+    assert [len(windows) for _, windows in calls] == [1]
 
 
-def test_a_request_is_not_cut_where_none_could_end_or_begin(model):
-    assert commands(model, "不要打开空调吧") == commands(model, "请不要打开电视") == []
-    assert commands(model, "别打开空调关闭电视") == [("off", {"device": "电视"})]
-    phrasing = Phrasing(count_trigrams(marks_of(Utterance.of(row["text"], "cmn"), ()) for row in ROWS))
-    whole, first, second = (
-        marks_of(Utterance.of(text, "cmn"), ()) for text in ("打开空调关闭电视", "打开空调", "关闭电视")
-    )
-    assert phrasing.cost(first) + phrasing.cost(second) < phrasing.cost(whole)
-    assert phrasing.cost(first[:2]) + phrasing.cost(first[2:]) > phrasing.cost(first)
+def test_a_value_may_be_implied_and_two_slots_may_share_words(model):
+    assert commands(model, "座椅加热") == [("warm", {"action": "打开", "part": "座椅", "device": "座椅"})]
+    assert (commands(model, "讲个笑话"), model.predict("讲个笑话")[0].reason) == ([], "out_of_scope")
 
 
-def test_a_change_by_some_amount_is_not_surely_a_setting(model):
-    (result,) = model.predict("温度调高十度")
-    assert not result.commands or result.confidence < 0.5
+@pytest.mark.parametrize(
+    "text", ["请不要打开电视", "打开空调算了", "一会儿打开空调", "打开空调等等先别开", "温度调高十度"]
+)
+def test_words_that_the_logs_have_not_shown_give_no_command(model, text):
+    assert commands(model, text) == []
+
+
+def test_such_words_are_named_beside_a_suggestion(model):
+    (result,) = model.predict("打开空调才怪")
+    assert (result.reason, [each.text for each in result.unexplained]) == ("unexplained", ["才怪"])
+    assert result.suggestions[0].label == "on"
+    assert commands(model, "请打开空调") == [("on", {"device": "空调"})]
+
+
+def test_evaluation_scores_whole_lists_and_shows_the_cut(model, tmp_path):
+    on, off = ({"label": label, "slots": {"device": name}} for label, name in (("on", "空调"), ("off", "电视")))
+    lists = [[on, off], [off, on], [on]]
+    rows = [{"text": "打开空调然后关闭电视", "commands": each} for each in lists] + NOTHING[:1]
+    metrics = tongyin.evaluate(model, rows, noise=0, report=tmp_path / "a.html").scores[0].metrics
+    assert (metrics["command_accuracy"].value, metrics["count_accuracy"].value) == (0.5, 0.75)
+    assert "打开空调 → on: 空调 device ‖ 关闭电视 → off" in (tmp_path / "a.html").read_text()
+
+
+def test_audit_and_noise_read_commands(model, tmp_path):
+    wrong = {"text": "打开空调关闭电视", "commands": [{"label": "on", "slots": {"device": "空调"}}]}
+    rows = [*HEATING, wrong, {"text": "关掉台灯"}]
+    unlabelled, worst, *_ = tongyin.audit(model, rows, tmp_path / "review.csv")
+    assert (unlabelled.text, worst.text, worst.suggested) == ("关掉台灯", wrong["text"], "on, off")
+    tongyin.noise(tmp_path / "review.csv", tmp_path / "noisy.jsonl", rate=0.5)
+    before, after = (read_dataset(tmp_path / name).examples for name in ("review.csv", "noisy.jsonl"))
+    assert [each.commands for each in before] == [each.commands for each in after]
+    assert [each.label for each in after] == ["", "on", "warm", "warm", "warm"]
+
+
+@pytest.mark.parametrize("clauses", [["关闭空调", "打开所有窗户"], ["关闭空调吧", "，请打开所有窗户"]])
+def test_a_clause_is_found_from_its_values(clauses):
+    values = [{"action": "关闭", "object": "空调"}, {"action": "打开", "object": "窗户", "place": "所有"}]
+    row = {"text": "".join(clauses), "commands": [{"label": "body", "slots": own} for own in values]}
+    (example,) = read_dataset([row]).examples
+    assert [each.text for each in clauses_of(example, example.text, (), "cmn")] == clauses
+
+
+@pytest.mark.parametrize(
+    ("cell", "message"),
+    [
+        ("打开", "must be a list"),
+        ([{"slots": {}}], "needs a label"),
+        ([{"label": "on", "device": "空调"}], "no 'device'"),
+        ([{"label": "on", "slots": "空调"}], "slots must be"),
+    ],
+)
+def test_a_bad_row_is_named_before_training(tmp_path, cell, message):
+    lines = (json.dumps(row) for row in (HEATING[0], {"text": "打开空调", "commands": cell}))
+    with pytest.raises(tongyin.TongyinError, match=f"line 2: .*{message}"):
+        tongyin.train(write(tmp_path / "a.jsonl", "\n".join(lines)), tmp_path / "out", base=tmp_path / "none")
+
+
+@pytest.mark.parametrize("saved", [2, 3])
+def test_an_assistant_that_was_saved_before_still_gives_commands(saved):
+    old = tongyin.load(Path(__file__).parents[1] / f"saved/format-{saved}/assistant")
+    assert commands(old, "呼叫张伟") == [("call", {"contact": "张伟"})]
+    assert [label for label, _ in commands(old, "呼叫张伟然后导航到虹桥机场")] == ["call", "navigate"]
+    assert commands(old, "别呼叫张伟") == commands(old, "呼叫张伟算了") == []
 
 
 def test_a_tagged_room_settles_a_tie():

@@ -67,9 +67,10 @@ def test_free_wording_is_explained(house, text, wanted):
         ("unexplained", "打开车库门等等先别开 打开电视，算了不用了 打开电视，算了 一会儿把落地扇关了 请回复"),
         ("unexplained", "下午把空调调到二十六度 把灯都关了，卧室的留着 我把电视关了 停止打扫厨房 一点关灯"),
         ("unexplained", "明天打开电视，不对，打开空调 打开车库门，不是后门 打开了车库门"),
+        ("unexplained", "打开车库门吗 车库门打开了 他打开车库门 打开车库门再见"),
         ("negated", "别开灯 灯不要关 不要打开电视和空调 关闭所有的灯，别关卧室的灯"),
         ("unknown_name", "打开灯D 关闭二楼书房的灯 给我打开地下室的灯 把空调灯关上 打开洗碗机"),
-        ("unknown_name", "打开吊灯 打开壁灯"),
+        ("unknown_name", "打开吊灯 打开壁灯 打开两个灯 关一个灯"),
         ("ambiguous_name", "打开水阀"),
         ("bad_value", "卧室的灯亮度调到-50% 卧室温度调到二十几度 卧室温度调到二十多度 温度调到两百度"),
         ("too_long", "开灯，" * 13 + " " + "打开卧室的灯，" * 13 + " " + "开" * 5000),
@@ -80,9 +81,11 @@ def test_what_is_left_over_is_no_command_and_has_its_reason(house, reason, texts
     assert {each.text: (each.commands, each.reason) for each in results} == dict.fromkeys(texts.split(), ([], reason))
 
 
-@pytest.mark.parametrize("text", ["空调调为抽湿", "空调调到湿度", "打开天窗", "打开", "告诉我打开车库门", "灯是关的吧"])
+@pytest.mark.parametrize(
+    "text", ["空调调为抽湿", "空调调到湿度", "打开天窗", "打开", "告诉我打开车库门", "放大门", "记得买牛奶，算了不用了"]
+)
 def test_a_few_syllables_make_no_command(house, text):
-    assert [each for each in briefly(house, text) if not each.startswith("GetState light")] == []
+    assert briefly(house, text) == []
 
 
 def test_what_was_understood_is_suggested_beside_what_was_not(house):

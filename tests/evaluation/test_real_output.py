@@ -12,8 +12,8 @@ def test_transcripts_stand_beside_recogniser_output_and_the_missing_names_are_li
     rows = [*LOGS[:40:2], *[NEW_NAME] * 4]
     result = tongyin.evaluate({"m": assistant}, rows, hotwords=HOTWORDS, report=tmp_path / "report.html")
     ((said,), (heard,)) = result.transcript_scores, result.scores
-    assert result.metric == "request_accuracy"
-    assert list(heard.metrics) == ["request_accuracy", "accuracy", "command_accuracy", "value_f1"]
+    assert result.metric == "command_accuracy"
+    assert list(heard.metrics) == ["command_accuracy", "request_accuracy", "accuracy", "value_f1"]
     assert (said.metrics["request_accuracy"].value, heard.metrics["request_accuracy"].value) == (1, 20 / 24)
     (name,) = result.missed_names["m"]
     assert (name.name, name.count, name.heard, name.listed, name.helps) == ("张芳", 4, ["章方"], False, True)

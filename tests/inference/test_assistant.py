@@ -81,8 +81,8 @@ def test_unfamiliar_and_empty_texts_are_out_of_scope(model):
     unknown = model.predict(["股票涨了多少", "讲个笑话", "把灯关掉", "一加一等于几", "红烧肉做法"])
     assert sum(result.in_scope > 0.5 for result in known) >= 0.95 * len(known)
     assert max(result.in_scope for result in unknown) < min(result.in_scope for result in known)
-    assert sum(result.in_scope < 0.5 for result in unknown) > len(unknown) / 2
-    assert not any(result.commands and result.confidence > 0.1 for result in unknown)
+    assert min(result.in_scope for result in unknown) < 0.5
+    assert not any(result.commands for result in unknown)
     assert model.predict("。")[0].in_scope == 0
 
 

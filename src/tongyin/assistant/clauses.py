@@ -120,12 +120,26 @@ class ClauseReader:
             readings = list(self._readings(chart, listed, span))
             if best.fault not in ("needs_context", "ambiguous_name") or best.is_listed or best.is_gated:
                 best = next((each for each in readings if not each.fault), best)
+        best = self._unless_namesakes(chart, best, ranked)
         if best.is_listed:
             return best
         within_reach = [parse for parse in ranked if parse.cost < best.parse.cost + RIVAL_REACH]
         rivals = (each for each in self._readings(chart, within_reach, span) if _is_rival(each, best))
         rival = next(rivals, None)
         return replace(best, rival=exp(min(best.parse.cost - rival.parse.cost, 0))) if rival else best
+
+    def _unless_namesakes(self, chart: Chart, best: Reading, ranked: Sequence[Parse]) -> Reading:
+        """A lock and a cover may both be 大门, each with its own templates. Only the context can choose then."""
+        if best.fault or not best.entries:
+            return best
+        as_cheap = [parse for parse in ranked if parse.cost < best.parse.cost + 1e-3]
+        by_entries = {best.identities: best}
+        for reading in self._readings(chart, as_cheap, best.span):
+            if not reading.fault and _names_in(reading) == _names_in(best):
+                by_entries.setdefault(reading.identities, reading)
+        nearby = [each for each in by_entries.values() if each.agrees_with(self.around.context)]
+        first, *others = nearby or by_entries.values()
+        return replace(first, fault="ambiguous_name", namesakes=tuple(others)) if others else first
 
     def _first_sound(self, chart: Chart, ranked: Sequence[Parse], span: range) -> Reading | None:
         """Return the cheapest reading. A faulty one yields only to one as cheap, and a gated one to any."""
@@ -142,7 +156,7 @@ class ClauseReader:
     def _readings(self, chart: Chart, parses: Sequence[Parse], span: range) -> Iterator[Reading]:
         for parse in parses:
             reading = reading_of(parse, chart.heard, span, self.around)
-            if reading and (reading.is_listed or _is_founded(reading, chart, self.around.ear)):
+            if reading and _is_founded(reading, chart, self.around.ear):
                 yield reading if reading.fault or reading.is_listed else self._unless_compound(reading)
 
     def _unless_compound(self, reading: Reading) -> Reading:
@@ -165,7 +179,10 @@ class ClauseReader:
     def _repaired(self, heard: Utterance, word: Found) -> Reading | None:
         """What was first said must be a command too, or a repair could drop a word that nobody understood."""
         earlier = range(word.first)
-        core = core_of(self.chart(heard.part(word.last, len(heard))).lattice, is_answer=word.last in heard.pauses)
+        rest = self.chart(heard.part(word.last, len(heard))).lattice
+        core = core_of(rest, is_answer=word.last in heard.pauses)
+        if any(each.first == core.start for each in rest.found[Role.NEGATIONS]):
+            return None
         new = range(word.last + core.start, word.last + core.stop)
         original = self.as_it_stands(heard.part(0, word.first)) if new else None
         if original:
@@ -230,15 +247,22 @@ def _with_closers(chart: Chart, starts: dict[int, float], may_end: Callable[[int
     return by_end
 
 
+def _names_in(reading: Reading) -> list[tuple[int, int, str]]:
+    return [(step.first, step.last, step.meant) for step in reading.steps if step.kind is Kind.NAME]
+
+
 def _is_founded(reading: Reading, chart: Chart, ear: Ear) -> bool:
     """Return whether enough was said to take liberties with it. Free text could hide anything, so it allows few."""
     found = chart.lattice.found
     steps = reading.steps
+    free = [step for step in steps if step.kind is Kind.FREE_TEXT]
+    held = [word for word in found[Role.REPAIRS] if any(step.first <= word.first < step.last for step in free)]
+    if reading.is_listed:  # a message may hold 说错了, but after a pause the speaker means it
+        return not any(word.first in reading.heard.pauses for word in held)
+    if held:
+        return False
     if len(steps) == 1 and steps[0].is_reworded:  # 打开 alone is no 启动
         return not any((verb.first, verb.last) == (steps[0].first, steps[0].last) for verb in found[Role.VERBS])
-    free = [step for step in steps if step.kind is Kind.FREE_TEXT]
-    if any(step.first <= word.first < step.last for step in free for word in found[Role.REPAIRS]):
-        return False
     return not (_dissolves_a_word(reading, chart) or _bends_a_noun(reading, ear))
 
 

@@ -60,19 +60,21 @@ class Lattice:
         self._ear = ear
         self.hearings = [ear.hearing(unit, farthest) for unit in heard.said]
         for at in range(len(heard)) if others else ():
-            if not is_noun(
-                heard.words[at]
-            ):  # 书房 may be a room that is not listed, whatever else the recogniser thought of
+            # 书房 may be a room that is not listed, whatever else the recogniser thought of.
+            if not is_noun(heard.words[at]):
                 self.hearings[at] = ear.either(heard.said[at], {each[at] for each in others})
         self._arcs = [[Arc(hearing, at + 1, 0.0, at, at + 1, False)] for at, hearing in enumerate(self.hearings)]
         self._arcs.append([])
         self._reworded_numbers: dict[int, list[NumberArc]] = defaultdict(list)
         for word in self.found[Role.SYNONYMS]:
             for meaning in _usable(word.meanings, alphabet):
-                self._add_path(word, meaning, SYNONYM)
+                # 关闭 may stand for 关, but not in order to make 关掉 of 关闭掉灯.
+                if word.last == len(heard) or meaning + heard.said[word.last] not in wording.uses:
+                    self._add_path(word, meaning, SYNONYM)
         for amount in equivalents(heard):
             self._add_path(Found(amount.first, amount.last, ()), amount.said, EQUIVALENT)
-        self._inside = self._skips([*self.found[Role.INSIDE], *self._stutters()], HARMLESS)
+        inside = (word for word in self.found[Role.INSIDE] if not self._counts_something(word))
+        self._inside = self._skips([*inside, *self._stutters()], HARMLESS)
         courtesies = self.found[Role.COURTESIES]
         openers = [*self.found[Role.OPENERS], *self.found[Role.CONNECTORS], *self._stutters()]
         self._openers = self._skips(openers, HARMLESS, courtesies)
@@ -136,6 +138,10 @@ class Lattice:
             placed = amount._replace(first=word.first, last=word.last)
             arc_of_number = NumberArc(placed, states[amount.last], 0.0 if amount.first else cost, True)
             self._reworded_numbers[states[amount.first]].append(arc_of_number)
+
+    def _counts_something(self, word: Found) -> bool:
+        """Return whether a harmless word is the measure of a number, as 个 is in 两个."""
+        return word.first not in self.heard.word_edges and self.heard.said[word.first - 1] in NUMERALS
 
     def _stutters(self) -> list[Found]:
         said = self.heard.said

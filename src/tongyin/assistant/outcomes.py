@@ -8,11 +8,11 @@ from tongyin.assistant.confidence import chance, chance_of_command, fitted_weigh
 from tongyin.assistant.readings import Reading
 from tongyin.assistant.sequences import may_overlap
 from tongyin.assistant.suggesting import explained_share
+from tongyin.defaults import NO_INTENT
 from tongyin.tasks.nlu import Interpretation, Reason
 
 MOST_COMMANDS = 12
 LEAST_CHANCE = 0.5  # below this, a misheard sentence was more likely something else
-NO_INTENT = "out_of_scope"
 
 
 @dataclass(frozen=True)

@@ -30,6 +30,7 @@ from tongyin.assistant.lattice import HARMLESS, Costs, Lattice
 from tongyin.assistant.name_table import Mention, NameTable
 from tongyin.assistant.template_tree import Branch, TemplateTree
 from tongyin.assistant.wording import Role
+from tongyin.backends.backend import pause_point
 
 OMITTED_PARTICLE = 0.3
 FREE_TEXT = 2.5  # more than a misheard name costs, so that free text does not take its place
@@ -117,6 +118,7 @@ class Chart:
         found: dict[int, list[Parse]] = defaultdict(list)
         waiting = [(self._tree.root, {position: Edge(cost) for position, cost in starts.items()})]
         while waiting:
+            pause_point()
             branch, edges = waiting.pop()
             for template in branch.ending:
                 for end, edge in edges.items():
@@ -196,6 +198,8 @@ class Chart:
                         continue
                     slips = (*spelt.slips, Slip(arc.first, character, slip)) if slip else spelt.slips
                     is_reworded = spelt.is_reworded or arc.is_reworded
+                    if slips and is_reworded:  # a bit of a synonym would make a word with the units beside it
+                        continue
                     reached[arc.end] = _Spelt(cost, min(spelt.first, arc.first), arc.last, slips, is_reworded)
             if not reached:
                 return
@@ -241,6 +245,9 @@ class Chart:
     def _value(self, node: Value, state: int) -> Iterator[tuple[int, Edge]]:
         for end, edge in self._edges(node.child, state).items():
             if not edge.steps or not _is_supported(edge):
+                continue
+            # No value starts inside a synonym and ends after it, as 大门 would where 放大门 is read as 开大门.
+            if not self.lattice.is_position(state) and edge.steps[-1].last > self.lattice.arcs(state)[0].last:
                 continue
             meant = "".join(step.meant for step in edge.steps)
             out = json.loads(node.out)

@@ -72,6 +72,7 @@ class Reading:
     is_negated: bool = False
     is_rearranged: bool = False
     rival: float = 0.0
+    namesakes: tuple["Reading", ...] = ()  # the same words, read for another entry by another template
 
     @property
     def block(self) -> Block:
@@ -106,16 +107,23 @@ class Reading:
     def entries(self) -> list[Entry]:
         return [fill.options[0].entry for fill in self.fills if fill.options[0].entry]
 
+    @property
+    def identities(self) -> tuple[object, ...]:
+        return tuple(map(_identity, self.entries))
+
+    def agrees_with(self, context: Mapping[str, Any]) -> bool:
+        return any(_agrees(entry, context) for entry in self.entries)
+
     @cached_property
     def command(self) -> Command:
         return self._command([fill.options[0] for fill in self.fills])
 
     def alternatives(self) -> Iterator[Command]:
-        """Yield a command for each option of the first slot that is open."""
+        """Yield a command for each option of the first slot that is open, or else for each namesake."""
         chosen = [fill.options[0] for fill in self.fills]
         open_slot = next((at for at, fill in enumerate(self.fills) if len(fill.options) > 1), None)
         if open_slot is None:
-            yield self.command
+            yield from (reading.command for reading in (self, *self.namesakes))
             return
         for option in self.fills[open_slot].options:
             yield self._command([*chosen[:open_slot], option, *chosen[open_slot + 1 :]])

@@ -6,6 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from tongyin.storage.manifest import COMMANDS_FILE
+from tongyin.storage.migrations import migrated_schema
+
+NETWORK_WEIGHTS = "network reader"
 
 
 @dataclass(frozen=True)
@@ -14,8 +17,8 @@ class Schema:
 
     slots: dict[str, list[str]] = field(default_factory=dict)  # of each intent
     kinds: dict[str, str] = field(default_factory=dict)  # of each slot that has one
-    cues: dict[str, list[str]] = field(default_factory=dict)  # of each intent that has logs
-    trigrams: dict[str, int] = field(default_factory=dict)  # of logged requests
+    cues: dict[str, list[str]] = field(default_factory=dict)  # the negations that each logged intent is put with
+    words: dict[str, list[str]] = field(default_factory=dict)  # the sounds of those that each intent's logs have shown
     templates: dict[str, Any] | None = None
     weights: dict[str, dict[str, float]] = field(default_factory=dict)  # of the confidence in the network's commands
 
@@ -28,4 +31,4 @@ class Schema:
 
     @classmethod
     def load(cls, folder: Path) -> "Schema":
-        return cls(**json.loads((folder / COMMANDS_FILE).read_bytes()))
+        return cls(**migrated_schema(json.loads((folder / COMMANDS_FILE).read_bytes())))

@@ -9,7 +9,7 @@ from tongyin.assistant.conditions import folded
 from tongyin.assistant.parsing import Chart, Kind
 from tongyin.assistant.readings import Reading
 from tongyin.assistant.rewording import conjunctions, repairs
-from tongyin.assistant.wording import Role
+from tongyin.assistant.wording import Found, Role
 
 CUT = 1.0  # what a further clause costs
 REWORDING = 1.0
@@ -61,7 +61,9 @@ class _Search:
         self._chart = chart
         self._heard = chart.heard
         self._found = chart.lattice.found
-        self._connectors = {word.first for word in self._found[Role.CONNECTORS]}
+        self._connectors = {
+            word.first for word in self._found[Role.CONNECTORS] if not _starts_a_longer_word(word, chart)
+        }
         self._marks = {len(self._heard), *self._heard.pauses, *self._connectors} - {0}
         self._as_said: dict[tuple[int, bool], dict[int, Reading]] = {}
 
@@ -127,6 +129,12 @@ class _Search:
     def _holds_a_command(self, reading: Reading) -> bool:
         """Return whether its free text is a command, as in 十分钟后关灯. What follows may be meant for later too."""
         return any(self._reader.command_in(self._chart, step) for step in reading.steps if step.kind is Kind.FREE_TEXT)
+
+
+def _starts_a_longer_word(word: Found, chart: Chart) -> bool:
+    """再见 has no connector in it, though 再开 has."""
+    verbs = chart.lattice.found[Role.VERBS]
+    return word.last not in chart.heard.word_edges and all(verb.first != word.last for verb in verbs)
 
 
 def _is_lone_word(reading: Reading) -> bool:

@@ -159,7 +159,7 @@ def _advice(evaluation: "Evaluation", model: str) -> Iterator[str]:
     if confusions := evaluation.confusions.get(model):
         costly = (f"{each.said or '∅'} → {each.heard or '∅'} ({each.count})" for each in confusions[:5])
         yield f"The mishearings that cost {model} most: {', '.join(costly)}"
-    if (scope := evaluation.scope.get(model)) and scope.outside:
+    if (scope := evaluation.scope.get(model)) and scope.suggested.turned_away:
         point = scope.suggested
         yield (
             f"With in_scope at {point.threshold:g} or more, {model} passes {point.passed:.0%} of the rows in scope "

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from tongyin.assistant.values import KINDS, parse_value
+from tongyin.defaults import is_out_of_scope
 from tongyin.evaluation.answers import as_scored
 from tongyin.evaluation.results import CostlyConfusion, MissedName, ScopePoint, ScopeTradeoff
 from tongyin.evaluation.trials import SHOWN, Trial, flipped
 from tongyin.inference.predictor import Model
-from tongyin.inference.scope import is_out_of_scope
 from tongyin.names.index import Hotwords
 from tongyin.phonetics.error_counts import mishearings
 from tongyin.phonetics.words import word_counts

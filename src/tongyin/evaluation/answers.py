@@ -4,14 +4,14 @@ from dataclasses import replace
 from typing import Any
 
 from tongyin.tasks.examples import Example
-from tongyin.tasks.nlu import Interpretation, _as_the_row_spells
+from tongyin.tasks.nlu import Interpretation, as_the_row_spells
 from tongyin.tasks.task import Task
 from tongyin.text.normalising import comparable
 
 
 def as_scored(example: Example, prediction: Any) -> Any:
     """Return the prediction with a slot's value in place of its words, wherever the row gives that value."""
-    return _as_the_row_spells(example, prediction) if isinstance(prediction, Interpretation) else prediction
+    return as_the_row_spells(example, prediction) if isinstance(prediction, Interpretation) else prediction
 
 
 def described(task: Task, example: Example, prediction: Any) -> str:

@@ -9,8 +9,9 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 METRIC_NAMES = {
-    "request_accuracy": "Wholly right requests",
+    "request_accuracy": "Right label and slots",
     "accuracy": "Accuracy",
+    "count_accuracy": "Right number of commands",
     "command_accuracy": "Wholly right commands",
     "micro_f1": "Micro-F1",
     "exact_match": "All labels right",

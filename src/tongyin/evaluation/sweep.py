@@ -12,13 +12,13 @@ import numpy as np
 
 from tongyin.assistant.situation import checked_context
 from tongyin.assistant.templates import is_document
+from tongyin.defaults import is_out_of_scope
 from tongyin.errors import TongyinError, require_extra, require_seed
 from tongyin.evaluation.advice import costly_confusions, missed_names, scope_tradeoff
 from tongyin.evaluation.results import Estimate, Evaluation, Score, conditions
 from tongyin.evaluation.trials import Trial, as_said, changes, listings, run_trials, with_noise
 from tongyin.inference.loading import load, load_parts
 from tongyin.inference.predictor import Model
-from tongyin.inference.scope import is_out_of_scope
 from tongyin.io.files import Data, StrPath, is_path, require_file
 from tongyin.io.outputs import Output, page_kind
 from tongyin.names.index import Hotwords, HotwordSource, as_hotwords

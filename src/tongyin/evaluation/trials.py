@@ -16,6 +16,7 @@ from tongyin.phonetics.noise import Noise
 from tongyin.progress import progress
 from tongyin.tasks.alignment import as_text
 from tongyin.tasks.examples import Example
+from tongyin.tasks.nlu import has_right_count
 from tongyin.tasks.task import Scores, Task
 from tongyin.text.script import HAN_RUN
 
@@ -107,6 +108,8 @@ def listings(task: Task, said: Trial | None, trials: list[Trial]) -> list[Listin
         found.append(
             Listing("Sentences left wrong", "Not as wanted after correction", "Wanted, then as written", *rows)
         )
+    if any(example.commands is not None for example in clean.condition.examples):
+        found.append(_wrong_cuts(task, clean))
     if said:
         title = "Examples that the recogniser flipped"
         rows = _flips(task, said, clean)
@@ -117,6 +120,22 @@ def listings(task: Task, said: Trial | None, trials: list[Trial]) -> list[Listin
         rows = _flips(task, clean, noisy)
         found.append(Listing("Examples that the noise flipped", description, "As written, then with noise", *rows))
     return found
+
+
+def _wrong_cuts(task: Task, trial: Trial) -> Listing:
+    """List the requests that got some commands, but not as many as they have."""
+    examples = trial.condition.examples
+    wrong = {
+        name: [at for at, result in enumerate(results) if result.commands and not has_right_count(examples[at], result)]
+        for name, results in trial.predictions.items()
+    }
+
+    def as_logged(example: Example) -> Example:
+        clauses = [command.text or "" for command in example.commands or ()]
+        return Example(" ".join(clauses) if clauses and all(clauses) else example.text)
+
+    titles = "Requests that were cut wrongly", "Another number of commands than the row has", "As logged, then whole"
+    return Listing(*titles, *_rows(task, trial, wrong, list(map(as_logged, examples))))
 
 
 def changes(task: Task, trial: Trial, title: str) -> Iterator[Change]:

@@ -2,30 +2,28 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
-from itertools import islice
+from itertools import islice, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from tongyin.assistant.logged.analyses import Typing
-from tongyin.assistant.logged.answers import as_answer
-from tongyin.assistant.logged.commands import CommandReader
-from tongyin.assistant.logged.phrasing import Phrasing
-from tongyin.assistant.schema import Schema
+from tongyin.assistant.network_answers import as_answer
+from tongyin.assistant.network_reader import NetworkReader
 from tongyin.backends.backend import Backend
 from tongyin.backends.onnx_backend import OnnxBackend, Progress
+from tongyin.defaults import IN_SCOPE
 from tongyin.inference.exits import LEAST_IN_SCOPE, Exit, certainty, read_states
+from tongyin.inference.layers import resolve_layers
 from tongyin.inference.resolver import Resolver, TaggedText
-from tongyin.inference.scope import ScopeDetector, is_out_of_scope
+from tongyin.inference.scope import ScopeDetector
 from tongyin.names.index import Hotwords
-from tongyin.names.matcher import Matcher
 from tongyin.nn.examples import Encoded, ExampleEncoder
-from tongyin.phonetics.confusion_matrix import get_confusion_matrix
 from tongyin.phonetics.syllable_classifier import SyllableClassifier
+from tongyin.tasks.command_heads import CommandHeads
 from tongyin.tasks.examples import Example
 from tongyin.tasks.logs import weighted_texts
-from tongyin.tasks.ner import tag_names
+from tongyin.tasks.ner import Entity, tag_names
+from tongyin.tasks.nlu import Interpretation, LearntCommand, NetworkReading
 from tongyin.tasks.task import Labels, LabelTask, NetworkOutput, log_softmax
 
 
@@ -45,33 +43,41 @@ class Labeller:
     syllables: SyllableClassifier | None = None
     resolver: Resolver | None = None
     scope: ScopeDetector | None = None
-    schema: Schema | None = None  # of a model that gives commands
+    reader: NetworkReader | None = None  # of a model that gives commands
     exits: Sequence[Exit] = ()
 
     def predict(self, examples: Sequence[Example]) -> Iterator[Any]:
         for example, result in zip(examples, self.by_network(examples), strict=True):
-            if self.schema:
-                reader = self.command_reader(example)
-                result = reader.interpret(result, list(weighted_texts(example))[1:])
-                result = as_answer(reader, result, example.expect) if example.expect else result
+            if self.task.gives_commands:
+                result = self._interpreted(example, result)
             elif self.task.per_token:
                 result = replace(result, entities=[replace(each, value=each.restored) for each in result.entities])
             yield result
 
-    def command_reader(self, example: Example) -> CommandReader:
-        assert self.schema is not None
-        hotwords, channel = self._listed(example).hotwords, self.resolver.channel if self.resolver else None
-        names = hotwords.matcher(channel) if hotwords else Matcher([], channel or get_confusion_matrix(self.language))
+    def _interpreted(self, example: Example, reading: NetworkReading) -> Interpretation:
+        reader = self.reader or NetworkReader(language=self.language)
+        cuts = [] if self.labels.layers else reader.connectors(reading)
+        result = reader.interpret(self._read_in_parts(example, reading, cuts) if cuts else reading, example.now)
+        if example.expect is None:
+            return result
+        hotwords = self._listed(example).hotwords
+        names = hotwords.matcher(self.resolver.channel if self.resolver else None) if hotwords else None
+        return as_answer(reader, result, example.expect, names, example.now)
 
-        def network(texts: Sequence[str]) -> list[Any]:
-            return list(self._results([Example(text, hotwords=hotwords) for text in texts]))
-
-        typing = Typing(self.schema.kinds, self.language, example.now)
-        return CommandReader(self.schema, self._phrasing, names, typing, network, is_out_of_scope)
-
-    @cached_property
-    def _phrasing(self) -> Phrasing | None:
-        return Phrasing(self.schema.trigrams) if self.schema and self.schema.trigrams else None
+    def _read_in_parts(self, example: Example, whole: NetworkReading, cuts: list[int]) -> NetworkReading:
+        """A network of format 3 or earlier finds no clauses, so it reads those that connectors part one by one."""
+        spans = list(pairwise([0, *cuts, len(whole.text)]))
+        parts = list(
+            self._results([replace(self._listed(example), text=whole.text[start:end]) for start, end in spans])
+        )
+        clauses: list[LearntCommand] = []
+        entities: list[Entity] = []
+        for (start, end), part in zip(spans, parts, strict=True):
+            clauses += (each._replace(start=start, end=end) for each in part.learnt_commands())
+            entities += (replace(each, start=start + each.start, end=start + each.end) for each in part.entities)
+        if any(part.in_scope is not None and part.in_scope < IN_SCOPE for part in parts):
+            return whole
+        return replace(parts[0], text=whole.text, entities=entities, clauses=clauses, doubt=sum(p.doubt for p in parts))
 
     def by_network(self, examples: Sequence[Example]) -> Iterator[Any]:
         lists = list(map(weighted_texts, examples))
@@ -170,9 +176,13 @@ class Labeller:
     def _resolved(self, result: Any, example: Example, item: Encoded, output: NetworkOutput) -> Any:
         if self.resolver is None or not self._slots:
             return result
-        tags, scores = tag_names(self._slots), log_softmax(output.token_logits)
-        tagged = TaggedText(example.text, item.tokens, tags, scores, item.restoration, result.entities)
-        return replace(result, entities=self.resolver.resolve(tagged, example.hotwords))
+        heads = CommandHeads(self.labels if self.task.gives_commands else Labels([], self._slots))
+        layers = []
+        for slots, columns in zip(heads.layers, heads.tags, strict=True):
+            own = [entity for entity in result.entities if entity.label in slots]
+            scores = log_softmax(output.token_logits[:, columns])
+            layers.append(TaggedText(example.text, item.tokens, tag_names(slots), scores, item.restoration, own))
+        return replace(result, entities=resolve_layers(self.resolver, layers, example.hotwords))
 
 
 def _with_resolved(restored: str, result: Any) -> str:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from tongyin.assistant.network_reader import NetworkReader
 from tongyin.assistant.schema import Schema
 from tongyin.assistant.templates import Templates, read_templates
 from tongyin.backends.opening import LabelHead, open_backend, open_tokenizer
@@ -124,13 +125,13 @@ def load_labeller(
         resolver = Resolver.load(folder, manifest)
         syllables = SyllableClassifier.load(folder, manifest.language) if manifest.syllables else None
         scope = ScopeDetector.load(folder) if manifest.scope else None
-        schema = Schema.load(folder) if manifest.commands else Schema() if task.gives_commands else None
+        reader = NetworkReader(Schema.load(folder), manifest.language) if manifest.commands else None
         kind = marker_kind(folder, markers)
         exits = load_exits(folder, manifest.exits if kind == manifest.markers else ())
     marking = markers_for(tokenizer, manifest.language, kind)
     encoder = ExampleEncoder(tokenizer, network.positions, task, restorer, marking, manifest.normaliser)
     labels = Labels.of(manifest)
-    return Labeller(task, labels, manifest.language, encoder, network, syllables, resolver, scope, schema, exits)
+    return Labeller(task, labels, manifest.language, encoder, network, syllables, resolver, scope, reader, exits)
 
 
 TermSource = StrPath | Iterable[str] | None

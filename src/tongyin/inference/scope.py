@@ -2,21 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 from safetensors.numpy import load_file, save
 
+from tongyin.defaults import is_out_of_scope
 from tongyin.storage.manifest import SCOPE_FILE
-
-# Users who have examples of what is not for the assistant give them one of these labels.
-OUT_OF_SCOPE_LABELS = ("out_of_scope", "out-of-scope", "out of scope", "oos", "nlu_fallback")
-
-
-@lru_cache(maxsize=4096)  # it is asked of every label for every text
-def is_out_of_scope(label: str) -> bool:
-    return label.casefold() in OUT_OF_SCOPE_LABELS
 
 
 def top_logit(logits: np.ndarray) -> float:

@@ -351,7 +351,7 @@ def with_plain_answers(table: Table) -> Table:
         return {column: classes if role == "labels" else next(iter(classes), None)}
 
     answered = table.with_cells(plain)
-    is_partial = role == "labels" or table.roles.keys() & {"entities", "slots", "transcript", "hypotheses"}
+    is_partial = role == "labels" or table.roles.keys() & {"entities", "slots", "commands", "transcript", "hypotheses"}
     return answered if is_partial else _without_unannotated(answered, column)
 
 

@@ -53,6 +53,8 @@ class Manifest:
     vocabulary_size: int
     labels: list[str] = field(default_factory=list)
     slot_labels: list[str] = field(default_factory=list)  # beside the intents in `labels`
+    slot_layers: list[list[str]] = field(default_factory=list)  # slots that share words are in different layers
+    implied_values: list[list[str]] = field(default_factory=list)  # each as its slot and its value
     pairs: bool = False
     spell_out: bool = False
     restores: bool = False

@@ -40,6 +40,13 @@ def _renamed(feature: str) -> str:
     return feature.replace("unease", "log_error").replace("stranded", "bound_form")
 
 
+def migrated_schema(content: Content) -> Content:
+    """Format 3 cut requests with trigrams, and its weights were for features that are gone."""
+    if "trigrams" not in content:
+        return content
+    return {key: value for key, value in content.items() if key not in ("trigrams", "weights")}
+
+
 def migrated_syllables(arrays: Content) -> Content:
     return {"idf" if name == "rarity" else name: array for name, array in arrays.items()}
 
@@ -53,4 +60,5 @@ def settings_of_stopped_run(saved_format: int) -> Content:
         kept["fine_tunes"] = True
     if saved_format <= 3:
         kept["starts_frozen"] = False
+        kept["reads_clauses"] = False
     return kept

@@ -17,6 +17,7 @@ from tongyin.text.spans import Span
 UNLIKE, GAP, RARE_READING = 7.0, 7.25, -0.5
 # The most that a value may cost, for each of its characters, to be placed with no transcript to go by.
 MOST_COST = UNLIKE / 2
+MOST_HOMOPHONE_COST = 0.75
 MOST_CELLS = 250_000  # of one row's alignments; past it, only exact values are placed
 
 
@@ -32,11 +33,10 @@ def with_placed_slots(example: Example, language: str) -> Example:
         return _with_said_values(example, language)
     if not example.slots:
         return example
-    spans = _find(example.slots, example.text, language, example.transcript)
+    spans = find_slots(example.slots, example.text, language, example.transcript, example.shares_words)
     # A slot that the transcript shows to have been dropped is not hiding elsewhere in the text.
-    is_accounted_for = example.transcript and len(_find(example.slots, example.transcript, language)) == len(
-        example.slots
-    )
+    said = example.transcript and find_slots(example.slots, example.transcript, language, None, example.shares_words)
+    is_accounted_for = said and len(said) == len(example.slots)
     is_partly_tagged = len(spans) < len(example.slots) and not is_accounted_for
     return replace(example, spans=tuple(sorted(spans.values())), is_partly_tagged=is_partly_tagged)
 
@@ -56,7 +56,7 @@ def placed_values(example: Example, language: str) -> dict[Slot, Span]:
         return (
             dict(zip(example.values, example.spans, strict=False)) if len(example.values) == len(example.spans) else {}
         )
-    return _find(example.values, example.text, language, example.transcript)
+    return find_slots(example.values, example.text, language, example.transcript, example.shares_words)
 
 
 def _with_said_values(example: Example, language: str) -> Example:
@@ -71,8 +71,13 @@ def _with_said_values(example: Example, language: str) -> Example:
     return replace(example, slots=tuple(said))
 
 
-def _find(slots: Iterable[Slot], text: str, language: str, transcript: str | None = None) -> dict[Slot, Span]:
-    """The longest value first, so that 北京 does not take the start of 北京南站. Each takes a free place."""
+def find_slots(
+    slots: Iterable[Slot], text: str, language: str, transcript: str | None = None, may_share: bool = False
+) -> dict[Slot, Span]:
+    """The longest value first, so that 北京 does not take the start of 北京南站. Each takes a free place.
+
+    If slots `may_share` words, a value that has no free place takes one that another has.
+    """
     heard, spans = SPOKEN(text), {}
     values = {slot: SPOKEN(slot.value).text.lower() for slot in sorted(slots, key=lambda slot: -len(slot.value))}
     free = heard.text.lower()
@@ -84,7 +89,7 @@ def _find(slots: Iterable[Slot], text: str, language: str, transcript: str | Non
         spans[slot], free = span, free[:first] + "\0" * (last - first) + free[last:]
 
     if transcript and transcript != text:
-        said = _find(values, transcript, language)
+        said = find_slots(values, transcript, language)
         for slot, span in zip(said, project(list(said.values()), transcript, text, language), strict=True):
             first, last = heard.starts.searchsorted([span.start, span.end]) if span else (0, 0)
             if first < last and (values[slot] not in free or values[slot] == free[first:last]):
@@ -97,11 +102,20 @@ def _find(slots: Iterable[Slot], text: str, language: str, transcript: str | Non
                 continue
             if (first := free.find(value)) >= 0:
                 take(slot, first, first + len(value))
+            elif may_share and (first := heard.text.lower().find(value)) >= 0:
+                spans[slot] = _span(heard, first, first + len(value), slot.label)
             elif not exactly and (path := _align(value, free, language, anywhere=True)):
                 places = [place for place in path.places if place is not None]
                 if places and path.cost <= MOST_COST * len(value) and "\0" not in free[places[0] : places[-1] + 1]:
                     take(slot, places[0], places[-1] + 1)
     return spans
+
+
+def is_misheard_in(value: str, text: str, language: str) -> bool:
+    """Return whether the text has a value with nothing but homophones in the place of its characters."""
+    said = SPOKEN(value).text.lower()
+    path = _align(said, SPOKEN(text).text.lower(), language, anywhere=True) if len(said) > 1 else None
+    return bool(path and path.cost <= MOST_HOMOPHONE_COST * len(said))
 
 
 def project(spans: Sequence[Span], source: str, target: str, language: str) -> list[Span | None]:

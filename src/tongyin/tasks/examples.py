@@ -1,11 +1,12 @@
 """The example that every task shares."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from random import Random
 from typing import Any, NamedTuple
 
+from tongyin.defaults import is_out_of_scope
 from tongyin.names.index import Hotwords
 from tongyin.phonetics.noise import Augmenter, ErrorSource
 from tongyin.storage.identity import digest
@@ -15,6 +16,14 @@ from tongyin.text.spans import Span
 class Slot(NamedTuple):
     label: str
     value: str
+
+
+class LoggedCommand(NamedTuple):
+    """One command of a row. `text` is its clause, if the row gives it."""
+
+    label: str
+    slots: tuple[Slot, ...] = ()
+    text: str | None = None
 
 
 class Hypothesis(NamedTuple):
@@ -38,6 +47,10 @@ class Example:
     hypotheses: tuple[Hypothesis, ...] = ()
     has_offsets: bool = True  # False where `spans` are not the user's, but empty or placed by sound
     is_partly_tagged: bool = False  # whether an entity may lie outside the spans
+    shares_words: bool = False  # whether two slots may lie on the same words
+    commands: tuple[LoggedCommand, ...] | None = None  # where a row lists them; `label` is then the first one's
+    implied: tuple[Slot, ...] = ()  # in training, the values that are not said, which `slots` then leaves out
+    clauses: tuple["Example", ...] = ()  # in training, those that a request of several is made of
     now: datetime | None = None  # when it was said
     expect: str | None = None  # the slot that the assistant asked for
     context: Mapping[str, Any] | None = field(default=None, hash=False)  # such as the speaker's room
@@ -60,6 +73,9 @@ class Example:
 
     def with_noise(self, noise: ErrorSource, rate: float, random: Random) -> tuple["Example", int]:
         """A noisy copy with its spans moved to match, and the number of errors in it."""
+        if self.clauses:
+            copies = [clause.with_noise(noise, rate, random) for clause in self.clauses]
+            return joined([copy for copy, _ in copies]), sum(errors for _, errors in copies)
         noisy = noise.apply(self.text, rate, random, self.spans)
         copy = replace(self, text=noisy.text, spans=noisy.spans)
         if noisy.errors:  # the rest of an N-best list would give the clean text away
@@ -73,11 +89,33 @@ class Example:
         return self.with_noise(*augmenter.draw(random), random)[0]
 
 
+def joined(clauses: Sequence[Example]) -> Example:
+    """Return one request that is made of these clauses, whose slots are placed."""
+    if len(clauses) == 1:
+        return clauses[0]
+    text = ""
+    spans: list[Span] = []
+    for clause in clauses:
+        spans += (Span(span.start + len(text), span.end + len(text), span.label) for span in clause.spans)
+        text += clause.text
+    return Example(
+        text,
+        label=next((clause.label for clause in clauses if not is_out_of_scope(clause.label)), clauses[0].label),
+        spans=tuple(spans),
+        line=clauses[0].line,
+        slots=tuple(dict.fromkeys(slot for clause in clauses for slot in clause.values)),
+        has_offsets=False,
+        shares_words=True,
+        clauses=tuple(clauses),
+    )
+
+
 def digest_of_examples(examples: Iterable[Example]) -> str:
     """A stopped run resumes only while this stays the same, so a new field may count only where it is set."""
 
     def content(example: Example) -> tuple[object, ...]:
         more = (example.labels, example.slots, example.transcript, example.hypotheses)
-        return (example.texts, example.label, example.spans, *(more if any(more) else ()))
+        commands = () if example.commands is None else (example.commands,)
+        return (example.texts, example.label, example.spans, *(more if any(more) else ()), *commands)
 
     return digest(map(content, examples))

@@ -9,11 +9,12 @@ from typing import Any
 
 import numpy as np
 
+from tongyin.defaults import NO_INTENT, is_out_of_scope
 from tongyin.errors import TongyinError, error_at, place
 from tongyin.io.entities import read_spans
 from tongyin.io.files import check_text
-from tongyin.io.tables.table import Row, Table, cell_text, nested
-from tongyin.tasks.examples import Example, Hypothesis, Slot
+from tongyin.io.tables.table import Row, Table, cell_text, is_blank, nested
+from tongyin.tasks.examples import Example, Hypothesis, LoggedCommand, Slot
 from tongyin.tasks.task import log_softmax
 
 log = logging.getLogger(__name__)
@@ -111,10 +112,13 @@ def _mark_mentions(text: str, target: dict[str, Any]) -> str:
 
 
 _SLOTS_FORM = 'slots must be a list such as [{"label": "destination", "value": "虹桥机场"}].'
+_COMMANDS_FORM = 'commands must be a list such as [{"label": "on", "slots": {"name": "空调"}}].'
+# A result's commands can be logged as they are.
+_COMMAND_FIELDS = {"label", "intent", "slots", "text", "start", "end", "response", "metadata", "captures", "sentence"}
 
 
 def is_log(table: Table) -> bool:
-    return not table.roles.keys().isdisjoint({"transcript", "slots", "hypotheses"})
+    return not table.roles.keys().isdisjoint({"transcript", "slots", "hypotheses", "commands"})
 
 
 def read_heard(table: Table, row: Row) -> Example:
@@ -133,6 +137,43 @@ def with_entities(example: Example, table: Table, row: Row) -> Example:
     except ValueError as error:
         raise error_at(table.path, row.line, str(error)) from None
     return replace(example, slots=() if slots is None and nested(offsets) == [] else slots, has_offsets=False)
+
+
+def read_commands(table: Table, row: Row) -> tuple[LoggedCommand, ...] | None:
+    """Return the commands that a row lists, or None if its cell is empty."""
+    entries = nested(table.value(row, "commands"))
+    if entries is None:
+        return None
+    try:
+        if not isinstance(entries, list | Mapping):
+            raise ValueError(_COMMANDS_FORM)
+        commands = tuple(map(_command, [entries] if isinstance(entries, Mapping) else entries))
+    except (ValueError, TongyinError) as error:
+        raise error_at(table.path, row.line, str(error)) from None
+    return tuple(command for command in commands if not is_out_of_scope(command.label))
+
+
+def with_commands(example: Example, commands: tuple[LoggedCommand, ...]) -> Example:
+    slots = tuple(dict.fromkeys(slot for command in commands for slot in command.slots))
+    label = commands[0].label if commands else NO_INTENT
+    return replace(example, label=label, slots=slots, spans=(), has_offsets=False, commands=commands)
+
+
+def _command(entry: Any) -> LoggedCommand:
+    if not isinstance(entry, Mapping):
+        raise ValueError(_COMMANDS_FORM)
+    fields = {str(name).strip().casefold(): value for name, value in entry.items()}
+    label = fields.get("label", fields.get("intent"))
+    if isinstance(label, list | Mapping) or not cell_text(label).strip():
+        raise ValueError(f"each command needs a label, but one is {dict(entry)!r:.80}.")
+    for name in fields.keys() - _COMMAND_FIELDS:
+        if not is_blank(fields[name]):  # it may be a slot, which would be lost in silence
+            raise ValueError(f"a command has a label, slots and a text, but no {name!r:.40}. {_COMMANDS_FORM}")
+    text = fields.get("text")
+    if not (isinstance(text, str) or is_blank(text)):
+        raise ValueError(f"a command's text must be a string, not {text!r:.60}.")
+    clause = check_text(cell_text(text)).strip() or None
+    return LoggedCommand(check_text(cell_text(label)).strip(), _read_slots(fields.get("slots")) or (), clause)
 
 
 def with_implied_slots(examples: Sequence[Example]) -> list[Example]:

@@ -118,14 +118,19 @@ IGNORED = -100  # a target that is not known
 
 @dataclass(frozen=True)
 class Labels:
-    """A model's labels. Only a model that gives both intents and slots has `slots`."""
+    """A model's labels. Only a model that gives both intents and slots has `slots`.
+
+    One that also finds clauses has its slots in `layers`, and the values that a clause may imply.
+    """
 
     names: list[str]
     slots: list[str] = field(default_factory=list)
+    layers: list[list[str]] = field(default_factory=list)
+    implied: list[list[str]] = field(default_factory=list)
 
     @classmethod
     def of(cls, manifest: Manifest) -> "Labels":
-        return cls(manifest.labels, manifest.slot_labels)
+        return cls(manifest.labels, manifest.slot_labels, manifest.slot_layers, manifest.implied_values)
 
 
 @dataclass(frozen=True)

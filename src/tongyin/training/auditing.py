@@ -8,19 +8,21 @@ from typing import Any
 
 import numpy as np
 
+from tongyin.defaults import NO_INTENT
 from tongyin.errors import TongyinError, require_positive
 from tongyin.inference.loading import load
 from tongyin.inference.predictor import Model, check_shape
 from tongyin.io.files import Data, StrPath
 from tongyin.io.outputs import DATA, Output
 from tongyin.io.reading import held, read_rows
-from tongyin.io.tables.table import Table
+from tongyin.io.tables.table import Row, Table
 from tongyin.io.tables.writing import write_table
 from tongyin.names.index import HotwordSource, as_hotwords
 from tongyin.tasks.classify import label_role, read_label
 from tongyin.tasks.datasets import LABEL_TASKS
 from tongyin.tasks.examples import Example
-from tongyin.tasks.logs import read_heard
+from tongyin.tasks.logs import read_commands, read_heard, with_commands
+from tongyin.tasks.nlu import Interpretation, Nlu, has_right_commands
 from tongyin.tasks.task import log_softmax
 from tongyin.text.normalising import comparable
 from tongyin.training.syllable_fitting import fit_syllables
@@ -67,16 +69,37 @@ def audit(
         )
     table = held(read_rows(data, encoding, columns))
     table.require("text")
-    rows = [(row, replace(read_heard(table, row), label=read_label(table, row))) for row in table.rows]
+    rows = [(row, _labelled(table, row)) for row in table.rows]
     rows = [(row, example) for row, example in rows if example.text.strip() or example.label]
     if not (examples := [example for _, example in rows]):
         raise TongyinError(f"{table.path} has no texts.")
     check_shape(loaded, examples)
     results = list(loaded.stream(examples, hotwords=as_hotwords(hotwords, loaded.language, encoding)))
-    found = dict(list(_worth_labelling(examples, results).items())[:top]) | _doubtful(examples, results, loaded)
+    found = dict(list(_worth_labelling(examples, results).items())[:top])
+    doubts = _doubtful(examples, results, loaded)
+    if LABEL_TASKS[loaded.task].gives_commands:
+        doubts |= {at: _disputed(each, results[at]) for at, each in enumerate(examples) if each.commands is not None}
+    found |= dict(sorted(doubts.items(), key=lambda item: -item[1].doubt))
     if target:
         _write(target, table, [(rows[at][0].values, doubt) for at, doubt in found.items()])
     return list(found.values())
+
+
+def _labelled(table: Table, row: Row) -> Example:
+    commands = read_commands(table, row)
+    example = replace(read_heard(table, row), label=read_label(table, row))
+    return example if commands is None else with_commands(example, commands)
+
+
+def _disputed(example: Example, result: Interpretation) -> Doubt:
+    """A row of commands is judged whole, so one that differs only in its slots is doubted too."""
+    labels = [[each.label for each in own] for own in (example.commands or (), result.commands or result.suggestions)]
+    given, suggested = (", ".join(own) or NO_INTENT for own in labels)
+    if has_right_commands(example, result):
+        return Doubt(example.line, example.text, given, given, (1 - result.confidence) / 2)
+    if suggested == given and result.commands:
+        suggested = LABEL_TASKS[Nlu.name].describe(result)
+    return Doubt(example.line, example.text, given, suggested, (1 + result.confidence) / 2)
 
 
 def _worth_labelling(examples: Sequence[Example], results: Sequence[Any]) -> dict[int, Doubt]:
@@ -104,7 +127,7 @@ def _doubtful(examples: Sequence[Example], results: Sequence[Any], model: Model)
         example, given = examples[at], labels.index(examples[at].label)
         doubt = (1 + np.delete(own, given).max(initial=0) - own[given]) / 2
         found[at] = Doubt(example.line, example.text, example.label, labels[own.argmax()], float(doubt))
-    return dict(sorted(found.items(), key=lambda item: -item[1].doubt))
+    return found
 
 
 def _by_other_rows(examples: Sequence[Example], labels: list[str], language: str) -> np.ndarray:
@@ -126,7 +149,7 @@ def _by_other_rows(examples: Sequence[Example], labels: list[str], language: str
 
 
 def _write(out: Output, table: Table, rows: list[tuple[dict[str, Any], Doubt]]) -> None:
-    label = table.roles.get(label_role(table), "label")
+    label = table.roles.get("commands") or table.roles.get(label_role(table), "label")
     header = list(dict.fromkeys([*table.header, label, SUGGESTED, DOUBT, TIMES]))
     records = [
         {label: ""} | values | {SUGGESTED: each.suggested, DOUBT: round(each.doubt, 3), TIMES: each.times}

@@ -142,6 +142,7 @@ class TrainingJob:
     source: str = "typed"
     starts_frozen: bool = False  # whether a head is first fitted on the base's untouched layers
     fine_tunes: bool | None = True  # None for a classifier that is fine-tuned only where that pays
+    reads_clauses: bool = True  # whether an assistant's network finds them, which a run of format 3 did not learn
     labels: Labels | None = None  # in place of those that the data has
     base_name: str | None = None  # on the hub; a local path would mean nothing on a model card
 

@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tongyin.defaults import is_out_of_scope
 from tongyin.inference.labeller import Labeller
 from tongyin.inference.loading import load_labeller
-from tongyin.inference.scope import ScopeDetector, is_out_of_scope, top_logit
+from tongyin.inference.scope import ScopeDetector, top_logit
 from tongyin.phonetics.noise import Noise
 from tongyin.storage.manifest import Manifest
 from tongyin.tasks.datasets import LABEL_TASKS

@@ -6,7 +6,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from random import Random
 
-from tongyin.errors import place
+from tongyin.assistant.wording import Role, wording_for
+from tongyin.defaults import is_out_of_scope
+from tongyin.errors import TongyinError, place
 from tongyin.inference.resolver import Resolver
 from tongyin.io.files import StrPath
 from tongyin.nn.examples import Encoded, ExampleEncoder
@@ -16,8 +18,10 @@ from tongyin.phonetics.syllable_classifier import SyllableClassifier
 from tongyin.restorer.lexicon import NgramCounts
 from tongyin.restorer.restorer import RestorerFitter
 from tongyin.tasks.alignment import as_text, placed_values, with_placed_slots
+from tongyin.tasks.clauses import clauses_of, implied_values, with_opening
 from tongyin.tasks.correct import with_changes
-from tongyin.tasks.examples import Example, Slot
+from tongyin.tasks.datasets import Dataset
+from tongyin.tasks.examples import Example, Slot, joined
 from tongyin.tasks.logs import weighted_texts
 from tongyin.tasks.task import Labels, LabelTask
 from tongyin.text.normalising import comparable
@@ -51,6 +55,35 @@ class Spellings:
     def misheard(self) -> list[Example]:
         """Silence teaches nothing, so an empty text is left out."""
         return [each for each in (self.heard, *self.others) if each is not self.said and each.text.strip()]
+
+
+def spellings_of_requests(dataset: Dataset, language: str) -> list[Spellings]:
+    """Return each row's spellings, cut into its clauses. A row whose commands cannot be told apart is left out."""
+    implied = implied_values(dataset.examples, language)
+    rows = []
+    uncut = []
+    for example in dataset.examples:
+        heard = clauses_of(example, example.text, implied, language)
+        said = clauses_of(example, example.transcript, implied, language) if example.transcript else heard
+        if said is None:
+            uncut.append(example)
+        elif len(said) == 1:
+            rows.append(Spellings.of(said[0], language))
+        else:
+            whole = joined([Spellings.of(clause, language).said for clause in said])
+            misheard = joined([with_placed_slots(clause, language) for clause in heard]) if heard else whole
+            misheard = replace(misheard, transcript=example.transcript)
+            rows.append(Spellings(misheard, misheard if misheard.text == whole.text else whole, ()))
+    if uncut:
+        log.warning(
+            "%s: its commands cannot be told apart in %.60r. Give each its own text. Such rows were left out: %d.",
+            place(dataset.path, uncut[0].line),
+            uncut[0].text,
+            len(uncut),
+        )
+    if not rows:
+        raise TongyinError(f"{dataset.path} has no row to learn from.")
+    return rows
 
 
 def _with_values_written_in(example: Example, language: str) -> str:
@@ -115,6 +148,16 @@ class HeldOutEncoder:
 
 
 REAL_SHARE = 0.75  # of the noisy copies of a row that the recogniser misheard
+JOINED_SHARE = 0.3  # of the noisy copies of an assistant's row
+CONNECTED_SHARE = 0.3
+
+
+def _can_be_joined(example: Example) -> bool:
+    return bool(example.label) and not is_out_of_scope(example.label) and example.knows_entities
+
+
+def _is_bare(clause: Example) -> bool:
+    return len(clause.spans) == 1 and clause.spans[0].end - clause.spans[0].start >= len(clause.text) - 1
 
 
 class TrainingData:
@@ -122,7 +165,11 @@ class TrainingData:
 
     def __init__(self, job: TrainingJob, task: LabelTask) -> None:
         self._job, self._task = job, task
-        self._all = [Spellings.of(example, job.language) for example in job.data.examples]
+        self._has_clauses = task.gives_commands and job.reads_clauses
+        if self._has_clauses:
+            self._all = spellings_of_requests(job.data, job.language)
+        else:
+            self._all = [Spellings.of(replace(each, shares_words=False), job.language) for each in job.data.examples]
         self.unplaced = report_unplaced(self._all, job.language, job.data.path) if task.per_token else 0
         self._rows = [row for row in self._all if self._has_answer(row.heard)]
         self.examples = [row.heard if job.plain else row.said for row in self._rows]
@@ -143,6 +190,32 @@ class TrainingData:
 
     def noisy_copy(self, index: int, random: Random) -> Example:
         """A real error where there is one, the recogniser's first choice most often."""
+        if self._has_clauses and random.random() < JOINED_SHARE and _can_be_joined(self.examples[index]):
+            return self._joined_copy(index, random)
+        return self._misheard_copy(index, random)
+
+    def _joined_copy(self, index: int, random: Random) -> Example:
+        """Logs of single commands teach the network nothing about cuts, so their rows are joined."""
+        # The restorer that reads this copy has not seen the rows of its fold.
+        others = (
+            random.randrange(index % FOLDS, len(self.examples), FOLDS) for _ in range(random.choice((1, 1, 1, 2)))
+        )
+        chosen = [index, *(other for other in others if _can_be_joined(self.examples[other]))]
+        random.shuffle(chosen)
+        rows = [self._misheard_copy(at, random) if random.random() < 0.5 else self.examples[at] for at in chosen]
+        clauses = list(rows[0].clauses or rows[:1])
+        for row in rows[1:]:
+            first, *rest = row.clauses or (row,)
+            # Bare values side by side would look like one request.
+            needs_connector = _is_bare(clauses[-1]) or _is_bare(first) or random.random() < CONNECTED_SHARE
+            clauses += [with_opening(first, random.choice(self._connectors)) if needs_connector else first, *rest]
+        return joined(clauses)
+
+    @cached_property
+    def _connectors(self) -> list[str]:
+        return sorted(wording_for(self._job.language).words(Role.CONNECTORS))
+
+    def _misheard_copy(self, index: int, random: Random) -> Example:
         assert self.augmenter is not None
         if (real := self._rows[index].misheard) and random.random() < REAL_SHARE:
             return random.choices(real, [1 / rank for rank in range(1, len(real) + 1)])[0]

@@ -86,6 +86,7 @@ KNOWN_NAMES = {
     "entities": ("entities", "spans", "实体", "實體"),
     "labels": ("labels",),
     "slots": ("slots",),
+    "commands": ("commands",),
     "transcript": ("transcript",),
     "hypotheses": ("hypotheses",),
     "tokens": ("tokens",),

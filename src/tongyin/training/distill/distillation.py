@@ -9,6 +9,7 @@ from pathlib import Path
 from random import Random
 
 from tongyin.backends.frozen import thawed
+from tongyin.defaults import is_out_of_scope
 from tongyin.errors import TongyinError, require_positive, require_seed, require_torch
 from tongyin.evaluation.model_card import write_card
 from tongyin.inference.labeller import Labeller
@@ -22,7 +23,9 @@ from tongyin.storage.identity import Identity, digest_of_model
 from tongyin.storage.manifest import PARTS, SCOPE_FILE, SYLLABLES_FILE, Manifest
 from tongyin.storage.workspace import check_out, workspace
 from tongyin.tasks.datasets import LABEL_TASKS, Dataset, read_inputs
-from tongyin.tasks.examples import Example, digest_of_examples
+from tongyin.tasks.examples import Example, LoggedCommand, Slot, digest_of_examples
+from tongyin.tasks.logs import with_commands
+from tongyin.tasks.nlu import NetworkReading
 from tongyin.training.choosing import train_labeller, why_not_frozen
 from tongyin.training.job import Settings, TrainingJob, hold_out
 
@@ -80,6 +83,7 @@ def distill(
                 data=dataset,
                 dev=dev,
                 labels=teacher.labels,
+                reads_clauses=bool(teacher.labels.layers),
                 base=base,
                 tokenizer=teacher.encoder.tokenizer,
                 language=manifest.language,
@@ -110,6 +114,9 @@ def labelled_by(teacher: Labeller, examples: Sequence[Example]) -> list[Example]
     results = (result for group in in_groups(examples, task.characters_at_once) for result in teacher.by_network(group))
     labelled = []
     for example, result in zip(examples, results, strict=True):
+        if teacher.labels.layers:
+            labelled.append(_with_clauses(example, result))
+            continue
         answer = task.predicted(result)
         classes = tuple(span.label for span in answer if span.start == span.end)
         labelled.append(
@@ -123,6 +130,18 @@ def labelled_by(teacher: Labeller, examples: Sequence[Example]) -> list[Example]
             )
         )
     return labelled
+
+
+def _with_clauses(example: Example, reading: NetworkReading) -> Example:
+    commands = []
+    for clause in reading.learnt_commands():
+        said = (Slot(each.label, each.text) for each in reading.entities if clause.start <= each.start < clause.end)
+        if not is_out_of_scope(clause.label):
+            commands.append(
+                LoggedCommand(clause.label, (*said, *clause.implied), example.text[clause.start : clause.end])
+            )
+    row = with_commands(Example(example.text, line=example.line, shares_words=True), tuple(commands))
+    return row if commands else replace(row, label=reading.label)
 
 
 def _check_coverage(dataset: Dataset, teacher: Labeller) -> None:

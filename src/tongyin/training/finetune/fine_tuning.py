@@ -1,7 +1,7 @@
 """Fine-tune a base on checked examples, and keep the epoch that does best on dev data."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -25,11 +25,14 @@ from tongyin.progress import clock
 from tongyin.storage.manifest import Manifest
 from tongyin.storage.workspace import Workspace
 from tongyin.tasks.alignment import with_placed_slots
+from tongyin.tasks.clauses import slot_layers
 from tongyin.tasks.datasets import LABEL_TASKS
 from tongyin.tasks.examples import Example
+from tongyin.tasks.task import Labels
 from tongyin.training.dev_sets import DevSets
 from tongyin.training.engine.loop import Loop, Schedule
 from tongyin.training.fast_path import add_int8
+from tongyin.training.finetune.command_objective import CommandObjective
 from tongyin.training.finetune.objective import TaskObjective
 from tongyin.training.finetune.requests import as_users_say, calibrate, schema_of
 from tongyin.training.job import TrainingJob
@@ -39,6 +42,8 @@ from tongyin.training.training_data import HeldOutEncoder, TrainingData
 
 log = logging.getLogger(__name__)
 
+ASSISTANT_LAYERS = 4
+RARE_LOG_ODDS = -5.0
 UNSCORED_EPOCHS = 2  # in the first half of a run, whose learning rate is too high for them to be the best
 
 
@@ -50,10 +55,12 @@ class FineTuning:
     def run(self, space: Workspace) -> None:
         training_data = TrainingData(self.job, self.task)
         dev = [with_placed_slots(example, self.job.language) for example in self.job.dev]
+        if self.task.gives_commands and self.job.reads_clauses and not self.job.labels:
+            self.labels = _with_clause_heads(self.labels, training_data.examples)
         self.fit(space, training_data, dev)
         job, schema, unseen = self.job, None, dev
         if self.task.gives_commands:
-            schema = schema_of(job, training_data.examples)
+            schema = schema_of(job, training_data.spellings())
             unseen = as_users_say(dev, schema.kinds, job.language, job.seed)
         seen = training_data.spellings()
         add_int8(space.model, dev or seen)
@@ -127,7 +134,7 @@ class FineTuning:
 
     def objective_type(self) -> Callable[..., TaskObjective]:
         """This and `network` are what a baseline replaces."""
-        return TaskObjective
+        return CommandObjective if self.task.gives_commands else TaskObjective
 
     def network(self) -> TaskNetwork:
         job = self.job
@@ -135,12 +142,16 @@ class FineTuning:
         with thawed(job.base, with_head=False) as weights:
             base = load_base(weights)
         grow(base, Tokenizer.load(job.base), job.tokenizer, get_language(job.language))
-        if job.layers and job.layers < base.bert.config.num_hidden_layers:
-            base.keep_layers(job.layers)
+        layers = job.layers or (ASSISTANT_LAYERS if self.labels.layers else None)
+        if layers and layers < base.bert.config.num_hidden_layers:
+            base.keep_layers(layers)
         markers = markers_for(job.tokenizer, job.language, job.markers)
         if markers and job.shares_positions is not None:
             base.share_positions(markers.ids if job.shares_positions else None)
-        return TaskNetwork(base.bert, base.parallel_sound, len(self.task.outputs(self.labels)), self.task.per_token)
+        network = TaskNetwork(base.bert, base.parallel_sound, len(self.task.outputs(self.labels)), self.task.per_token)
+        if self.labels.implied:  # they are the last outputs, and a clause seldom implies any one of them
+            network.classifier.bias.data[-len(self.labels.implied) :] = RARE_LOG_ODDS
+        return network
 
     def labeller(self, network: TaskNetwork) -> Labeller:
         job, backend = self.job, TorchBackend(network)
@@ -156,6 +167,8 @@ class FineTuning:
             vocabulary_size=len(job.tokenizer.vocabulary),
             labels=self.labels.names,
             slot_labels=self.labels.slots,
+            slot_layers=self.labels.layers,
+            implied_values=self.labels.implied,
             pairs=job.data.has_pairs,
             spell_out=job.tokenizer.spell_out,
             normaliser=job.normaliser,
@@ -163,6 +176,13 @@ class FineTuning:
             restores=not job.plain,
             training={**job.record(), "confusions": job.confusions and job.confusions.digest(), **outcome},
         )
+
+
+def _with_clause_heads(labels: Labels, examples: Sequence[Example]) -> Labels:
+    clauses = [clause for example in examples for clause in example.clauses or (example,)]
+    names = sorted({*labels.names, *(clause.label for clause in clauses if clause.label)})
+    implied = sorted({slot for clause in clauses for slot in clause.implied})
+    return Labels(names, labels.slots, slot_layers(clauses, labels.slots), list(map(list, implied)))
 
 
 def _best_epoch(history: list[dict[str, float]]) -> int:

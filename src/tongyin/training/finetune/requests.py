@@ -1,99 +1,101 @@
-"""What an assistant model learns beside its network: from templates, from logs, or from both."""
+"""What an assistant learns from its logs beside the network: each intent's slots and words, and the confidence."""
 
 import logging
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from random import Random
 
-from tongyin.assistant.confidence import fit
-from tongyin.assistant.logged.analyses import cues_in
-from tongyin.assistant.logged.commands import PRIORS
-from tongyin.assistant.logged.phrasing import count_trigrams, marks_of
-from tongyin.assistant.logged.sampling import reworded, with_new_values
-from tongyin.assistant.logged.utterance import Utterance
-from tongyin.assistant.schema import Schema
+from tongyin.assistant.confidence import fit, fitted_weights
+from tongyin.assistant.network_reader import BESIDE_COMMANDS, NetworkReader, features_of
+from tongyin.assistant.schema import NETWORK_WEIGHTS, Schema
+from tongyin.assistant.shown_words import learn_negations, learn_words
 from tongyin.assistant.values import kind_of
+from tongyin.defaults import is_out_of_scope
 from tongyin.inference.loading import load_labeller
-from tongyin.inference.scope import is_out_of_scope
 from tongyin.phonetics.noise import Noise
 from tongyin.storage.manifest import Manifest
 from tongyin.tasks.examples import Example
-from tongyin.tasks.nlu import has_values
+from tongyin.tasks.nlu import has_right_commands
 from tongyin.training.fast_path import quickest_backend
+from tongyin.training.finetune.rewording import reworded, with_new_values
 from tongyin.training.job import TrainingJob
 
 log = logging.getLogger(__name__)
 
-MOST_CALIBRATED = 400  # dev rows
-PRIOR_STRENGTH = 1.0
-NOISE, NOISE_KINDS = 0.1, ("homophone", "near", "drop", "insert")
-CUE_SHARE = 0.02  # of an intent's rows, which must hold a negation for it to be a way to ask
+MOST_CALIBRATED = 1000  # dev rows
+MOST_TYPED = 300  # values of a slot that show its kind
+PRIOR_STRENGTH = 2.0
+NEW_NAMES_SHARE = 0.3
+NOISE = 0.1
+NOISE_KINDS = ("homophone", "near", "drop", "insert")
 
 
-def schema_of(job: TrainingJob, logged: Sequence[Example]) -> Schema:
-    """`logged` are the rows with their slots placed."""
-    slots: dict[str, set[str]] = {}
+def schema_of(job: TrainingJob, spellings: Sequence[Example]) -> Schema:
+    """`spellings` are the rows as they were said and as they were heard, with their slots placed."""
+    templates = job.templates.templates.document if job.templates else None
+    wording = NetworkReader(Schema(templates=templates), job.language).wording
+    clauses = []
+    for example in spellings:
+        for clause in example.clauses or (example,):
+            if clause.label and not is_out_of_scope(clause.label):
+                clauses.append(clause)
+            elif example.clauses:
+                clauses.append(replace(clause, label=BESIDE_COMMANDS))
+    slots: dict[str, set[str]] = defaultdict(set)
+    for clause in clauses:
+        slots[clause.label].update(slot.label for slot in (*clause.values, *clause.implied))
+    return Schema(
+        slots={intent: sorted(own) for intent, own in slots.items()},
+        kinds=_kinds(job),
+        cues=learn_negations(clauses, wording),
+        words=learn_words(clauses, wording),
+        templates=templates,
+    )
+
+
+def _kinds(job: TrainingJob) -> dict[str, str]:
     values: dict[str, list[str]] = defaultdict(list)
-    cues: dict[str, Counter[str]] = {example.label: Counter() for example in logged if example.label}
-    wordings = []
-    for example in logged:
+    for example in job.data.examples:
         for slot in example.values:
             values[slot.label].append(slot.value)
-        heard = Utterance.of(example.text, job.language)
-        if example.label and len(heard) and not is_out_of_scope(example.label):
-            slots.setdefault(example.label, set()).update(slot.label for slot in example.values)
-            outside = heard
-            for start, end, _ in example.spans[::-1]:
-                if units := heard.units_in(start, end):
-                    outside = outside.replaced(units.start, units.stop, "x")
-            cues[example.label].update(cues_in(outside))
-            wordings.append(marks_of(heard, example.spans))
-    rows = Counter(example.label for example in logged)
-    found = {slot: kind_of(own[:: 1 + len(own) // 300], job.language) for slot, own in values.items()}
     templated = job.templates.slot_labels if job.templates else ()
+    found = {slot: kind_of(own[:: 1 + len(own) // MOST_TYPED], job.language) for slot, own in values.items()}
     kinds = {slot: kind for slot, kind in found.items() if kind and slot not in templated} | job.slot_types
     if kinds:
         log.info("These slots have typed values: %s.", ", ".join(f"{slot} ({kind})" for slot, kind in kinds.items()))
-    return Schema(
-        slots={intent: sorted(own) for intent, own in slots.items()},
-        kinds=kinds,
-        cues={i: sorted(cue for cue, count in own.items() if count >= CUE_SHARE * rows[i]) for i, own in cues.items()},
-        trigrams=count_trigrams(wordings),
-        templates=job.templates.templates.document if job.templates else None,
-    )
+    return kinds
 
 
 def as_users_say(examples: Sequence[Example], kinds: Mapping[str, str], language: str, seed: int) -> list[Example]:
     """Rows that were held out are as alike as the training rows. Users add fillers, and bring names of their own."""
-    random, labels = Random(seed), {span.label for example in examples for span in example.spans} - set(kinds)
-    changed = (with_new_values(each, labels, random) if random.random() < 0.3 else each for each in examples)
+    random = Random(seed)
+    labels = {span.label for example in examples for span in example.spans} - set(kinds)
+    changed = (with_new_values(e, labels, random) if random.random() < NEW_NAMES_SHARE else e for e in examples)
     return [reworded(example, language, random) for example in changed]
 
 
 def calibrate(folder: Path, schema: Schema, dev: Sequence[Example], seed: int) -> None:
-    """Fit the confidence to logged rows that training has not seen: as they were heard, and with fillers and noise."""
-    manifest, random = Manifest.of(folder), Random(seed)
+    """Fit the network's weights in the calibrator to rows that training has not seen, with and without a command.
+
+    Unless the rows have a recogniser's own errors, every other one gets some.
+    """
+    manifest = Manifest.of(folder)
+    random = Random(seed)
     rows = [example for example in dev if example.label and example.knows_entities and example.text.strip()]
     rows = random.sample(rows, min(len(rows), MOST_CALIBRATED))
     if not any(example.transcript for example in rows):
         noise = Noise(manifest.language, NOISE_KINDS)
-        rows = [
-            *rows[::2],
-            *(reworded(e, manifest.language, random).with_noise(noise, NOISE, random)[0] for e in rows[1::2]),
-        ]
-    labeller = replace(load_labeller(folder, manifest, backend=quickest_backend(manifest)), schema=schema)
-    evidence: dict[str, list[tuple[Mapping[str, float], bool]]] = defaultdict(list)
-    for example, result in zip(rows, labeller.by_network(rows) if rows else (), strict=True):
-        first, *more = labeller.command_reader(example).verdicts(result)
-        if (analysis := first.analysis) and first.is_command and not more:
-            is_right = analysis.intent == example.label and has_values(
-                analysis.entities, analysis.fixed, example.values
-            )
-            evidence[analysis.by].append((analysis.features, is_right))
-    weights = dict(PRIORS)
-    for name, own in evidence.items():
-        weights[name] = fit(weights[name], [row for row, _ in own], [is_right for _, is_right in own], PRIOR_STRENGTH)
-    replace(schema, weights=weights).save(folder)
+        rows[1::2] = [example.with_noise(noise, NOISE, random)[0] for example in rows[1::2]]
+    labeller = load_labeller(folder, manifest, backend=quickest_backend(manifest))
+    reader = NetworkReader(schema, manifest.language)
+    features = []
+    are_right = []
+    for example, reading in zip(rows, labeller.by_network(rows) if rows else (), strict=True):
+        result = reader.interpret(reading, None)
+        features.append(features_of(reading, result))
+        are_right.append(has_right_commands(example, result))
+    prior = {name: weight for name, weight in fitted_weights().items() if name.startswith("network") or name == "base"}
+    replace(schema, weights={NETWORK_WEIGHTS: fit(prior, features, are_right, PRIOR_STRENGTH)}).save(folder)
     replace(manifest, commands=True).save(folder)

@@ -1,4 +1,4 @@
-"""Sentences drawn from templates, and requests reworded as users do, for the network to learn from and be judged on."""
+"""Requests reworded as users do. `in_scope` is scaled on them, so that it turns few valid ones away."""
 
 from collections.abc import Iterable
 from dataclasses import replace

@@ -1,1 +1,0 @@
-"""Commands from the network that logs have trained."""

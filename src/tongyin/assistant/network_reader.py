@@ -1,0 +1,198 @@
+"""From what a network made of a request to its commands.
+
+It follows the rule of the templates as far as a network can: words that belong to no slot, and that the logs have not
+shown with the intent, make the reading a suggestion.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from functools import cached_property
+from math import exp, log
+from typing import Any, NamedTuple
+
+from tongyin.assistant.confidence import Features, chance, fitted_weights
+from tongyin.assistant.outcomes import MOST_COMMANDS
+from tongyin.assistant.schema import NETWORK_WEIGHTS, Schema
+from tongyin.assistant.shown_words import Words, harmless_units, opening_negations, unshown
+from tongyin.assistant.utterance import Utterance
+from tongyin.assistant.values import readings_of
+from tongyin.assistant.wording import Role, Wording, wording_for
+from tongyin.defaults import IN_SCOPE, NO_INTENT, is_out_of_scope
+from tongyin.tasks.ner import Entity
+from tongyin.tasks.nlu import Command, Interpretation, LearntCommand, NetworkReading, Reason, Unexplained
+
+FOREIGN = 0.02  # an `in_scope` below this gives no command, though every word was shown
+MOST_DOUBT = 7.0  # nats
+MOST_UNITS = 1000
+BESIDE_COMMANDS = NO_INTENT  # stands for the clauses that ask for nothing, beside one that does
+
+
+class Judged(NamedTuple):
+    """A clause's command, or None, with what keeps it from being carried out."""
+
+    command: Command | None
+    fault: Reason | None = None
+    unexplained: Sequence[range] = ()
+
+
+@dataclass(frozen=True)
+class NetworkReader:
+    schema: Schema = field(default_factory=Schema)
+    language: str = "cmn"
+
+    @cached_property
+    def wording(self) -> Wording:
+        document = self.schema.templates or {}
+        return wording_for(self.language, document.get("wording"), document.get("skip_words", ()))
+
+    def interpret(self, reading: NetworkReading, now: datetime | None) -> Interpretation:
+        result = self._decided(reading, now or datetime.now().replace(microsecond=0))
+        weights = fitted_weights() | self.schema.weights.get(NETWORK_WEIGHTS, {})
+        return replace(result, confidence=chance(weights, features_of(reading, result)))
+
+    def connectors(self, reading: NetworkReading) -> list[int]:
+        """Return the offsets at which a word such as 然后 parts two requests. An older network cannot find them."""
+        heard = Utterance.of(reading.text, self.language)
+        words = self.wording.find(heard)[Role.CONNECTORS] if len(heard) <= MOST_UNITS else []
+        starts = {heard.starts[word.first] for word in words if word.first and word.first + 1 < word.last < len(heard)}
+        return sorted(starts)[:MOST_COMMANDS]
+
+    def typed(self, entity: Entity, now: datetime) -> Entity:
+        """Give an entity its value. Words that are not of their slot's kind, or leave it open, have none."""
+        kind = self.schema.kinds.get(entity.label)
+        if kind is None or entity.match:
+            return replace(entity, value=entity.restored)
+        readings = readings_of(entity.restored, kind, now, self.language)
+        is_clear = len(readings) == 1 or (readings and kind == "time")  # a time of day is given as it was said
+        return replace(entity, value=readings[0] if is_clear else None)
+
+    def _decided(self, reading: NetworkReading, now: datetime) -> Interpretation:
+        entities = [self.typed(entity, now) for entity in reading.entities]
+        result = Interpretation(reading.text, reading.label, reading.score, reading.scores, entities, reading.in_scope)
+        heard = Utterance.of(reading.text, self.language)
+        learnt = reading.learnt_commands()
+        if len(heard) > MOST_UNITS or len(learnt) > MOST_COMMANDS:
+            return replace(result, reason="too_long")
+        if not len(heard) or all(is_out_of_scope(each.label) for each in learnt):
+            return replace(result, reason="out_of_scope")
+        found = self.wording.find(heard)
+        intents = [each.label for each in learnt if not is_out_of_scope(each.label)]
+        clauses = [self._judged(each, intents, entities, heard, found) for each in learnt]
+        wanted = [each for each in clauses if each.fault != "negated"]
+        commands = [each.command for each in wanted if each.command]
+        negated = [each.command for each in clauses if each.command and each.fault == "negated"]
+        if not (commands or negated):
+            return replace(result, reason="out_of_scope")
+        if not commands or any(_may_overlap(one, other) for one in negated for other in commands):
+            return replace(result, reason="negated")
+        fault = next((each.fault for each in wanted if each.fault), None)
+        in_scope = 1.0 if reading.in_scope is None or len(learnt) > 1 else reading.in_scope
+        if in_scope < (FOREIGN if self.schema.words and not fault else IN_SCOPE):
+            return replace(result, reason="out_of_scope")
+        if fault is None:
+            return replace(result, commands=commands)
+        spans = (heard.offsets(units.start, units.stop) for each in wanted for units in each.unexplained)
+        return replace(
+            result,
+            reason=fault,
+            unexplained=[Unexplained(start, end, reading.text[start:end]) for start, end in spans],
+            suggestions=[each.command for each in wanted if each.command and each.fault != "bad_value"],
+        )
+
+    def _judged(
+        self, learnt: LearntCommand, intents: Sequence[str], entities: list[Entity], heard: Utterance, found: Words
+    ) -> Judged:
+        """A clause with no intent may have the words of any intent of the request."""
+        units = heard.units_in(learnt.start, learnt.end)
+        if not units:
+            return Judged(None)
+        clause = range(units[0], units[-1] + 1)
+        is_aside = is_out_of_scope(learnt.label)
+        slots = () if is_aside else self.schema.slots.get(learnt.label)
+        own = [each for each in entities if learnt.start <= each.start < learnt.end]
+        own = [each for each in own if slots is None or each.label in slots]
+        if not own and len(clause) < len(heard) and harmless_units(found, clause).issuperset(clause):
+            return Judged(None)
+        command = None if is_aside else self._command(learnt, own, heard, clause, found)
+        usual = self.schema.cues.get(learnt.label, ())
+        named = {unit for each in own if each.match for unit in heard.units_in(each.start, each.end)}
+        negation = next((word for word in opening_negations(found, clause) if word.first not in named), None)
+        is_whole = negation and (negation.last in heard.word_edges or negation.last - negation.first > 1)
+        if command and negation and is_whole and heard.said[negation.first : negation.last] not in usual:
+            return Judged(command, "negated")
+        in_slots = {unit for each in own for unit in heard.units_in(each.start, each.end)}
+        unexplained = self._left_over(intents if is_aside else [learnt.label], heard, found, clause, in_slots)
+        if unexplained:
+            return Judged(command, "unexplained", unexplained)
+        vague = [heard.units_in(each.start, each.end) for each in own if each.value is None]
+        if vague:
+            return Judged(command, "bad_value", [range(each[0], each[-1] + 1) for each in vague if each])
+        return Judged(command)
+
+    def _left_over(
+        self, intents: Sequence[str], heard: Utterance, found: Words, clause: range, in_slots: set[int]
+    ) -> list[range]:
+        if self.schema.words:
+            sounds = frozenset().union(*(self._sounds.get(each, ()) for each in (*intents, BESIDE_COMMANDS)))
+            return unshown(heard, found, clause, in_slots, sounds)
+        # An older model has no list of its logs' words, so only negations and repairs can be told.
+        usual = {word for intent in intents for word in self.schema.cues.get(intent, ())}
+        turning = (word for role in (Role.NEGATIONS, Role.REPAIRS) for word in found[role] if word.first in clause)
+        whole = (word for word in turning if heard.word_edges.issuperset((word.first, word.last)))
+        stretches = (range(word.first, word.last) for word in whole if word.first not in in_slots)
+        return [each for each in stretches if heard.said[each.start : each.stop] not in usual][:1]
+
+    @cached_property
+    def _sounds(self) -> dict[str, frozenset[str]]:
+        return {intent: frozenset(sounds) for intent, sounds in self.schema.words.items()}
+
+    def _command(
+        self, learnt: LearntCommand, entities: list[Entity], heard: Utterance, clause: range, found: Words
+    ) -> Command:
+        values: dict[str, list[Any]] = {}
+        allowed = self.schema.slots.get(learnt.label)
+        implied = (slot for slot in learnt.implied if allowed is None or slot.label in allowed)
+        for label, value in (*((each.label, each.value) for each in entities), *implied):
+            if value not in values.setdefault(label, []):
+                values[label].append(value)
+        slots = {label: own[0] if len(own) == 1 else own for label, own in values.items()}
+        opening = (word.last for word in found[Role.CONNECTORS] if word.first == clause.start and word.last in clause)
+        start, end = heard.offsets(max(opening, default=clause.start), clause.stop)
+        return Command(learnt.label, slots, min([start, *(each.start for each in entities)]), end)
+
+
+def features_of(reading: NetworkReading, result: Interpretation) -> Features:
+    """Describe a network's answer for the calibrator."""
+    doubt = reading.doubt + sum(_doubt(each.score) for each in reading.learnt_commands())
+    if result.commands:
+        names = (each.candidates[0].score for each in result.entities if each.match or len(each.candidates) > 1)
+        return {
+            "network": 1,
+            "network_log_odds": _log_odds(exp(-doubt)),
+            "network_unfamiliar": _doubt(result.in_scope) * (len(result.commands) == 1),
+            "network_name_doubt": sum(map(_doubt, names)),
+            "network_respelt": sum(each.restored != each.text for each in result.entities),
+            "network_slots": log(1 + sum(len(each.slots) for each in result.commands)),
+            "network_repeated_slots": any(isinstance(v, list) for each in result.commands for v in each.slots.values()),
+        }
+    has_no_intent = is_out_of_scope(reading.label)
+    return {
+        "network_no_command": 1,
+        "network_no_intent": has_no_intent * _log_odds(reading.score),
+        "network_no_command_but_an_intent": not has_no_intent and result.reason != "negated",
+        "network_no_command_and_unfamiliar": _doubt(result.in_scope) * (not has_no_intent),
+    }
+
+
+def _may_overlap(negated: Command, other: Command) -> bool:
+    shared = negated.slots.keys() & other.slots.keys()
+    return negated.label == other.label and all(negated.slots[slot] == other.slots[slot] for slot in shared)
+
+
+def _doubt(probability: float | None) -> float:
+    return 0.0 if probability is None else min(-log(probability + 1e-9), MOST_DOUBT)
+
+
+def _log_odds(probability: float) -> float:
+    return _doubt(1 - probability) - _doubt(probability)
