@@ -88,11 +88,13 @@ def lead(row: np.ndarray, control: np.ndarray) -> Estimate:
     return _estimate(ours - theirs)
 
 
-def share_won_back(row: Runs, control: Runs, test: str) -> Estimate:
-    """Return the share of what the control loses on a noisy test that the row does not lose."""
+def share_won_back(row: Runs, control: Runs, test: str) -> Estimate | None:
+    """Return the share of the control's loss on a noisy test that the row wins back, or None if it may lose nothing."""
     random = np.random.default_rng(0)
     (ours,) = _bootstrapped([row[test]], random)
     clean, noisy = _bootstrapped([control["Clean"], control[test]], random)
+    if (clean <= noisy).any():
+        return None
     return _estimate((ours - noisy) / (clean - noisy))
 
 

@@ -51,6 +51,10 @@ class Row:
     markers: bool | None = None
 
     @property
+    def toml(self) -> str:
+        return "\n".join([f'extends = "{self.recipe}"', *self.changes])
+
+    @property
     def name(self) -> str:
         """It changes with the settings, so that no result outlives them."""
         settings = digest([self.recipe, self.changes, self.corpus, self.steps])
@@ -77,10 +81,13 @@ PMBERT = Row("pmbert", "pmbert")
 MORE_HOMOPHONES = ("masking.masked = 0.3", "masking.replaced = 0.6")
 WARM_START = ("sound.start_from_homophones = 2",)
 PILOTS = [
-    Row("both", "pmbert", (*MORE_HOMOPHONES, *WARM_START)),
-    Row("sounds start from homophones", "pmbert", WARM_START),
-    Row("more homophones", "pmbert", MORE_HOMOPHONES),
     Row("sounds learn faster", "pmbert", ("new_weights_rate_factor = 100",)),
+    Row("more homophones", "pmbert", MORE_HOMOPHONES),
+    Row("sounds start from homophones", "pmbert", WARM_START),
+    Row("both", "pmbert", (*MORE_HOMOPHONES, *WARM_START)),
+    Row(
+        "more of both", "pmbert", ("masking.masked = 0.1", "masking.replaced = 0.8", "sound.start_from_homophones = 4")
+    ),
 ]
 MARKERS = Comparison([UNTOUCHED], [Row("--markers", markers=True)], ("msra-1500", "weibo", "cais"), (PLAIN, DEFAULT))
 CANTONESE = Comparison(
@@ -98,7 +105,7 @@ def for_steps(rows: Sequence[Row], steps: int) -> list[Row]:
 def pretrain(row: Row, corpus: list[Path], base: Path, layers: int, folder: Path) -> None:
     with TemporaryDirectory() as scratch:
         recipe = Path(scratch, "recipe.toml")
-        Output(recipe).write_text("\n".join([f'extends = "{row.recipe}"', *row.changes]))
+        Output(recipe).write_text(row.toml)
         tongyin.pretrain(corpus, folder, recipe=recipe, base=base, layers=layers, steps=row.steps, resume=True)
 
 
@@ -188,10 +195,10 @@ class Study:
             print()
             print_header([f"{task}, {training}", *TESTS, "Won back at 20%"])
             for row, scores in runs.items():
-                share = ""
-                if row != UNTOUCHED and UNTOUCHED in runs:
-                    share = "{:.0%} ({:.0%} to {:.0%})".format(*share_won_back(scores, runs[UNTOUCHED], "20%"))
-                print_row(row.title, *(scores[test][:, 0].mean() for test in TESTS), share)
+                has_control = row != UNTOUCHED and UNTOUCHED in runs
+                share = share_won_back(scores, runs[UNTOUCHED], "20%") if has_control else None
+                won_back = "{:.0%} ({:.0%} to {:.0%})".format(*share) if share else ""
+                print_row(row.title, *(scores[test][:, 0].mean() for test in TESTS), won_back)
             for place, control in enumerate(comparison.controls):
                 for row in comparison.rows[place + 1 :]:
                     if row in runs and control in runs:

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from benchmarks.papers.claims import lead, verdict
+from benchmarks.papers.claims import lead, share_won_back, verdict
 
 
 def runs(*scores, spread):
@@ -14,6 +14,12 @@ def test_an_interval_cancels_the_tests_own_noise_but_not_that_of_the_seeds():
     assert lead(runs(81, 81, 81, spread=5), runs(80, 80, 80, spread=5)) == pytest.approx((1, 1, 1))
     mean, low, high = lead(runs(78, 81, 84, spread=0), runs(80, 80, 80, spread=0))
     assert mean == 1 and low < 0 < 2 < high
+
+
+def test_a_share_is_won_back_only_of_a_loss_that_is_sure():
+    control = {"Clean": runs(90, spread=5), "20%": runs(80, spread=5)}
+    assert share_won_back({"20%": runs(83, spread=5)}, control, "20%") == pytest.approx((0.3, 0.3, 0.3))
+    assert share_won_back({"20%": runs(83, spread=5)}, control | {"Clean": runs(81, spread=0)}, "20%") is None
 
 
 @pytest.mark.parametrize(
