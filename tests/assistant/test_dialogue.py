@@ -78,3 +78,10 @@ def test_a_part_of_the_day_settles_an_hour(phone):
 def test_a_malformed_situation_is_refused(house, options):
     with pytest.raises(TongyinError, match="must be"):
         house.predict("是", **options)
+
+
+@pytest.mark.parametrize("context", [None, {"area": "厨房"}])
+@pytest.mark.parametrize(("first", "wanted"), [("打开小夜灯", "TurnOff 卧室 小夜灯"), ("开灯", "TurnOff light 卧室")])
+def test_a_pronoun_keeps_the_room_that_the_last_command_took_from_its_context(house, first, wanted, context):
+    (result,) = house.predict(first, context={"area": "卧室"}, add_hotwords=LAMPS)
+    assert briefly(house.predict("把它关掉", previous=result, context=context, add_hotwords=LAMPS)[0]) == wanted

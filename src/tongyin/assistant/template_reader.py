@@ -131,8 +131,7 @@ class _Request:
         intents = self._reader.intents
         if not 0 < len(self._heard) <= MOST_UNITS:
             return self.suggested().result(example.text, intents)
-        lattice = self._clauses.chart(self._heard).lattice
-        dialogue = Dialogue(self._clauses, lattice, example.previous) if example.previous else None
+        dialogue = self._dialogue(example.previous) if example.previous else None
         verdict = dialogue.verdict() if dialogue else None
         if verdict:
             return within_turn(verdict.result(example.text, intents), verdict)
@@ -167,6 +166,19 @@ class _Request:
         found = self._reader.wording.find(self._heard)
         refers_back = found[Role.PRONOUNS] and found[Role.VERBS] and outcome.reason == "out_of_scope"
         return Outcome(reason="needs_context") if refers_back else outcome
+
+    def _dialogue(self, previous: Mapping[str, Any]) -> Dialogue:
+        """A room that the last command took from its context still holds, wherever the speaker is now."""
+        commands = previous["commands"][-1:] or previous.get("suggestions", [])[:1]
+        slots = commands[0]["slots"] if commands and previous.get("reason") != "ambiguous_name" else {}
+        lists = {names.label for names in self._reader.grammar.name_lists}
+        unsaid = {
+            slot: value
+            for slot, value in slots.items()
+            if slot in lists and isinstance(value, str) and value not in (commands[0].get("sentence") or "")
+        }
+        around = self._around._replace(context={**self._around.context, **unsaid})
+        return Dialogue(ClauseReader(self._chart, around), self._clauses.chart(self._heard).lattice, previous)
 
     def _answer(self, slot: Any, as_request: Outcome | None) -> Interpretation | None:
         """Read the text as the slot that was asked for. It names no intent, unless only one can take it."""

@@ -22,17 +22,17 @@ CHANGES_SHOWN = 5
 
 
 def print_prediction(prediction: "Prediction", as_json: bool, is_for_a_person: bool = False) -> None:
-    from tongyin import Correction
+    from tongyin import Correction, Interpretation
 
     if as_json:
         print_json_line(prediction.to_dict())
     elif isinstance(prediction, Correction):
         _print_correction(prediction)
-    else:
+    elif isinstance(prediction, Interpretation) and (is_for_a_person or sys.stdout.isatty()):
+        print(*map(on_one_line, _cells(vars(prediction) | {"reason": None, "in_scope": None})), sep="\t")
+        print(on_one_line(f"  → {_decision(prediction.to_dict())}"))
+    else:  # a pipe gets one line for each text
         print(*map(on_one_line, _cells(vars(prediction))), sep="\t")
-        # A pipe gets one line for each text.
-        if (is_for_a_person or sys.stdout.isatty()) and "commands" in (result := prediction.to_dict()):
-            print(on_one_line(f"  → {_decision(result)}"))
 
 
 def _decision(result: dict[str, Any]) -> str:
@@ -55,7 +55,10 @@ def _cells(result: dict[str, Any]) -> Iterator[str]:
         yield from (result["label"], f"{result['score']:.3f}")
     yield from (f"{label} ({result['scores'][label]:.3f})" for label in result.get("labels", ()))
     yield from map(_entity, result.get("entities", ()))
-    if (in_scope := result.get("in_scope")) is not None and in_scope < IN_SCOPE:
+    if result.get("reason"):
+        yield f"no command ({result['reason']})"
+    in_scope = result.get("in_scope")
+    if in_scope is not None and in_scope < IN_SCOPE:
         yield f"probably out of scope ({in_scope:.3f})"
 
 

@@ -275,8 +275,7 @@ class Nlu(LabelTask):
             texts = (prediction.text[each.start : each.end] for each in prediction.commands)
             slots = ([Slot(label, str(_in_json(v))) for label, v in each.slots.items()] for each in prediction.commands)
             return _CUT.join(map(_describe, texts, (each.label for each in prediction.commands), slots))
-        refusal = f" (no command: {prediction.reason})" if prediction.reason not in (None, prediction.label) else ""
-        return f"{prediction.label}: {_SLOTS.describe(prediction)}{refusal}"
+        return f"{prediction.label}: {_SLOTS.describe(prediction)}"
 
     def outputs(self, labels: Labels) -> list[str]:
         return labels.names + CommandHeads(labels).names()
