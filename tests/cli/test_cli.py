@@ -83,6 +83,14 @@ def test_the_demo_gives_its_baselines_the_same_names(command, tmp_path):
     assert report.count("34 for ") == 3
 
 
+def test_with_a_base_the_demo_also_learns_from_logs(command, tmp_path, base, monkeypatch):
+    monkeypatch.setattr("tongyin.training.job.LEAST_STEPS", 1)
+    monkeypatch.setattr("tongyin.demo.find_spec", lambda name: None)
+    status, out = command("demo", "--out", tmp_path, "--base", base)
+    assert (status, "with logs" in out) == (0, True)
+    assert (tmp_path / "with-logs/model.safetensors").exists()
+
+
 def test_output_is_utf8_whatever_the_locale(tmp_path):
     source = write(tmp_path / "语料.txt", "今天天气很好。\n")
     arguments = [sys.executable, "-m", "tongyin", "corpus", source.name, "--out", "out.txt"]

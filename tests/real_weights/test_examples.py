@@ -1,6 +1,5 @@
 """The examples in the docs, on the real bert-base-chinese. `make test-real` runs these, and `make test` does not."""
 
-import re
 from pathlib import Path
 
 import pytest
@@ -8,7 +7,6 @@ import pytest
 import tongyin
 from tongyin.corrector.loading import corrector_parts
 from tongyin.defaults import DEFAULT_BASE, DEMO_DATA
-from tongyin.demo import TEMPLATES
 
 DOCS = Path(__file__).parents[2] / "docs"
 
@@ -46,15 +44,12 @@ def test_a_mask_is_filled():
     assert next(iter(mask)) == "京"
 
 
-def test_the_readmes_request_gives_its_command_before_and_after_export(tmp_path):
-    text, label, name, id_ = re.search(
-        r"^(\S+)\t(\w+)\t.*→(\S+) .* id (\w+)", (DOCS.parent / "README.md").read_text(encoding="utf-8"), re.M
-    ).groups()
-    tongyin.train(TEMPLATES, tmp_path / "model", hotwords=DEMO_DATA / "names.csv", layers=2)
+def test_a_network_from_logs_gives_its_command_before_and_after_export(tmp_path):
+    tongyin.train(DEMO_DATA / "logs.jsonl", tmp_path / "model", hotwords=DEMO_DATA / "names.csv", layers=2)
     for folder in (tmp_path / "model", tongyin.export(tmp_path / "model", tmp_path / "fast", int8=True).path):
-        (result,) = tongyin.load(folder).predict(text)
-        assert [(each.label, each.slots) for each in result.commands] == [(label, {"contact": name})]
-        assert result.entities[0].match.id == id_
+        (result,) = tongyin.load(folder).predict("打电话给少律师")
+        assert [(each.label, each.slots) for each in result.commands] == [("call", {"contact": "邵律师"})]
+        assert result.entities[0].match.id == "c12"
 
 
 def test_a_document_keeps_its_own_spellings_and_its_rare_words(tmp_path):

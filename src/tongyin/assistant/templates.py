@@ -65,11 +65,12 @@ class Templates:
         return _LANGUAGES.get(str(self.document.get("language")).lower().replace("_", "-"))
 
     def error(self, quoted: object, problem: str) -> TongyinError:
-        """At the first line that holds `quoted`: as a whole value if any does."""
+        """Return an error at the first line that holds `quoted`, as a whole value if any line does."""
         spellings = [re.escape(each) for each in (str(quoted), json.dumps(str(quoted))[1:-1])]
         for frame in (r"""(?m)(?:["']|^[ \t]*(?:- +)?|: )({})(?:["':]|[ \t]*(?:#|\r?$))""", "({})"):
             for path, text in self.files.items():
-                if found := re.search(frame.format("|".join(spellings)), text):
+                found = re.search(frame.format("|".join(spellings)), text)
+                if found:
                     return error_at(path, text.count("\n", 0, found.start(1)) + 1, problem)
         return TongyinError(f"{next(iter(self.files), 'The templates')}: {problem}")
 
@@ -156,7 +157,8 @@ def template_files(source: object, encoding: str) -> dict[Path, str]:
     path, found = checked_path(source), {}
     for file in sorted(path.rglob("*")) if path.is_dir() else [path]:
         is_hidden = any(part.startswith(".") for part in file.relative_to(path).parts)
-        if (sign := _SIGNS.get(file.suffix.lower())) and file.is_file() and not is_hidden:
+        sign = _SIGNS.get(file.suffix.lower())
+        if sign and file.is_file() and not is_hidden:
             require_holdable(file)
             text = TextFile(file, encoding).read()
             if _UNBUILT.search(text) and not sign.search(text):
@@ -206,7 +208,8 @@ class _Loader(yaml.SafeLoader):
 
 def _parsed(path: Path, text: str) -> Any:
     def without_twins(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        if len(unique := dict(pairs)) < len(pairs):
+        unique = dict(pairs)
+        if len(unique) < len(pairs):
             ((twin, _),) = Counter(key for key, _ in pairs).most_common(1)
             raise Templates(files={path: text}).error(twin, f"{twin} stands twice.")
         return unique
@@ -227,7 +230,8 @@ def _parsed(path: Path, text: str) -> Any:
 def _parts(document: Any) -> Iterator[Any]:
     waiting = [document]
     while waiting:
-        yield (part := waiting.pop())
+        part = waiting.pop()
+        yield part
         waiting += part.values() if isinstance(part, Mapping) else part if isinstance(part, list) else ()
 
 

@@ -26,7 +26,8 @@ VALUE_CHARACTERS = (
     "元旦情人劳动童国庆圣诞节摄氏公斤档级层楼页集首条位米克升倍次遍岁块蚊格张份台杯瓶件只洞拐巴仙"
 )
 
-_DIGIT, _NONZERO = "[零一二两三四五六七八九]", "[一二两三四五六七八九]"
+_DIGIT = "[零一二两三四五六七八九]"
+_NONZERO = "[一二两三四五六七八九]"
 _SECTION = f"(?:零?{_NONZERO}?千)?(?:零?{_NONZERO}?百)?(?:零?{_NONZERO}?十)?(?:零?{_NONZERO})?"
 _QUANTITY = re.compile(f"(?![零万亿])(?:{_SECTION}亿)?(?:{_SECTION}万)?{_SECTION}")
 _N = "[0-9零一二两三四五六七八九十百千万亿]+"
@@ -109,7 +110,7 @@ def as_moment(now: object) -> datetime | None:
 
 
 def kind_of(values: Sequence[str], language: str) -> str | None:
-    """The kind of nearly all of a slot's values."""
+    """Return the kind that nearly all of a slot's values have, if there is one."""
 
     def nearly_all(test: Callable[[str], object]) -> bool:
         return sum(map(bool, map(test, values))) >= NEARLY_ALL * len(values)
@@ -152,7 +153,8 @@ def whole_number(text: str) -> int:
 
 
 def _decimal(text: str) -> float:
-    if not (found := _DECIMAL.fullmatch(text)):
+    found = _DECIMAL.fullmatch(text)
+    if not found:
         raise ValueError(text)
     if not found[2]:
         return whole_number(found[1])
@@ -164,24 +166,33 @@ def _tidy(value: float) -> float:
 
 
 def _number(text: str) -> float | None:
-    if text == "一半" or not (found := _NUMBER.fullmatch(text)):
-        return 0.5 if text == "一半" else None
+    if text == "一半":
+        return 0.5
+    found = _NUMBER.fullmatch(text)
+    if not found:
+        return None
     sign, body, _, rest = found.groups()
     below, is_fraction, above = body.partition("分之")
     if is_fraction:
-        value = _decimal(above) / divisor if below != "百" and (divisor := whole_number(below)) else None
+        if below == "百" or not whole_number(below):  # 百分之五十 is a percent, and no number
+            return None
+        value = _decimal(above) / whole_number(below)
+    elif body == "半":
+        value = 0.5
     else:
-        value = 0.5 if body == "半" else _decimal(body) + (0.5 if rest == "半" else whole_number(rest or "0") / 10)
-    return None if value is None else _tidy(-value if sign else value)
+        value = _decimal(body) + (0.5 if rest == "半" else whole_number(rest or "0") / 10)
+    return _tidy(-value if sign else value)
 
 
 def _percent(text: str) -> float | None:
     if text == "百分百":
         return 100
-    if found := re.fullmatch(f"({_NONZERO}|[0-9十])成(半|{_NONZERO})?", text):
+    found = re.fullmatch(f"({_NONZERO}|[0-9十])成(半|{_NONZERO})?", text)
+    if found:
         return 10 * whole_number(found[1]) + (5 if found[2] == "半" else whole_number(found[2] or "0"))
     if text == "一半" or re.fullmatch(f"(?!百分之){_N}分之{_N}", text):
-        return None if (share := _number(text)) is None else _tidy(100 * share)
+        share = _number(text)
+        return None if share is None else _tidy(100 * share)
     found = re.fullmatch("(负|-)?(?:百分之)?(.+?)(?:%|个百分点|个?percent|个?巴仙)?", text)
     return _tidy((-1 if found[1] else 1) * _decimal(found[2])) if found else None
 
@@ -192,7 +203,8 @@ def _digits(text: str) -> str | None:
 
 
 def _duration(text: str) -> timedelta | None:
-    if not (found := _DURATION.fullmatch(text)):
+    found = _DURATION.fullmatch(text)
+    if not found:
         return None
     seconds = 0.0
     for size, amount, and_a_half in zip(_SECONDS.values(), found.groups()[::2], found.groups()[1::2], strict=True):
@@ -208,7 +220,7 @@ _TIMELESS: dict[str, Callable[[str], Any]] = {
 
 
 def _offset(text: str) -> timedelta | None:
-    """十分钟后, or 过十分钟."""
+    """Return how far from now words such as 十分钟后 or 过十分钟 lie."""
     found = re.fullmatch("再?过(.+?)(?:[以之]?后)?|(.+?)[以之过]?([后前])", text)
     length = _duration(found[1] or found[2]) if found else None
     return -length if found and length and found[3] == "前" else length
@@ -275,10 +287,13 @@ class _Clock(NamedTuple):
 
 
 def _clock(text: str, language: str) -> _Clock | None:
-    if not (found := _CLOCK.fullmatch(f"{text}12点" if text in ("中午", "正午", "午夜") else text)):
+    found = _CLOCK.fullmatch(f"{text}12点" if text in ("中午", "正午", "午夜") else text)
+    if not found:
         return None
-    hour, minutes = whole_number(found["hour"]), 30 if found["half"] else int(found["written"] or 0)
-    if bare := found["bare"]:
+    hour = whole_number(found["hour"])
+    minutes = 30 if found["half"] else int(found["written"] or 0)
+    bare = found["bare"]
+    if bare:
         is_short = len(bare) == 1 and bare != "十"  # 三点三 is a quarter past in Cantonese, and unclear in Mandarin
         if is_short and language != "yue":
             return None
@@ -288,7 +303,8 @@ def _clock(text: str, language: str) -> _Clock | None:
         rest += sign * (_duration(found[name]) or timedelta()) if found[name] else timedelta()
     if hour > 24 or abs(rest) >= timedelta(hours=1):
         return None
-    if period := found["period"]:
+    period = found["period"]
+    if period:
         first, count = next(hours for names, hours in _PERIODS.items() if period in names.split("|"))
         fitting = [each for each in range(first, first + count) if (each - hour) % (12 if hour <= 12 else 24) == 0]
         return _Clock(timedelta(hours=fitting[0]) + rest, False) if fitting else None

@@ -8,7 +8,6 @@ import tongyin
 from tongyin.cli import options
 from tongyin.cli.options import read_arguments
 from tongyin.cli.printing import print_doubts, print_evaluation, print_export, print_prediction
-from tongyin.defaults import DEFAULT_BASE
 from tongyin.errors import TongyinError
 
 
@@ -169,12 +168,12 @@ def serve(
 
 def demo(
     out: Annotated[str, Option(metavar="DIR", help="The folder for the model and the report.")] = "runs/demo",
-    base: Annotated[str, Option(hidden=True)] = DEFAULT_BASE,
+    base: Annotated[str | None, Option(metavar="MODEL", help="Also train a network on logs, from this model.")] = None,
 ) -> None:
     """Turn templates into commands, and compare them with hassil's."""
     from tongyin.demo import run_demo
 
-    found = run_demo(out)
+    found = run_demo(out, base)
     print_evaluation(found.evaluation, as_json=False)
     print()
     for answer in found.answers:

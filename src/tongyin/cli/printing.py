@@ -139,7 +139,8 @@ def _comparison(evaluation: "Evaluation") -> Iterator[str]:
     yield from filter(None, [evaluation.verdict])
     for (model, condition), rows in main_changes(evaluation).items():
         for verb, is_mended in (("broke", False), ("mended", True)):
-            if own := [row for row in rows if row.is_mended == is_mended]:
+            own = [row for row in rows if row.is_mended == is_mended]
+            if own:
                 first = f", of which the first {CHANGES_SHOWN} are" * (len(own) > CHANGES_SHOWN)
                 yield f"With {condition.lower()}, {model} {verb} {len(own)}{first}:"
                 yield from (f"  line {r.line}: {r.text:.60}  {r.before} → {r.after}" for r in own[:CHANGES_SHOWN])
@@ -155,14 +156,19 @@ def print_doubts(doubts: "list[Doubt]", as_json: bool) -> None:
 
 
 def _advice(evaluation: "Evaluation", model: str) -> Iterator[str]:
-    if names := [each.name for each in evaluation.missed_names.get(model, ()) if each.helps and not each.listed]:
+    missed = evaluation.missed_names.get(model, ())
+    names = [each.name for each in missed if each.helps and not each.listed]
+    if names:
         yield f"Misheard names to add to the hot words: {', '.join(names[:8])}"
-    if aliases := [f"{a} for {each.name}" for each in evaluation.missed_names.get(model, ()) for a in each.aliases]:
+    aliases = [f"{alias} for {each.name}" for each in missed for alias in each.aliases]
+    if aliases:
         yield f"Aliases to add: {', '.join(aliases[:8])}"
-    if confusions := evaluation.confusions.get(model):
+    confusions = evaluation.confusions.get(model)
+    if confusions:
         costly = (f"{each.said or '∅'} → {each.heard or '∅'} ({each.count})" for each in confusions[:5])
         yield f"The mishearings that cost {model} most: {', '.join(costly)}"
-    if (scope := evaluation.scope.get(model)) and scope.suggested.turned_away:
+    scope = evaluation.scope.get(model)
+    if scope and scope.suggested.turned_away:
         point = scope.suggested
         yield (
             f"With in_scope at {point.threshold:g} or more, {model} passes {point.passed:.0%} of the rows in scope "

@@ -36,7 +36,8 @@ class Demo:
     answers: Predictions
 
 
-def run_demo(out: str) -> Demo:
+def run_demo(out: str, base: str | None = None) -> Demo:
+    """With a `base`, a network also learns from the logs, and is compared with the templates alone."""
     folder = Path(out, "model")
     templates = yaml.safe_load(TEMPLATES.read_bytes())
     model = train(TEMPLATES, folder, hotwords=DEMO_DATA / "names.csv")
@@ -45,6 +46,9 @@ def run_demo(out: str) -> Demo:
         "hassil": hassil_model(templates, model),
         "tongyin": model,
     }
+    if base:
+        sources = [TEMPLATES, DEMO_DATA / "logs.jsonl"]
+        models["with logs"] = train(sources, Path(out, "with-logs"), hotwords=DEMO_DATA / "names.csv", base=base)
     has_report = all(map(find_spec, ("jinja2", "matplotlib")))
     if not has_report:
         log.info("With the `report` extra, the demo also writes a page that shows each request.")

@@ -20,7 +20,8 @@ def fill(model: StrPath, texts: str | Iterable[str], *, top: int = 5) -> list[li
     """For each text, and each `[MASK]` in it, the `top` likeliest tokens with their probabilities."""
     require_positive(top=top)
     texts = [check_text(text) for text in ([texts] if isinstance(texts, str) else texts)]
-    if unmasked := [text for text in texts if MASK not in text]:
+    unmasked = [text for text in texts if MASK not in text]
+    if unmasked:
         raise TongyinError(f"{unmasked[0]!r:.60} has no {MASK} to fill.")
     folder = find_model(model)
     require_bert(folder, "Filling masks")

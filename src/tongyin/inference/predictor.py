@@ -174,7 +174,8 @@ def request_options(
         slots = ", ".join(model.slot_labels) or "none"
         raise TongyinError(f"expect must name a slot of an assistant model, not {expect!r:.40}. This one has: {slots}.")
     names = model._hotwords if hotwords is None else as_hotwords(hotwords, model.language)
-    if (own := as_hotwords(added, model.language)) is not None:
+    own = as_hotwords(added, model.language)
+    if own is not None:
         names = combined(model.hotwords if names is None else names, own)
     given = {
         "hotwords": names,

@@ -1,6 +1,6 @@
 """An assistant's request: its commands, each with an intent and slots, from one pass."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from datetime import date, time, timedelta
 from operator import and_
@@ -27,7 +27,8 @@ from tongyin.tasks.ner import Entity, Ner, comparable_values
 from tongyin.tasks.task import Counts, Labels, LabelTask, NetworkOutput, Scores, Tally, log_softmax
 from tongyin.text.spans import Span
 
-_INTENTS, _SLOTS = Classify(), Ner()
+_INTENTS = Classify()
+_SLOTS = Ner()
 _CUT = " ‖ "
 
 Reason = Literal[
@@ -130,7 +131,8 @@ def _in_json(value: Any) -> Any:
     if isinstance(value, list):
         return list(map(_in_json, value))
     if isinstance(value, timedelta):
-        return int(seconds) if (seconds := value.total_seconds()).is_integer() else seconds
+        seconds = value.total_seconds()
+        return int(seconds) if seconds.is_integer() else seconds
     return value.isoformat() if isinstance(value, date | time) else value
 
 
@@ -161,27 +163,18 @@ def _values_of(command: Command, result: Interpretation, wanted: Sequence[Slot])
     return given
 
 
-def _spelt_as(entities: Sequence[Entity], fixed: Mapping[str, Any], wanted: Sequence[Slot]) -> list[Slot]:
-    named = comparable_values(wanted)
-    values = (Slot(entity.label, str(_in_json(entity.value))) for entity in entities)
-    given = [
-        v if comparable_values([v]) <= named else Slot(e.label, e.restored)
-        for e, v in zip(entities, values, strict=True)
-    ]
-    return given + [
-        Slot(slot, str(value)) for slot, value in fixed.items() if any(each.label == slot for each in wanted)
-    ]
-
-
-def _fixed_slots(prediction: Interpretation) -> dict[str, Any]:
-    filled = {entity.label for entity in prediction.entities}
-    return {slot: value for each in prediction.commands for slot, value in each.slots.items() if slot not in filled}
-
-
 def as_the_row_spells(example: Example, prediction: Interpretation) -> Interpretation:
-    slots = _spelt_as(prediction.entities, _fixed_slots(prediction) if not example.has_offsets else {}, example.values)
-    entities = [replace(entity, restored=slot.value) for entity, slot in zip(prediction.entities, slots, strict=False)]
-    entities += [Entity(0, 0, "", label, 1.0, value) for label, value in slots[len(entities) :]]
+    """Return the result with a slot's value in place of its words where the row has that, and with unsaid slots."""
+    wanted = comparable_values(example.values)
+    entities = []
+    for entity in prediction.entities:
+        as_value = Slot(entity.label, str(_in_json(entity.value)))
+        entities.append(replace(entity, restored=as_value.value) if comparable_values([as_value]) <= wanted else entity)
+    unsaid_labels = {slot.label for slot in example.values} - {entity.label for entity in entities}
+    given = {label: value for command in prediction.commands for label, value in command.slots.items()}
+    for label, value in given.items():
+        if label in unsaid_labels and not example.has_offsets:
+            entities.append(Entity(0, 0, "", label, 1.0, str(value)))
     return replace(prediction, entities=entities)
 
 
@@ -250,7 +243,8 @@ class Nlu(LabelTask):
 
     def score(self, examples: Sequence[Example], predictions: Sequence[Any]) -> Scores:
         spelt = list(map(as_the_row_spells, examples, predictions))
-        intents, slots = _INTENTS.score(examples, predictions), _SLOTS.score(examples, spelt)
+        intents = _INTENTS.score(examples, predictions)
+        slots = _SLOTS.score(examples, spelt)
         asked = [bool(example.label) or example.knows_entities for example in examples]
         acted = list(map(has_right_commands, examples, predictions))
         metrics: dict[str, tuple[Counts, str]] = {"command_accuracy": (Tally.of_verdicts(acted, asked), "accuracy")}
