@@ -31,6 +31,17 @@ def test_a_readme_repeats_rows_of_the_benchmarks(readme):
     assert [rows for rows in tables if not is_taken_from(rows, measured)] == []
 
 
+@pytest.mark.parametrize("readme", READMES, ids=lambda page: page.name)
+def test_a_readmes_first_example_prints_what_it_shows(readme, command, tmp_path, monkeypatch):
+    templates, names, session = re.findall(r"```\w+\n(.*?)```", readme.read_text(encoding="utf-8"), re.S)[:3]
+    monkeypatch.chdir(tmp_path)
+    Path("phone.yaml").write_text(templates, encoding="utf-8")
+    Path("names.csv").write_text(names, encoding="utf-8")
+    typed, shown = session.removeprefix("$ tongyin ").split("\n", 1)
+    monkeypatch.setattr("sys.stdout.isatty", lambda: True)
+    assert command(*typed.split()) == (0, shown)
+
+
 def test_swapped_figures_would_be_noticed():
     measured = [["94.9", "84.6", "57.4"], ["94.6", "93.9", "91.3"]]
     assert is_taken_from([["94.9", "57.4"], ["94.6", "91.3"]], measured)
