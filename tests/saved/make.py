@@ -24,6 +24,10 @@ from tongyin.restorer import lattice, lexicon
 from tongyin.storage.migrations import FORMAT_VERSION
 
 TEXTS = ["明天会下鱼吗", "播放音乐", "我想去深镇旅游", "明天下午开会讨伦", "", "呼叫章伟。", "选一个"]
+# Two slots share their words here, and one value is not said.
+IMPLYING = [
+    {"text": "播放音乐", "commands": [{"label": "play", "slots": {"kind": "音乐", "app": "音乐", "order": "随机"}}]}
+]
 
 
 def main():
@@ -54,6 +58,7 @@ def main():
         [{"text": t, "labels": [label, "any"]} for t, label in INTENTS], "labels", base="stock", plain=True, **fitting
     )
     tongyin.train(HOME, "templates", hotwords=NAMES)
+    tongyin.train(LOGS + IMPLYING * 4, "commands", base="stock", **fitting)
     tongyin.export("classifier", "export", int8=True)
     many = [{"text": opening + text, "label": label} for opening in "我请帮想" for text, label in INTENTS]
     assert tongyin.train(many, "frozen", base="pretrained").training["choice"].startswith("Kept the frozen")
@@ -67,8 +72,12 @@ def main():
         entity["match"] = entity["match"] and {"id": entity["match"]["id"]}
     said = tongyin.load("templates").predict(["打开客厅的灯", "温度调到二十六度", "别开灯"])
     expected["templates"] = [{key: result.to_dict()[key] for key in ("text", "commands")} for result in said]
-    for result in expected["assistant"]:  # nor is the way in which a request is cut and judged
-        del result["commands"], result["confidence"]
+    for result in expected["assistant"]:  # nor is the way in which a request is judged
+        for key in ("commands", "confidence", "reason", "unexplained", "suggestions"):
+            del result[key]
+    said = tongyin.load("commands").predict(["播放音乐", "呼叫张伟然后导航到虹桥机场"])
+    assert [len(result.commands) for result in said] == [1, 2]
+    expected["commands"] = [{key: result.to_dict()[key] for key in ("text", "commands")} for result in said]
     expected["fill"] = tongyin.fill("pretrained", "明[MASK]")
 
     expected["train"] = {"base": "stock", "plain": True, **fitting}
