@@ -32,7 +32,7 @@ def main() -> None:
     print_header(["Parts", *tests])
     report("Plain", plain, tests)
     report("+ the restorer's likeliest spelling", plain, restored)
-    report("+ training on noisy copies", without_syllables(encoder=plain_labeller.encoder), restored)
+    report("The default's network, on that spelling", without_syllables(encoder=plain_labeller.encoder), restored)
     report("+ expected embeddings", without_syllables(), tests)
     if manifest.syllables:
         report("+ the syllable classifier", default, tests)

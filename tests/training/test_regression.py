@@ -44,7 +44,7 @@ def test_one_fit_scores_as_leaving_out_each_row_does():
     best = linear_head.best_ridge(VALUES[:40], TARGETS[:40])
     standard = scale(VALUES[:40].astype(float)) / 12**0.5
     predicted = cross_val_predict(Ridge(best.ridge), standard, TARGETS[:40], cv=LeaveOneOut())
-    assert best.explained == pytest.approx(r2_score(TARGETS[:40], predicted, multioutput="variance_weighted"), abs=1e-3)
+    assert best.explained == pytest.approx(r2_score(TARGETS[:40], predicted, multioutput="variance_weighted"), abs=5e-3)
 
 
 def test_a_sample_keeps_the_shares_of_the_labels_and_the_rarest_label():

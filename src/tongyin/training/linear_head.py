@@ -9,6 +9,8 @@ from tongyin.training.regression import DenseRows, Linear, fit_logistic
 
 # These are for states that are standardised, and then scaled to a length of about one.
 RIDGES = 0.4 * 2 ** (np.arange(9) / 2)
+# Of one channel of the states. It counts as one more row, so that a few like rows cannot blow a channel up.
+USUAL_VARIANCE = 0.25
 # About the curvature of the loss in a logit, late in a fit. It sets only how quickly the fit converges.
 CURVATURE = 0.01
 
@@ -57,7 +59,7 @@ def _standardise(states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the mean and the scale that were taken out."""
     mean = states.mean(axis=0)
     states -= mean
-    spread = np.sqrt(np.einsum("rw,rw->w", states, states) / len(states))
-    scale = (spread + 1e-3) * states.shape[1] ** 0.5
+    variances = (np.einsum("rw,rw->w", states, states) + USUAL_VARIANCE) / (len(states) + 1)
+    scale = np.sqrt(variances * states.shape[1])
     states /= scale
     return mean, scale
