@@ -1,1 +1,1 @@
-"""Spans, scripts and words."""
+"""Work with Chinese text as it is written: its spans, scripts, numerals and words."""

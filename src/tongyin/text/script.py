@@ -1,4 +1,4 @@
-"""Chinese script: its characters, its two forms and its words."""
+"""Recognise Chinese characters, convert between the simplified and traditional scripts, and cut text into words."""
 
 import re
 from functools import cache
@@ -30,6 +30,8 @@ def _converter(direction: str) -> OpenCC:
 
 
 def _convert(text: str, direction: str) -> str:
+    """Convert the Chinese in a text. A run whose length would change stays as it is, so that offsets hold."""
+
     def convert_run(run: re.Match[str]) -> str:
         converted = _converter(direction).convert(run[0])
         return converted if len(converted) == len(run[0]) else run[0]
@@ -46,25 +48,26 @@ def traditional(text: str) -> str:
 
 
 def is_traditional(text: str) -> bool:
-    """Whether more characters exist only in the traditional script than only in the simplified one."""
+    """Return whether more characters exist only in the traditional script than only in the simplified one."""
     traditional_only = sum(map(str.__ne__, text, simplified(text)))
     return traditional_only > 0 and traditional_only > sum(map(str.__ne__, text, traditional(text)))
 
 
 def traditional_places(text: str) -> np.ndarray:
-    """For each character, whether it stands among traditional ones. A recogniser may switch script in mid-sentence."""
+    """Return whether each character stands among traditional ones. A recogniser may switch script in mid-sentence."""
     votes = np.array(list(map(_script_of, text)), dtype=np.float64)
     if not (votes > 0).any():
         return np.full(len(text), not votes.any() and is_traditional(text))
     distances = np.abs(np.arange(-SCRIPT_REACH, SCRIPT_REACH + 1))
     # The character itself may be the wrong one, so it counts for less than a neighbour.
-    nearby = np.convolve(votes, np.where(distances, distances, 1.5) ** -2.0)[SCRIPT_REACH:-SCRIPT_REACH]
+    weights = np.where(distances, distances, 1.5) ** -2.0
+    nearby = np.convolve(votes, weights)[SCRIPT_REACH:-SCRIPT_REACH]
     return np.where(nearby == 0, votes.sum() > 0, nearby > 0)
 
 
 @cache
 def _script_of(character: str) -> int:
-    """1 for traditional, -1 for simplified, and 0 for what both scripts use, as they do 台 and 乾."""
+    """Return 1 for a traditional character, -1 for a simplified one, and 0 for one in both scripts, such as 台."""
     if simplified(character) != character:
         return 0 if character.encode("gb2312", "ignore") else 1
     common_in_big5 = b"" < character.encode("big5", "ignore") < b"\xc7"
@@ -93,7 +96,10 @@ _PART_OF_TAG = {tag: part for part, tags in _TAGS.items() for tag in tags.split(
 
 
 def segment(run: str, language: str) -> list[tuple[int, str]]:
-    """The length and part of speech of each word. A segmenter reads the script that its word list is in."""
+    """Cut a run of Chinese characters into words, and return the length and part of speech of each.
+
+    Each segmenter is given the script that its word list is in.
+    """
     if language == "yue":
         require_cantonese()
         import pycantonese
@@ -107,9 +113,16 @@ def segment(run: str, language: str) -> list[tuple[int, str]]:
 
 
 def in_script(text: str, script: str, language: str | None = None) -> str:
-    """Only what is in the other script is converted, since a converter would also change 后 and 里 in right text."""
+    """Return the text in the given script.
+
+    Only what is in the other script is converted, since a converter would also change 后 and 里 in right text.
+    """
     if script == "simplified":
         return simplified(text)
-    kept = "" if language == "cmn" else _CANTONESE_AS_WRITTEN
+    never_converted = "" if language == "cmn" else _CANTONESE_AS_WRITTEN
     places = zip(text, traditional(text), traditional_places(text).tolist(), strict=True)
-    return "".join(old if old in kept or (is_there and _script_of(old) >= 0) else new for old, new, is_there in places)
+    characters = []
+    for written, converted, is_among_traditional in places:
+        stays = written in never_converted or (is_among_traditional and _script_of(written) >= 0)
+        characters.append(written if stays else converted)
+    return "".join(characters)

@@ -1,4 +1,4 @@
-"""Spans of a text: entities, web addresses and listed terms."""
+"""Convert between entity spans and tags, and find web addresses and listed terms in a text."""
 
 import re
 from collections import defaultdict
@@ -15,13 +15,15 @@ OUTSIDE = "O"
 
 
 class Span(NamedTuple):
+    """The part `[start:end]` of a text or of its tokens, with a label."""
+
     start: int
     end: int
     label: str
 
 
 class Tokens(NamedTuple):
-    """A text's token ids, and where in the text each lies."""
+    """A text's token ids, with the offsets in the text at which each token starts and ends."""
 
     ids: np.ndarray
     starts: np.ndarray
@@ -29,6 +31,7 @@ class Tokens(NamedTuple):
 
 
 def tags_from_spans(spans: Sequence[Span], length: int, scheme: str) -> list[str]:
+    """Return a tag for each of `length` tokens, in one of the `SCHEMES`."""
     first, inner, last, single = list(SCHEMES[scheme])
     tags = [OUTSIDE] * length
     for start, end, label in spans:
@@ -38,12 +41,15 @@ def tags_from_spans(spans: Sequence[Span], length: int, scheme: str) -> list[str
 
 
 def chunks(tags: Sequence[str]) -> Iterator[Span]:
-    """Every run of tags that could be meant as an entity, well formed or not."""
+    """Yield every run of tags that could be meant as an entity, whether it is well formed or not."""
     start = None
     for index, tag in enumerate([*tags, OUTSIDE]):
-        if start is not None and (tag[0] in "OBSU" or tag[2:] != tags[start][2:] or tags[index - 1][0] in "ESLU"):
-            yield Span(start, index, tags[start][2:])
-            start = None
+        if start is not None:
+            label = tags[start][2:]
+            is_closed = tags[index - 1][0] in "ESLU"
+            if is_closed or tag[0] in "OBSU" or tag[2:] != label:
+                yield Span(start, index, label)
+                start = None
         if start is None and tag != OUTSIDE:
             start = index
 
@@ -54,7 +60,7 @@ def is_well_formed(chunk: Span, tags: Sequence[str], scheme: str) -> bool:
 
 
 def spans_from_tags(tags: Sequence[str], scheme: str) -> list[Span]:
-    """The entities under strict scoring: a run that breaks the scheme is none."""
+    """Return the entities under strict scoring, which leaves out any run of tags that breaks the scheme."""
     return [chunk for chunk in chunks(tags) if is_well_formed(chunk, tags, scheme)]
 
 
@@ -75,6 +81,8 @@ _INSIDE_WORD = re.compile(r"(?<=[A-Za-z])[A-Za-z]|(?<=\d)(?:\d|[.,:]\d)|(?<=\d[.
 
 
 class Terms:
+    """A list of terms to find in texts, even where spaces or a line break stand between their Chinese characters."""
+
     def __init__(self, terms: Iterable[str]) -> None:
         self._terms = {GAP.sub("", term) for term in terms if term}
         lengths = defaultdict(set)
@@ -83,7 +91,7 @@ class Terms:
         self._lengths = {first: sorted(found, reverse=True) for first, found in lengths.items()}
 
     def find(self, text: str) -> Iterator[tuple[int, int]]:
-        """The longest term that starts at each place. A Latin word or a number matches only as a whole."""
+        """Yield the start and end of the longest term at each place. A Latin word or a number matches only whole."""
         if not self._terms:
             return
         gaps = {at for gap in GAP.finditer(text) for at in range(*gap.span())}
