@@ -1,4 +1,4 @@
-"""The one aligner: line up what was said with what was heard, allowing for wrong, dropped and added units."""
+"""Line up what was said with what was heard, allowing for wrong, dropped and added units."""
 
 from dataclasses import dataclass
 
@@ -12,7 +12,10 @@ Steps = list[tuple[int, int]]  # places in what was said, and in what was heard
 
 @dataclass
 class Aligner:
-    """Many spoken forms against one heard text at once. Scores are multiples of 1/4, so that their sums are exact."""
+    """Aligns many spoken forms with one heard text at once, by dynamic programming as for an edit distance.
+
+    Scores are multiples of 1/4, so that their sums are exact.
+    """
 
     forms: np.ndarray  # [forms, width]: rows of `gain`, padded at the end
     lengths: np.ndarray  # of each form
@@ -22,9 +25,9 @@ class Aligner:
     edges: np.ndarray  # [heard places + 1]: where a form may start or end
 
     def table(self, whole: bool) -> np.ndarray:
-        """[width + 1, forms, heard + 1]: the best score of each form's first units, ending at each place.
+        """Return the best score of each prefix of each form, ending at each place, as [width + 1, forms, heard + 1].
 
-        Unless a form must be the `whole` text, it may start at any edge.
+        A form may start at any edge, unless it must be the `whole` text.
         """
         table = np.empty((len(self.forms.T) + 1, len(self.forms), len(self.added)))
         table[0] = self.added if whole else FORBIDDEN * ~self.edges
@@ -35,16 +38,22 @@ class Aligner:
         return table
 
     def scores(self, table: np.ndarray) -> np.ndarray:
-        """[forms, heard + 1]: of the whole form, ending at each place."""
+        """Return the best score of each complete form, ending at each place, as [forms, heard + 1]."""
         return table[self.lengths, np.arange(len(self.lengths))] + FORBIDDEN * ~self.edges
 
     def steps(self, table: np.ndarray, form: int, end: int, whole: bool) -> Steps:
-        scores, units, steps = table[:, form], self.forms[form], []
-        said, heard = int(self.lengths[form]), end
+        """Trace the best alignment of a form back from the place `end`, and return its steps from first to last."""
+        scores = table[:, form]
+        units = self.forms[form]
+        said = int(self.lengths[form])
+        heard = end
+        steps = []
         while said or (whole and heard):
-            score, unit = scores[said, heard], units[said - 1]
+            score = scores[said, heard]
+            unit = units[said - 1]
             if said and heard and score == scores[said - 1, heard - 1] + self.gain[unit, heard - 1]:
-                said, heard = said - 1, heard - 1
+                said -= 1
+                heard -= 1
                 steps.append((said, heard))
             elif said and score == scores[said - 1, heard] + self.dropped[unit, 0]:
                 said -= 1

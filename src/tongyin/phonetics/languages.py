@@ -1,4 +1,4 @@
-"""How Mandarin and Cantonese characters are read, and which syllables sound alike."""
+"""Read Mandarin and Cantonese characters as syllables, and tell which syllables sound alike."""
 
 import json
 import re
@@ -18,6 +18,7 @@ from tongyin.text.script import is_han, simplified, traditional
 
 
 def _parsed(pairs: str) -> dict[str, str]:
+    """Map the character that starts each word to the syllable that follows it."""
     return {pair[0]: pair[1:] for pair in pairs.split()}
 
 
@@ -54,6 +55,8 @@ def _blanks(run: str) -> Any:
 
 
 class Language(ABC):
+    """The readings of one spoken language, in pinyin for Mandarin and in Jyutping for Cantonese."""
+
     code: str
     _initial: str
     _near_initials: tuple[tuple[str, str], ...]
@@ -61,27 +64,29 @@ class Language(ABC):
 
     @abstractmethod
     def readings(self, text: str) -> list[str]:
-        """A syllable with its tone number for each character, read in context; "" where there is none."""
+        """Read a text in context, and return each character's syllable with its tone number, or "" if it has none."""
 
     @abstractmethod
     def listed_readings(self, character: str) -> list[str]:
-        """Every toneless reading that the dictionary lists, the usual one first and archaic ones too."""
+        """Return every toneless reading that the dictionary lists, the usual one first and archaic ones too."""
 
     def main_reading(self, character: str) -> str:
         return next(iter(self.listed_readings(character)), "")
 
     def sound_parts(self, character: str, representation: str) -> tuple[str, ...]:
-        """The main reading as one unit, or as an initial, a final and a tone. Empty where there is no reading."""
-        if not (syllable := self.main_reading(character)):
+        """Return the main reading in one of the `REPRESENTATIONS`, or nothing if the character has no reading."""
+        syllable = self.main_reading(character)
+        if not syllable:
             return ()
         tone = (self.readings(character)[0][-1:],) if representation.endswith("tone") else ()
-        return (
-            ("".join((syllable, *tone)),) if representation.startswith("syllable") else (*self.split(syllable), *tone)
-        )
+        if representation.startswith("syllable"):
+            return ("".join((syllable, *tone)),)
+        return (*self.split(syllable), *tone)
 
     def everyday_readings(self, character: str) -> dict[str, float]:
-        """The toneless readings in living use, each with its share of the character's uses."""
-        if not (main := self.main_reading(character)):
+        """Return the toneless readings that are in living use, each with its share of the character's uses."""
+        main = self.main_reading(character)
+        if not main:
             return {}
         shares = _shares_in_words(self.code).get(simplified(character), {})
         others = {reading: share for reading, share in shares.items() if reading != main}
@@ -89,15 +94,15 @@ class Language(ABC):
 
     @abstractmethod
     def read_words(self) -> Iterator[tuple[str, Iterable[str]]]:
-        """Words of the word list, each with its toneless syllables."""
+        """Yield words of the word list, each with its toneless syllables."""
 
     def split(self, syllable: str) -> tuple[str, str]:
-        """Initial and final. A syllabic nasal, as in 嗯 or 唔, is all final."""
+        """Split a syllable into its initial and its final. A syllabic nasal, as in 嗯 or 唔, is all final."""
         initial = re.match(f"(?:{self._initial})(?=[aeiouvy]|(?<=h)(?:m|ng)$)", syllable)
         return (initial[0], syllable[initial.end() :]) if initial else ("", syllable)
 
     def near(self, syllable: str) -> set[str]:
-        """Toneless syllables one common slip away. Some of them may not exist."""
+        """Return the toneless syllables that are one common slip away. Some of them may not exist."""
         initial, final = self.split(syllable)
         found = set()
         for pair in self._near_initials:
@@ -107,9 +112,12 @@ class Language(ABC):
         return found
 
     def blurred(self, syllable: str) -> str:
-        """One spelling for a toneless syllable and those near it."""
+        """Return the one spelling that a toneless syllable shares with those near it."""
         initial, final = self.split(syllable)
-        final = next((final.removesuffix(a) + b for a, b in self._near_endings if final.endswith(a)), final)
+        for ending, merged in self._near_endings:
+            if final.endswith(ending):
+                final = final.removesuffix(ending) + merged
+                break
         return dict(self._near_initials).get(initial, initial) + final
 
 
@@ -124,9 +132,8 @@ class Mandarin(Language):
 
         # pypinyin's phrases are simplified, and it joins a run of other text into one item unless told how long it is.
         syllables = lazy_pinyin(simplified(text), Style.TONE3, errors=_blanks, neutral_tone_with_five=True)
-        return [
-            syllable if toneless(syllable) and is_han(c) else "" for c, syllable in zip(text, syllables, strict=True)
-        ]
+        found = zip(text, syllables, strict=True)
+        return [syllable if toneless(syllable) and is_han(character) else "" for character, syllable in found]
 
     def listed_readings(self, character: str) -> list[str]:
         listed = _pinyin_by_code_point().get(str(ord(character)), "") if is_han(character) else ""
@@ -135,8 +142,10 @@ class Mandarin(Language):
     def read_words(self) -> Iterator[tuple[str, Iterable[str]]]:
         from pypinyin.constants import PHRASES_DICT
 
-        listed = ((phrase, syllables) for phrase, syllables in PHRASES_DICT.items() if phrase in word_counts(self.code))
-        return ((phrase, (_without_tone_mark(options[0]) for options in syllables)) for phrase, syllables in listed)
+        words = word_counts(self.code)
+        for phrase, syllables in PHRASES_DICT.items():
+            if phrase in words:
+                yield phrase, [_without_tone_mark(options[0]) for options in syllables]
 
 
 class Cantonese(Language):
@@ -163,7 +172,7 @@ class Cantonese(Language):
         return list(dict.fromkeys(toneless(reading.split()[0]) for reading in listed))
 
     def near(self, syllable: str) -> set[str]:
-        """唔 and 五 have merged for most speakers."""
+        # 唔 and 五 have merged for most speakers.
         return {"m", "ng"} - {syllable} if syllable in ("m", "ng") else super().near(syllable)
 
     def blurred(self, syllable: str) -> str:
@@ -172,12 +181,16 @@ class Cantonese(Language):
     def read_words(self) -> Iterator[tuple[str, Iterable[str]]]:
         words = [word for word, _ in Counter(word_counts(self.code)).most_common(WORDS_READ)]
         syllables = iter(self.readings(" ".join(words) + " "))
-        return ((word, [toneless(next(syllables)) for _ in f"{word} "]) for word in words)
+        for word in words:
+            yield word, [toneless(next(syllables)) for _ in f"{word} "]
 
 
 @cache
 def _pinyin_by_code_point() -> dict[str, str]:
-    """Importing pypinyin would load its phrases too, which takes a quarter of a prediction's start-up."""
+    """Read pypinyin's table of characters from its file.
+
+    Importing pypinyin would load its phrases too, which takes a quarter of a prediction's start-up.
+    """
     return dict(json.loads((package_folder("pypinyin") / "pinyin_dict.json").read_bytes()))
 
 
@@ -198,12 +211,16 @@ def get_language(code: str) -> Language:
 
 @kept_table
 def _shares_in_words(language: str) -> dict[str, dict[str, float]]:
+    """Return, for each character, the share of its uses that each everyday reading has."""
     uses: Counter[tuple[str, str]] = Counter()
     for word, syllables in get_language(language).read_words():
         for use in zip(word, syllables, strict=False):
             uses[use] += word_counts(language)[word]
     shares: dict[str, dict[str, float]] = {}
     for (character, reading), count in uses.items():
-        if reading and (share := count / character_counts(language)[character]) >= EVERYDAY_SHARE:
+        if not reading:
+            continue
+        share = count / character_counts(language)[character]
+        if share >= EVERYDAY_SHARE:
             shares.setdefault(character, {})[reading] = share
     return shares

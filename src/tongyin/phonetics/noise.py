@@ -1,4 +1,4 @@
-"""Wrong characters, put in on purpose, and the mix of them that models practise on."""
+"""Put wrong characters into text on purpose, and mix the kinds of error that models are trained on."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -55,13 +55,18 @@ class Noise:
             require_choice("A kind of error", kind, shares)
         require_choice("The language", language, _FILLERS)
         self._shares = list(accumulate(shares[kind] for kind in self._kinds))
-        self._language, self._confusions, self._sharpness = language, confusions, sharpness
+        self._language = language
+        self._confusions = confusions
+        self._sharpness = sharpness
         self._alternatives = lru_cache(maxsize=100_000)(self._find_alternatives)
 
     def apply(self, text: str, rate: float, random: Random, spans: Sequence[Span] = ()) -> NoisyText:
-        """Give each Han character an error with probability `rate`. Spans follow their characters, and none is lost."""
-        # What each character became, with an inserted character apart so that it stays out of a span that ends here.
-        written, inserted = list(text), [""] * len(text)
+        """Give each Chinese character an error with probability `rate`.
+
+        The spans move with their characters, and none is lost.
+        """
+        written = list(text)  # what each character became
+        inserted = [""] * len(text)  # kept apart, so that an insertion stays out of a span that ends there
         kept = {0, *(span.start for span in spans)}  # so that neither the text nor a span can vanish
         in_traditional = is_traditional(text)
         position = 0
@@ -74,9 +79,11 @@ class Noise:
                 elif kind == "drop":
                     if position not in kept:
                         written[position] = ""
-                elif wrong := self._substitute(text, position, kind, in_traditional, random):
-                    step = len(wrong)
-                    written[position : position + step] = wrong
+                else:
+                    wrong = self._substitute(text, position, kind, in_traditional, random)
+                    if wrong:
+                        step = len(wrong)
+                        written[position : position + step] = wrong
             position += step
         pieces = list(map(str.__add__, written, inserted))
         starts = [0, *accumulate(map(len, pieces))]
@@ -85,6 +92,7 @@ class Noise:
         return NoisyText("".join(pieces), moved, errors)
 
     def _substitute(self, text: str, position: int, kind: str, in_traditional: bool, random: Random) -> str:
+        """Draw a wrong spelling for the character or word that starts at `position`, or return "" if it has none."""
         character = text[position]
         words = [text[position : position + length] for length in range(LONGEST_ENTRY, 1, -1)]
         if self._confusions is not None:
@@ -99,6 +107,7 @@ class Noise:
         return ""
 
     def _find_alternatives(self, right: str, source: str, in_traditional: bool) -> tuple[list[str], list[float]]:
+        """Return the wrong spellings of a character or word, and their cumulative weights."""
         if self._confusions is not None:
             listed = self._confusions.weights
             if right in listed:
@@ -117,12 +126,19 @@ class Noise:
         return list(found), list(accumulate(found.values()))
 
     def _partly_alike(self, character: str) -> dict[str, float]:
+        """Return the characters whose syllable shares only its initial or only its final with this one's."""
         homophones = get_homophones(self._language)
-        sounds, by_syllable = homophones.language, homophones.by_syllable
-        if not (syllable := sounds.main_reading(character)):
+        language = homophones.language
+        syllable = language.main_reading(character)
+        if not syllable:
             return {}
-        shared = (other for other in by_syllable if any(map(str.__eq__, sounds.split(syllable), sounds.split(other))))
-        return {wrong: count for other in shared if other != syllable for wrong, count in by_syllable[other].items()}
+        initial, final = language.split(syllable)
+        found: dict[str, float] = {}
+        for other, counts in homophones.by_syllable.items():
+            other_initial, other_final = language.split(other)
+            if other != syllable and (other_initial == initial or other_final == final):
+                found |= counts
+        return found
 
 
 RATES = (0.05, 0.5)
@@ -131,12 +147,12 @@ SUBSTITUTIONS = ("homophone", "near", "word")
 
 
 def substitutions(language: str) -> list[Noise]:
-    """From a list that is drawn from evenly to a recogniser, which writes common characters."""
+    """Return sources of wrong characters, from one that draws evenly to one that favours common characters."""
     return [Noise(language, SUBSTITUTIONS, sharpness=sharpness) for sharpness in (0.0, 0.3, 0.6, 1.0)]
 
 
 class Augmenter:
-    """Each text gets one source of errors, at a rate of its own."""
+    """Chooses the noise for training, so that each text gets one source of errors at a rate of its own."""
 
     def __init__(
         self,

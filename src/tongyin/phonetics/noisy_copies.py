@@ -1,4 +1,4 @@
-"""`noise`: a copy of a user's data with wrong characters in its text, and its labels still in place."""
+"""The `noise` command writes a copy of a user's data with wrong characters in its text and its labels in place."""
 
 import logging
 from collections.abc import Sequence
@@ -17,11 +17,14 @@ log = logging.getLogger(__name__)
 
 
 class _Corrupter:
-    """One stream of noise for a whole file, which counts what it changes."""
+    """Puts errors into all the texts of a file from one random stream, and counts what it changes."""
 
     def __init__(self, source: Noise, rate: float, seed: int) -> None:
-        self._source, self._rate, self._random = source, rate, Random(seed)
-        self.errors = self.characters = 0
+        self._source = source
+        self._rate = rate
+        self._random = Random(seed)
+        self.errors = 0
+        self.characters = 0
 
     def __call__(self, text: str, spans: Sequence[Span]) -> tuple[str, Sequence[Span]]:
         noisy = self._source.apply(text, self._rate, self._random, spans)

@@ -1,4 +1,4 @@
-"""A linear classifier over syllables and their pairs. A homophone cannot move it, so it steadies the network."""
+"""Classify a text by its syllables and their pairs. A homophone cannot move this model, so it steadies the network."""
 
 from collections import Counter
 from dataclasses import dataclass, fields
@@ -16,28 +16,33 @@ from tongyin.text.script import simplified
 
 
 def _sounds(character: str, language: str) -> tuple[str, str]:
-    """Exact, and blurred so that near sounds are equal, as are all digits."""
+    """Return a character's exact sound, and a blurred one that is equal for near sounds and for all digits."""
     sounds = get_language(language)
-    if syllable := sounds.main_reading(simplified(character)):
+    syllable = sounds.main_reading(simplified(character))
+    if syllable:
         return syllable, sounds.blurred(syllable)
     return character.lower(), "0" if character.isdigit() else character.lower()
 
 
 @lru_cache(maxsize=50_000)
 def _hashed(character: str, language: str) -> tuple[int, bytes, int, bytes]:
-    """Each sound's hash, and its bytes. The hash of a pair goes on from the first's hash through the second's bytes."""
+    """Return the hash and the bytes of a character's exact sound, and then those of its blurred sound."""
     exact, blurred = (f" {sound}".encode() for sound in _sounds(character, language))
     return crc32(b"0" + exact), exact, crc32(b"1" + blurred), blurred
 
 
 def count_features(text: str, language: str) -> Counter[int]:
+    """Count the hashes of a text's sounds and of their adjacent pairs, both exact and blurred."""
     rows = [_hashed(character, language) for character in f"^{text}$" if not character.isspace()]
     exact, exact_bytes, blurred, blurred_bytes = zip(*rows, strict=True)
-    return Counter([*exact, *map(crc32, exact_bytes[1:], exact), *blurred, *map(crc32, blurred_bytes[1:], blurred)])
+    # The hash of a pair goes on from the first sound's hash through the second sound's bytes.
+    exact_pairs = map(crc32, exact_bytes[1:], exact)
+    blurred_pairs = map(crc32, blurred_bytes[1:], blurred)
+    return Counter([*exact, *exact_pairs, *blurred, *blurred_pairs])
 
 
 def weigh_features(counts: Counter[int], known: np.ndarray, idf: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The places in `known` of a text's features, and their TF-IDF values."""
+    """Return the places of a text's features among the `known` ones, and their TF-IDF values."""
     keys, times = np.array([list(counts), list(counts.values())])
     places = np.minimum(known.searchsorted(keys), len(known) - 1)
     is_known = known[places] == keys
@@ -47,6 +52,8 @@ def weigh_features(counts: Counter[int], known: np.ndarray, idf: np.ndarray) -> 
 
 @dataclass(frozen=True)
 class SyllableClassifier:
+    """A linear model over the TF-IDF values of hashed syllables."""
+
     language: str
     features: np.ndarray  # sorted
     idf: np.ndarray
@@ -59,10 +66,13 @@ class SyllableClassifier:
         return values @ self.weights[places] + self.bias
 
     def mixed(self, network_logits: np.ndarray, text: str) -> np.ndarray:
-        return self.mix[0] * network_logits + self.mix[1] * self.logits(text)
+        """Return the weighted sum of the network's logits and this model's."""
+        network_factor, own_factor = self.mix
+        return network_factor * network_logits + own_factor * self.logits(text)
 
     def save(self, folder: Path) -> None:
-        arrays = {field.name: np.ascontiguousarray(getattr(self, field.name)) for field in fields(self)[1:]}
+        names = [field.name for field in fields(self) if field.name != "language"]
+        arrays = {name: np.ascontiguousarray(getattr(self, name)) for name in names}
         (folder / SYLLABLES_FILE).write_bytes(save(arrays))
 
     @classmethod

@@ -1,4 +1,4 @@
-"""Word and character frequencies, in simplified script, from jieba's word list and pycantonese's sentences."""
+"""Count words and characters, in simplified script, from jieba's word list and pycantonese's sentences."""
 
 import gzip
 import json
@@ -24,13 +24,13 @@ LEAST_TAGGED_COUNT = 5
 
 
 def _columns() -> tuple[list[str], list[str], list[str]]:
-    """Words, counts and parts of speech."""
+    """Return the words, the counts and the parts of speech of jieba's list."""
     fields = gzip.decompress(MANDARIN_WORDS.read_bytes()).decode().split()
     return fields[::3], fields[1::3], fields[2::3]
 
 
 def _cantonese_words() -> Counter[str]:
-    """Counting takes over ten seconds, so the counts are kept in the Hugging Face cache where that can be written."""
+    """Return the counts of Cantonese words. Counting takes over ten seconds, so they are cached on disk if possible."""
     require_cantonese()
     kept = cache_folder(f"cantonese-words-{version('pycantonese')}-{version('opencc')}.json")
     with suppress(OSError, ValueError):
@@ -58,21 +58,22 @@ def word_counts(language: str) -> dict[str, int]:
     if language == "cmn":
         words, counts, _ = _columns()
         return dict(zip(words, map(int, counts), strict=True))
-    standard, spoken = word_counts("cmn"), _cantonese_words()
+    standard = word_counts("cmn")
+    spoken = _cantonese_words()
     scale = CANTONESE_WEIGHT * sum(standard.values()) // spoken.total()
     return standard | {word: standard.get(word, 0) + scale * count for word, count in spoken.items()}
 
 
 @kept_table
 def full_names() -> list[str]:
-    """Names of three characters only: the list calls many ordinary words of two characters names."""
+    """Return people's names of three characters. The list tags too many ordinary words of two characters as names."""
     words, _, tags = _columns()
     return [word for word, tag in zip(words, tags, strict=True) if tag in ("nr", "nrfg") and len(word) == 3]
 
 
 @kept_table
 def parts_of_speech() -> dict[str, str]:
-    """jieba's tag for each Mandarin word, less the rarest, whose tags are unreliable."""
+    """Return jieba's tag for each Mandarin word but the rarest, whose tags are unreliable."""
     return {word: tag for word, count, tag in zip(*_columns(), strict=True) if int(count) >= LEAST_TAGGED_COUNT}
 
 
