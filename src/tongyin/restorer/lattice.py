@@ -1,4 +1,8 @@
-"""The restorer's error model, and sums over every way to read a text as phrases."""
+"""Model the restorer's errors, and sum over every way to read a text as phrases.
+
+The channel says how likely each character is to be written for another. With it, every phrase that may have been meant
+becomes an edge of a lattice over the text, and the forward-backward algorithm sums over the paths of that lattice.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,7 +18,8 @@ from tongyin.text.script import simplified
 
 # Against the same syllable, the weight of another is NEAR_SCALE times its squared odds in the confusion matrix, up to
 # NEAR_SOUND. Unsquared, hundreds of faint confusions would crowd the homophones out of the candidates.
-NEAR_SCALE, NEAR_SOUND = 5, 0.08
+NEAR_SCALE = 5
+NEAR_SOUND = 0.08
 UNUSUAL_READING = 0.03
 # Between a recogniser, which writes common characters (1), and a list that is drawn from evenly (0).
 FREQUENCY_POWER = 0.5
@@ -26,61 +31,87 @@ ROWS_AT_ONCE = 250
 
 @dataclass(frozen=True)
 class Channel:
-    """Both are [alphabet, candidates]: what may be meant by each written character, and P(written | meant, error)."""
+    """The error model. It holds the characters that each written one may stand for, and how likely each error is."""
 
+    meant: np.ndarray  # [alphabet, candidates]: places in the alphabet
+    chance: np.ndarray  # [alphabet, candidates]: P(written | meant, error)
+
+
+class _ListedErrors(NamedTuple):
+    """The user's list of confusions, with one item in each array for each pair of characters."""
+
+    written: np.ndarray
     meant: np.ndarray
-    chance: np.ndarray
+    share: np.ndarray  # of the meant character's errors
 
 
 def build_channel(alphabet: str, counts: np.ndarray, language: Language, confusions: Confusions | None) -> Channel:
+    """Build the error model for an alphabet whose characters are used as often as `counts` says.
+
+    A character is read as a syllable, which may be misheard, and what is heard is then spelt with another character.
+    """
+    syllables, read_as = _reading_shares(alphabet, language)
+    heard_as = read_as @ _slip_weights(syllables, language)
+    spelt_as = read_as * (counts[:, None] ** FREQUENCY_POWER).astype(np.float32)
+    # A character cannot be its own error, so its weight is taken out of the total.
+    totals = heard_as @ spelt_as.sum(axis=0) - (heard_as * spelt_as).sum(axis=1)
+    heard_as /= np.maximum(totals, 1)[:, None]
+    listed = _listed_errors(alphabet, confusions)
+    heard_as[np.unique(listed.meant)] *= 1 - LISTED_SHARE
+
+    # The root keeps rare characters in the running: inside a known word they are likely enough.
+    priors = (counts**0.25).astype(np.float32)
+    kept = min(CANDIDATES_KEPT, len(alphabet))
+    candidates = []
+    chances = []
+    for start in range(0, len(alphabet), ROWS_AT_ONCE):
+        chance = spelt_as[start : start + ROWS_AT_ONCE] @ heard_as.T
+        here = (start <= listed.written) & (listed.written < start + ROWS_AT_ONCE)
+        np.add.at(chance, (listed.written[here] - start, listed.meant[here]), LISTED_SHARE * listed.share[here])
+        np.fill_diagonal(chance[:, start:], 0)
+        best = np.argpartition(chance * -priors, kept - 1, axis=1)[:, :kept]
+        best.sort(axis=1)
+        candidates.append(best.astype(np.int32))
+        chances.append(np.take_along_axis(chance, best, axis=1))
+    return Channel(np.concatenate(candidates), np.concatenate(chances))
+
+
+def _reading_shares(alphabet: str, language: Language) -> tuple[list[str], np.ndarray]:
+    """Return the alphabet's syllables, and how often each character is read as each, as [alphabet, syllables]."""
     readings = [
         dict.fromkeys(language.listed_readings(character), UNUSUAL_READING) | language.everyday_readings(character)
         for character in alphabet
     ]
-    syllables = {syllable: index for index, syllable in enumerate(sorted({s for found in readings for s in found}))}
+    syllables = sorted({syllable for shares in readings for syllable in shares})
+    columns = {syllable: column for column, syllable in enumerate(syllables)}
     read_as = np.zeros((len(alphabet), len(syllables)), dtype=np.float32)
-    for row, found in zip(read_as, readings, strict=True):
-        row[[syllables[syllable] for syllable in found]] = list(found.values())
+    for row, shares in zip(read_as, readings, strict=True):
+        row[[columns[syllable] for syllable in shares]] = list(shares.values())
+    return syllables, read_as
+
+
+def _slip_weights(syllables: list[str], language: Language) -> np.ndarray:
+    """Return the weight of hearing each syllable as each, as [said, heard]. Hearing it rightly has the weight 1."""
     matrix = get_confusion_matrix(language.code)
     numbers = [matrix.sounds.number(syllable) for syllable in syllables]
     odds = np.exp(matrix.log_chance[np.ix_(numbers, numbers)].T) / SAME_SYLLABLE
     slips = np.minimum(NEAR_SCALE * odds**2, NEAR_SOUND)
     np.fill_diagonal(slips, 1)
-    spelt_as = read_as * (counts[:, None] ** FREQUENCY_POWER).astype(np.float32)
-    # A character cannot be its own error, so its weight is taken out of the total.
-    heard_as = read_as @ slips
-    totals = heard_as @ spelt_as.sum(axis=0) - (heard_as * spelt_as).sum(axis=1)
-    heard_as /= np.maximum(totals, 1)[:, None]
-    written, meant, listed_chance = _listed(alphabet, confusions)
-    heard_as[np.unique(meant)] *= 1 - LISTED_SHARE
-
-    # The root keeps rare characters in the running: inside a known word they are likely enough.
-    priors = (counts**0.25).astype(np.float32)
-    blocks = []
-    for start in range(0, len(alphabet), ROWS_AT_ONCE):
-        chance = spelt_as[start : start + ROWS_AT_ONCE] @ heard_as.T
-        here = (start <= written) & (written < start + ROWS_AT_ONCE)
-        np.add.at(chance, (written[here] - start, meant[here]), LISTED_SHARE * listed_chance[here])
-        np.fill_diagonal(chance[:, start:], 0)
-        kept = min(CANDIDATES_KEPT, len(alphabet))
-        best = np.argpartition(chance * -priors, kept - 1, axis=1)[:, :kept]
-        best.sort(axis=1)
-        blocks.append((best.astype(np.int32), np.take_along_axis(chance, best, axis=1)))
-    return Channel(*(np.concatenate(parts) for parts in zip(*blocks, strict=True)))
+    return slips
 
 
-def _listed(alphabet: str, confusions: Confusions | None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The user's list, character by character: what is written, what is meant, and its share of the latter's errors."""
+def _listed_errors(alphabet: str, confusions: Confusions | None) -> _ListedErrors:
     index = {character: position for position, character in enumerate(alphabet)}
-    rows = [
-        (index[written], index[meant], weight)
-        for right, wrong, weight in (confusions.entries() if confusions else [])
-        for meant, written in zip(simplified(right), simplified(wrong), strict=True)
-        if meant != written and meant in index and written in index
-    ]
-    table = np.array(rows, dtype=np.float64).reshape(-1, 3)
-    written, meant, weights = table[:, 0].astype(np.int64), table[:, 1].astype(np.int64), table[:, 2]
-    return written, meant, weights / np.bincount(meant, weights)[meant]
+    pairs = []
+    weights = []
+    for right, wrong, weight in confusions.entries() if confusions else []:
+        for meant, written in zip(simplified(right), simplified(wrong), strict=True):
+            if meant != written and meant in index and written in index:
+                pairs.append((index[written], index[meant]))
+                weights.append(weight)
+    written_places, meant_places = np.array(pairs, dtype=np.int64).reshape(-1, 2).T
+    totals = np.bincount(meant_places, weights)
+    return _ListedErrors(written_places, meant_places, np.array(weights) / totals[meant_places])
 
 
 BREAK = -1  # a position that no phrase crosses: punctuation, Latin text, an unknown character
@@ -90,10 +121,12 @@ _HASH_STEP = np.uint64(0x9E3779B97F4A7C15)
 
 
 def _extend(hashes: np.ndarray, syllables: np.ndarray) -> np.ndarray:
+    """Return the hashes of sequences of syllables after one more syllable is added to each."""
     return (hashes + syllables.astype(np.uint64) + np.uint64(1)) * _HASH_STEP
 
 
 def _find(table: np.ndarray, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the place of each key in a sorted table, and whether it is really there."""
     order = keys.argsort()  # keys in order search a large table in half the time, sorting included
     places = np.empty_like(order)
     places[order] = np.minimum(table.searchsorted(keys[order]), len(table) - 1)
@@ -101,7 +134,7 @@ def _find(table: np.ndarray, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 class Matches(NamedTuple):
-    """Phrases of one length, each at a place where it may have been meant."""
+    """Phrases of one length, each at a place in the text where it may have been meant."""
 
     starts: np.ndarray
     phrases: np.ndarray  # rows of the index
@@ -109,10 +142,30 @@ class Matches(NamedTuple):
     changed: np.ndarray  # [matches, length]
     chance: np.ndarray  # of what is written, given the phrase and errors at the changed places
 
+    @property
+    def length(self) -> int:
+        return int(self.meant.shape[1])
+
+
+class Votes(NamedTuple):
+    """Says that characters were meant at positions, each with a probability. The three arrays broadcast together."""
+
+    positions: np.ndarray
+    meant: np.ndarray
+    probabilities: np.ndarray
+
+
+class _Level(NamedTuple):
+    """One level of a trie of phrases by sound. The phrases of `sounds[i]` are `phrases[bounds[i] : bounds[i + 1]]`."""
+
+    sounds: np.ndarray  # the sorted hashes of all prefixes of this length
+    bounds: np.ndarray
+    phrases: np.ndarray  # the rows of those that end at this level
+
 
 @dataclass(frozen=True)
 class PhraseIndex:
-    """Phrases of two or more characters, found by their sound."""
+    """Finds phrases of two or more characters by their sound."""
 
     syllables: np.ndarray  # [alphabet]: a number for each character's usual reading
     channel: Channel
@@ -120,23 +173,30 @@ class PhraseIndex:
     offsets: np.ndarray  # [phrases + 1]
 
     @cached_property
-    def _levels(self) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-        """For each length: the sounds that begin a phrase, and the phrases that end there, grouped by sound."""
+    def _levels(self) -> list[_Level]:
         lengths = np.diff(self.offsets)
-        rows, hashes = np.arange(len(lengths)), np.zeros(len(lengths), dtype=np.uint64)
-        levels: list[tuple[np.ndarray, np.ndarray, np.ndarray]] = []
+        rows = np.arange(len(lengths))
+        hashes = np.zeros(len(lengths), dtype=np.uint64)
+        levels: list[_Level] = []
         while len(rows):
-            hashes = _extend(hashes, self.syllables[self.characters[self.offsets[rows] + len(levels)]])
+            depth = len(levels)
+            hashes = _extend(hashes, self.syllables[self.characters[self.offsets[rows] + depth]])
             sounds, sound_of_row = np.unique(hashes, return_inverse=True)
-            ends = lengths[rows] == len(levels) + 1
-            bounds = np.concatenate([[0], np.bincount(sound_of_row[ends], minlength=len(sounds)).cumsum()])
-            levels.append((sounds, bounds, rows[ends][np.argsort(sound_of_row[ends], kind="stable")]))
-            rows, hashes = rows[~ends], hashes[~ends]
+            ends_here = lengths[rows] == depth + 1
+            sound_of_phrase = sound_of_row[ends_here]
+            bounds = np.concatenate([[0], np.bincount(sound_of_phrase, minlength=len(sounds)).cumsum()])
+            phrases = rows[ends_here][np.argsort(sound_of_phrase, kind="stable")]
+            levels.append(_Level(sounds, bounds, phrases))
+            rows = rows[~ends_here]
+            hashes = hashes[~ends_here]
         return levels
 
     @cached_property
     def _heard(self) -> np.ndarray:
-        """[alphabet + 1, tried]: the syllables that each written character may stand for. The last row is a break's."""
+        """Return the syllables that each written character may stand for, as [alphabet + 1, SYLLABLES_TRIED].
+
+        The last row is that of a break.
+        """
         size = len(self.syllables)
         mass = np.zeros((size + 1, max(self.syllables.max() + 1, SYLLABLES_TRIED)), dtype=np.float32)
         cells = np.arange(size)[:, None] * mass.shape[1] + self.syllables[self.channel.meant]
@@ -152,27 +212,36 @@ class PhraseIndex:
 
     @cached_property
     def _pairs(self) -> np.ndarray:
+        """Return a sorted key for each pair of a written and a meant character in the channel."""
         return (np.arange(len(self.syllables))[:, None] * len(self.syllables) + self.channel.meant).ravel()
 
     def matches(self, written: np.ndarray) -> list[Matches]:
-        """`written` holds places in the alphabet, and ends in a break."""
+        """Find the phrases that may have been meant. `written` holds places in the alphabet, and ends in a break."""
         starts = np.flatnonzero(written != BREAK)
-        hashes, found = np.zeros(len(starts), dtype=np.uint64), []
-        for length, (sounds, bounds, rows) in enumerate(self._levels, 1):
+        hashes = np.zeros(len(starts), dtype=np.uint64)
+        found = []
+        for length, level in enumerate(self._levels, 1):
+            # Each prefix grows by every syllable that the next character may stand for.
             heard = self._heard[written[starts + length - 1]]
             parents, columns = np.nonzero(heard != BREAK)
             hashes = _extend(hashes[parents], heard[parents, columns])
-            places, known = _find(sounds, hashes)
-            starts, hashes, places = starts[parents[known]], hashes[known], places[known]
-            counts = bounds[places + 1] - bounds[places]
+            places, known = _find(level.sounds, hashes)
+            starts = starts[parents[known]]
+            hashes = hashes[known]
+            places = places[known]
+
+            firsts = level.bounds[places]
+            counts = level.bounds[places + 1] - firsts
             if counts.any():
-                within = np.arange(counts.sum()) + np.repeat(bounds[places] - (counts.cumsum() - counts), counts)
-                found.append(self._weigh(written, np.repeat(starts, counts), rows[within], length))
+                within = np.arange(counts.sum()) + np.repeat(firsts - (counts.cumsum() - counts), counts)
+                found.append(self._weigh(written, np.repeat(starts, counts), level.phrases[within], length))
         return found
 
     def _weigh(self, written: np.ndarray, starts: np.ndarray, phrases: np.ndarray, length: int) -> Matches:
+        """Keep the phrases that the channel can turn into what is written, each with the chance that it does."""
         steps = np.arange(length)
-        meant, seen = self.characters[self.offsets[phrases, None] + steps], written[starts[:, None] + steps]
+        meant = self.characters[self.offsets[phrases, None] + steps]
+        seen = written[starts[:, None] + steps]
         changed = meant != seen
         places, known = _find(self._pairs, seen[changed] * len(self.syllables) + meant[changed])
         chances = np.ones(meant.shape)
@@ -183,15 +252,17 @@ class PhraseIndex:
 
 
 def path_sums(weights: np.ndarray, breaks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Forward and backward log sums [boundaries, rates] within each run of characters between `breaks`.
+    """Return the forward and backward log sums, as [boundaries, rates], within each run between `breaks`.
 
-    `weights` is [positions, lengths, rates]: the log weight of all phrases that start there and are that long.
+    `weights` is [positions, lengths, rates]. It holds the log weight of all phrases that start there and are that long.
     """
     size, longest, rates = weights.shape
     ends = np.flatnonzero(breaks)
     starts = np.concatenate([[0], ends[:-1] + 1])
+    # All runs advance together. With the longest first, those that have not ended are a prefix.
     order = np.argsort(starts - ends)
-    starts, ends = starts[order], ends[order]
+    starts = starts[order]
+    ends = ends[order]
     forward, backward = np.zeros((2, size + longest, rates))
     for step in range(1, ends[0] - starts[0] + 1):
         live = np.searchsorted(starts - ends, -step, side="right")
@@ -216,60 +287,77 @@ ALTERNATIVES_TRIED = 8
 
 
 def name_slots(alphabet: str) -> np.ndarray:
-    """[3, alphabet]: how likely each character is as a surname, and as the middle and the end of a name."""
+    """Return how likely each character is as a surname, in the middle of a name and at its end, as [3, alphabet]."""
     index = {character: place for place, character in enumerate(alphabet)}
     places = np.array([[index[character] for character in name] for name in full_names()])
     return np.array([np.bincount(slot, minlength=len(alphabet)) / len(slot) for slot in places.T], dtype=np.float32)
 
 
+class _SlotErrors(NamedTuple):
+    """What each written character may stand for in each slot of a word."""
+
+    meant: np.ndarray  # [slots, alphabet, ALTERNATIVES_TRIED]: the likeliest other characters
+    weights: np.ndarray  # of those
+    totals: np.ndarray  # [slots, alphabet]: the weight of all other characters
+
+
 @dataclass(frozen=True)
 class UnlistedWords:
+    """Models the words that no phrase covers, which are single characters and people's names."""
+
     channel: Channel
     slots: np.ndarray  # [slots, alphabet]: the probability of each character there
 
     def weigh(self, written: np.ndarray, rates: np.ndarray) -> "UnlistedMatches":
-        _, _, total = self._errors
-        fits = self.slots[:, written, None] * (1 - rates) + total[:, written, None] * rates
+        fits = self.slots[:, written, None] * (1 - rates) + self.errors.totals[:, written, None] * rates
         fits[:, written == BREAK] = 0
         return UnlistedMatches(self, written, rates, fits)
 
     @cached_property
-    def _errors(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """For each slot and written character: the likeliest others, their weights, and the weight of all others."""
+    def errors(self) -> _SlotErrors:
         weights = self.channel.chance * self.slots[:, self.channel.meant]
         best = np.argsort(-weights, axis=2)[..., :ALTERNATIVES_TRIED]
         meant = np.take_along_axis(self.channel.meant[None], best, 2)
-        return meant, np.take_along_axis(weights, best, 2), weights.sum(axis=2)
+        return _SlotErrors(meant, np.take_along_axis(weights, best, 2), weights.sum(axis=2))
 
 
 @dataclass(frozen=True)
 class UnlistedMatches:
+    """The edges that unlisted words add to the lattice of one text."""
+
     words: UnlistedWords
     written: np.ndarray
     rates: np.ndarray
     fits: np.ndarray  # [slots, positions, rates]: the chance of what is written, if the position fills that slot
 
     @cached_property
-    def _shapes(self) -> list[tuple[tuple[int, ...], np.ndarray]]:
-        """Each shape's slots, and its weight [positions, rates] from each position on."""
-        return [
-            (slots, chance * np.prod([np.roll(self.fits[slot], -at, 0) for at, slot in enumerate(slots)], axis=0))
-            for slots, chance in SHAPES.items()
-        ]
+    def _shapes(self) -> dict[tuple[int, ...], np.ndarray]:
+        """Return the weight of a word of each shape that starts at each position, as [positions, rates]."""
+        weights = {}
+        for slots, chance in SHAPES.items():
+            fits = [np.roll(self.fits[slot], -at, 0) for at, slot in enumerate(slots)]
+            weights[slots] = chance * np.prod(fits, axis=0)
+        return weights
 
     def add_to(self, weights: np.ndarray) -> None:
-        """`weights` is [positions, lengths, rates]."""
-        for slots, weight in self._shapes:
+        """Add these edges to the lattice's weights, which are [positions, lengths, rates]."""
+        for slots, weight in self._shapes.items():
             weights[:, len(slots) - 1] += weight
 
-    def votes(self, before: np.ndarray, after: np.ndarray) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-        """Positions, the characters that may be meant there, and their probabilities, from the lattice's log sums."""
-        (meant, errors, _), votes = self.words._errors, []
-        for slots, weight in self._shapes:
+    def votes(self, before: np.ndarray, after: np.ndarray) -> list[Votes]:
+        """Return the characters that these edges speak for, given the lattice's forward and backward log sums."""
+        errors = self.words.errors
+        votes = []
+        for slots, weight in self._shapes.items():
             starts = np.flatnonzero(weight[:, 0])
             share = weight[starts] * np.exp(before[starts] + after[starts + len(slots)])
-            starts, share = (values[share.sum(axis=1) > NEGLIGIBLE] for values in (starts, share))
+            is_likely = share.sum(axis=1) > NEGLIGIBLE
+            starts = starts[is_likely]
+            share = share[is_likely]
             for at, slot in enumerate(slots):
-                seen, wrong = self.written[starts + at], (share / self.fits[slot, starts + at]) @ self.rates
-                votes.append(((starts + at)[:, None], meant[slot, seen], errors[slot, seen] * wrong[:, None]))
+                positions = starts + at
+                seen = self.written[positions]
+                wrong = (share / self.fits[slot, positions]) @ self.rates
+                probabilities = errors.weights[slot, seen] * wrong[:, None]
+                votes.append(Votes(positions[:, None], errors.meant[slot, seen], probabilities))
         return votes

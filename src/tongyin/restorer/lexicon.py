@@ -1,7 +1,7 @@
-"""What is likely to be meant: phrases and their probabilities, from a word list and the user's own text."""
+"""Estimate how likely each phrase is to be meant, from a word list and the user's own text."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from tongyin.phonetics.words import word_counts
@@ -27,8 +27,11 @@ def han_runs(text: str) -> list[str]:
     return HAN_RUN.findall(simplified(text))
 
 
-def _pieces(term: str) -> list[str]:
-    return [run[at : at + LONGEST_PHRASE] for run in han_runs(term) for at in range(0, len(run), LONGEST_PHRASE)]
+def _pieces(term: str) -> Iterator[str]:
+    """Cut the Chinese of a term into phrases that are short enough to be indexed."""
+    for run in han_runs(term):
+        for at in range(0, len(run), LONGEST_PHRASE):
+            yield run[at : at + LONGEST_PHRASE]
 
 
 @dataclass
@@ -42,32 +45,39 @@ class NgramCounts:
 
     @classmethod
     def count(cls, texts: Iterable[str], names: Iterable[str] = ()) -> "NgramCounts":
-        own_counts = cls(names=Counter(piece for name in names for piece in _pieces(name) if len(piece) > 1))
+        counts = cls(names=Counter(piece for name in names for piece in _pieces(name) if len(piece) > 1))
         for text in texts:
             if is_traditional(text):
-                own_counts.traditional.update(text)
+                counts.traditional.update(text)
             for run in han_runs(text):
-                own_counts.characters += len(run)
+                counts.characters += len(run)
                 for length in range(1, LONGEST_NGRAM + 1):
-                    own_counts.ngrams.update(run[at : at + length] for at in range(len(run) - length + 1))
-            floor = 1
-            while len(own_counts.ngrams) > MOST_NGRAMS / (1 if floor == 1 else 2):
-                own_counts.ngrams = Counter(
-                    {gram: n for gram, n in own_counts.ngrams.items() if n > floor or len(gram) == 1}
-                )
-                floor += 1
-        return own_counts
+                    counts.ngrams.update(run[at : at + length] for at in range(len(run) - length + 1))
+            if len(counts.ngrams) > MOST_NGRAMS:
+                counts._make_room()
+        return counts
+
+    def _make_room(self) -> None:
+        """Forget the rarest n-grams until half of the limit is free. Single characters always stay."""
+        floor = 1
+        while len(self.ngrams) > MOST_NGRAMS / 2:
+            kept = {gram: count for gram, count in self.ngrams.items() if count > floor or len(gram) == 1}
+            self.ngrams = Counter(kept)
+            floor += 1
 
     def forget_rare(self) -> None:
-        """In a corpus, long n-grams that were seen once are most of the size and little of the use."""
+        """Forget the long n-grams that were seen once, which are most of a corpus's counts and of little use."""
         self.ngrams = Counter({gram: count for gram, count in self.ngrams.items() if count > 1 or len(gram) < 3})
 
 
 def background_probabilities(language: str, corpus: NgramCounts) -> dict[str, float]:
-    """What is likely before the task's own text is counted: the word list, and the n-grams of a corpus."""
-    counts, share = word_counts(language), own_share(corpus.characters)
+    """Return each phrase's probability under the word list and a corpus, before the task's own text is counted."""
+    counts = word_counts(language)
+    share = own_share(corpus.characters)
     words = {word: count**WORD_LIST_POWER for word, count in counts.items() if len(word) <= LONGEST_PHRASE}
-    ngrams = {gram: (n - DISCOUNT) ** WORD_LIST_POWER * LENGTH_BONUS ** len(gram) for gram, n in corpus.ngrams.items()}
+    ngrams = {
+        gram: (count - DISCOUNT) ** WORD_LIST_POWER * LENGTH_BONUS ** len(gram) for gram, count in corpus.ngrams.items()
+    }
     mixed: dict[str, float] = defaultdict(float)
     for weights, mass in ((words, 1 - share), (ngrams, share)):
         total = sum(weights.values())
@@ -77,14 +87,21 @@ def background_probabilities(language: str, corpus: NgramCounts) -> dict[str, fl
 
 
 def usual_spellings(traditional: Counter[str]) -> dict[str, str]:
-    """The traditional form that each simplified character mostly has. A converter writes 系 where Cantonese has 係."""
+    """Return the traditional form that each simplified character mostly has in the user's text.
+
+    A converter is not enough, since it writes 系 where Cantonese has 係.
+    """
     forms: dict[str, Counter[str]] = defaultdict(Counter)
     for character, count in traditional.items():
         forms[simplified(character)][character] = count
-    usual = {plain: counts.most_common(1)[0] for plain, counts in forms.items()}
-    return {plain: form for plain, (form, count) in usual.items() if count >= USUAL_SHARE * (forms[plain].total() + 1)}
+    usual = {}
+    for plain, counts in forms.items():
+        form, count = counts.most_common(1)[0]
+        if count >= USUAL_SHARE * (counts.total() + 1):
+            usual[plain] = form
+    return usual
 
 
 def own_share(characters: int) -> float:
-    """How far this much of the user's text is trusted over what was known without it."""
+    """Return the weight that this much of the user's text gets beside what was known without it."""
     return min(characters / (characters + WORD_LIST_CHARACTERS), 1 - LEAST_WORD_LIST_SHARE)

@@ -1,7 +1,7 @@
-"""The likeliest intended spelling of a text, by a noisy-channel model, and how one is fitted."""
+"""Find the likeliest intended spelling of a text with a noisy-channel model, and fit such a model."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
@@ -21,6 +21,7 @@ from tongyin.restorer.lattice import (
     Matches,
     PhraseIndex,
     UnlistedWords,
+    Votes,
     build_channel,
     name_slots,
     path_sums,
@@ -41,32 +42,43 @@ _NUMERALS = code_points(NUMERALS)
 
 @dataclass(frozen=True)
 class Restoration:
+    """The likeliest spelling of a text, which is as long as the written one, and the alternatives at each position."""
+
     text: str
     alternatives: np.ndarray  # [characters, ALTERNATIVES]: code points that may have been meant instead
     probabilities: np.ndarray  # the same shape; what a row leaves over belongs to the written character
 
     def sure(self, written: str, start: int) -> str:
-        """The part that was `written` at an offset, with only the sure changes."""
-        return "".join(self.text[at] if self.probabilities[at, 0] >= SURE else c for at, c in enumerate(written, start))
+        """Return the part that was `written` at the offset `start`, with only the sure changes made."""
+        return "".join(
+            self.text[at] if self.probabilities[at, 0] >= SURE else character
+            for at, character in enumerate(written, start)
+        )
 
     def with_hotwords(self, written: str, hotwords: Hotwords) -> "Restoration":
-        """Where a listed name stands, the list decides. Dropped and added characters stay, so that offsets hold."""
-        text, alternatives, probabilities = list(self.text), self.alternatives.copy(), self.probabilities.copy()
+        """Return a copy in which the list decides how each of its names is spelt.
+
+        Dropped and added characters are left as they are, so that offsets hold.
+        """
+        text = list(self.text)
+        alternatives = self.alternatives.copy()
+        probabilities = self.probabilities.copy()
         for mention in hotwords.find(written):
             name = slice(mention.start, mention.end)
-            text[name], probabilities[name] = written[name], 0
+            text[name] = written[name]
+            probabilities[name] = 0
             for start, end, meant in mention.changes:
                 if end - start == len(meant) == 1 and is_han(written[start] + meant):
-                    text[start], alternatives[start, 0], probabilities[start, 0] = (
-                        meant,
-                        ord(meant),
-                        mention.match.score,
-                    )
+                    text[start] = meant
+                    alternatives[start, 0] = ord(meant)
+                    probabilities[start, 0] = mention.match.score
         return Restoration("".join(text), alternatives, probabilities)
 
 
 @dataclass(frozen=True)
 class Restorer:
+    """Weighs how likely each phrase is against how likely its errors are, to find what a text was meant to say."""
+
     alphabet: np.ndarray  # sorted code points, in simplified script
     index: PhraseIndex
     phrase_probabilities: np.ndarray
@@ -74,11 +86,18 @@ class Restorer:
     spellings: np.ndarray  # for the alphabet: the traditional form that the user's text prefers, or 0
 
     def save(self, folder: Path) -> None:
-        parts = (self, self.index, self.index.channel, self.unlisted)
-        values = {field.name: getattr(part, field.name) for part in parts for field in fields(part)}
-        arrays = {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
-        for name in ("meant", "characters"):  # places in the alphabet, which are half of the file
-            arrays[name] = arrays[name].astype(np.min_scalar_type(len(self.alphabet)))
+        place_type = np.min_scalar_type(len(self.alphabet))  # places in the alphabet are half of the file
+        arrays = {
+            "alphabet": self.alphabet,
+            "phrase_probabilities": self.phrase_probabilities,
+            "spellings": self.spellings,
+            "syllables": self.index.syllables,
+            "characters": self.index.characters.astype(place_type),
+            "offsets": self.index.offsets,
+            "meant": self.index.channel.meant.astype(place_type),
+            "chance": self.index.channel.chance,
+            "slots": self.unlisted.slots,
+        }
         (folder / RESTORER_FILE).write_bytes(save(arrays))
 
     @classmethod
@@ -91,7 +110,7 @@ class Restorer:
         return cls(arrays["alphabet"], index, arrays["phrase_probabilities"], unlisted, spellings)
 
     def restore(self, texts: Sequence[str], hotwords: Sequence[Hotwords | None] | None = None) -> list[Restoration]:
-        """`hotwords` has a list, or None, for each text."""
+        """Restore each text. `hotwords` has a list of names, or None, for each of them."""
         restorations = (restoration for group in _groups(texts) for restoration in self._restore(group))
         return [
             restoration.with_hotwords(text, listed) if listed else restoration
@@ -99,6 +118,7 @@ class Restorer:
         ]
 
     def _restore(self, texts: Sequence[str]) -> Iterator[Restoration]:
+        """Restore several texts in one lattice, where a break ends each."""
         joined = "\n".join(texts) + "\n"
         folded = simplified(joined)
         points = code_points(folded)
@@ -112,43 +132,54 @@ class Restorer:
         replaced = probabilities[:, 0] > 1 - probabilities.sum(axis=1)
         for text, start in zip(texts, sizes.cumsum() - sizes, strict=True):
             part = slice(start, start + len(text))
-            options, best = alternatives[part], np.where(replaced[part], alternatives[part, 0], points[part])
+            options = alternatives[part]
+            best = np.where(replaced[part], alternatives[part, 0], points[part])
             if text != folded[part] and is_traditional(text):
-                options, usual = self._traditional_alphabet[meant[part]], self.spellings[meant[part, 0]]
+                options = self._traditional_alphabet[meant[part]]
+                usual = self.spellings[meant[part, 0]]
                 best = np.where(usual, usual, code_points(traditional(_string(best))))
-            yield Restoration(_string(np.where(replaced[part], best, code_points(text))), options, probabilities[part])
+            restored = np.where(replaced[part], best, code_points(text))
+            yield Restoration(_string(restored), options, probabilities[part])
 
     def _posteriors(self, written: np.ndarray, text_of: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The likeliest other characters at each position, and their probabilities."""
-        breaks, matches = written == BREAK, self.index.matches(written)
-        longest = max([*map(len, SHAPES), *(found.meant.shape[1] for found in matches)])
-        weights = np.zeros((len(written), longest, len(RATES)))
+        """Return the likeliest other characters at each position, and their probabilities.
+
+        `text_of` says to which text each position belongs.
+        """
+        breaks = written == BREAK
+        matches = self.index.matches(written)
         match_weights = [self._weights(found) for found in matches]
-        for found, each in zip(matches, match_weights, strict=True):
+        longest = max([*map(len, SHAPES), *(found.length for found in matches)])
+        weights = np.zeros((len(written), longest, len(RATES)))
+        for found, by_rate in zip(matches, match_weights, strict=True):
             for rate in range(len(RATES)):
-                weights[:, found.meant.shape[1] - 1, rate] = np.bincount(found.starts, each[:, rate], len(written))
+                weights[:, found.length - 1, rate] = np.bincount(found.starts, by_rate[:, rate], len(written))
         unlisted = self.unlisted.weigh(written, RATES)
         unlisted.add_to(weights)
         with np.errstate(divide="ignore"):
             forward, backward = path_sums(np.log(weights), breaks)
 
+        # All the runs of one text share an error rate, so together they give its log posterior.
         run_totals = forward[np.flatnonzero(breaks)]
         evidence = np.tile(np.log(RATE_PRIORS), (text_of[-1] + 1, 1))
         np.add.at(evidence, text_of[breaks], run_totals)
         evidence -= np.logaddexp.reduce(evidence, axis=1, keepdims=True)
-        before = forward[: len(written)] + evidence[text_of] - run_totals[breaks.cumsum() - breaks]
+        run_of = breaks.cumsum() - breaks
+        before = forward[: len(written)] + evidence[text_of] - run_totals[run_of]
 
         votes = unlisted.votes(before, backward)
-        for found, each in zip(matches, match_weights, strict=True):
-            length = found.meant.shape[1]
-            share = (each * np.exp(before[found.starts] + backward[found.starts + length])).sum(axis=1)
-            votes.append((found.starts[:, None] + np.arange(length), found.meant, share[:, None] * found.changed))
+        for found, by_rate in zip(matches, match_weights, strict=True):
+            share = (by_rate * np.exp(before[found.starts] + backward[found.starts + found.length])).sum(axis=1)
+            positions = found.starts[:, None] + np.arange(found.length)
+            votes.append(Votes(positions, found.meant, share[:, None] * found.changed))
         return _count_votes(votes, len(written), len(self.alphabet))
 
     def _weights(self, found: Matches) -> np.ndarray:
-        errors = np.arange(found.meant.shape[1] + 1)[:, None]
+        """Return the joint probability of each phrase and of what is written for it, as [matches, rates]."""
+        errors = np.arange(found.length + 1)[:, None]
         by_errors = RATES**errors * (1 - RATES) ** errors[::-1]
-        return (self.phrase_probabilities[found.phrases] * found.chance)[:, None] * by_errors[found.changed.sum(axis=1)]
+        chance = self.phrase_probabilities[found.phrases] * found.chance
+        return chance[:, None] * by_errors[found.changed.sum(axis=1)]
 
     @cached_property
     def _traditional_alphabet(self) -> np.ndarray:
@@ -156,28 +187,38 @@ class Restorer:
         return np.where(self.spellings, self.spellings, converted)
 
 
-def _count_votes(
-    votes: list[tuple[np.ndarray, np.ndarray, np.ndarray]], size: int, alphabet: int
-) -> tuple[np.ndarray, np.ndarray]:
-    keys = np.concatenate([(places * alphabet + meant)[shares > NEGLIGIBLE] for places, meant, shares in votes])
-    keys, key_of_vote = np.unique(keys, return_inverse=True)
-    totals = np.bincount(key_of_vote, np.concatenate([shares[shares > NEGLIGIBLE] for _, _, shares in votes]))
-    order = np.lexsort((-totals, keys // alphabet))
-    (places, meant), totals = np.divmod(keys[order], alphabet), totals[order]
-    ranks = np.arange(len(places)) - np.searchsorted(places, places)
+def _count_votes(votes: list[Votes], size: int, alphabet: int) -> tuple[np.ndarray, np.ndarray]:
+    """Add up the votes, and return the likeliest characters and their probabilities, as [size, ALTERNATIVES]."""
+    vote_keys = []
+    shares = []
+    for vote in votes:
+        matters = vote.probabilities > NEGLIGIBLE
+        vote_keys.append((vote.positions * alphabet + vote.meant)[matters])
+        shares.append(vote.probabilities[matters])
+    keys, key_of_vote = np.unique(np.concatenate(vote_keys), return_inverse=True)
+    totals = np.bincount(key_of_vote, np.concatenate(shares))
+
+    order = np.lexsort((-totals, keys // alphabet))  # by position, and there the likeliest first
+    positions, meant = np.divmod(keys[order], alphabet)
+    totals = totals[order]
+    ranks = np.arange(len(positions)) - np.searchsorted(positions, positions)
     kept = ranks < ALTERNATIVES
-    best, probabilities = np.zeros((size, ALTERNATIVES), np.int64), np.zeros((size, ALTERNATIVES), np.float32)
-    best[places[kept], ranks[kept]], probabilities[places[kept], ranks[kept]] = meant[kept], totals[kept]
+    best = np.zeros((size, ALTERNATIVES), np.int64)
+    probabilities = np.zeros((size, ALTERNATIVES), np.float32)
+    best[positions[kept], ranks[kept]] = meant[kept]
+    probabilities[positions[kept], ranks[kept]] = totals[kept]
     return best, probabilities
 
 
 def _groups(texts: Sequence[str]) -> Iterator[Sequence[str]]:
-    start = size = 0
+    start = 0
+    size = 0
     for end, text in enumerate(texts, 1):
         size += len(text) + 1
         if size >= CHARACTERS_AT_ONCE or end == len(texts):
             yield texts[start:end]
-            start, size = end, 0
+            start = end
+            size = 0
 
 
 def _string(points: np.ndarray) -> str:
@@ -189,7 +230,7 @@ UNKNOWN_WORDS = 0.03
 
 
 class RestorerFitter:
-    """Indexes the phrases once, so that restorers which each leave out some of the text cost little."""
+    """Fits restorers. It indexes the phrases once, so that several which each leave out some text cost little."""
 
     def __init__(
         self,
@@ -205,10 +246,12 @@ class RestorerFitter:
         phrases = [phrase for phrase in known if len(phrase) > 1]
         alphabet = "".join(sorted(set("".join(known))))
         self._rows = {phrase: row for row, phrase in enumerate([*alphabet, *phrases])}
-        self._alphabet, self._own_counts = code_points(alphabet), own_counts
+        self._alphabet = code_points(alphabet)
+        self._own_counts = own_counts
         spellings = lexicon.usual_spellings(corpus.traditional) | lexicon.usual_spellings(own_counts.traditional)
         self._spellings = code_points("".join(spellings.get(character, "\0") for character in alphabet))
-        self._ngrams, self._names = self._vector(own_counts.ngrams), self._vector(own_counts.names)
+        self._ngrams = self._vector(own_counts.ngrams)
+        self._names = self._vector(own_counts.names)
 
         counts = np.array([character_counts(language)[character] + 1.0 for character in alphabet])
         self._words = self._vector(words)
@@ -216,16 +259,20 @@ class RestorerFitter:
         counts += self._ngrams[: len(alphabet)] * counts.sum() / (own_counts.characters + lexicon.WORD_LIST_CHARACTERS)
         self._name_slots = name_slots(alphabet)
         sounds = get_language(language)
-        syllables = np.unique([sounds.main_reading(c) or c for c in alphabet], return_inverse=True)[1]
+        readings = [sounds.main_reading(character) or character for character in alphabet]
+        _, syllables = np.unique(readings, return_inverse=True)
         self._index = PhraseIndex(
-            syllables.astype(np.int32),
-            build_channel(alphabet, counts, sounds, confusions),
-            np.searchsorted(self._alphabet, code_points("".join(phrases))).astype(np.int32),
-            np.cumsum([0, *map(len, phrases)], dtype=np.int32),
+            syllables=syllables.astype(np.int32),
+            channel=build_channel(alphabet, counts, sounds, confusions),
+            characters=np.searchsorted(self._alphabet, code_points("".join(phrases))).astype(np.int32),
+            offsets=np.cumsum([0, *map(len, phrases)], dtype=np.int32),
         )
 
     def restorer(self, without: NgramCounts | None = None) -> Restorer:
-        """A restorer that has seen its input is nearly perfect, so training leaves out the text that it restores."""
+        """Return a restorer that is fitted on all the text but what `without` counts.
+
+        A restorer that has seen its input is nearly perfect, so training leaves out the text that it restores.
+        """
         without = without or NgramCounts()
         ngrams = np.maximum(self._ngrams - self._vector(without.ngrams) - lexicon.DISCOUNT, 0)
         share = lexicon.own_share(self._own_counts.characters - without.characters)
