@@ -1,9 +1,10 @@
-"""The ways in which listed names may lie in a heard text."""
+"""Align listed names with a heard text, to find the places where each may have been said."""
 
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,11 +27,15 @@ JOINING_WORDS = "的嘅与或"  # 北京的大学 is a phrase, and no mistake fo
 
 
 class NameAligner(Aligner):
+    """Aligns spoken forms of names with a heard text, and never trades one numeral, letter or direction for another."""
+
     def __init__(self, forms: np.ndarray, heard: Spoken, channel: ConfusionMatrix) -> None:
-        """`forms` is [forms, width]: code points, and then zeros."""
-        sounds, (said, unit_of) = channel.sounds, np.unique(forms, return_inverse=True)
+        """`forms` is [forms, width], and holds code points padded with zeros."""
+        sounds = channel.sounds
+        said, unit_of = np.unique(forms, return_inverse=True)
         self._log_chance = channel.between(said, heard.points, RARE_READING)
-        said_kind, heard_kind = sounds.kind[said][:, None], sounds.kind[heard.points]
+        said_kind = sounds.kind[said][:, None]
+        heard_kind = sounds.kind[heard.points]
         gain = np.maximum(np.round(4 * (self._log_chance + ANY_SYLLABLE)) / 4, UNLIKE)
         contrasts = (said_kind == heard_kind) & (said_kind >= DIRECTION)
         # These carry meaning, so they come from a like sound or not at all.
@@ -39,25 +44,44 @@ class NameAligner(Aligner):
         too_far |= (np.maximum(said_kind, heard_kind) == LETTER) & (gain < SAME_SOUND)
         gain[contrasts | too_far] = FORBIDDEN
         gain[sounds.plain[said][:, None] == sounds.plain[heard.points]] = SAME_CHARACTER
-        dropped = np.where(said_kind >= NUMERAL, FORBIDDEN, SKIPPED)
-        added = np.append(0, np.where(is_meant, FORBIDDEN, SKIPPED).cumsum())
-        super().__init__(unit_of.reshape(forms.shape), (forms > 0).sum(axis=1), gain, dropped, added, heard.edges)
+        super().__init__(
+            forms=unit_of.reshape(forms.shape),
+            lengths=(forms > 0).sum(axis=1),
+            gain=gain,
+            dropped=np.where(said_kind >= NUMERAL, FORBIDDEN, SKIPPED),
+            added=np.append(0, np.where(is_meant, FORBIDDEN, SKIPPED).cumsum()),
+            edges=heard.edges,
+        )
 
     def log_chances(self, form: int, steps: Steps) -> list[float]:
-        """Of the syllable heard at each step, given the one that was said and a wrong character."""
-        return [0.0 if MISSING in step else self._log_chance.item(self.forms[form, step[0]], step[1]) for step in steps]
+        """Return the confusion matrix's log probability for each step, or 0 where a unit was dropped or added."""
+        units = self.forms[form]
+        return [0.0 if MISSING in (said, heard) else self._log_chance.item(units[said], heard) for said, heard in steps]
 
 
 # How many forms are aligned, and how many alignments are weighed, for a text and for each of its units.
-ALIGNED, ALIGNED_PER_UNIT = 100, 6
-WEIGHED, WEIGHED_PER_UNIT = 10, 0.7
+ALIGNED = 100
+ALIGNED_PER_UNIT = 6
+WEIGHED = 10
+WEIGHED_PER_UNIT = 0.7
 # The least score of an alignment for each unit of the form: with the whole text, and with a part of it.
-LEAST_WHOLE_SCORE, LEAST_PART_SCORE = 1.0, 2.8
+LEAST_WHOLE_SCORE = 1.0
+LEAST_PART_SCORE = 2.8
+
+
+class Extent(NamedTuple):
+    """The part `[start:end]` of a text or of its units."""
+
+    start: int
+    end: int
+
+    def holds(self, other: "Extent") -> bool:
+        return self.start <= other.start and other.end <= self.end
 
 
 @dataclass(frozen=True, eq=False)
 class Hypothesis:
-    """That the units of `heard` which the `steps` cover were meant as `entry`, said as `points`."""
+    """The guess that the units of `heard` which the `steps` cover were meant as `entry`, in the form `points`."""
 
     entry: Entry
     points: np.ndarray
@@ -66,14 +90,15 @@ class Hypothesis:
     log_chances: list[float]
 
     @cached_property
-    def units(self) -> tuple[int, int]:
+    def units(self) -> Extent:
+        """Return which of the heard units it covers."""
         places = [heard for _, heard in self.steps if heard != MISSING]
-        return places[0], places[-1] + 1
+        return Extent(places[0], places[-1] + 1)
 
     @cached_property
-    def span(self) -> tuple[int, int]:
-        """In the text."""
-        return self.heard.starts[self.units[0]], self.heard.ends[self.units[1] - 1]
+    def span(self) -> Extent:
+        """Return which characters of the text it covers."""
+        return Extent(self.heard.starts[self.units.start], self.heard.ends[self.units.end - 1])
 
     @cached_property
     def said(self) -> str:
@@ -93,26 +118,35 @@ class Hypothesis:
 
     @property
     def is_clipped(self) -> bool:
-        """Whether the name's first or last unit was not heard."""
-        return MISSING in (self.steps[0][1], self.steps[-1][1])
+        """Return whether the name's first or last unit was not heard."""
+        _, first_heard = self.steps[0]
+        _, last_heard = self.steps[-1]
+        return MISSING in (first_heard, last_heard)
 
     def overlaps(self, other: "Hypothesis") -> bool:
-        return self.span[0] < other.span[1] and other.span[0] < self.span[1]
+        return self.span.start < other.span.end and other.span.start < self.span.end
 
 
 class Shortlist:
     """The listed forms that are worth aligning with one text."""
 
     def __init__(self, segments: Sequence[Segment], heard: Spoken, label: str | None, channel: ConfusionMatrix) -> None:
-        query, self._heard = Query.of(heard.points, heard.sounds), heard
-        found = [(segment, forms) for segment in segments if len(forms := _best_forms(segment, query, label, heard))]
-        self._rows = [(segment, row) for segment, forms in found for row in segment.entry_of_form[forms].tolist()]
+        self._heard = heard
+        self._rows: list[tuple[Segment, int]] = []  # where each form's entry is
+        query = Query.of(heard.points, heard.sounds)
+        found = []
+        for segment in segments:
+            forms = _best_forms(segment, query, label, heard)
+            if len(forms):
+                found.append((segment, forms))
+                self._rows += [(segment, row) for row in segment.entry_of_form[forms].tolist()]
         if found:
             self._lengths = np.concatenate([segment.index.lengths[forms] for segment, forms in found])
             self._forms = np.vstack([segment.index.padded(forms, self._lengths.max()) for segment, forms in found])
             self._aligner = NameAligner(self._forms, heard, channel)
 
     def of_whole(self) -> Iterator[Hypothesis]:
+        """Yield the best hypotheses that the whole text is a name."""
         if not self._rows:
             return
         table = self._aligner.table(whole=True)
@@ -122,6 +156,7 @@ class Shortlist:
                 yield self._hypothesis(form, self._aligner.steps(table, form, len(self._heard), whole=True))
 
     def of_parts(self) -> Iterator[Hypothesis]:
+        """Yield the best hypotheses that some part of the text is a name."""
         if not self._rows:
             return
         table = self._aligner.table(whole=False)
@@ -136,26 +171,32 @@ class Shortlist:
             yield self._hypothesis(form, self._aligner.steps(table, form, end, whole=False))
 
     def around_particles(self) -> Iterator[Hypothesis]:
-        """Names that were heard as listed, but for a 的 inside, as 客厅的灯. A dictionary word takes none."""
-        heard, language = self._heard, self._heard.sounds.language.code
+        """Yield the names that were heard as listed but for a 的 inside, as 客厅灯 is in 客厅的灯.
+
+        A name that is a dictionary word takes no particle.
+        """
+        heard = self._heard
         particles = [at for at, unit in enumerate(heard.plain[:-1]) if at > 1 and unit in "的嘅"]
         if not (self._rows and particles):
             return
-        names = heard.sounds.plain[self._forms].tobytes().decode("utf-32-le")
+        names = heard.sounds.plain[self._forms].tobytes().decode("utf-32-le")  # end to end, each padded to the width
         width = self._forms.shape[1]
         for at in particles:
             joined = heard.without(at)
-            for form in (each // width for each in _occurrences(joined.plain[at - 1 : at + 1], names)):
+            neighbours = joined.plain[at - 1 : at + 1]
+            for offset in _occurrences(neighbours, names):
+                form = offset // width
                 name = names[form * width :][: self._lengths[form]]
                 start = joined.plain.find(name, max(at + 1 - len(name), 0), at - 1 + len(name))
-                if 0 <= start < at - 1 and name not in word_counts(language):
-                    (segment, row), steps = self._rows[form], [(own, start + own) for own in range(len(name))]
-                    yield Hypothesis(
-                        segment.entry(row), self._forms[form, : len(name)], joined, steps, [0.0] * len(name)
-                    )
+                if 0 <= start < at - 1 and name not in word_counts(heard.sounds.language.code):
+                    segment, row = self._rows[form]
+                    steps = [(unit, start + unit) for unit in range(len(name))]
+                    points = self._forms[form, : len(name)]
+                    yield Hypothesis(segment.entry(row), points, joined, steps, [0.0] * len(name))
 
     def _hypothesis(self, form: int, steps: Steps) -> Hypothesis:
-        (segment, row), points = self._rows[form], self._forms[form, : self._lengths[form]]
+        segment, row = self._rows[form]
+        points = self._forms[form, : self._lengths[form]]
         return Hypothesis(segment.entry(row), points, self._heard, steps, self._aligner.log_chances(form, steps))
 
 
@@ -164,6 +205,7 @@ def _occurrences(part: str, text: str) -> Iterator[int]:
 
 
 def _best_forms(segment: Segment, query: Query, label: str | None, heard: Spoken) -> np.ndarray:
+    """Return the forms of a segment that fit the text best, among those whose entries may fill the slot."""
     forms, fit = segment.index.search(query)
     rows = segment.entry_of_form[forms]
     allowed = segment.listed[rows] & segment.may_fill(label)[segment.labels[rows]]

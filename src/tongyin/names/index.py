@@ -5,7 +5,7 @@ from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from threading import Lock
-from typing import Any, overload
+from typing import Any, NamedTuple, overload
 
 from tongyin.errors import TongyinError, require_positive
 from tongyin.io.files import Data, StrPath, check_text, require_file
@@ -29,6 +29,13 @@ from tongyin.phonetics.confusion_matrix import ConfusionMatrix, get_confusion_ma
 from tongyin.phonetics.languages import get_language
 
 
+class _Translation(NamedTuple):
+    """A list as it was indexed for the other language, and the segments from which that was done."""
+
+    source: tuple[Segment, ...]
+    hotwords: "Hotwords"
+
+
 class Hotwords:
     """Names to match by sound: a file, an index that `save` wrote, a data frame, or rows.
 
@@ -39,17 +46,19 @@ class Hotwords:
     def __init__(
         self, entries: Data | Iterable[Row] = (), *, language: str | None = None, encoding: str = "utf-8"
     ) -> None:
-        self._lock, self._file = Lock(), Path(entries).absolute() if isinstance(entries, str | PathLike) else None
+        self._lock = Lock()
+        self._file = Path(entries).absolute() if isinstance(entries, str | PathLike) else None
         if isinstance(entries, str | PathLike) and Path(entries).suffix.lower() == INDEX_SUFFIX:
             segment = Segment.load(require_file(entries))
-            segment = segment if language in (None, segment.language) else Segment.build(list(segment), str(language))
+            if language not in (None, segment.language):
+                segment = Segment.build(list(segment), str(language))
         else:
             language = language or (entries.language if isinstance(entries, Hotwords) else "cmn")
             segment = Segment.build(read_entries(entries, encoding), get_language(language).code)
         self.language: str = segment.language
         # Replaced whole by each change, so that a reader needs no lock.
         self._segments: tuple[Segment, ...] = (segment,)
-        self._translation: tuple[object, Hotwords] | None = None
+        self._translation: _Translation | None = None
 
     def __len__(self) -> int:
         return sum(map(len, self._segments))
@@ -58,9 +67,8 @@ class Hotwords:
         return (entry.row() for entry in _entries(self._segments))
 
     def __contains__(self, name_or_id: object) -> bool:
-        return any(
-            segment.listed[list(_rows_called(segment, {cell_text(name_or_id)}))].any() for segment in self._segments
-        )
+        wanted = {cell_text(name_or_id)}
+        return any(segment.listed[list(_rows_called(segment, wanted))].any() for segment in self._segments)
 
     def __repr__(self) -> str:
         return f"<Hotwords: {len(self):,} entries, {self.language}>"
@@ -75,7 +83,7 @@ class Hotwords:
         return [entry.name for entry in _entries(self._segments)]
 
     def rows(self) -> list[Row]:
-        """The entries as JSON can hold them, and as `Hotwords` reads them."""
+        """Return the entries in a form that JSON can hold and that `Hotwords` reads."""
         return list(self)
 
     def add(self, entries: Row | Iterable[Row] = (), /, **fields: Any) -> None:
@@ -84,7 +92,8 @@ class Hotwords:
             new = [entry_of({"name": entries, **fields} if entries else fields)]
         else:
             new = read_entries([entries] if isinstance(entries, str | Mapping) else entries)
-        ids, segment = {entry.id for entry in new if entry.id}, Segment.build(new, self.language)
+        ids = {entry.id for entry in new if entry.id}
+        segment = Segment.build(new, self.language)
         with self._lock:
             segments = [*(old.without(old.rows_with(old.ids, ids)) for old in self._segments), segment]
             require_within_limit(sum(map(len, segments)))
@@ -121,9 +130,9 @@ class Hotwords:
     def lookup(
         self, text: Any, *, label: str | None = None, top: int = DEFAULT_TOP, threshold: float | None = None
     ) -> Lookup | list[Lookup]:
-        """The entry that a name, or a short request with a name in it, stands for. Several texts give a list.
+        """Find the entry that a name, or a short request with a name in it, stands for.
 
-        With a `label`, only the entries that may fill that slot compete.
+        Several texts give a list of results. With a `label`, only the entries that may fill that slot compete.
         """
         require_positive(top=top)
         if not isinstance(text, str):
@@ -136,9 +145,11 @@ class Hotwords:
         return lookup_of(text, matcher.around_name(check_text(text), label), top, _checked(threshold))
 
     def find(self, text: str, threshold: float | None = None) -> list[Mention]:
-        """The listed names in running text, rightly written or not, in order and without overlaps."""
-        threshold, scored = _checked(threshold), self.matcher().in_text(check_text(text))
-        return [each.mention() for each in apart(each for each in scored if each.score >= threshold)]
+        """Find the listed names in running text, rightly written or not. They come in order and do not overlap."""
+        threshold = _checked(threshold)
+        scored = self.matcher().in_text(check_text(text))
+        likely = (candidate for candidate in scored if candidate.score >= threshold)
+        return [candidate.mention() for candidate in apart(likely)]
 
     def save(self, path: StrPath) -> None:
         """Write the index to a `.safetensors` file, which `Hotwords` opens far sooner than it indexes a long list."""
@@ -150,22 +161,24 @@ class Hotwords:
         segment.save(replace(Output.checked(path, INDEX), sources=(self._file,) if self._file else ()))
 
     def matcher(self, channel: ConfusionMatrix | None = None) -> Matcher:
-        return Matcher(
-            [segment for segment in self._segments if len(segment)], channel or get_confusion_matrix(self.language)
-        )
+        """Return a matcher for the list as it is now, which later changes do not affect."""
+        segments = [segment for segment in self._segments if len(segment)]
+        return Matcher(segments, channel or get_confusion_matrix(self.language))
 
     def _in_language(self, language: str) -> "Hotwords":
-        segments, known = self._segments, self._translation
-        if known is None or known[0] is not segments:
-            known = self._translation = (segments, Hotwords(self, language=language))
-        return known[1]
+        segments = self._segments
+        translation = self._translation
+        if translation is None or translation.source is not segments:
+            translation = _Translation(segments, Hotwords(self, language=language))
+            self._translation = translation
+        return translation.hotwords
 
 
 HotwordSource = Hotwords | Data | Iterable[Row]
 
 
 def as_hotwords(source: HotwordSource | None, language: str | None, encoding: str = "utf-8") -> Hotwords | None:
-    """A list that was indexed for the other language is indexed again, once."""
+    """Return any source of names as `Hotwords`. A list indexed for the other language is indexed again, once."""
     if isinstance(source, Hotwords):
         return source if language in (None, source.language) else source._in_language(str(language))
     if isinstance(source, list | tuple):
@@ -174,11 +187,13 @@ def as_hotwords(source: HotwordSource | None, language: str | None, encoding: st
 
 
 def combined(shared: Hotwords | None, added: Hotwords) -> Hotwords:
-    """One user's entries on top of a shared list, which is neither changed nor indexed again."""
+    """Return one user's entries on top of a shared list, which is neither changed nor indexed again."""
     if not shared:
         return added
-    both, ids = Hotwords(language=added.language), {entry.id for entry in _entries(added._segments) if entry.id}
-    both._segments = (*(each.without(each.rows_with(each.ids, ids)) for each in shared._segments), *added._segments)
+    ids = {entry.id for entry in _entries(added._segments) if entry.id}
+    kept = [segment.without(segment.rows_with(segment.ids, ids)) for segment in shared._segments]
+    both = Hotwords(language=added.language)
+    both._segments = (*kept, *added._segments)
     return both
 
 
@@ -206,7 +221,8 @@ def lookup(
     language: str | None = None,
     encoding: str = "utf-8",
 ) -> list[Lookup]:
-    """One result for each text, in order. To index a list once and use it often, make it a `Hotwords`."""
-    if (listed := as_hotwords(hotwords, language, encoding)) is None:
+    """Look each text up, and return the results in order. To index a list once for many calls, make it a `Hotwords`."""
+    listed = as_hotwords(hotwords, language, encoding)
+    if listed is None:
         raise TongyinError("A lookup needs hot words: a file, or a list of names.")
     return listed.lookup([texts] if isinstance(texts, str) else list(texts), label=label, top=top, threshold=threshold)

@@ -1,4 +1,9 @@
-"""An index of names by sound, in segments, from which a text draws its shortlist."""
+"""Index names by their sound, so that a text is aligned with a shortlist of them only.
+
+A form is one way to say a name or an alias, and its units are its syllables and letters. Each form is filed under the
+hashes of its n-grams of sounds, and under the hash of the whole form. A list is kept as a few segments that never
+change, so adding a name does not index the rest again.
+"""
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
@@ -6,6 +11,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import compress
 from pathlib import Path
+from typing import NamedTuple
 from zlib import crc32
 
 import numpy as np
@@ -36,7 +42,7 @@ _POWERS = np.cumprod(np.full(WHOLE_KEY_UNITS, _MIX))
 
 @dataclass(frozen=True)
 class SoundIndex:
-    """A form is one way to say a name or an alias."""
+    """An inverted index from hashes of sounds to the forms that have them."""
 
     points: np.ndarray  # the units of all forms, end to end
     offsets: np.ndarray  # [forms + 1]
@@ -47,7 +53,8 @@ class SoundIndex:
         keys = [np.zeros(0, np.uint64)]
         for first in range(0, len(offsets) - 1, FORMS_AT_ONCE):
             own = offsets[first : first + FORMS_AT_ONCE + 1]
-            keys += (each + np.uint64(first) for each in _keys_of(points[own[0] : own[-1]], own - own[0], sounds))
+            for batch in _keys_of(points[own[0] : own[-1]], own - own[0], sounds):
+                keys.append(batch + np.uint64(first))
         joined = np.concatenate(keys)
         joined.sort()
         return cls(points, offsets, joined)
@@ -61,49 +68,62 @@ class SoundIndex:
         return LatinWords(self.points, self.offsets)
 
     def search(self, query: "Query") -> tuple[np.ndarray, np.ndarray]:
-        """Forms, and a rough measure of how well each fits some part of the text."""
+        """Return the forms that share keys with a text, and a rough measure of how well each fits some part of it."""
         starts = np.searchsorted(self.keys, query.keys)
         counts = np.searchsorted(self.keys, query.keys | np.uint64(0xFFFFFFFF), side="right") - starts
         counts = np.where(query.is_whole, np.minimum(counts, MOST_PER_WHOLE_KEY), counts)
         order = np.lexsort((counts, ~query.is_whole))
         order = order[(counts[order].cumsum() <= query.budget) | query.is_whole[order]]
-        starts, counts = starts[order], counts[order]
+        starts = starts[order]
+        counts = counts[order]
         places = np.arange(counts.sum()) + np.repeat(starts - (counts.cumsum() - counts), counts)
         forms, form_of_place = np.unique(self.keys[places].astype(np.uint32), return_inverse=True)
-        votes = np.bincount(form_of_place, np.repeat(np.where(query.is_whole[order], WHOLE_KEY_VOTES, 1), counts))
+        votes_of_key = np.where(query.is_whole[order], WHOLE_KEY_VOTES, 1)
+        votes = np.bincount(form_of_place, np.repeat(votes_of_key, counts))
         return forms, votes - 0.5 * self.lengths[forms]
 
     def padded(self, forms: np.ndarray, width: int) -> np.ndarray:
-        """[forms, width]: their units, and then zeros."""
+        """Return the units of the forms, padded with zeros, as [forms, width]."""
         inside = np.arange(width) < self.lengths[forms, None]
         return np.where(inside, self.points[(self.offsets[forms, None] + np.arange(width)) * inside], 0)
 
 
 @dataclass(frozen=True)
 class Query:
+    """The keys to look up for one text. `is_whole` marks those that would be the key of a whole form."""
+
     keys: np.ndarray
     is_whole: np.ndarray
     budget: int
 
     @classmethod
     def of(cls, points: np.ndarray, sounds: CharacterSounds) -> "Query":
-        blurred, grams, wholes = sounds.blurred[points], [], []
+        blurred = sounds.blurred[points]
+        gram_hashes = []
         for gram, sizes in GRAMS.items():
-            for _, hashes in _gram_hashes(blurred, np.arange(max(len(points) - gram[-1], 0)), gram):
-                grams.append((hashes[:, None] + np.array(sizes, np.uint64)).ravel())
+            starts = np.arange(max(len(points) - gram[-1], 0))
+            for _, hashes in _gram_hashes(blurred, starts, gram):
+                gram_hashes.append((hashes[:, None] + np.array(sizes, np.uint64)).ravel())
+        # Any part of the text may be a whole form, by its sound or by its spelling.
+        whole_hashes = []
         for values in (blurred[:, 0], sounds.plain[points]):
-            windows = sliding_window_view(np.append(values, np.zeros(WHOLE_KEY_UNITS - 1, np.uint32)), WHOLE_KEY_UNITS)
-            wholes.append((windows * _POWERS).cumsum(axis=1)[windows > 0])
-        parts = [np.unique(_key(np.concatenate(hashes))) for hashes in (grams, wholes)]
-        is_whole = np.repeat([False, True], [len(part) for part in parts])
-        return cls(np.concatenate(parts), is_whole, BUDGET_PER_UNIT * len(points))
+            padded = np.append(values, np.zeros(WHOLE_KEY_UNITS - 1, np.uint32))
+            windows = sliding_window_view(padded, WHOLE_KEY_UNITS)
+            whole_hashes.append((windows * _POWERS).cumsum(axis=1)[windows > 0])
+        gram_keys = np.unique(_key(np.concatenate(gram_hashes)))
+        whole_keys = np.unique(_key(np.concatenate(whole_hashes)))
+        is_whole = np.repeat([False, True], [len(gram_keys), len(whole_keys)])
+        return cls(np.concatenate([gram_keys, whole_keys]), is_whole, BUDGET_PER_UNIT * len(points))
 
 
 def _keys_of(points: np.ndarray, offsets: np.ndarray, sounds: CharacterSounds) -> Iterator[np.ndarray]:
+    """Yield the keys under which the forms are filed, each joined with the number of its form."""
     lengths = np.diff(offsets)
     form = np.repeat(np.arange(len(lengths), dtype=np.uint32), lengths)
-    place, blurred = np.arange(len(points)) - offsets[form], sounds.blurred[points]
-    left, size = lengths[form] - place, np.minimum(lengths, LONG).astype(np.uint8)[form]
+    place = np.arange(len(points)) - offsets[form]  # of each unit in its form
+    left = lengths[form] - place
+    size = np.minimum(lengths, LONG).astype(np.uint8)[form]
+    blurred = sounds.blurred[points]
     for gram, sizes in GRAMS.items():
         starts = np.flatnonzero((left > gram[-1]) & (size >= sizes[0]) & (size <= sizes[-1]))
         yield from (_key(hashes + size[at]) | form[at] for at, hashes in _gram_hashes(blurred, starts, gram))
@@ -116,16 +136,18 @@ def _keys_of(points: np.ndarray, offsets: np.ndarray, sounds: CharacterSounds) -
 def _gram_hashes(
     blurred: np.ndarray, starts: np.ndarray, gram: tuple[int, ...]
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Starts and their hashes: with every unit's first reading, and then with one unit at a time read otherwise."""
+    """Yield the starts and hashes of n-grams: first by each unit's main reading, then with one unit read otherwise."""
     powers = _POWERS[-len(gram) :]
     units = blurred[starts[:, None] + gram]
-    yield starts, (first := units[..., 0] @ powers + _MIX)
+    first = units[..., 0] @ powers + _MIX
+    yield starts, first
     rows, steps, others = np.nonzero(units[..., 1:])
     power = powers[steps]
     yield starts[rows], first[rows] + units[rows, steps, others + 1] * power - units[rows, steps, 0] * power
 
 
 def _key(hashes: np.ndarray) -> np.ndarray:
+    """Mix each hash into the upper 32 bits, which leaves the lower ones for the number of a form."""
     return ((hashes ^ (hashes >> np.uint64(29))) * _MIX) & np.uint64(0xFFFFFFFF00000000)
 
 
@@ -134,8 +156,17 @@ INDEX_FORMAT = "tongyin hot words 1"
 INDEX = FileKind("index of hot words", lambda path: INDEX_FORMAT.encode() in start_of(path))
 
 
+class Totals(NamedTuple):
+    """The number of some entries, and the sum of their weights."""
+
+    entries: float
+    weight: float
+
+
 @dataclass(frozen=True)
 class Segment:
+    """A part of a list, held column by column, with the index of its forms."""
+
     language: str
     names: Sequence[str]
     ids: Sequence[str | None]
@@ -150,16 +181,20 @@ class Segment:
 
     @classmethod
     def build(cls, entries: Sequence[Entry], language: str) -> "Segment":
-        sounds, forms, owners = get_character_sounds(language), [], []
+        sounds = get_character_sounds(language)
+        forms = []
+        owners = []
         for row, entry in enumerate(entries):
             for spelling in entry.spellings:
                 for form in without_digits(spelling) if NUMBER.search(spelling) else (spelling,):
                     forms.append(form)
                     owners.append(row)
-        sounds.learn(points := code_points("".join(forms)))
+        points = code_points("".join(forms))
+        sounds.learn(points)
         spoken = sounds.plain[points] > 0
         offsets = np.append(0, spoken.cumsum())[np.cumsum([0, *map(len, forms)])]
-        labels = {label: place for place, label in enumerate(dict.fromkeys([None, *(e.label for e in entries)]))}
+        label_names = dict.fromkeys([None, *(entry.label for entry in entries)])
+        labels = {label: place for place, label in enumerate(label_names)}
         return cls(
             language,
             names=[entry.name for entry in entries],
@@ -175,38 +210,46 @@ class Segment:
         )
 
     def __len__(self) -> int:
-        return int(self._totals[0].sum())
+        entries_by_label = self._totals[0]
+        return int(entries_by_label.sum())
 
     def __iter__(self) -> Iterator[Entry]:
         return map(self.entry, np.flatnonzero(self.listed).tolist())
 
     def entry(self, row: int) -> Entry:
         label = self.label_names[self.labels[row]]
-        aliases, context = self.aliases.get(row, ()), self.contexts.get(row, ())
+        aliases = self.aliases.get(row, ())
+        context = self.contexts.get(row, ())
         return Entry(self.names[row], self.ids[row], label, aliases, float(self.weights[row]), context)
 
     def rows_with(self, column: Sequence[str | None], values: set[str]) -> Iterator[int]:
         return compress(range(len(column)), map(values.__contains__, column)) if values else iter(())
 
     def without(self, rows: Iterable[int]) -> "Segment":
-        if not (rows := list(rows)):
+        """Return a segment in which these rows are marked as removed. It shares this one's index."""
+        rows = list(rows)
+        if not rows:
             return self
         listed = self.listed.copy()
         listed[rows] = False
         return replace(self, listed=listed)
 
     def may_fill(self, label: str | None) -> np.ndarray:
-        """For each of `label_names`. An entry with no label may fill any slot."""
+        """Return, for each of `label_names`, whether its entries may fill a slot. Those with no label may fill any."""
         return np.array([not (label and own) or own.casefold() == label.casefold() for own in self.label_names])
 
-    def totals(self, label: str | None) -> np.ndarray:
-        """The number and the summed weight of the entries that may fill a slot."""
-        return self._totals @ self.may_fill(label)
+    def totals(self, label: str | None) -> Totals:
+        """Return the totals of the entries that may fill a slot."""
+        entries, weight = self._totals @ self.may_fill(label)
+        return Totals(entries, weight)
 
     @cached_property
     def _totals(self) -> np.ndarray:
+        """Return the number of entries and their summed weight for each label, as [2, labels]."""
         size = len(self.label_names)
-        return np.array([np.bincount(self.labels, each, size) for each in (self.listed, self.listed * self.weights)])
+        entries = np.bincount(self.labels, self.listed, size)
+        weight = np.bincount(self.labels, self.listed * self.weights, size)
+        return np.array([entries, weight])
 
     def save(self, out: Output) -> None:
         texts: list[object] = [self.language, self.names, self.ids, list(self.aliases.items()), self.label_names]
@@ -232,10 +275,16 @@ class Segment:
             raise TongyinError(f"{path} is damaged: its checksum is wrong. Save the list again.")
         language, names, ids, aliases, label_names, *contexts = json.loads(arrays.pop("texts").tobytes())
         index = SoundIndex(arrays.pop("points"), arrays.pop("offsets"), arrays.pop("keys"))
-        segment = cls(
-            language, names, ids, {row: tuple(own) for row, own in aliases}, label_names, index=index, **arrays
+        return cls(
+            language,
+            names=names,
+            ids=ids,
+            aliases={row: tuple(own) for row, own in aliases},
+            label_names=label_names,
+            index=index,
+            contexts={row: tuple(map(tuple, own)) for row, own in contexts},
+            **arrays,
         )
-        return replace(segment, contexts={row: tuple(map(tuple, own)) for row, own in contexts})
 
 
 def _checksum(arrays: dict[str, np.ndarray]) -> str:

@@ -1,4 +1,4 @@
-"""The evidence for a name in a text, and the probability that it was said.
+"""Gather the evidence for a name in a text, and turn it into the probability that the name was said.
 
 The fitted weights come from news, where a homophone of a listed name is seldom an everyday word. In requests it often
 is: 余量 and 和医生 sound as 于亮 and 何医生 do.
@@ -67,8 +67,9 @@ _ENDS_A_ROLE = (
 
 
 def reads_as_words(hypothesis: Hypothesis) -> bool:
-    """Whether what was heard in place of the name is one word, or a few short ones, that anyone may say."""
-    heard, code = hypothesis.heard, hypothesis.heard.sounds.language.code
+    """Return whether what was heard in place of the name is one word, or a few short ones, that anyone may say."""
+    heard = hypothesis.heard
+    code = heard.sounds.language.code
     if _is_everyday(hypothesis.written, code):
         return True
     words = word_paths(heard.plain, code).words[slice(*hypothesis.units)]
@@ -77,8 +78,13 @@ def reads_as_words(hypothesis: Hypothesis) -> bool:
 
 
 def calls_for_name(hypothesis: Hypothesis) -> bool:
-    """As 发给 does in 把文件发给理想, and does not in 发给经理 or 发给高薪员工."""
-    heard, (start, end), written = hypothesis.heard, hypothesis.units, hypothesis.written
+    """Return whether the words around the hypothesis expect a name there.
+
+    发给 does in 把文件发给理想, but not in 发给经理 or 发给高薪员工.
+    """
+    heard = hypothesis.heard
+    written = hypothesis.written
+    start, end = hypothesis.units
     paths = word_paths(heard.plain, heard.sounds.language.code)
     before = "" if heard.pauses[start] else heard.plain[max(start - 5, 0) : start]
     is_last = end == len(heard) or heard.pauses[end]
@@ -91,15 +97,18 @@ def calls_for_name(hypothesis: Hypothesis) -> bool:
 
 
 def joins_two_nouns(text: str, start: int, end: int, language: str) -> bool:
-    """Whether a span is a conjunction and its second noun, as 和医生 is in 妈妈和医生."""
-    before, span = simplified(text[max(start - 5, 0) : start]), simplified(text[start:end])
+    """Return whether a span is a conjunction and its second noun, as 和医生 is in 妈妈和医生."""
+    before = simplified(text[max(start - 5, 0) : start])
+    span = simplified(text[start:end])
     if not before or span[0] not in "和跟与同及或" or not _is_everyday(span[1:], language):
         return False
-    return parts_of_speech().get(word_paths(before, language).words[-1], "").startswith(("n", "r"))
+    previous_word = word_paths(before, language).words[-1]
+    return parts_of_speech().get(previous_word, "").startswith(("n", "r"))  # a noun or a pronoun
 
 
 def _is_everyday(word: str, language: str) -> bool:
-    count, tag = get_word_list(language).counts.get(word, 0), parts_of_speech().get(word, "")
+    count = get_word_list(language).counts.get(word, 0)
+    tag = parts_of_speech().get(word, "")
     if len(word) == 1:
         return count >= COMMON_CHARACTER_COUNT and tag.startswith(_FUNCTION_TAGS)
     return count >= (COMMON_NAME_COUNT if tag in NAME_TAGS else LEAST_WORD_COUNT)
@@ -126,17 +135,21 @@ _AFTER_A_NAME = re.compile(
 
 
 def edit_evidence(hypothesis: Hypothesis) -> Evidence:
-    """How the heard units differ from the listed ones."""
-    heard, said, steps = hypothesis.heard, hypothesis.said, hypothesis.steps
+    """Return the features that say how the heard units differ from the listed ones."""
+    heard = hypothesis.heard
+    said = hypothesis.said
+    steps = hypothesis.steps
     evidence: Evidence = defaultdict(float, base=1.0, exact=hypothesis.is_exact, log_length=log(len(said)))
     paired = [at for at, step in enumerate(steps) if MISSING not in step]
     for at, (own, place) in enumerate(steps):
         if MISSING in (own, place):
+            is_added = own == MISSING
+            kind = "added" if is_added else "dropped"
             where = "first" if at < paired[0] else "last" if at > paired[-1] else "inside"
-            evidence[f"{'added' if own == MISSING else 'dropped'}_{where}"] += 1
-            point = heard.points[place] if own == MISSING else hypothesis.points[own]
+            evidence[f"{kind}_{where}"] += 1
+            point = heard.points[place] if is_added else hypothesis.points[own]
             evidence["direction"] += heard.sounds.kind.item(point) == DIRECTION
-            evidence["repeated"] += own == MISSING and heard.plain[place] in said
+            evidence["repeated"] += is_added and heard.plain[place] in said
         elif said[own] == heard.plain[place]:
             evidence["same_character"] += 1
         else:
@@ -148,10 +161,15 @@ def edit_evidence(hypothesis: Hypothesis) -> Evidence:
 
 
 def _substitution_evidence(hypothesis: Hypothesis, step: int) -> Evidence:
-    (own, place), log_chance, sounds = hypothesis.steps[step], hypothesis.log_chances[step], hypothesis.heard.sounds
-    points = hypothesis.points.item(own), hypothesis.heard.points.item(place)
-    meant, written = hypothesis.said[own], hypothesis.heard.plain[place]
-    keeps_tone = sounds.tone.item(points[0]) == sounds.tone.item(points[1])
+    """Return the features of one step at which another character was written than the listed one."""
+    sounds = hypothesis.heard.sounds
+    own, place = hypothesis.steps[step]
+    log_chance = hypothesis.log_chances[step]
+    meant = hypothesis.said[own]
+    written = hypothesis.heard.plain[place]
+    meant_point = hypothesis.points.item(own)
+    written_point = hypothesis.heard.points.item(place)
+    keeps_tone = sounds.tone.item(meant_point) == sounds.tone.item(written_point)
     # A recogniser that is unsure writes a common character.
     evidence = {
         "written_surprisal": surprisal(written, sounds.language.code) / 2,
@@ -160,21 +178,27 @@ def _substitution_evidence(hypothesis: Hypothesis, step: int) -> Evidence:
         "meant_in_names": log_ratio_in_names(meant) / 2,
     }
     if log_chance > log(SAME_SYLLABLE) - 0.01:
-        is_first_reading = sounds.readings.item(points[0], 0) == sounds.readings.item(points[1], 0)
-        return evidence | {"other_reading" if not is_first_reading else "same_tone" if keeps_tone else "other_tone": 1}
+        if sounds.readings.item(meant_point, 0) != sounds.readings.item(written_point, 0):
+            return evidence | {"other_reading": 1}
+        return evidence | {"same_tone" if keeps_tone else "other_tone": 1}
     return evidence | {
         "near_sound" if log_chance > NEAR_SOUND else "far_sound": 1,
         "sound_chance": max(log_chance, -10) - NEAR_SOUND,
         "slip_keeps_tone": keeps_tone,
-        "direction": DIRECTION in map(sounds.kind.item, points),
+        "direction": DIRECTION in (sounds.kind.item(meant_point), sounds.kind.item(written_point)),
     }
 
 
 def word_evidence(hypothesis: Hypothesis) -> Evidence:
-    """How likely the heard units are without the list: as ordinary words, or as a name that is not listed."""
-    heard, said, written = hypothesis.heard, hypothesis.said, hypothesis.written
-    code, (start, end) = heard.sounds.language.code, hypothesis.units
-    counts, as_written, as_said = get_word_list(code).counts, word_paths(written, code), word_paths(said, code)
+    """Return the features that say how likely the heard units are without the list, as words or as another name."""
+    heard = hypothesis.heard
+    said = hypothesis.said
+    written = hypothesis.written
+    start, end = hypothesis.units
+    code = heard.sounds.language.code
+    counts = get_word_list(code).counts
+    as_written = word_paths(written, code)
+    as_said = word_paths(said, code)
     changed = [(own, at) for own, at in hypothesis.steps if MISSING in (own, at) or said[own] != heard.plain[at]]
     broken = [word_paths(heard.plain, code).words[place] for _, place in changed if place != MISSING]
     mended = [as_said.words[own] for own, _ in changed if own != MISSING]
@@ -198,12 +222,15 @@ def word_evidence(hypothesis: Hypothesis) -> Evidence:
 
 
 def context_evidence(hypothesis: Hypothesis) -> Evidence:
-    """Whether a name is likely to start and end where the hypothesis does."""
-    heard, (start, end) = hypothesis.heard, hypothesis.units
+    """Return the features that say whether a name is likely to start and end where the hypothesis does."""
+    heard = hypothesis.heard
+    start, end = hypothesis.units
     paths = word_paths(heard.plain, heard.sounds.language.code)
-    is_first, is_last = start == 0 or heard.pauses[start], end == len(heard) or heard.pauses[end]
+    is_first = start == 0 or heard.pauses[start]
+    is_last = end == len(heard) or heard.pauses[end]
     cuts = (0 if is_first else paths.cost_of_cut(start), 0 if is_last else paths.cost_of_cut(end))
-    before, after = "" if is_first else paths.words[start - 1], "" if is_last else paths.words[end]
+    before = "" if is_first else paths.words[start - 1]
+    after = "" if is_last else paths.words[end]
     opens = is_first or bool(_BEFORE_A_NAME.search(heard.plain, max(start - 3, 0), start))
     closes = is_last or bool(_AFTER_A_NAME.match(heard.plain, end))
     rest = paths.words[:start] + paths.words[end:]
@@ -226,7 +253,7 @@ def context_evidence(hypothesis: Hypothesis) -> Evidence:
 
 
 def _bounded(log_ratio: float, least: float, most: float) -> float:
-    """Also scaled to the size of the other evidence, so that fitting shrinks all weights alike."""
+    """Clip a log ratio, and scale it to the size of the other features so that fitting shrinks all weights alike."""
     return max(min(log_ratio, most), least) / 4
 
 
@@ -234,14 +261,16 @@ EVEN_SHARE = 0.1  # of the prior is spread evenly, so that no weight rules an en
 MOST_SIBLING_WEIGHT = 4
 FEWEST_ENTRIES = 40  # in the lists that were fitted on; a shorter list earns no more trust
 # Where a listed name was heard letter for letter: the odds of all that sound like it, at most, and of an unlisted one.
-HOMOPHONE_ODDS, UNLISTED_ODDS = 0.4, 0.002
+HOMOPHONE_ODDS = 0.4
+UNLISTED_ODDS = 0.002
 # Where everyday words were heard: the factor on a name's odds if the context calls for a name, and if it does not.
-CALLED_FOR, UNCALLED_FOR = 4.0, 0.1
+CALLED_FOR = 4.0
+UNCALLED_FOR = 0.1
 MOST_UNCALLED_ODDS = 0.25
 
 
 def evidence_of(hypothesis: Hypothesis, expects_name: bool, entries: float) -> tuple[str, Evidence]:
-    """With the table of weights that applies."""
+    """Return the name of the table of weights that applies to a hypothesis, and all of its features."""
     evidence = edit_evidence(hypothesis) | word_evidence(hypothesis)
     evidence["log_entries"] = log(max(entries, FEWEST_ENTRIES))
     if expects_name and hypothesis.is_whole:
@@ -251,13 +280,14 @@ def evidence_of(hypothesis: Hypothesis, expects_name: bool, entries: float) -> t
 
 
 def prior_of(entry: Entry, mean_weight: float) -> float:
-    """Beside that of an entry in a list with no weights."""
+    """Return an entry's prior, as a multiple of what it would be in a list with no weights."""
     return EVEN_SHARE + (1 - EVEN_SHARE) * (entry.weight / mean_weight if mean_weight else 1)
 
 
 def odds_of(hypothesis: Hypothesis, expects_name: bool, entries: float, prior: float) -> float:
-    """Against a name that is not listed. Another entry's great weight makes that no likelier."""
-    (table, evidence), prior = evidence_of(hypothesis, expects_name, entries), max(prior, 1)
+    """Return the odds of a hypothesis against a name that is not listed."""
+    table, evidence = evidence_of(hypothesis, expects_name, entries)
+    prior = max(prior, 1)  # another entry's great weight makes an unlisted name no likelier
     over_any = _weighed(evidence, fitted()["unlisted"][table]) + log(prior)
     over_sibling = _weighed(evidence, fitted()["sibling"][table]) + log(min(prior, MOST_SIBLING_WEIGHT))
     odds = exp(-np.logaddexp(-over_any, -over_sibling))
@@ -269,29 +299,33 @@ def odds_of(hypothesis: Hypothesis, expects_name: bool, entries: float, prior: f
 def chances(
     hypotheses: Sequence[Hypothesis], odds: Sequence[float], priors: Sequence[float], expects_name: bool
 ) -> list[float]:
-    """Each hypothesis shares its chance with those that it excludes, and with the name not being listed."""
+    """Return the probability of each hypothesis, beside those that it excludes and a name that is not listed."""
     shares = _behind_exact(hypotheses, np.array(odds))
     weighted = _behind_exact(hypotheses, np.array(odds) * np.minimum(priors, 1))
     is_listed = expects_name and any(each.is_exact and each.is_whole for each in hypotheses)
     unlisted = UNLISTED_ODDS * shares.sum() if is_listed else 1.0
     allies, rivals = relations(hypotheses, expects_name)
-    listed = (allies | rivals) @ shares
-    return (listed / (unlisted + listed) * (allies @ weighted) / ((allies | rivals) @ weighted)).tolist()
+    related = allies | rivals
+    listed = related @ shares
+    chance_of_listed = listed / (unlisted + listed)
+    return (chance_of_listed * (allies @ weighted) / (related @ weighted)).tolist()
 
 
 def _behind_exact(hypotheses: Sequence[Hypothesis], odds: np.ndarray) -> np.ndarray:
-    """A name that was heard letter for letter stays ahead of its homophones, whatever their weights."""
+    """Scale down the odds of homophones, so that a name heard letter for letter stays ahead whatever their weights."""
     for span in {each.span for each in hypotheses if each.is_exact}:
         exact = np.array([each.is_exact and each.span == span for each in hypotheses])
-        alike = np.array([not each.is_exact and _within(each.span, span) for each in hypotheses])
-        if odds[alike].sum() > (most := HOMOPHONE_ODDS * odds[exact].sum()):
+        alike = np.array([not each.is_exact and span.holds(each.span) for each in hypotheses])
+        most = HOMOPHONE_ODDS * odds[exact].sum()
+        if odds[alike].sum() > most:
             odds[alike] *= most / odds[alike].sum()
     return odds
 
 
 def relations(hypotheses: Sequence[Hypothesis], expects_name: bool) -> tuple[np.ndarray, np.ndarray]:
-    """Both are [hypotheses, hypotheses]: which name the same entry at one place, and which exclude each other."""
-    allies, rivals = np.eye(len(hypotheses), dtype=bool), np.zeros((len(hypotheses),) * 2, dtype=bool)
+    """Return which pairs name the same entry at one place, and which exclude each other, as two square matrices."""
+    allies = np.eye(len(hypotheses), dtype=bool)
+    rivals = np.zeros_like(allies)
     for row, one in enumerate(hypotheses):
         for column, other in enumerate(hypotheses[:row]):
             if one.overlaps(other):
@@ -302,21 +336,21 @@ def relations(hypotheses: Sequence[Hypothesis], expects_name: bool) -> tuple[np.
 
 
 def identity(entry: Entry) -> tuple[str | None, str | None]:
-    """Rows with one id, or with one name and no id, are one thing to the user."""
+    """Return a key that is equal for rows that are one thing to the user: those with one id, or one name and no id."""
     return (entry.id, None) if entry.id else (None, entry.name)
 
 
 def _disagree(one: Hypothesis, other: Hypothesis) -> bool:
-    """In running text, 北京 and 北京大学 may both be right, as long as they spell what they share alike."""
-    ours, theirs = (
-        {each.heard.starts[place]: each.said[own : own + 1] for own, place in each.steps if place != MISSING}
-        for each in (one, other)
-    )
-    return any(theirs.get(start, said) != said for start, said in ours.items())
+    """Return whether two hypotheses spell what they share differently. 北京 and 北京大学 may both be right."""
+    theirs = _said_by_offset(other)
+    return any(theirs.get(offset, said) != said for offset, said in _said_by_offset(one).items())
 
 
-def _within(span: tuple[int, int], outer: tuple[int, int]) -> bool:
-    return outer[0] <= span[0] and span[1] <= outer[1]
+def _said_by_offset(hypothesis: Hypothesis) -> dict[int, str]:
+    """Return the listed unit that is aligned with each offset in the text, or "" where a unit was added."""
+    starts = hypothesis.heard.starts
+    said = hypothesis.said
+    return {starts[place]: "" if own == MISSING else said[own] for own, place in hypothesis.steps if place != MISSING}
 
 
 def _weighed(evidence: Evidence, weights: dict[str, float]) -> float:

@@ -1,4 +1,4 @@
-"""A text as it is spoken: without spaces and punctuation, and with numerals for digits."""
+"""Turn a text into the units that were spoken, without spaces and punctuation and with numerals for digits."""
 
 import re
 from bisect import bisect_left
@@ -25,7 +25,10 @@ _NUMBER_GOES_ON = re.compile("[十百零].|.[十百千万零]")
 
 @dataclass(frozen=True, eq=False)
 class Spoken:
-    """Each unit is a syllable or a letter. `starts` and `ends` point into `text`; a number's units share theirs."""
+    """A text as a sequence of units, each of which is a syllable or a letter.
+
+    `starts` and `ends` are each unit's offsets in `text`. The units of one number share theirs.
+    """
 
     text: str
     points: np.ndarray
@@ -38,38 +41,48 @@ class Spoken:
         return len(self.points)
 
     def between(self, start: int, end: int) -> "Spoken":
-        """The units of `text[start:end]`."""
+        """Return the units of `text[start:end]`."""
         part = slice(bisect_left(self.starts, start), bisect_left(self.starts, end))
         return replace(self, points=self.points[part], starts=self.starts[part], ends=self.ends[part])
 
     def with_respelt(self, spellings: Sequence[NearSpelling]) -> "Spoken":
-        """The letters of each share its offsets, as the units of a number do."""
-        points, starts, ends = self.points.tolist(), list(self.starts), list(self.ends)
+        """Return a copy in which near spellings are read as the listed letters, which share their word's offsets."""
+        points = self.points.tolist()
+        starts = list(self.starts)
+        ends = list(self.ends)
         for start, end, letters, _ in reversed(spellings):
             part = slice(bisect_left(self.starts, start), bisect_left(self.starts, end))
-            points[part], starts[part], ends[part] = map(ord, letters), [start] * len(letters), [end] * len(letters)
-        self.sounds.learn(units := np.array(points, np.uint32))
+            points[part] = map(ord, letters)
+            starts[part] = [start] * len(letters)
+            ends[part] = [end] * len(letters)
+        units = np.array(points, np.uint32)
+        self.sounds.learn(units)
         return Spoken(self.text, units, starts, ends, self.sounds, tuple(spellings))
 
     def without(self, unit: int) -> "Spoken":
-        starts, ends = ([*each[:unit], *each[unit + 1 :]] for each in (self.starts, self.ends))
+        starts = self.starts[:unit] + self.starts[unit + 1 :]
+        ends = self.ends[:unit] + self.ends[unit + 1 :]
         return replace(self, points=np.delete(self.points, unit), starts=starts, ends=ends)
 
     @cached_property
     def plain(self) -> str:
+        """Return the units as a string, in simplified script and lower case."""
         return self.sounds.plain[self.points].tobytes().decode("utf-32-le")
 
     @cached_property
     def pauses(self) -> list[bool]:
-        """Whether a clause ends before each unit."""
+        """Return, for each unit, whether a clause ends before it."""
         gaps = zip(self.ends, self.starts[1:], strict=False)
         return [False, *(end < start and bool(_PAUSE.search(self.text, end, start)) for end, start in gaps)]
 
     @cached_property
     def edges(self) -> np.ndarray:
-        """[units + 1]: where a name may start or end, which is not inside a number or a Latin word."""
-        kinds, edges = self.sounds.kind[self.points], np.ones(len(self) + 1, dtype=bool)
-        for at in (np.flatnonzero((kinds[:-1] >= NUMERAL) & (kinds[1:] >= NUMERAL)) + 1).tolist():
+        """Return whether a name may start or end at each boundary. It may not inside a number or a Latin word."""
+        kinds = self.sounds.kind[self.points]
+        edges = np.ones(len(self) + 1, dtype=bool)
+        is_numeral_or_letter = kinds >= NUMERAL
+        doubtful = np.flatnonzero(is_numeral_or_letter[:-1] & is_numeral_or_letter[1:]) + 1
+        for at in doubtful.tolist():
             around = self.text[self.starts[at - 1]] + self.text[self.starts[at]]
             is_one_word = self.ends[at - 1] == self.starts[at] and around.isascii()
             is_one_number = self.starts[at - 1] == self.starts[at] or (
@@ -81,7 +94,7 @@ class Spoken:
 
 
 def spoken_forms(text: str, sounds: CharacterSounds) -> list[Spoken]:
-    """A text with digits has two, since 301 is read 三百零一 or 三零一."""
+    """Return the ways to say a text. One with digits may have two, since 301 is read 三百零一 or 三零一."""
     if not NUMBER.search(text):
         return [_spoken(text, text, np.arange(len(text)), np.arange(len(text)) + 1, sounds)]
     forms = {}
@@ -92,7 +105,7 @@ def spoken_forms(text: str, sounds: CharacterSounds) -> list[Spoken]:
 
 
 def without_digits(text: str) -> list[str]:
-    """The characters of `spoken_forms`, with the silent ones still among them."""
+    """Return the `spoken_forms` of a text as strings, with the silent characters still in them."""
     return list(dict.fromkeys(_read_out(text, reading) for reading in (as_quantity, digit_by_digit)))
 
 
@@ -108,10 +121,14 @@ def _said(number: re.Match[str], reading: Callable[[str], str]) -> str:
 
 def _units(text: str, reading: Callable[[str], str]) -> Iterator[tuple[str, int, int]]:
     for piece in _PIECE.finditer(text):
-        yield from ((unit, *piece.span()) for unit in (_said(piece, reading) if piece[1] else piece[0]))
+        start, end = piece.span()
+        is_number = piece[1] is not None
+        for unit in _said(piece, reading) if is_number else piece[0]:
+            yield unit, start, end
 
 
 def _spoken(text: str, units: str, starts: np.ndarray, ends: np.ndarray, sounds: CharacterSounds) -> Spoken:
-    sounds.learn(points := code_points(units))
+    points = code_points(units)
+    sounds.learn(points)
     heard = sounds.plain[points] > 0
     return Spoken(text, points[heard], starts[heard].tolist(), ends[heard].tolist(), sounds)
