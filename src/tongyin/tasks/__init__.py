@@ -1,1 +1,1 @@
-"""A module for each task: its examples, labels, decoding and metric."""
+"""Each task has a module here, which reads its examples, decodes the network's output and scores the answers."""

@@ -1,4 +1,4 @@
-"""Classification of a text or of a pair of texts, with one label or with any number."""
+"""Classify a text or a pair of texts, with one label or with any number of them."""
 
 import logging
 import re
@@ -33,8 +33,9 @@ MOST_UNIQUE_LABELS = 50
 
 @dataclass(frozen=True)
 class Classification:
-    """`label` is the likeliest label and `score` its probability. `scores` holds every label, likeliest first.
+    """A classifier's answer for one text.
 
+    `label` is the likeliest label and `score` its probability. `scores` holds every label, likeliest first.
     `in_scope` is how likely the text is to belong to any of the labels. A model of format 1 gives None.
     """
 
@@ -46,8 +47,12 @@ class Classification:
     in_scope: float | None = None
 
     def to_dict(self) -> dict[str, Any]:
-        fields = ("text", "text_pair", "label", "score", "scores", "in_scope")
-        return {name: value for name in fields if (value := getattr(self, name)) is not None}
+        return _fields_set(self, ("text", "text_pair", "label", "score", "scores", "in_scope"))
+
+
+def _fields_set(result: object, names: Sequence[str]) -> dict[str, Any]:
+    values = {name: getattr(result, name) for name in names}
+    return {name: value for name, value in values.items() if value is not None}
 
 
 class Classify(LabelTask):
@@ -90,7 +95,8 @@ class Classify(LabelTask):
         return [Span(0, 0, prediction.label)]
 
     def score(self, examples: Sequence[Example], predictions: Sequence[Any]) -> Scores:
-        given = [self.predicted(p) if example.label else [] for example, p in zip(examples, predictions, strict=True)]
+        answered = zip(examples, predictions, strict=True)
+        given = [self.predicted(prediction) if example.label else [] for example, prediction in answered]
         tally = Tally.of(list(map(self.gold, examples)), given)
         return Scores({name: (tally, name) for name in ("accuracy", "macro_f1")}, tally.by_label(), tally.are_right())
 
@@ -98,19 +104,21 @@ class Classify(LabelTask):
         return np.array(labels.names.index(example.label) if example.label else IGNORED)
 
     def decode(self, example: Example, output: NetworkOutput, labels: Labels) -> Classification:
-        scores = ranked(labels.names, np.exp(log_softmax(output.text_logits.astype(np.float64))).mean(axis=0))
+        by_window = np.exp(log_softmax(output.text_logits.astype(np.float64)))
+        scores = ranked(labels.names, by_window.mean(axis=0))
         label = next(iter(scores))
         return Classification(example.text, label, scores[label], scores, example.pair)
 
     def pooled(self, results: Sequence[Any], weights: Sequence[float], language: str) -> Any:
-        first, scores = results[0], mean_scores(results, weights)
+        first = results[0]
+        scores = mean_scores(results, weights)
         label = next(iter(scores))
         in_scope = None if first.in_scope is None else float(np.dot(weights, [each.in_scope for each in results]))
         return replace(first, label=label, score=scores[label], scores=scores, in_scope=in_scope)
 
 
 def label_role(table: Table) -> str:
-    """transformers calls its column of single labels `labels`."""
+    """Return the role of the column of single labels, which data for transformers calls `labels`."""
     return "labels" if "labels" in table.roles and "label" not in table.roles else "label"
 
 
@@ -130,7 +138,10 @@ _SEPARATOR = re.compile("[|,;，；、]")
 
 @dataclass(frozen=True)
 class Labelling:
-    """`labels` are those that are likelier than not. `scores` holds every label's own probability, likeliest first."""
+    """The answer of a classifier that may give a text several labels.
+
+    `labels` are those that are likelier than not. `scores` holds every label's own probability, likeliest first.
+    """
 
     text: str
     labels: list[str]
@@ -138,8 +149,7 @@ class Labelling:
     text_pair: str | None = None
 
     def to_dict(self) -> dict[str, Any]:
-        fields = ("text", "text_pair", "labels", "scores")
-        return {name: value for name in fields if (value := getattr(self, name)) is not None}
+        return _fields_set(self, ("text", "text_pair", "labels", "scores"))
 
 
 class Multilabel(LabelTask):
@@ -151,7 +161,7 @@ class Multilabel(LabelTask):
     sigmoid = True
 
     def fits(self, table: Table) -> bool:
-        """The column's name is not enough: `labels` may hold one in every row, and `label` may hold lists."""
+        """Look at the cells too, since a column `labels` may hold one in every row, and `label` may hold lists."""
         if not super().fits(table):
             return False
         cells = (nested(table.value(row, _role(table))) for row in table.rows)
@@ -178,18 +188,17 @@ class Multilabel(LabelTask):
         tally = Tally.of(list(map(self.gold, examples)), list(map(self.predicted, predictions)))
         formulas = {"micro_f1": "f1", "macro_f1": "macro_f1", "precision": "precision", "recall": "recall"}
         metrics = {name: (tally, formula) for name, formula in formulas.items()}
-        return Scores(
-            {**metrics, "exact_match": (Tally.of_verdicts(tally.are_right()), "accuracy")},
-            tally.by_label(),
-            tally.are_right(),
-        )
+        are_right = tally.are_right()
+        exact_match = (Tally.of_verdicts(are_right), "accuracy")
+        return Scores({**metrics, "exact_match": exact_match}, tally.by_label(), are_right)
 
     def text_target(self, example: Example, labels: Labels) -> np.ndarray:
         return np.array([name in example.labels for name in labels.names], dtype=np.float32)
 
     def decode(self, example: Example, output: NetworkOutput, labels: Labels) -> Labelling:
-        """Each window of a long text was trained to give all of the text's labels, so they are averaged."""
-        scores = ranked(labels.names, np.exp(-np.logaddexp(0, -output.text_logits.astype(np.float64))).mean(axis=0))
+        """Average the windows of a long text, since each was trained to give all of the text's labels."""
+        by_window = np.exp(-np.logaddexp(0, -output.text_logits.astype(np.float64)))  # the sigmoid
+        scores = ranked(labels.names, by_window.mean(axis=0))
         return Labelling(example.text, likely(scores), scores, example.pair)
 
     def pooled(self, results: Sequence[Any], weights: Sequence[float], language: str) -> Any:

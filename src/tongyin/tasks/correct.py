@@ -1,8 +1,8 @@
-"""Spelling correction: edits, results, pairs of a source and a target, and their scores."""
+"""Define the task of spelling correction: its edits and results, its pairs of a source and a target, and its scores."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import asdict, dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from rapidfuzz.distance import Levenshtein
@@ -16,7 +16,9 @@ from tongyin.text.spans import Span
 
 
 def with_changes(text: str, changes: Sequence[Span]) -> str:
-    pieces, done = [], 0
+    """Return the text with each span replaced by its label. The spans are in order and do not overlap."""
+    pieces = []
+    done = 0
     for start, end, replacement in changes:
         pieces += [text[done:start], replacement]
         done = end
@@ -24,33 +26,57 @@ def with_changes(text: str, changes: Sequence[Span]) -> str:
 
 
 def kind_of(change: Span) -> str:
-    return "extra" if not change.label else "missing" if change.start == change.end else "wrong"
+    """Return whether a change mends an "extra", a "missing" or a "wrong" character."""
+    if not change.label:
+        return "extra"
+    return "missing" if change.start == change.end else "wrong"
 
 
 def differences(source: str, target: str) -> list[Span]:
-    """What turns `source` into `target`, a character at a time. Each span's label is what should stand there."""
+    """Return the changes of one character each that turn `source` into `target`. Each label is a replacement."""
     if len(source) == len(target):
         in_place = [Span(at, at + 1, right) for at, right in enumerate(target) if right != source[at]]
         if len(in_place) <= Levenshtein.distance(source, target):
             return in_place
-    return [
-        Span(op.src_pos, op.src_pos + (op.tag != "insert"), "" if op.tag == "delete" else target[op.dest_pos])
-        for op in Levenshtein.editops(source, target)
-    ]
+    changes = []
+    for edit in Levenshtein.editops(source, target):
+        end = edit.src_pos if edit.tag == "insert" else edit.src_pos + 1
+        replacement = "" if edit.tag == "delete" else target[edit.dest_pos]
+        changes.append(Span(edit.src_pos, end, replacement))
+    return changes
 
 
-_COUNTED = (
-    "fixed",
-    "changed",
-    "wrong",
-    "right",
-    "spoilt",
-    "good_edits",
-    "edits",
-    "errors",
-    "errors_left",
-    "characters",
-)
+class _SentenceCounts(NamedTuple):
+    """What one corrected sentence adds to the metrics."""
+
+    fixed: bool  # it was changed into its target
+    changed: bool
+    wrong: bool  # before it was corrected
+    right: bool
+    spoilt: bool  # it was right, and was changed
+    good_edits: int
+    edits: int
+    errors: int
+    errors_left: int
+    characters: int
+
+    @classmethod
+    def of(cls, pair: Example, errors: Sequence[Span], edits: Sequence[Span]) -> "_SentenceCounts":
+        corrected = with_changes(pair.text, edits)
+        return cls(
+            fixed=bool(edits) and corrected == pair.label,
+            changed=bool(edits),
+            wrong=bool(errors),
+            right=not errors,
+            spoilt=bool(edits) and not errors,
+            good_edits=len(set(errors) & set(edits)),
+            edits=len(edits),
+            errors=len(errors),
+            errors_left=Levenshtein.distance(corrected, pair.label),
+            characters=len(pair.label),
+        )
+
+
 # Each metric is one sum of counts over another.
 _RATIOS = {
     "sentence_f1": (("fixed", "fixed"), ("changed", "wrong")),
@@ -68,17 +94,14 @@ METRICS = tuple(_RATIOS)
 
 @dataclass(frozen=True)
 class CorrectionTally:
-    counts: np.ndarray  # [examples, _COUNTED]
+    counts: np.ndarray  # [examples, the fields of _SentenceCounts]
     kinds: Tally
 
     @classmethod
     def of(cls, pairs: Sequence[Example], answers: Sequence[Sequence[Span]]) -> "CorrectionTally":
-        rows, wanted = [], [differences(pair.text, pair.label) for pair in pairs]
-        for pair, errors, edits in zip(pairs, wanted, answers, strict=True):
-            corrected, good = with_changes(pair.text, edits), len(set(errors) & set(edits))
-            sentence = edits and corrected == pair.label, edits, errors, not errors, edits and not errors
-            left = Levenshtein.distance(corrected, pair.label)
-            rows.append([*map(bool, sentence), good, len(edits), len(errors), left, len(pair.label)])
+        wanted = [differences(pair.text, pair.label) for pair in pairs]
+        sentences = zip(pairs, wanted, answers, strict=True)
+        rows = [_SentenceCounts.of(pair, errors, edits) for pair, errors, edits in sentences]
         return cls(np.array(rows, dtype=np.float32), Tally.of(wanted, answers, kind_of))
 
     def score(self, metric: str) -> float:
@@ -92,14 +115,19 @@ class CorrectionTally:
 
 
 def _metric(name: str, totals: np.ndarray) -> np.ndarray:
-    part, whole = (totals[..., list(map(_COUNTED.index, side))].sum(axis=-1) for side in _RATIOS[name])
-    return part / np.maximum(whole, 1)
+    def total(counted: Sequence[str]) -> np.ndarray:
+        columns = list(map(_SentenceCounts._fields.index, counted))
+        return totals[..., columns].sum(axis=-1)
+
+    numerator, denominator = _RATIOS[name]
+    return total(numerator) / np.maximum(total(denominator), 1)
 
 
 @dataclass(frozen=True)
 class Edit:
-    """`original` is the caller's own `text[start:end]`, and is empty where a character was missing.
+    """One change to a text.
 
+    `original` is the caller's own `text[start:end]`, and is empty where a character was missing.
     `score` estimates the probability that the edit is right. `alternatives` are other replacements, with theirs.
     """
 
@@ -125,7 +153,8 @@ class Correction:
 
 def correction_of(text: str, edits: Sequence[Edit]) -> Correction:
     ordered = sorted(edits, key=lambda edit: (edit.start, edit.end))
-    return Correction(text, with_changes(text, [Span(e.start, e.end, e.replacement) for e in ordered]), ordered)
+    changes = [Span(edit.start, edit.end, edit.replacement) for edit in ordered]
+    return Correction(text, with_changes(text, changes), ordered)
 
 
 class Correct(Task):
@@ -141,11 +170,12 @@ class Correct(Task):
         return super().fits(table) and "text" not in table.roles
 
     def read(self, table: Table) -> list[Example]:
-        """An example's label is its target."""
+        """Read each pair as an example whose text is the source and whose label is the target."""
         table.require("source", "target")
         examples = []
         for row in table.rows:
-            source, target = table.text(row, "source"), table.text(row, "target")
+            source = table.text(row, "source")
+            target = table.text(row, "target")
             if source.strip() and not target.strip():
                 raise error_at(table.path, row.line, "the target is missing. For a right sentence, repeat the source.")
             if target.strip():

@@ -1,4 +1,4 @@
-"""From a user's data to examples, with the task inferred."""
+"""Read a user's data as examples, and infer the task from its columns."""
 
 import logging
 import unicodedata
@@ -26,15 +26,16 @@ LABEL_TASKS = {name: task for name, task in TASKS.items() if isinstance(task, La
 
 
 def choose_task(table: Table, asked: str | None = None) -> Task:
-    """Whoever asks for a classifier and gives lists of labels gets one with several labels."""
+    """Return the task that was asked for, or else the one that fits. Lists of labels make a classifier multi-label."""
     if asked == Classify.name and TASKS[Multilabel.name].fits(table):
         return TASKS[Multilabel.name]
     return TASKS[asked or infer_task(table)]
 
 
 def infer_task(table: Table) -> str:
-    if name := next((name for name, task in TASKS.items() if task.fits(table)), None):
-        return name
+    for name, task in TASKS.items():
+        if task.fits(table):
+            return name
     if "text" not in table.roles:
         raise TongyinError(
             f"{table.path} has no text column; its columns are {', '.join(table.header):.200}. "
@@ -66,7 +67,8 @@ class Dataset:
         unknown = [label for label in labels if label not in known]
         if not unknown:
             return
-        line = next(e.line for e in self.examples if any(span.label in unknown for span in self.task.gold(e)))
+        lines = (example.line for example in self.examples for span in self.task.gold(example) if span.label in unknown)
+        line = next(lines)
         problem = f"{owner} has no label {', '.join(map(repr, unknown[:5]))}"
         if unknown == labels:
             raise error_at(self.path, line, f"{problem}; it has {', '.join(map(repr, list(known)[:5]))}.")
@@ -93,7 +95,7 @@ def read_dataset(data: Data, task: str | None = None, encoding: str = "utf-8", c
 
 
 def _warn_of_like_labels(dataset: Dataset) -> None:
-    """They are kept apart, since `a` and `A` may be two classes, but they are more often a slip."""
+    """Warn of labels such as `a` and `A`. They may be two classes and so stay apart, but are more often a slip."""
     first_lines: dict[tuple[bool, str], int] = {}
     for example in dataset.examples:
         for start, end, label in dataset.task.gold(example):
@@ -102,19 +104,21 @@ def _warn_of_like_labels(dataset: Dataset) -> None:
     for (is_class, label), line in first_lines.items():
         other = spellings.setdefault((is_class, _without_form(label)), label)
         if other != label:
-            here, there = (place(dataset.path, at) for at in (line, first_lines[is_class, other]))
+            here = place(dataset.path, line)
+            there = place(dataset.path, first_lines[is_class, other])
             message = "%s: %r and %r (%s) count as two labels. If they are one, spell them alike."
             log.warning(message, here, label, other, there.removeprefix(f"{dataset.path}, "))
 
 
 def _without_form(label: str) -> str:
-    """Less its letter case, its width, its spaces, what is invisible in it, and a full stop."""
+    """Return a label without its letter case, its width, its spaces, its invisible characters and a full stop."""
     letters = unicodedata.normalize("NFKC", label).casefold()
-    return "".join(c for c in letters if not c.isspace() and unicodedata.category(c) != "Cf").rstrip(".。")
+    visible = (letter for letter in letters if not letter.isspace() and unicodedata.category(letter) != "Cf")
+    return "".join(visible).rstrip(".。")
 
 
 def read_inputs(data: Data, encoding: str = "utf-8", columns: str | None = None) -> Iterable[Example]:
-    """Texts to predict on: those of a table or a CoNLL file, or else every line. They are read as they are used."""
+    """Read the texts to predict on, as they are used: those of a table or a CoNLL file, or else every line."""
     table = read_rows(data, encoding, columns)
     if "source" in table.roles and "text" not in table.roles:
         return (Example(table.text(row, "source"), line=row.line) for row in table.rows)

@@ -1,4 +1,4 @@
-"""The example that every task shares."""
+"""Define the example, which is one row of a user's data in the form that every task shares."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -35,6 +35,8 @@ class Hypothesis(NamedTuple):
 
 @dataclass(frozen=True)
 class Example:
+    """One text, with whatever is known about it. Each task uses the fields that it needs."""
+
     text: str
     pair: str | None = None
     label: str = ""  # a class, or the corrected text; empty in a row of a log that has none
@@ -62,17 +64,18 @@ class Example:
 
     @property
     def values(self) -> tuple[Slot, ...]:
+        """Return the slots that were meant, which are what the spans spell unless `slots` says otherwise."""
         if self.slots is not None:
             return self.slots
         return tuple(Slot(label, self.text[start:end]) for start, end, label in self.spans)
 
     @property
     def knows_entities(self) -> bool:
-        """False for a row of a log that says nothing about its slots."""
+        """Return whether the entities are known. A row of a log may say nothing about its slots."""
         return self.has_offsets or self.slots is not None
 
     def with_noise(self, noise: ErrorSource, rate: float, random: Random) -> tuple["Example", int]:
-        """A noisy copy with its spans moved to match, and the number of errors in it."""
+        """Return a noisy copy with its spans moved to match, and the number of errors in it."""
         if self.clauses:
             copies = [clause.with_noise(noise, rate, random) for clause in self.clauses]
             return joined([copy for copy, _ in copies]), sum(errors for _, errors in copies)
@@ -86,7 +89,9 @@ class Example:
         return replace(copy, pair=pair.text), noisy.errors + pair.errors
 
     def augmented(self, augmenter: Augmenter, random: Random) -> "Example":
-        return self.with_noise(*augmenter.draw(random), random)[0]
+        noise, rate = augmenter.draw(random)
+        noisy, _ = self.with_noise(noise, rate, random)
+        return noisy
 
 
 def joined(clauses: Sequence[Example]) -> Example:
@@ -111,7 +116,10 @@ def joined(clauses: Sequence[Example]) -> Example:
 
 
 def digest_of_examples(examples: Iterable[Example]) -> str:
-    """A stopped run resumes only while this stays the same, so a new field may count only where it is set."""
+    """Return a digest of the examples' content.
+
+    A stopped run resumes only while this stays the same, so a new field may count only where it is set.
+    """
 
     def content(example: Example) -> tuple[object, ...]:
         more = (example.labels, example.slots, example.transcript, example.hypotheses)

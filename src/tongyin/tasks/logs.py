@@ -1,4 +1,4 @@
-"""Examples from a caller's inputs and from the rows of a recogniser's log, with their N-best lists."""
+"""Make examples from a caller's inputs and from the rows of a recogniser's log, with their N-best lists."""
 
 import logging
 import math
@@ -33,16 +33,19 @@ def read_input(table: Table, row: Row) -> Example:
 
 
 def input_of(item: Any) -> Example:
-    """From a string, a pair of strings, or a row of a log."""
+    """Make an example from a string, a pair of strings, or a row of a log."""
     if isinstance(item, Example):
         return item
     if isinstance(item, str):
         return Example(check_text(str(item)))
     if isinstance(item, tuple | list) and len(item) == 2 and all(isinstance(text, str) for text in item):
-        return Example(check_text(str(item[0])), check_text(str(item[1])))
+        first, second = item
+        return Example(check_text(str(first)), check_text(str(second)))
     if isinstance(item, Mapping):
         fields = {str(name).casefold(): value for name, value in item.items()}
-        hypotheses, text, pair = read_hypotheses(fields.get("hypotheses")), fields.get("text"), fields.get("text_pair")
+        hypotheses = read_hypotheses(fields.get("hypotheses"))
+        text = fields.get("text")
+        pair = fields.get("text_pair")
         if text is None and hypotheses:
             text = max(hypotheses, key=lambda each: each.score or 0).text
         if isinstance(text, str) and isinstance(pair, str | None):
@@ -67,15 +70,21 @@ def read_hypotheses(cell: Any) -> tuple[Hypothesis, ...]:
 
 
 def are_confidences(scores: Sequence[float]) -> bool:
-    """As against log probabilities, which are negative, and Kaldi's log likelihoods, which are large."""
+    """Return whether scores are from 0 to 1, unlike log probabilities and Kaldi's large log likelihoods."""
     return all(0 <= score <= 1 for score in scores)
 
 
 def _hypothesis(entry: Any) -> Hypothesis:
+    """Read a hypothesis from a mapping, from a pair of a text and a score, or from a text alone."""
     if isinstance(entry, Mapping):
         fields = {str(name).casefold(): value for name, value in entry.items()}
-        entry = [fields.get("text", fields.get("transcript")), fields.get("score", fields.get("confidence"))]
-    text, score = entry if isinstance(entry, list | tuple) and len(entry) == 2 else (entry, None)
+        text = fields.get("text", fields.get("transcript"))
+        score = fields.get("score", fields.get("confidence"))
+    elif isinstance(entry, list | tuple) and len(entry) == 2:
+        text, score = entry
+    else:
+        text = entry
+        score = None
     if isinstance(score, str) and re.fullmatch(r"\s*[-+]?\d*\.?\d+([eE][-+]?\d+)?\s*", score):
         score = float(score)
     if not isinstance(text, str) or isinstance(score, bool) or not isinstance(score, int | float | None):
@@ -86,11 +95,12 @@ def _hypothesis(entry: Any) -> Hypothesis:
 
 
 def _texts(table: Table, row: Row) -> tuple[str, str | None]:
-    """A row's text and its pair. Two of CLUE's tasks keep part of their input in other fields."""
+    """Return a row's text and its pair. Two of CLUE's tasks keep part of their input in other fields."""
     text = table.text(row, "text")
     if "text_pair" in table.roles:
         return text, table.text(row, "text_pair")
-    keywords, target = row.values.get("keyword"), row.values.get("target")
+    keywords = row.values.get("keyword")
+    target = row.values.get("target")
     if table.roles["text"] == "abst" and isinstance(keywords, list):  # CSL
         return text, "，".join(map(str, keywords))
     if isinstance(target, dict) and "span1_index" in target:  # WSC
@@ -102,10 +112,12 @@ def _texts(table: Table, row: Row) -> tuple[str, str | None]:
 
 
 def _mark_mentions(text: str, target: dict[str, Any]) -> str:
+    """Write the two mentions of a WSC row into its text, as _noun_ and [pronoun]."""
     marks = []
     for span, (opening, closing) in {"span1": ("_", "_"), "span2": ("[", "]")}.items():
         start = target[f"{span}_index"]
-        marks += [(start, 1, opening), (start + len(target[f"{span}_text"]), 0, closing)]
+        end = start + len(target[f"{span}_text"])
+        marks += [(start, 1, opening), (end, 0, closing)]  # where two meet, the closing one stands first
     for position, _, mark in sorted(marks, reverse=True):
         text = text[:position] + mark + text[position:]
     return text
@@ -122,21 +134,24 @@ def is_log(table: Table) -> bool:
 
 
 def read_heard(table: Table, row: Row) -> Example:
-    """The input, and what was said if the row knows it."""
+    """Read a row's input, and its transcript if it has one."""
     said = table.text(row, "transcript")
     return replace(read_input(table, row), transcript=said if said.strip() else None)
 
 
 def with_entities(example: Example, table: Table, row: Row) -> Example:
-    """Offsets where the row has them, and else its slots' values."""
-    offsets, values = table.value(row, "entities"), table.value(row, "slots")
+    """Return the example with the row's entities: their offsets if it has them, and else its slots' values."""
+    offsets = table.value(row, "entities")
+    values = table.value(row, "slots")
     try:
         slots = _read_slots(values)
         if "entities" in table.roles and (nested(offsets) or "slots" not in table.roles):
             return replace(example, spans=read_spans(offsets, example.text), slots=slots or None)
     except ValueError as error:
         raise error_at(table.path, row.line, str(error)) from None
-    return replace(example, slots=() if slots is None and nested(offsets) == [] else slots, has_offsets=False)
+    if slots is None and nested(offsets) == []:  # the row says that it has none
+        slots = ()
+    return replace(example, slots=slots, has_offsets=False)
 
 
 def read_commands(table: Table, row: Row) -> tuple[LoggedCommand, ...] | None:
@@ -177,7 +192,7 @@ def _command(entry: Any) -> LoggedCommand:
 
 
 def with_implied_slots(examples: Sequence[Example]) -> list[Example]:
-    """A row that names no slots has none if no row of its label has any. Otherwise they are unknown."""
+    """Take a row that names no slots to have none, if no row of its label has any. Otherwise they stay unknown."""
     may_have_slots = {""} | {example.label for example in examples if example.values}
     return [
         replace(example, slots=()) if example.label not in may_have_slots and not example.knows_entities else example
@@ -186,7 +201,7 @@ def with_implied_slots(examples: Sequence[Example]) -> list[Example]:
 
 
 def without_textless(examples: Sequence[Example], table: Table) -> list[Example]:
-    """A recogniser may give nothing, so a row that knows what was said is kept."""
+    """Skip the rows that have no text. One with a transcript is kept, since a recogniser may give nothing."""
     textless = [example.line for example in examples if not (example.text.strip() or example.transcript)]
     if textless and 2 * len(textless) >= len(examples):
         raise error_at(table.path, textless[0], "the text is missing, as in half of the rows or more.")
@@ -213,7 +228,10 @@ def _is_slot(entry: Mapping[Any, Any]) -> bool:
 
 
 def _from_mapping(values: Mapping[Any, Any]) -> Iterator[dict[str, Any]]:
-    """`{"destination": "虹桥机场"}`. Parquet gives every row every key, so a null is no slot."""
+    """Yield the slots of a mapping such as `{"destination": "虹桥机场"}`.
+
+    Parquet gives every row every key, so a null is no slot.
+    """
     for label, value in values.items():
         each = value if isinstance(value, list) else [value]
         yield from ({"label": label, "value": one} for one in each if cell_text(one).strip())
@@ -238,7 +256,10 @@ LEAST_CONFIDENCE = 1e-6
 
 
 def weighted_texts(example: Example) -> dict[str, float]:
-    """The example's text, which counts as much as the best hypothesis, and then the likeliest others."""
+    """Return the texts to read for an example, with weights that add up to 1.
+
+    The example's own text comes first and counts as much as the best hypothesis. The likeliest others follow.
+    """
     if not example.hypotheses:
         return {example.text: 1.0}
     scores = _log_scores([each.score or 0.0 for each in example.hypotheses])
@@ -246,10 +267,12 @@ def weighted_texts(example: Example) -> dict[str, float]:
     for at in np.argsort(-np.array(scores), kind="stable"):
         if len(chosen) < TEXTS_READ and example.hypotheses[at].text.strip():
             chosen.setdefault(example.hypotheses[at].text, scores[at])
-    return dict(zip(chosen, np.exp(log_softmax(np.array(list(chosen.values()), dtype=float))).tolist(), strict=True))
+    weights = np.exp(log_softmax(np.array(list(chosen.values()), dtype=float)))
+    return dict(zip(chosen, weights.tolist(), strict=True))
 
 
 def _log_scores(scores: list[float]) -> list[float]:
+    """Return an N-best list's scores as logarithms, whether it gave those, confidences, or nothing but its order."""
     if not any(scores):
         return [-RANK_COST * rank for rank in range(len(scores))]
     if not are_confidences(scores):

@@ -1,10 +1,10 @@
-"""Named entities and slots: their tags, their decoding and their scores."""
+"""Turn named entities and slots into tags, decode them from the network's output, and score them."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -26,7 +26,9 @@ def tag_names(labels: Sequence[str]) -> tuple[str, ...]:
 
 
 def tag_indices(spans: Sequence[Span], tokens: Tokens, tags: Sequence[str]) -> np.ndarray:
-    over_tokens, taken = [], 0
+    """Return the index of each token's tag, for spans of characters. No token belongs to two spans."""
+    over_tokens = []
+    taken = 0
     for start, end, label in spans:
         first = max(int(np.searchsorted(tokens.ends, start, side="right")), taken)
         last = int(np.searchsorted(tokens.starts, end))
@@ -37,26 +39,36 @@ def tag_indices(spans: Sequence[Span], tokens: Tokens, tags: Sequence[str]) -> n
 
 
 def best_spans(scores: np.ndarray, tokens: Tokens, tags: tuple[str, ...]) -> Iterator[tuple[Span, float]]:
-    """The likeliest entities under the tags' log probabilities, each with the mean probability of its tags."""
-    path, taken = best_valid_path(scores, tags), 0
+    """Yield the likeliest entities under the tags' log probabilities, each with the mean probability of its tags."""
+    path = best_valid_path(scores, tags)
+    taken = 0
     for first, last, label in spans_from_tags([tags[index] for index in path], SCHEME):
         # The tokens of one number share its offsets, so two entities could both claim it.
-        start, end = max(int(tokens.starts[first]), taken), int(tokens.ends[last - 1])
+        start = max(int(tokens.starts[first]), taken)
+        end = int(tokens.ends[last - 1])
         if start < end:
-            yield Span(start, end, label), float(np.exp(scores[np.arange(first, last), path[first:last]]).mean())
+            probabilities = np.exp(scores[np.arange(first, last), path[first:last]])
+            yield Span(start, end, label), float(probabilities.mean())
             taken = end
 
 
 @cache
 def _transitions(outputs: tuple[str, ...]) -> np.ndarray:
+    """Return 0 where one tag may follow another and minus infinity where it may not, as [before, after]."""
+
     def allowed(before: str, after: str) -> bool:
-        return after[0] in "IE" and after[2:] == before[2:] if before[0] in "BI" else after[0] in "OBS"
+        if before[0] in "BI":  # the entity must go on
+            return after[0] in "IE" and after[2:] == before[2:]
+        return after[0] in "OBS"
 
     return np.array([[0.0 if allowed(before, after) else -np.inf for after in outputs] for before in outputs])
 
 
 def best_valid_path(scores: np.ndarray, outputs: tuple[str, ...]) -> list[int]:
-    """Viterbi over well-formed tag sequences. Output 0, outside, stands before and after the text."""
+    """Return the likeliest well-formed sequence of tags, by the Viterbi algorithm.
+
+    Output 0, which is the tag for outside, stands before and after the text.
+    """
     transitions = _transitions(outputs)
     arriving = transitions[0]
     came_from = []
@@ -76,8 +88,9 @@ def cuts_a_token(span: Span, tokens: Tokens) -> bool:
 
 @dataclass(frozen=True)
 class Entity:
-    """`text` is the caller's own `text[start:end]`; `restored` is the spelling that was probably meant.
+    """A name or a slot that was found in a text.
 
+    `text` is the caller's own `text[start:end]`; `restored` is the spelling that was probably meant.
     `match` is the hot word that it names, if that is sure enough, and `candidates` are the likeliest hot words.
     `value` is what a program should use: a typed value, a list's `out`, or else `restored`.
     """
@@ -104,7 +117,11 @@ class Tagging:
         return asdict(self)
 
 
-Votes = list[tuple[Entity, float]]  # for one entity, from each hypothesis that has it
+class _Vote(NamedTuple):
+    """An entity as one hypothesis of an N-best list has it, with the weight of that hypothesis."""
+
+    entity: Entity
+    weight: float
 
 
 class Ner(LabelTask):
@@ -129,11 +146,11 @@ class Ner(LabelTask):
         return [Span(entity.start, entity.end, entity.label) for entity in prediction.entities]
 
     def score(self, examples: Sequence[Example], predictions: Sequence[Any]) -> Scores:
-        """By offsets if every row has them, and always by value."""
-        by_value = Tally.of(
-            [comparable_values(example.values) for example in examples],
-            [given_values(p) if e.knows_entities else () for e, p in zip(examples, predictions, strict=True)],
-        )
+        """Score the entities by their values, and also by their offsets if every row has those."""
+        answered = zip(examples, predictions, strict=True)
+        wanted = [comparable_values(example.values) for example in examples]
+        given = [given_values(prediction) if example.knows_entities else () for example, prediction in answered]
+        by_value = Tally.of(wanted, given)
         metrics: dict[str, tuple[Counts, str]] = {"value_f1": (by_value, "f1")}
         tally = by_value
         if all(example.has_offsets for example in examples):
@@ -181,45 +198,65 @@ def _describe(slots: Iterable[Slot]) -> str:
 
 
 def _pooled_entities(results: Sequence[Any], weights: Sequence[float], language: str) -> list[Entity]:
-    """An entity that the text lacks is added if most of the list has it."""
+    """Pool an N-best list's entities into the first text. One that it lacks is added if most of the list has it."""
     text = results[0].text
-    groups: list[Votes] = [[(entity, weights[0])] for entity in results[0].entities]
-    at_place = {place: votes for votes in groups for place in range(votes[0][0].start, votes[0][0].end)}
+    own = [[_Vote(entity, weights[0])] for entity in results[0].entities]
+    added: list[list[_Vote]] = []
+    at_place: dict[int, list[_Vote]] = {}
+    for votes in own:
+        entity = votes[0].entity
+        at_place |= dict.fromkeys(range(entity.start, entity.end), votes)
     for result, weight in zip(results[1:], weights[1:], strict=True):
-        spans = [Span(entity.start, entity.end, entity.label) for entity in result.entities]
-        for entity, span in zip(result.entities, project(spans, result.text, text, language), strict=True):
-            if span is None:
-                continue
-            heard, places = text[span.start : span.end], range(span.start, span.end)
-            moved = replace(entity, start=span.start, end=span.end, text=heard)
-            if alters_number(heard, entity.text):
-                moved = replace(moved, restored=heard, match=None, candidates=[])
+        for entity in _moved_to(text, result, language):
+            places = range(entity.start, entity.end)
             group = next((at_place[place] for place in places if place in at_place), None)
             if group is None:
-                groups.append([(moved, weight)])
-                at_place |= dict.fromkeys(places, groups[-1])
-            elif group[0][0].label == moved.label:
-                group.append((moved, weight))
-    own = len(results[0].entities)
-    kept = (votes for at, votes in enumerate(groups) if at < own or sum(weight for _, weight in votes) > 0.5)
+                added.append([_Vote(entity, weight)])
+                at_place |= dict.fromkeys(places, added[-1])
+            elif group[0].entity.label == entity.label:
+                group.append(_Vote(entity, weight))
+    kept = own + [votes for votes in added if sum(vote.weight for vote in votes) > 0.5]
     return sorted(map(_agreed, kept), key=lambda entity: entity.start)
 
 
-def _agreed(votes: Votes) -> Entity:
-    """Other hypotheses can raise a name's score, but one that missed the name says little against it."""
-    first, total = votes[0][0], sum(weight for _, weight in votes)
-    chances: dict[tuple[str, str | None], float] = {}
-    spellings: Counter[str] = Counter()
-    for entity, weight in votes:
-        spellings[entity.restored] += weight  # type: ignore[assignment]
-        for each in entity.candidates:
-            chances[each.name, each.id] = chances.get((each.name, each.id), 0) + each.score * weight / total
-    chances |= {(each.name, each.id): max(each.score, chances[each.name, each.id]) for each in first.candidates}
-    whole = max(sum(chances.values()), 1)
-    candidates = sorted((Match(*entry, chance / whole) for entry, chance in chances.items()), key=lambda m: -m.score)
-    candidates = candidates[: max(len(entity.candidates) for entity, _ in votes)]
+def _moved_to(text: str, result: Any, language: str) -> Iterator[Entity]:
+    """Yield the entities of another hypothesis at their places in the text. A number in the text is never changed."""
+    spans = [Span(entity.start, entity.end, entity.label) for entity in result.entities]
+    for entity, span in zip(result.entities, project(spans, result.text, text, language), strict=True):
+        if span is None:
+            continue
+        heard = text[span.start : span.end]
+        moved = replace(entity, start=span.start, end=span.end, text=heard)
+        yield replace(moved, restored=heard, match=None, candidates=[]) if alters_number(heard, entity.text) else moved
+
+
+def _agreed(votes: Sequence[_Vote]) -> Entity:
+    """Return the first vote's entity, with the hot word or the spelling that the votes favour."""
+    first = votes[0].entity
+    candidates = _pooled_candidates(votes)
     if candidates and candidates[0].score >= DEFAULT_THRESHOLD:
         return replace(first, restored=candidates[0].name, match=candidates[0], candidates=candidates)
+    spellings: dict[str, float] = defaultdict(float)
+    for entity, weight in votes:
+        spellings[entity.restored] += weight
+    # A hot word that is no longer sure enough must not come back as a spelling.
     matched = {entity.restored for entity, _ in votes if entity.match}
-    restored = next((spelling for spelling, _ in spellings.most_common() if spelling not in matched), first.text)
+    unmatched = [spelling for spelling in spellings if spelling not in matched]
+    restored = max(unmatched, key=spellings.__getitem__, default=first.text)
     return replace(first, restored=restored, match=None, candidates=candidates)
+
+
+def _pooled_candidates(votes: Sequence[_Vote]) -> list[Match]:
+    """Return the hot words that the votes name, by their weighted mean scores, the likeliest first."""
+    total = sum(vote.weight for vote in votes)
+    chances: dict[tuple[str, str | None], float] = defaultdict(float)
+    for entity, weight in votes:
+        for match in entity.candidates:
+            chances[match.name, match.id] += match.score * weight / total
+    # Other hypotheses can raise a name's score, but one that missed the name says little against it.
+    own = votes[0].entity.candidates
+    chances |= {(match.name, match.id): max(match.score, chances[match.name, match.id]) for match in own}
+    whole = max(sum(chances.values()), 1)
+    candidates = [Match(name, entry_id, chance / whole) for (name, entry_id), chance in chances.items()]
+    candidates.sort(key=lambda match: -match.score)
+    return candidates[: max(len(vote.entity.candidates) for vote in votes)]

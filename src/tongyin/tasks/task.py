@@ -1,4 +1,7 @@
-"""What a task must provide, and strict scores with bootstrap intervals. CONTRIBUTING.md walks through adding a task."""
+"""Define what a task must provide, and count strict scores with bootstrap intervals.
+
+CONTRIBUTING.md walks through adding a task.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Sequence
@@ -17,6 +20,8 @@ RESAMPLES = 1000
 
 
 class Counts(Protocol):
+    """Counts for each example, from which a metric is computed on all of them or on bootstrap samples."""
+
     def score(self, metric: str) -> float: ...
 
     def resampled(self, metric: str, seed: int) -> np.ndarray: ...
@@ -48,7 +53,7 @@ class Scores:
 
 @dataclass(frozen=True)
 class Tally:
-    """`counts` is [examples, 3, labels]: how many answers were right, were given, and were wanted."""
+    """Counts how many answers were right, were given and were wanted, in an array of [examples, 3, labels]."""
 
     labels: list[str]
     counts: np.ndarray
@@ -60,7 +65,8 @@ class Tally:
         predicted: Sequence[Iterable[Any]],
         label_of: Callable[[Any], str] = attrgetter("label"),
     ) -> "Tally":
-        wanted, given = [set(spans) for spans in gold], [set(spans) for spans in predicted]
+        wanted = [set(spans) for spans in gold]
+        given = [set(spans) for spans in predicted]
         labels = sorted({label_of(span) for spans in (*wanted, *given) for span in spans})
         columns = {label: index for index, label in enumerate(labels)}
         counts = np.zeros((len(wanted), 3, len(labels)), dtype=np.float32)
@@ -72,12 +78,13 @@ class Tally:
 
     @classmethod
     def of_verdicts(cls, are_right: Sequence[bool], are_asked: Sequence[bool] | None = None) -> "Tally":
-        """One yes or no for each example. Those that are not asked about count for nothing."""
+        """Count one yes or no for each example. Those that are not asked about count for nothing."""
         asked = np.ones(len(are_right)) if are_asked is None else np.array(are_asked)
-        return cls([""], np.stack([asked * are_right, asked, asked], axis=1)[..., None].astype(np.float32))
+        counts = np.stack([asked * are_right, asked, asked], axis=1)
+        return cls([""], counts[..., None].astype(np.float32))
 
     def are_right(self) -> list[bool]:
-        """For each example, whether its answer is wholly right."""
+        """Return, for each example, whether its answer is wholly right."""
         right, given, wanted = self.counts.sum(axis=2).T
         return ((right == given) & (right == wanted)).tolist()
 
@@ -85,6 +92,7 @@ class Tally:
         return float(_metric(metric, self.counts.sum(axis=0, dtype=np.float64)))
 
     def by_label(self) -> dict[str, float]:
+        """Return the F1 of each label."""
         right, given, wanted = self.counts.sum(axis=0, dtype=np.float64)
         return dict(zip(self.labels, _ratio(2 * right, given + wanted).tolist(), strict=True))
 
@@ -93,8 +101,9 @@ class Tally:
 
 
 def resampled_totals(counts: np.ndarray, seed: int) -> np.ndarray:
-    """The sum of each bootstrap sample of rows. One seed draws the same samples for every model, so they pair up."""
-    random, size = np.random.default_rng(seed), len(counts)
+    """Sum the rows of each bootstrap sample. One seed draws the same samples for every model, so they pair up."""
+    random = np.random.default_rng(seed)
+    size = len(counts)
     flat = counts.reshape(size, counts[0].size)
     draws = (np.bincount(random.integers(size, size=size), minlength=size) for _ in range(RESAMPLES))
     totals = np.array([times.astype(np.float32) @ flat for times in draws], dtype=np.float64)
@@ -108,9 +117,11 @@ def _ratio(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
 def _metric(name: str, totals: np.ndarray) -> np.ndarray:
     right, given, wanted = np.moveaxis(totals, -2, 0)
     if name == "macro_f1":
-        return _ratio(_ratio(2 * right, given + wanted).sum(axis=-1), (given + wanted > 0).sum(axis=-1))
-    whole = {"accuracy": wanted, "recall": wanted, "precision": given, "f1": (given + wanted) / 2}[name].sum(axis=-1)
-    return _ratio(right.sum(axis=-1), whole)
+        f1_by_label = _ratio(2 * right, given + wanted)
+        labels_in_use = (given + wanted > 0).sum(axis=-1)
+        return _ratio(f1_by_label.sum(axis=-1), labels_in_use)
+    denominators = {"accuracy": wanted, "recall": wanted, "precision": given, "f1": (given + wanted) / 2}
+    return _ratio(right.sum(axis=-1), denominators[name].sum(axis=-1))
 
 
 IGNORED = -100  # a target that is not known
@@ -143,6 +154,8 @@ class NetworkOutput:
 
 
 class Task(ABC):
+    """One kind of question that a model answers. It knows how to read its data and how to score the answers."""
+
     name: str
     noun: str  # what a model of this task is called
     columns: tuple[str, ...]  # the roles whose presence suggests this task; `a|b` is either
@@ -153,6 +166,7 @@ class Task(ABC):
     characters_at_once = 8000  # so that results appear every few seconds
 
     def fits(self, table: Table) -> bool:
+        """Return whether a table has this task's columns."""
         return all(any(role in table.roles for role in either.split("|")) for either in self.columns)
 
     @abstractmethod
@@ -160,11 +174,11 @@ class Task(ABC):
 
     @abstractmethod
     def gold(self, example: Example) -> list[Span]:
-        """The right answer. A class, or a value with no offsets, is a span of no length."""
+        """Return the right answer as spans. A class, or a value with no offsets, is a span of no length."""
 
     @abstractmethod
     def predicted(self, prediction: Any) -> list[Span]:
-        """The answer that was given, as spans."""
+        """Return the answer that was given, as spans."""
 
     @abstractmethod
     def score(self, examples: Sequence[Example], predictions: Sequence[Any]) -> Scores: ...
@@ -174,7 +188,7 @@ class Task(ABC):
         """Refuse data that has nothing to teach. `source` names it."""
 
     def kind_of(self, answer: Span) -> str:
-        """The row of a report under which a part of an answer counts."""
+        """Return the row of a report under which a part of an answer counts."""
         return answer.label
 
     def describe_gold(self, example: Example) -> str:
@@ -184,7 +198,7 @@ class Task(ABC):
         return ", ".join(span.label for span in self.predicted(prediction)) or "no labels"
 
     def split_key(self, example: Example) -> tuple[Collection[str], tuple[str, ...]]:
-        """For holding out dev data: the group that an example is drawn from, and what keeps copies of it together."""
+        """Return the stratum from which an example may be held out as dev data, and a key that its copies share."""
         return frozenset(span.label for span in self.gold(example)), example.texts
 
 
@@ -197,22 +211,22 @@ class LabelTask(Task):
 
     @property
     def chooses_label(self) -> bool:
-        """Whether its results have one `label`, with `scores` and `in_scope`."""
+        """Return whether its results have one `label`, with `scores` and `in_scope`."""
         return self.per_text and not self.sigmoid
 
     def labels_of(self, examples: Sequence[Example]) -> Labels:
         return Labels(sorted({span.label for example in examples for span in self.gold(example)}))
 
     def outputs(self, labels: Labels) -> list[str]:
-        """The names of the head's outputs."""
+        """Return the names of the head's outputs."""
         return list(labels.names)
 
     def text_target(self, example: Example, labels: Labels) -> np.ndarray:
-        """The index of the right output at [CLS]; under a sigmoid, a 0 or a 1 for each output."""
+        """Return the index of the right output at [CLS] or, under a sigmoid, a 0 or a 1 for each output."""
         raise NotImplementedError
 
     def token_targets(self, example: Example, tokens: Tokens, labels: Labels) -> np.ndarray:
-        """The index of the right output at each token."""
+        """Return the index of the right output at each token."""
         raise NotImplementedError
 
     @abstractmethod
@@ -220,7 +234,7 @@ class LabelTask(Task):
 
     @abstractmethod
     def pooled(self, results: Sequence[Any], weights: Sequence[float], language: str) -> Any:
-        """The first result of an N-best list, with the evidence of the others. Offsets still point into its text."""
+        """Return the first result of an N-best list with the evidence of the others. Offsets point into its text."""
 
 
 def log_softmax(logits: np.ndarray) -> np.ndarray:
@@ -228,9 +242,11 @@ def log_softmax(logits: np.ndarray) -> np.ndarray:
 
 
 def ranked(names: Sequence[str], probabilities: np.ndarray) -> dict[str, float]:
+    """Map each name to its probability, the likeliest first."""
     return {names[index]: float(probabilities[index]) for index in np.argsort(-probabilities, kind="stable")}
 
 
 def mean_scores(results: Sequence[Any], weights: Sequence[float]) -> dict[str, float]:
     names = list(results[0].scores)
-    return ranked(names, np.array(weights) @ [[each.scores[name] for name in names] for each in results])
+    scores = [[result.scores[name] for name in names] for result in results]
+    return ranked(names, np.array(weights) @ scores)
