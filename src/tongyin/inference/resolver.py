@@ -28,7 +28,9 @@ from tongyin.text.spans import OUTSIDE, Span, Tokens, tags_from_spans
 
 # Log odds for a listed name in the text. It gains TAGGER_AGREES, less a share of the capped log-probability margin by
 # which the tagger prefers its own tags. Only a share, since a tagger is overconfident on names that it never met.
-TAGGER_AGREES, MARGIN_SHARE, MOST_MARGIN = 3.0, 0.5, 8.0
+TAGGER_AGREES = 3.0
+MARGIN_SHARE = 0.5
+MOST_MARGIN = 8.0
 LEAST_TEXT_SCORE = 0.02
 DOUBTFUL_SPAN = 0.4  # the chance that 和医生 is one name after 妈妈, whatever the tagger says
 MOST_IN_CONTEXT = 20  # entities; among more, one does not speak of another
@@ -55,16 +57,22 @@ class TaggedText:
         return list(dict.fromkeys(tag[2:] for tag in self.tags if tag != OUTSIDE))
 
     def tokens_in(self, start: int, end: int) -> np.ndarray:
-        return np.arange(self.tokens.ends.searchsorted(start, side="right"), self.tokens.starts.searchsorted(end))
+        """Return the indices of the tokens that overlap `text[start:end]`."""
+        first = self.tokens.ends.searchsorted(start, side="right")
+        last = self.tokens.starts.searchsorted(end)
+        return np.arange(first, last)
 
     def margin(self, tokens: np.ndarray, tags: Sequence[str]) -> float:
-        """How much less likely these tags are than the likeliest, in log probability."""
+        """Return how much less likely these tags are for the tokens than the likeliest ones, in log probability."""
         scores = self.scores[tokens]
-        return float(scores.max(axis=1).sum() - scores[np.arange(len(tokens)), list(map(self.tags.index, tags))].sum())
+        columns = list(map(self.tags.index, tags))
+        return float(scores.max(axis=1).sum() - scores[np.arange(len(tokens)), columns].sum())
 
 
 @dataclass(frozen=True)
 class Resolver:
+    """Resolves a tagger's entities to hot words or, failing that, to the spelling that was probably meant."""
+
     channel: ConfusionMatrix
     hotwords: Hotwords | None = None  # the list that was given to training
     values: dict[str, int] = field(default_factory=dict)  # how often the training data meant each
@@ -79,13 +87,17 @@ class Resolver:
         confusions: dict[str, int] | None = None,
         heard_slots: Iterable[tuple[str, Slot]] = (),
     ) -> "Resolver":
-        """`values` have repeats. `confusions` count syllables, and `heard_slots` pair what was heard with its slot."""
+        """Learn from the training data's slot `values`, which are given as often as they occur.
+
+        `confusions` count misheard syllables, and `heard_slots` pair what was heard with the slot that was meant.
+        """
         channel = _channel(language, confusions or {})
         return cls(channel, hotwords, Counter(values), _habitual_mishearings(heard_slots))
 
     @classmethod
     def load(cls, folder: Path, manifest: Manifest) -> "Resolver":
-        path, language = folder / NAMES_FILE, manifest.language
+        path = folder / NAMES_FILE
+        language = manifest.language
         saved = json.loads(path.read_bytes()) if is_saved(folder, NAMES_FILE) else {"seen": {}, "hotwords": []}
         return cls(
             _channel(language, saved.get("confusions", {})),
@@ -95,7 +107,7 @@ class Resolver:
         )
 
     def save(self, folder: Path, context_keys: Collection[str] = ()) -> None:
-        """Of the list's other columns, which may be private, only `context_keys` are kept."""
+        """Save it in a model's folder. Of the list's other columns, which may be private, only `context_keys` stay."""
         rows = rows_with_context(self.hotwords or (), context_keys)
         content = {"seen": self.values, "hotwords": rows, "confusions": self.channel.confusions}
         (folder / NAMES_FILE).write_text(json.dumps(content, ensure_ascii=False), encoding="utf-8")
@@ -103,14 +115,17 @@ class Resolver:
             (folder / SLOT_VALUES_FILE).write_text(json.dumps(self.mishearings, ensure_ascii=False), encoding="utf-8")
 
     def resolve(self, tagged: TaggedText, hotwords: Hotwords | None = None) -> list[Entity]:
-        """`hotwords` stand in place of the list that was given to training."""
+        """Return the text's entities, resolved. `hotwords` stand in place of the list that was given to training."""
         hotwords = self.hotwords if hotwords is None else hotwords
         matcher = hotwords.matcher(self.channel) if hotwords else None
         resolved = []
         for entity in _with_listed_names(tagged, matcher) if matcher else tagged.entities:
             meant = None if entity.match else self._respelt(entity, tagged.restoration, has_list=hotwords is not None)
-            if meant and matcher and (listed := _matched(replace(entity, text=meant), matcher)).restored == meant:
-                entity = replace(listed, text=entity.text) if listed.match else entity
+            if meant and matcher:
+                # The respelling may be on the list although what was heard was too far from it.
+                listed = _matched(replace(entity, text=meant), matcher)
+                if listed.match and listed.restored == meant:
+                    entity = replace(listed, text=entity.text)
             resolved.append(replace(entity, restored=meant) if meant else entity)
         if not matcher or len(resolved) > MOST_IN_CONTEXT:
             return resolved
@@ -118,7 +133,7 @@ class Resolver:
         return [_in_context(each, matcher, slots) if len(each.candidates) > 1 else each for each in resolved]
 
     def _respelt(self, entity: Entity, restoration: Restoration | None, has_list: bool) -> str | None:
-        """What an entity that is on no list stands for, if there is better evidence than what was heard."""
+        """Return what an entity that is on no list stands for, or None if nothing is likelier than what was heard."""
         heard = comparable(entity.text)
         if heard in self._comparable_values:
             return None
@@ -127,22 +142,26 @@ class Resolver:
             return logged
         if _is_valid(entity.text):
             return None
-        mended = restoration and restoration.sure(entity.text, entity.start)
-        homophones = (name for name in (self._by_sound.get(self._sound(entity.text)), mended) if name)
-        for meant in filter(None, (logged, *filter(self._outweighs_homophones, homophones))):
+        seen = self._by_sound.get(self._sound(entity.text))
+        mended = restoration.sure(entity.text, entity.start) if restoration else None
+        spellings = [logged] if logged else []
+        spellings += [name for name in (seen, mended) if name and self._outweighs_homophones(name)]
+        for meant in spellings:
             # The training data may hold other users' names, and a list says which names this user has.
             if not alters_number(entity.text, meant) and (not has_list or _is_common_word(meant)):
                 return traditional(meant) if is_traditional(entity.text) else meant
         return None
 
     def _outweighs_homophones(self, name: str) -> bool:
+        """Return whether a name is likelier than all the unknown names that sound the same."""
         count = word_counts("cmn").get(simplified(name), 0)
         if len(name) >= DISTINCT_LENGTH:
             return count > 0 or name in self.values
         return count >= (FAMOUS if len(name) <= 2 else 1)
 
     def _sound(self, name: str) -> str:
-        return " ".join(self.channel.sounds.language.main_reading(c) or c.lower() for c in name)
+        language = self.channel.sounds.language
+        return " ".join(language.main_reading(character) or character.lower() for character in name)
 
     @cached_property
     def _comparable_values(self) -> set[str]:
@@ -150,7 +169,7 @@ class Resolver:
 
     @cached_property
     def _by_sound(self) -> dict[str, str]:
-        """A name that was seen once is no likelier than a new one that sounds the same."""
+        """Map each sound to the commonest value that has it. A value seen once is no likelier than a new one."""
         names = reversed(Counter(self.values).most_common())
         return {self._sound(name): name for name, count in names if count > 1 and len(name) > 1}
 
@@ -160,6 +179,7 @@ def _channel(language: str, confusions: dict[str, int]) -> ConfusionMatrix:
 
 
 def _habitual_mishearings(heard_slots: Iterable[tuple[str, Slot]]) -> dict[str, dict[str, str]]:
+    """Find what is usually meant by each spelling that the recogniser often gets wrong, by label and spelling."""
     meant_by: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
     times: Counter[Slot] = Counter()
     for heard, slot in heard_slots:
@@ -175,15 +195,18 @@ def _habitual_mishearings(heard_slots: Iterable[tuple[str, Slot]]) -> dict[str, 
 
 
 def _is_common_word(text: str) -> bool:
-    return is_ordinary_word(plain := simplified(text)) and word_counts("cmn").get(plain, 0) >= FAMOUS
+    plain = simplified(text)
+    return is_ordinary_word(plain) and word_counts("cmn").get(plain, 0) >= FAMOUS
 
 
 def _is_valid(heard: str) -> bool:
-    """Whether somebody may well have said just this: a word, a person's name, or a number with its units."""
+    """Return whether somebody may well have said just this: a word, a person's name, or a number with its units."""
     plain = simplified(heard)
     if plain in word_counts("cmn") or is_likely_person(plain):
         return True
-    return bool(numbers_in(plain)) and all(c.isascii() or c in _IN_QUANTITIES for c in comparable(plain))
+    if not numbers_in(plain):
+        return False
+    return all(character.isascii() or character in _IN_QUANTITIES for character in comparable(plain))
 
 
 _IN_QUANTITIES = frozenset(
@@ -193,7 +216,7 @@ _IN_QUANTITIES = frozenset(
 
 
 def _with_listed_names(tagged: TaggedText, matcher: Matcher) -> list[Entity]:
-    """The tagger's entities, matched to the list, and the listed names that it missed or cut short."""
+    """Return the tagger's entities matched to the list, with the listed names that it missed or cut short."""
     matcher.warn_of_labels(tagged.labels)
     language = matcher.channel.sounds.language.code
     at_place: list[Entity | None] = [None] * len(tagged.text)
@@ -211,23 +234,26 @@ def _with_listed_names(tagged: TaggedText, matcher: Matcher) -> list[Entity]:
         put(entity, _matched(entity, matcher, DOUBTFUL_SPAN if is_doubtful(entity) else 1.0))
     names = (name for name in _names_in(tagged, matcher) if not is_doubtful(name))
     recoverable = [_recovered(tagged, name, within(name.start, name.end)) for name in names]
-    for found in sorted(filter(None, recoverable), key=lambda entity: (entity.start - entity.end, -entity.score)):
+    longest_first = sorted(filter(None, recoverable), key=lambda entity: (entity.start - entity.end, -entity.score))
+    for found in longest_first:
         displaced = within(found.start, found.end)
         if any(_is_listed(entity) and len(entity.text) >= len(found.text) for entity in displaced):
             continue
-        if _is_listed(found := _matched(found, matcher, found.score)):
+        matched = _matched(found, matcher, found.score)
+        if _is_listed(matched):
             for entity in displaced:
                 put(entity, None)
-            put(found, found)
+            put(matched, matched)
     return within(0, len(at_place))
 
 
 def _is_listed(entity: Entity) -> bool:
-    """Even if it is not sure as which entry."""
+    """Return whether an entity is probably on the list, even if it is not sure which entry it is."""
     return sum(match.score for match in entity.candidates) >= DEFAULT_THRESHOLD
 
 
 def _matched(entity: Entity, matcher: Matcher, chance_of_span: float = 1.0) -> Entity:
+    """Return the entity with its candidates from the list, whose scores are scaled by the chance of its span."""
     scored = (Scored(chance_of_span * score, each) for score, each in matcher.as_name(entity.text, entity.label))
     found = lookup_of(entity.text, scored, DEFAULT_TOP, DEFAULT_THRESHOLD)
     restored = found.match.name if found.match else entity.text
@@ -235,10 +261,14 @@ def _matched(entity: Entity, matcher: Matcher, chance_of_span: float = 1.0) -> E
 
 
 def _in_context(entity: Entity, matcher: Matcher, slots: dict[str, str]) -> Entity:
-    """Of two 灯, the one whose `area` is the request's gets the other's share."""
+    """Choose among entries of one name by the request's other slots.
+
+    Of two lights called 灯, the one whose `area` is the request's gets the other's share of the score.
+    """
     scored = matcher.as_name(entity.text, entity.label)
     fitting = fitting_context([each.hypothesis.entry for each in scored], slots)
-    if len(kept := [each for each in scored if each.hypothesis.entry in fitting]) == len(scored):
+    kept = [each for each in scored if each.hypothesis.entry in fitting]
+    if len(kept) == len(scored):
         return entity
     scale = sum(each.score for each in entity.candidates) / max(sum(each.score for each in kept), 1e-9)
     scaled = (Scored(min(scale * score, 1), each) for score, each in kept)
@@ -248,25 +278,31 @@ def _in_context(entity: Entity, matcher: Matcher, slots: dict[str, str]) -> Enti
 
 
 def _names_in(tagged: TaggedText, matcher: Matcher) -> Iterator[Entity]:
-    """Spans that sound like entries, each with its entry's label, if that has one."""
-    scored, at_span = matcher.in_text(tagged.text), defaultdict[tuple[int, int], float](float)
+    """Yield the spans that sound like entries, each with its entry's label if that has one."""
+    scored = matcher.in_text(tagged.text)
+    at_span: dict[tuple[int, int], float] = defaultdict(float)
     for score, hypothesis in scored:
         at_span[hypothesis.span] += score  # homophones leave no doubt that a name is there
-    for (start, end), label in dict.fromkeys((each.span, each.entry.label or "") for _, each in scored):
-        if (score := at_span[start, end]) >= LEAST_TEXT_SCORE:
-            yield Entity(start, end, tagged.text[start:end], label, score, tagged.text[start:end])
+    labelled_spans = dict.fromkeys((hypothesis.span, hypothesis.entry.label or "") for _, hypothesis in scored)
+    for (start, end), label in labelled_spans:
+        score = at_span[start, end]
+        if score >= LEAST_TEXT_SCORE:
+            heard = tagged.text[start:end]
+            yield Entity(start, end, heard, label, score, restored=heard)
 
 
 def _recovered(tagged: TaggedText, name: Entity, overlapped: list[Entity]) -> Entity | None:
-    """The span with the tagger's label for it, if the list and the tagger together take it for a name."""
+    """Return a listed name with the tagger's label for it, if the list and the tagger together take it for one."""
     tokens = tagged.tokens_in(name.start, name.end)
     allowed = [label for label in tagged.labels if not name.label or label.casefold() == name.label.casefold()]
     if not allowed or not len(tokens):
         return None
-    margin, label = min(
-        (tagged.margin(tokens, tags_from_spans([Span(0, len(tokens), label)], len(tokens), SCHEME)), label)
-        for label in allowed
-    )
+
+    def margin_as(label: str) -> float:
+        tags = tags_from_spans([Span(0, len(tokens), label)], len(tokens), SCHEME)
+        return tagged.margin(tokens, tags)
+
+    margin, label = min((margin_as(label), label) for label in allowed)
     doubt = margin if is_ordinary_word(simplified(name.text)) else MARGIN_SHARE * min(margin, MOST_MARGIN)
     log_odds = log(name.score / max(1 - name.score, 1e-6)) + TAGGER_AGREES - doubt
     # 北京 is not taken out of 北京西站, unless the tagger has its doubts about the rest, and 十点 never out of 十点半.
