@@ -1,1 +1,1 @@
-"""The model folder: its manifest, its versions and its safe replacement."""
+"""Find, check, migrate and safely replace the folders in which models are saved."""

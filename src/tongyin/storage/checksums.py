@@ -1,4 +1,4 @@
-"""The size and checksum of each file that was saved, so that damaged numbers are refused and never give answers."""
+"""Record the size and checksum of each saved file, so that a damaged model is refused and never gives answers."""
 
 import json
 import time
@@ -22,14 +22,14 @@ LONGEST_TICK_SECONDS = 2
 
 
 def write_checksums(folder: Path) -> None:
-    """Of the model in `folder`, and of each model that is kept inside it."""
+    """Write the checksums of the model in `folder`, and those of each model that is kept inside it."""
     for model in {folder} | {path.parent for path in folder.glob(f"*/{MANIFEST}")}:
         listed = {path.relative_to(model).as_posix(): checksum(path) for path in _own_files(model)}
         (model / CHECKSUMS_FILE).write_text(json.dumps(listed, indent=2) + "\n", encoding="utf-8")
 
 
 def saved_checksums(folder: Path) -> dict[str, str]:
-    """By file name. Empty for a folder that another program or an early version wrote."""
+    """Return a model's checksums by file name. A folder that another program or an early version wrote has none."""
     if not ((folder / CHECKSUMS_FILE).exists() and (folder / MANIFEST).exists()):
         return {}
     with loading_from(folder):
@@ -37,7 +37,7 @@ def saved_checksums(folder: Path) -> dict[str, str]:
 
 
 def is_saved(folder: Path, name: str) -> bool:
-    """As against a file of that name that the user put there."""
+    """Return whether a file is part of the model, and not one of the same name that the user put there."""
     listed = saved_checksums(folder)
     return (folder / name).exists() and (not listed or name in listed)
 
@@ -47,23 +47,27 @@ def seal(path: Path, content: Path | None = None) -> None:
 
     Earlier notes stay, so that the file fits one of them wherever the run is killed.
     """
-    if folder := next((each for each in path.parents[:2] if (each / RUN_FILE).exists()), None):
+    folder = next((parent for parent in path.parents[:2] if (parent / RUN_FILE).exists()), None)
+    if folder:
         with (folder / SEALS_FILE).open("a", encoding="utf-8") as seals:
             seals.write(f"{path.relative_to(folder).as_posix()}\t{checksum(content or path)}\n")
         sync(folder / SEALS_FILE)
 
 
 def broken_seals(folder: Path) -> list[str]:
-    """The files of a working folder that are not as the run wrote them."""
+    """Return the files of a working folder that are not as the run wrote them."""
+    if not (folder / SEALS_FILE).exists():
+        return []
     sealed: dict[str, set[str]] = defaultdict(set)
-    lines = (folder / SEALS_FILE).read_text("utf-8", "replace").splitlines() if (folder / SEALS_FILE).exists() else []
-    for name, _, saved in (line.partition("\t") for line in lines if "\0" not in line):
-        sealed[name].add(saved)
+    for line in (folder / SEALS_FILE).read_text("utf-8", "replace").splitlines():
+        if "\0" not in line:  # a crash can leave zeros in place of the last line
+            name, _, saved = line.partition("\t")
+            sealed[name].add(saved)
     return [name for name, own in sealed.items() if (folder / name).is_file() and checksum(folder / name) not in own]
 
 
 def verify_checksums(folder: Path) -> None:
-    """Files that were added after saving are not looked at."""
+    """Refuse a model whose files are missing or changed. Files that were added after saving are not looked at."""
     for name, saved in saved_checksums(folder).items():
         if name in EDITABLE:
             continue
@@ -77,7 +81,7 @@ def verify_checksums(folder: Path) -> None:
 
 
 def checksum(path: Path) -> str:
-    """A file is read once in a process, unless it changes."""
+    """Return a file's size and checksum. It is read once in a process, unless it changes."""
     status = path.stat()
     is_settled = time.time() - status.st_ctime > LONGEST_TICK_SECONDS
     read = _checksum if is_settled else _checksum.__wrapped__
@@ -86,10 +90,12 @@ def checksum(path: Path) -> str:
 
 @lru_cache(maxsize=256)
 def _checksum(path: Path, _version: object) -> str:
-    """CRC-32 guards against accidents, not forgery, and takes less than half the time of SHA-256."""
-    total = size = 0
+    # CRC-32 guards against accidents, not forgery, and takes less than half the time of SHA-256.
+    total = 0
+    size = 0
     for block in _blocks(path):
-        total, size = zlib.crc32(block, total), size + len(block)
+        total = zlib.crc32(block, total)
+        size += len(block)
     return f"{size} bytes, crc32 {total:08x}"
 
 
@@ -98,8 +104,7 @@ def _blocks(path: Path) -> Iterator[bytes]:
         yield path.read_bytes().replace(b"\r\n", b"\n")
         return
     with path.open("rb") as file:
-        while block := file.read(BLOCK_BYTES):
-            yield block
+        yield from iter(lambda: file.read(BLOCK_BYTES), b"")
 
 
 def _own_files(folder: Path) -> Iterator[Path]:
@@ -113,9 +118,8 @@ def _own_files(folder: Path) -> Iterator[Path]:
 
 
 def checksum_of_model(folder: Path) -> str:
-    """One for all that its answers depend on, wherever the folder stands."""
-    names = (
-        {*saved_checksums(folder), MANIFEST} if saved_checksums(folder) else {path.name for path in folder.iterdir()}
-    )
+    """Return one checksum of all that a model's answers depend on, wherever its folder stands."""
+    listed = saved_checksums(folder)
+    names = {*listed, MANIFEST} if listed else {path.name for path in folder.iterdir()}
     files = (folder / name for name in sorted(names - {CARD_FILE}))
     return digest([path.name, checksum(path)] for path in files if path.is_file())

@@ -1,4 +1,4 @@
-"""Finding a model folder, and what a base brings with it."""
+"""Find a model's folder, and read the settings that a base brings with it."""
 
 import json
 import re
@@ -12,7 +12,7 @@ from tongyin.storage.manifest import CONFIG_FILE, Manifest, loading_from
 
 
 def language_of(base: Path, asked: str | None) -> str:
-    """A base that tongyin saved has a language, and if it has a sound embedding, that fits no other."""
+    """Return the language that was asked for, or else the base's. A base with a sound embedding fits only its own."""
     manifest = Manifest.load(base)
     language = asked or (manifest.language if manifest else "cmn")
     require_choice("The language", language, LANGUAGES)
@@ -29,7 +29,7 @@ def _has_sounds(folder: Path) -> bool:
 
 
 def marker_kind(model: Path, asked: bool | None) -> str:
-    """The markers that the model was trained with, unless they are asked for or turned off."""
+    """Return the kind of markers that the model was trained with, unless they are asked for or turned off."""
     manifest = Manifest.load(model)
     kind = manifest.markers if manifest else "none"
     if asked is False:
@@ -38,7 +38,7 @@ def marker_kind(model: Path, asked: bool | None) -> str:
 
 
 def find_model(model: StrPath) -> Path:
-    """The folder itself, or the downloaded copy of a hub model. Its files are as they were saved."""
+    """Return the folder itself, or the downloaded copy of a hub model, after checking that it is undamaged."""
     folder = checked_path(model)
     if folder.is_file():
         raise TongyinError(f"{model} is a file. A model is a folder or a hub name.")

@@ -1,4 +1,7 @@
-"""What makes a run the same run. It rests on content, so that files may be moved and tongyin upgraded in between."""
+"""Tell whether two runs are the same run.
+
+Only content counts, so that files may be moved and tongyin upgraded before a run is resumed.
+"""
 
 import hashlib
 import json
@@ -15,7 +18,7 @@ _DIGEST_PREFIX = "sha256:"
 
 
 def digest(items: Iterable[Any]) -> str:
-    """Of values that JSON can hold."""
+    """Return a short hash of values that JSON can hold."""
     total = hashlib.sha256()
     for item in items:
         total.update(json.dumps(item, sort_keys=True).encode() + b"\n")
@@ -31,22 +34,27 @@ def digest_of_files(paths: Iterable[Path]) -> str:
 
 
 def digest_of_model(folder: Path) -> str:
+    """Return a short hash of a model's weights, in whichever files they are."""
     shards = "model-*-of-*.safetensors", "pytorch_model-*-of-*.bin"
     patterns = WEIGHTS_FILE, "pytorch_model.bin", *shards, FROZEN_WEIGHTS_FILE
     return digest_of_files(path for pattern in patterns for path in sorted(folder.glob(pattern)))
 
 
 def flattened(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """A key of a nested table becomes `table.key`."""
+    """Return the settings as one flat table, in which a key of a nested table becomes `table.key`."""
     nested = {name: value for name, value in settings.items() if isinstance(value, dict)}
     inner = {f"{name}.{key}": value for name, table in nested.items() for key, value in table.items()}
     return {name: value for name, value in settings.items() if name not in nested} | inner
 
 
 def differences(stopped: Identity, wanted: Identity) -> list[str]:
-    """What only one of them names was added or dropped by another version, and is no difference."""
-    return [
-        f"different {name}" if str(value).startswith(_DIGEST_PREFIX) else f"{name} {value}, not {wanted[name]}"
-        for name, value in stopped.items()
-        if wanted.get(name, value) != value
-    ]
+    """Describe how a stopped run differs from the wanted one.
+
+    A setting that only one of them names was added or dropped by another version, and is no difference.
+    """
+    found = []
+    for name, value in stopped.items():
+        if wanted.get(name, value) != value:
+            is_digest = str(value).startswith(_DIGEST_PREFIX)
+            found.append(f"different {name}" if is_digest else f"{name} {value}, not {wanted[name]}")
+    return found

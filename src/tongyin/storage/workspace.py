@@ -48,7 +48,7 @@ _TOKENIZER_FILES = ("vocab.txt", "tokenizer_config.json", "tokenizer.json", "add
 
 
 def require_replaceable(out: StrPath) -> None:
-    """Only an empty folder or a model is ever replaced."""
+    """Refuse an output path unless it is new, an empty folder or a model."""
     path = Path(out).resolve()
     if path.exists() and not path.is_dir():
         raise TongyinError(f"{out} is a file. --out names a folder.")
@@ -61,7 +61,7 @@ def require_replaceable(out: StrPath) -> None:
 
 
 def holds(folder: Path, source: object) -> bool:
-    """Whether `source` is a path to something in the folder, or to the folder, by whatever link or letter case."""
+    """Return whether `source` is a path to the folder or to something in it, by whatever link or letter case."""
     if not (isinstance(source, str | os.PathLike) and os.path.exists(source) and folder.exists()):  # noqa: PTH110
         return False
     path = Path(source).resolve()
@@ -69,34 +69,41 @@ def holds(folder: Path, source: object) -> bool:
 
 
 def inherit_access(old: Path, new: Path) -> None:
-    """The new model belongs to whoever the old one did, and is open to the same people."""
+    """Give the new model the old one's owner and permissions. A new file gets those of the old manifest."""
     for path in [*new.rglob("*"), new]:
         twin = old / path.relative_to(new)
-        like = old if path.is_dir() else twin if twin.is_file() else old / MANIFEST
+        if path.is_dir():
+            like = old
+        elif twin.is_file():
+            like = twin
+        else:
+            like = old / MANIFEST
         if like.exists():
             copy_access(like, path)
 
 
 def move_users_files(old: Path, new: Path) -> None:
-    """What the user put beside the old model, such as a report, stays. It may be cut short and run again."""
+    """Move what the user put beside the old model, such as a report. This may be cut short and run again."""
     saved = _saved_files(old)
     for path in sorted(old.glob("*")):
         if path.name in saved:
             continue
         target = new / path.name
-        # An edited card still describes the old model.
-        if target.exists() or path.name in _TOKENIZER_FILES or (path.name == CARD_FILE and CARD_FILE in _listed(old)):
+        is_edited_card = path.name == CARD_FILE and CARD_FILE in _listed(old)  # it still describes the old model
+        if target.exists() or path.name in _TOKENIZER_FILES or is_edited_card:
             target = old_name(target, old)
             log.warning("Your %s from the replaced model is now %s.", path.name, target)
         path.rename(target)
 
 
 def _saved_files(folder: Path) -> set[str]:
-    """The names of what tongyin wrote there, less a card that has been edited since."""
-    listed, card, manifest = _listed(folder), folder / CARD_FILE, None
+    """Return the names of what tongyin wrote in a folder, less a card that has been edited since."""
+    listed = _listed(folder)
+    card = folder / CARD_FILE
     names = {MANIFEST, CHECKSUMS_FILE, *(name.partition("/")[0] for name in listed)}
     if CARD_FILE in listed and card.is_file() and checksum(card) != listed[CARD_FILE]:
         names.remove(CARD_FILE)
+    manifest = None
     with suppress(TongyinError):
         manifest = Manifest.load(folder)
     if manifest and "recipe" in manifest.training and not manifest.export:
@@ -111,7 +118,7 @@ def _saved_files(folder: Path) -> set[str]:
 
 
 def _listed(folder: Path) -> dict[str, str]:
-    """Damage is a reason to write a folder again, and must not stand in the way."""
+    """Return a folder's checksums, or none if they are damaged, since damage must not prevent its replacement."""
     with suppress(TongyinError):
         return saved_checksums(folder)
     return {}
@@ -119,6 +126,8 @@ def _listed(folder: Path) -> dict[str, str]:
 
 @dataclass(frozen=True)
 class Workspace:
+    """The working folder of a run, and the paths inside it."""
+
     folder: Path
     is_done: bool = False  # the run that was to be resumed had finished, so there is nothing to do
 
@@ -132,7 +141,7 @@ class Workspace:
 
     @property
     def frozen(self) -> Path:
-        """A frozen classifier, until the run has decided whether to keep it."""
+        """Return where a frozen classifier waits until the run has decided whether to keep it."""
         return self.folder / "frozen"
 
     @property
@@ -144,12 +153,12 @@ class Workspace:
         return self.folder / RUN_FILE
 
     def fixed_settings(self) -> dict[str, Any]:
-        """Those that the run must keep, because an earlier release started it."""
+        """Return the settings that the run must keep because an earlier release started it."""
         return settings_of_stopped_run(json.loads(self.record.read_text(encoding="utf-8"))["format_version"])
 
     @property
     def corpus(self) -> Path:
-        """Tokenised text."""
+        """Return where the tokenised text is kept."""
         return self.folder / "corpus"
 
     @property
@@ -158,7 +167,7 @@ class Workspace:
 
     @property
     def scrap(self) -> Path:
-        """Where the folder is while it is being made or removed."""
+        """Return where the working folder stands while it is being made or removed."""
         return self.folder.with_name(f".{self.folder.name}.scrap")
 
 
@@ -188,8 +197,9 @@ def check_out(out: StrPath, *inputs: object, base: StrPath | None = None) -> Pat
 
 @contextmanager
 def workspace(out: Path, run: Identity, resume: bool, *sources: object) -> Iterator[Workspace]:
-    """A resumed run must share `run` with the one that stopped. The body writes a model, unless the space `is_done`.
+    """Give a run its working folder, and move the model that it writes there to `out` when it ends.
 
+    The body writes a model unless the space `is_done`. A resumed run must share `run` with the one that stopped.
     A new model is as private as its `sources`.
     """
     space = Workspace.beside(out)
@@ -207,7 +217,8 @@ def workspace(out: Path, run: Identity, resume: bool, *sources: object) -> Itera
                 f"There is no stopped run to resume, and {out} is the finished model of a run with other settings or "
                 f"data. To train it further, pass --base {out} and another --out. To replace it, leave out --resume."
             )
-        _prepare(space, run, resume, denied_by([out] if (out / MANIFEST).exists() else paths_among(sources)))
+        denied = denied_by([out] if (out / MANIFEST).exists() else paths_among(sources))
+        _prepare(space, run, resume, denied)
         try:
             yield space
             _sign(space.model, run)
@@ -240,7 +251,7 @@ def _lock(out: Path) -> Iterator[None]:
 
 
 def _made_by(model: Path, run: Identity) -> bool:
-    """A damaged model does not count, so that running the command again mends it."""
+    """Return whether this run wrote the model. A damaged one does not count, so that running again mends it."""
     with suppress(TongyinError):
         manifest = Manifest.load(model)
         verify_checksums(model)
@@ -262,6 +273,7 @@ def _sign(model: Path, run: Identity) -> None:
 
 
 def _prepare(space: Workspace, run: Identity, resume: bool, denied: int) -> None:
+    """Make the working folder ready: check the stopped run that it holds, or start it afresh."""
     if space.checkpoint.exists():
         _check_resumable(space, run, resume)
         for half_written in list(space.folder.rglob(".*")):
@@ -294,13 +306,14 @@ def _check_resumable(space: Workspace, run: Identity, resume: bool) -> None:
             f"The run in {space.folder} had {'; '.join(changed[:4])}. "
             "Resume it as it was started, or delete it to start again."
         )
-    if broken := broken_seals(space.folder):
+    broken = broken_seals(space.folder)
+    if broken:
         raise TongyinError(f"{space.folder} is damaged: {broken[0]} fails its checksum. Delete it to start again.")
     space.model.mkdir(exist_ok=True)  # copying may lose an empty folder
 
 
 def _publish(space: Workspace, out: Path) -> None:
-    """It may be cut short anywhere and run again."""
+    """Put the finished model in the place of `out`. This may be cut short anywhere and run again."""
     replaced = space.folder / "replaced"
     if space.model.exists():
         if out.exists():
