@@ -16,9 +16,14 @@ from huggingface_hub import constants, hf_api
 class Hub(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Routes)
-        self.url, self.repositories, self.requests = f"http://127.0.0.1:{self.server_port}", {}, []
-        self.downloads, self.outage, self.closing = [], None, threading.Event()
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.repositories = {}
+        self.requests = []
+        self.downloads = []
+        self.outage = None
+        self.closing = threading.Event()
         self.listed_only = []
+        self.points_to_xet = False  # as a mirror does that passes on the hub's headers
 
     def put(self, name, folder):
         files = (path for path in folder.rglob("*") if path.is_file())
@@ -53,7 +58,8 @@ class Routes(BaseHTTPRequestHandler):
         if not found or found[1] not in hub.repositories:
             return self.send({}, 404, X_Error_Code="RepoNotFound")
         name, action, path = found.groups()
-        files, commit = hub.repositories[name], hub.commit(name)
+        files = hub.repositories[name]
+        commit = hub.commit(name)
         tags = {each: hashlib.sha1(content).hexdigest() for each, content in files.items()}
         if action == "tree":
             return self.send([{"type": "file", "path": p, "size": len(files[p]), "oid": tags[p]} for p in files])
@@ -63,13 +69,16 @@ class Routes(BaseHTTPRequestHandler):
             )
         if path not in files:
             return self.send({}, 404, X_Error_Code="EntryNotFound", X_Repo_Commit=commit)
-        hub.downloads += [path] * (self.command == "GET")
-        return self.send(files[path], ETag=f'"{tags[path]}"', X_Repo_Commit=commit)
+        if self.command == "GET":
+            hub.downloads.append(path)
+        xet = {"X_Xet_Hash": "0" * 64, "X_Xet_Refresh_Route": f"{hub.url}/xet"} if hub.points_to_xet else {}
+        return self.send(files[path], ETag=f'"{tags[path]}"', X_Repo_Commit=commit, **xet)
 
     do_HEAD = do_GET
 
     def do_POST(self):
-        hub, body = self.server, self.rfile.read(int(self.headers["Content-Length"]))
+        hub = self.server
+        body = self.rfile.read(int(self.headers["Content-Length"]))
         if self.path.endswith("/validate-yaml"):
             return self.send({})
         name, action = re.match(r"/api/models/([^/]+/[^/]+)/(\w+)", self.path).groups()

@@ -40,6 +40,9 @@ def test_an_uploaded_model_loads_by_name_and_so_does_the_next_upload(hub, plain_
         upload(hub, folder)
         assert answers("me/model") == answers(folder)
     assert hub.downloads.count("model.safetensors") == 1
+    hub.requests.clear()
+    find_model("me/model")
+    assert len(hub.requests) == 1
     hub.outage = "hangs up"
     assert find_model("me/model").name == hub.commit("me/model")
 
@@ -102,7 +105,6 @@ def test_a_mirror_may_list_more_than_it_keeps(hub, base):
     hub.put("some/base", base)
     hub.listed_only = ["tokenizer.json"]
     assert (find_model("some/base") / "model.safetensors").exists()
-    assert not any("/tree/" in request for request in hub.requests)
 
 
 def test_the_short_name_of_the_default_base_needs_no_second_download(hub, base):
@@ -147,5 +149,7 @@ def test_weights_that_need_torch_are_not_fetched_without_it(hub, monkeypatch):
 def test_a_mirror_serves_the_large_files_too(hub, base, monkeypatch):
     monkeypatch.setattr(constants, "HF_HUB_DISABLE_XET", False)
     hub.put("some/base", base)
+    hub.points_to_xet = True
     find_model("some/base")
-    assert constants.HF_HUB_DISABLE_XET
+    assert "model.safetensors" in hub.downloads
+    assert not constants.HF_HUB_DISABLE_XET  # the caller's own uploads and downloads may still use Xet

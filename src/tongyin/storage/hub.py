@@ -1,15 +1,14 @@
-"""Models by their name on the Hugging Face hub. Only the files that loading reads are downloaded."""
+"""Fetch a model by its name on the Hugging Face hub. Only the files that loading reads are downloaded."""
 
+import glob
 import json
 import logging
-from collections.abc import Iterable
-from contextlib import suppress
-from fnmatch import fnmatchcase
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-import huggingface_hub
-from huggingface_hub import constants
-from huggingface_hub.errors import GatedRepoError, RemoteEntryNotFoundError, RepositoryNotFoundError
+from huggingface_hub import HfApi, constants, snapshot_download
+from huggingface_hub.errors import GatedRepoError, RepositoryNotFoundError
 
 from tongyin.defaults import DEFAULT_BASE
 from tongyin.errors import TongyinError, require_torch
@@ -35,19 +34,26 @@ SECONDS_TO_ANSWER_IF_CACHED = 3.0
 
 
 def fetch_model(name: str) -> Path:
-    """A cached base is used as it is. A model that tongyin saved may have been uploaded again, so the hub is asked.
+    """Return the folder of a hub model, which is named `owner/repository` or `owner/repository/folder`.
 
-    In `owner/repository/folder`, the model is in a folder of the repository.
+    A cached base is used as it is. A model that tongyin saved may have been uploaded again, so the hub is asked.
     """
-    owner, *rest = name.split("/")
-    repository, subfolder = "/".join([owner, *rest[:1]]), "".join(f"{part}/" for part in rest[1:])
-    # The hub knows the default by its short name too, but would download and keep it twice.
-    repository = DEFAULT_BASE if DEFAULT_BASE.endswith(f"/{name}") else repository
+    parts = name.split("/")
+    repository = "/".join(parts[:2])
+    subfolder = "".join(f"{part}/" for part in parts[2:])
+    if DEFAULT_BASE.endswith(f"/{name}"):  # the hub knows it by its short name too, but it would be cached twice
+        repository = DEFAULT_BASE
     cached = _whole_in_cache(repository, subfolder)
     if cached and not _is_ours(cached):
         return cached
     try:
-        folder = _download(repository, subfolder, SECONDS_TO_ANSWER_IF_CACHED if cached else SECONDS_TO_ANSWER)
+        # This call has a time limit and says why it failed, which `snapshot_download` does not.
+        seconds = SECONDS_TO_ANSWER_IF_CACHED if cached else SECONDS_TO_ANSWER
+        latest_commit = HfApi().model_info(repository, revision="main", timeout=seconds).sha
+        if cached and latest_commit in cached.parts and (cached / MANIFEST).exists():
+            return cached
+        with _only_from_endpoint():
+            folder = _download(repository, subfolder)
     except TongyinError:
         raise
     except Exception as error:  # the hub's client raises its HTTP library's errors as well as its own
@@ -55,7 +61,8 @@ def fetch_model(name: str) -> Path:
             raise _not_fetched(name, error) from None
         log.info("Using the cached copy of %s, since the hub did not give it (%s).", name, _cause(error))
         return cached
-    if lacking := _lacking(folder):
+    lacking = _lacking(folder)
+    if lacking:
         raise TongyinError(f"{name} is on the Hugging Face hub, but has no {lacking[0]}, so it cannot be loaded.")
     return folder
 
@@ -63,54 +70,67 @@ def fetch_model(name: str) -> Path:
 def _whole_in_cache(repository: str, subfolder: str) -> Path | None:
     with suppress(OSError, ValueError):
         # Asked for no file, the client gives the folder however little of it is there.
-        snapshot = huggingface_hub.snapshot_download(repository, allow_patterns=[], local_files_only=True)
+        snapshot = snapshot_download(repository, allow_patterns=[], local_files_only=True)
         folder = Path(snapshot, subfolder)
         return None if _lacking(folder) else folder
     return None
 
 
 def _is_ours(folder: Path) -> bool:
-    """transformers may have cached one of ours without its manifest."""
+    """Return whether tongyin saved a model. transformers may have cached such a model without its manifest."""
     return (folder / MANIFEST).exists() or "sound" in _read(folder, CONFIG_FILE)
 
 
-def _download(repository: str, subfolder: str, seconds: float) -> Path:
-    """File by file: `snapshot_download` has no time limit, hides why it failed, and needs a route that mirrors lack."""
-    if constants.ENDPOINT != HUB:  # a mirror may pass on the hub's pointers to Xet servers, which it does not mirror
-        constants.HF_HUB_DISABLE_XET = True
-    hub = huggingface_hub.HfApi()
-    listed = hub.model_info(repository, revision="main", timeout=seconds).siblings
-    everything = [file.rfilename for file in listed] if listed else hub.list_repo_files(repository)
-    offered = [name.removeprefix(subfolder) for name in everything if name.startswith(subfolder)]
+def _require_model(repository: str, subfolder: str, files: Sequence[str]) -> None:
+    """Refuse a place in a repository that holds no model, and name the folders that do."""
+    if subfolder + CONFIG_FILE in files or subfolder + MANIFEST in files:
+        return
+    where = f" in {subfolder}" if subfolder else ""
+    message = f"{repository} is on the Hugging Face hub, but has no {CONFIG_FILE}{where}."
+    models = sorted(file.removesuffix(f"/{CONFIG_FILE}") for file in files if file.endswith(f"/{CONFIG_FILE}"))
+    if models:
+        names = ", ".join(f"{repository}/{model}" for model in models[:8])
+        message += f" Name one of its folders: {names}."
+    raise TongyinError(message)
 
-    def fetch(names: Iterable[str]) -> list[Path]:
-        paths = []
-        for name in set(names) & set(offered):
-            with suppress(RemoteEntryNotFoundError):  # a mirror may list more than it keeps
-                paths.append(Path(hub.hf_hub_download(repository, subfolder + name)))
-        return paths
 
-    def matching(*patterns: str) -> list[str]:
-        return [name for name in offered if "/" not in name and any(fnmatchcase(name, each) for each in patterns)]
+def _download(repository: str, subfolder: str) -> Path:
+    """Download a model's descriptions, and then the large files that they call for."""
 
-    descriptions = fetch(matching(*DESCRIPTIONS)) if {CONFIG_FILE, MANIFEST} & set(offered) else []
-    if not descriptions:
-        models = sorted(name.removesuffix(f"/{CONFIG_FILE}") for name in everything if name.endswith(f"/{CONFIG_FILE}"))
-        advice = f" Name one of its folders: {', '.join(f'{repository}/{each}' for each in models[:8])}." * bool(models)
-        where = f" in {subfolder}" * bool(subfolder)
-        raise TongyinError(f"{repository} is on the Hugging Face hub, but has no {CONFIG_FILE}{where}.{advice}")
-    folder = descriptions[0].parent
-    fetch(_lacking(folder))
-    if _lacking(folder) and not (folder / MANIFEST).exists():
-        if pickled := matching("pytorch_model*.bin"):
-            require_torch()  # which alone reads them
-        fetch(pickled)
+    def fetch(patterns: Sequence[str], ignored: str | None = None) -> Path:
+        # The client warns if no file matches, and one of these two always does.
+        allowed = [subfolder + pattern for pattern in (CONFIG_FILE, MANIFEST, *patterns)]
+        return Path(snapshot_download(repository, allow_patterns=allowed, ignore_patterns=ignored), subfolder)
+
+    files = HfApi().list_repo_files(repository)
+    _require_model(repository, subfolder, files)
+    folder = fetch(DESCRIPTIONS, ignored=f"{subfolder}*/*")
+    fetch([glob.escape(name) for name in _lacking(folder)])
+    has_pickles = any(file.startswith(f"{subfolder}pytorch_model") and file.endswith(".bin") for file in files)
+    if has_pickles and _lacking(folder) and not (folder / MANIFEST).exists():
+        require_torch()  # which alone reads them
+        fetch(["pytorch_model*.bin"], ignored=f"{subfolder}*/*")
     return folder
 
 
+@contextmanager
+def _only_from_endpoint() -> Iterator[None]:
+    """Make a mirror serve the large files too, which it may otherwise leave to Xet servers that it does not mirror.
+
+    The client has no argument for this, so its setting is changed for the length of the download.
+    """
+    was_disabled = constants.HF_HUB_DISABLE_XET
+    constants.HF_HUB_DISABLE_XET = was_disabled or constants.ENDPOINT != HUB
+    try:
+        yield
+    finally:
+        constants.HF_HUB_DISABLE_XET = was_disabled
+
+
 def _lacking(folder: Path) -> list[str]:
-    """The files that loading needs and that the folder does not have."""
-    if not (needed := [name for name in saved_checksums(folder) if name != CARD_FILE]):
+    """Return the files that loading needs and that the folder does not have."""
+    needed = [name for name in saved_checksums(folder) if name != CARD_FILE]
+    if not needed:
         manifest = Manifest.load(folder)
         needed = manifest.files() if manifest else [CONFIG_FILE, *_weights_of_base(folder)]
         if not any(any(folder.glob(pattern)) for pattern in TOKENIZERS):
@@ -119,12 +139,20 @@ def _lacking(folder: Path) -> list[str]:
 
 
 def _weights_of_base(folder: Path) -> list[str]:
-    """One file, or the shards that an index names. Safetensors are asked for, unless the older format is all here."""
-    formats = [
-        sorted(set(_read(folder, index)["weight_map"].values())) if (folder / index).exists() else [name]
-        for name, index in ((name, f"{name}.index.json") for name in (WEIGHTS_FILE, OLDER_WEIGHTS_FILE))
-    ]
-    return next((names for names in formats if all((folder / name).exists() for name in names)), formats[0])
+    """Return the files of a base's weights. These are safetensors, unless only the older format is all here."""
+    safetensors = _shards(folder, WEIGHTS_FILE)
+    for names in (safetensors, _shards(folder, OLDER_WEIGHTS_FILE)):
+        if all((folder / name).exists() for name in names):
+            return names
+    return safetensors
+
+
+def _shards(folder: Path, weights_file: str) -> list[str]:
+    """Return the shards that the index of a weights file names, or the file itself if it has no index."""
+    index = f"{weights_file}.index.json"
+    if not (folder / index).exists():
+        return [weights_file]
+    return sorted(set(_read(folder, index)["weight_map"].values()))
 
 
 def _read(folder: Path, name: str) -> dict:
@@ -133,7 +161,7 @@ def _read(folder: Path, name: str) -> dict:
 
 
 def _cause(error: BaseException) -> str:
-    """The client wraps the error that says what happened in advice for its own callers."""
+    """Return one line that says what happened. The client wraps that in advice for its own callers."""
     if isinstance(error, FileNotFoundError) and error.__cause__:
         error = error.__cause__
     return ": ".join([type(error).__name__, *str(error).strip().splitlines()[:1]]).rstrip(".")
