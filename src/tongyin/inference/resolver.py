@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import exp, log
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -20,6 +21,7 @@ from tongyin.phonetics.words import word_counts
 from tongyin.restorer.restorer import Restoration
 from tongyin.storage.checksums import is_saved
 from tongyin.storage.manifest import NAMES_FILE, SLOT_VALUES_FILE, Manifest
+from tongyin.storage.part_migrations import migrated_names
 from tongyin.tasks.examples import Slot
 from tongyin.tasks.ner import SCHEME, Entity
 from tongyin.text.normalising import alters_number, comparable, numbers_in
@@ -96,11 +98,12 @@ class Resolver:
 
     @classmethod
     def load(cls, folder: Path, manifest: Manifest) -> "Resolver":
-        path = folder / NAMES_FILE
         language = manifest.language
-        saved = json.loads(path.read_bytes()) if is_saved(folder, NAMES_FILE) else {"seen": {}, "hotwords": []}
+        saved: dict[str, Any] = {"seen": {}, "hotwords": [], "confusions": {}}
+        if is_saved(folder, NAMES_FILE):
+            saved = migrated_names(json.loads((folder / NAMES_FILE).read_bytes()))
         return cls(
-            _channel(language, saved.get("confusions", {})),
+            _channel(language, saved["confusions"]),
             Hotwords(saved["hotwords"], language=language) if saved["hotwords"] else None,
             Counter(saved["seen"]),
             json.loads((folder / SLOT_VALUES_FILE).read_bytes()) if manifest.slot_values else {},

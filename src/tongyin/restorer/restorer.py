@@ -28,6 +28,7 @@ from tongyin.restorer.lattice import (
 )
 from tongyin.restorer.lexicon import NgramCounts
 from tongyin.storage.manifest import RESTORER_FILE
+from tongyin.storage.part_migrations import migrated_restorer
 from tongyin.text.normalising import NUMERALS
 from tongyin.text.script import code_points, is_han, is_traditional, simplified, traditional
 
@@ -102,12 +103,11 @@ class Restorer:
 
     @classmethod
     def load(cls, folder: Path) -> "Restorer":
-        arrays = load_file(folder / RESTORER_FILE)
+        arrays = migrated_restorer(load_file(folder / RESTORER_FILE))
         channel = Channel(arrays["meant"].astype(np.int32), arrays["chance"])
         index = PhraseIndex(arrays["syllables"], channel, arrays["characters"].astype(np.int32), arrays["offsets"])
         unlisted = UnlistedWords(channel, arrays["slots"])
-        spellings = arrays.get("spellings", np.zeros_like(arrays["alphabet"]))
-        return cls(arrays["alphabet"], index, arrays["phrase_probabilities"], unlisted, spellings)
+        return cls(arrays["alphabet"], index, arrays["phrase_probabilities"], unlisted, arrays["spellings"])
 
     def restore(self, texts: Sequence[str], hotwords: Sequence[Hotwords | None] | None = None) -> list[Restoration]:
         """Restore each text. `hotwords` has a list of names, or None, for each of them."""

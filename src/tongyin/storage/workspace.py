@@ -33,13 +33,13 @@ from tongyin.storage.manifest import (
     CURVES,
     KEPT_STEP,
     MANIFEST,
-    NAMES_FILE,
     PARTS,
     RUN_FILE,
     Manifest,
     loading_from,
 )
 from tongyin.storage.migrations import FORMAT_VERSION, settings_of_stopped_run
+from tongyin.storage.part_migrations import files_saved_without_checksums
 
 log = logging.getLogger(__name__)
 
@@ -110,10 +110,8 @@ def _saved_files(folder: Path) -> set[str]:
         names |= {path.parent.name for path in folder.glob(f"{KEPT_STEP}*/{MANIFEST}")}
         if all(path.name.startswith("events.out.") for path in folder.glob(f"{CURVES}/*")):
             names.add(CURVES)
-    if not listed:  # from before checksums, when only this export had a card
-        names |= {*_TOKENIZER_FILES, *(manifest.files() if manifest else PARTS)}
-        names |= {NAMES_FILE} if manifest and manifest.restores else set()
-        names |= {CARD_FILE} if manifest and manifest.export.get("format") == "transformers" else set()
+    if not listed:
+        names |= files_saved_without_checksums(manifest, _TOKENIZER_FILES)
     return names
 
 
