@@ -44,7 +44,8 @@ def test_no_training_name_is_offered_beside_a_list(hotwords):
 
 
 def test_a_name_across_a_word_boundary_is_at_most_a_candidate():
-    resolver, hotwords = Resolver.fit("cmn"), Hotwords(["何医生"])
+    resolver = Resolver.fit("cmn")
+    hotwords = Hotwords(["何医生"])
     (entity,) = resolver.resolve(tagged("给妈妈和医生打电话", Span(3, 6, "PER")), hotwords)
     assert (entity.match, entity.restored) == (None, "和医生")
     assert resolver.resolve(tagged("打电话给和医生", Span(4, 7, "PER")), hotwords)[0].restored == "何医生"
@@ -57,7 +58,8 @@ NUMBERS = st.one_of(
 
 @given(NUMBERS, NUMBERS, st.sampled_from(["{}点", "{}度", "{}号楼", "第{}首", "人民路{}号"]), st.booleans())
 def test_a_restored_number_is_the_one_that_was_heard(heard, meant, frame, is_listed):
-    heard, meant = frame.format(heard), frame.format(meant)
+    heard = frame.format(heard)
+    meant = frame.format(meant)
     answer = restored(remembering(heard, meant), heard, [meant] if is_listed else None)
     assert answer == heard or (answer == meant and not alters_number(heard, meant))
 

@@ -125,7 +125,8 @@ def test_a_saved_or_pickled_list_answers_alike(tmp_path):
 
 @pytest.mark.parametrize("damage", [lambda data: data[:-9], lambda data: data[:-9] + bytes(9)])
 def test_a_damaged_index_is_refused(tmp_path, damage):
-    Hotwords(ROWS).save(path := tmp_path / "a.safetensors")
+    path = tmp_path / "a.safetensors"
+    Hotwords(ROWS).save(path)
     path.write_bytes(damage(path.read_bytes()))
     with pytest.raises(TongyinError, match="damaged"):
         Hotwords(path)
@@ -188,7 +189,9 @@ def test_an_index_is_saved_through_a_link_and_a_full_disk_keeps_the_old_one(comm
     def fail(_):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    (link := tmp_path / "link.safetensors").symlink_to(index := tmp_path / "index.safetensors")
+    link = tmp_path / "link.safetensors"
+    index = tmp_path / "index.safetensors"
+    link.symlink_to(index)
     Hotwords(["旺角"]).save(link)
     monkeypatch.setattr("os.fsync", fail)
     assert "Free some space" in command("lookup", "--hotwords", write(tmp_path / "a.txt", "北京"), "--save", link)[0]

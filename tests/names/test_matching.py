@@ -57,7 +57,8 @@ def corrected(text, hotwords):
     ],
 )
 def test_a_misheard_name_is_mended(before, heard, name, spelt):
-    hotwords, text = Hotwords(NAMES), before + heard
+    hotwords = Hotwords(NAMES)
+    text = before + heard
     assert [found.match.name for found in hotwords.lookup([heard, text])] == [name, name]
     assert corrected(text, hotwords) == before + spelt
     (entity,) = linked(hotwords, text, Span(len(before), len(text), "LOC"))
@@ -79,7 +80,8 @@ def test_a_misheard_name_is_mended(before, heard, name, spelt):
     ],
 )
 def test_another_name_is_left_alone(before, heard, after):
-    hotwords, text = Hotwords(NAMES), before + heard + after
+    hotwords = Hotwords(NAMES)
+    text = before + heard + after
     assert [found.match for found in hotwords.lookup([heard, text])] == [None, None]
     assert corrected(text, hotwords) == text
     (entity,) = linked(hotwords, text, Span(len(before), len(before + heard), "LOC"))
@@ -187,7 +189,8 @@ def test_a_recognisers_own_confusions_are_learnt_and_saved(tmp_path):
     ).save(tmp_path)
     resolver = Resolver.load(tmp_path, Manifest(task="ner", language="cmn", vocabulary_size=1))
     text = tagged("去沟滨苑", Span(1, 4, "LOC"))
-    (learnt,), (usual,) = resolver.resolve(text, None), Resolver.fit("cmn", [], None).resolve(text, resolver.hotwords)
+    (learnt,) = resolver.resolve(text, None)
+    (usual,) = Resolver.fit("cmn", [], None).resolve(text, resolver.hotwords)
     assert learnt.match.id == "7"
     assert learnt.match.score > usual.candidates[0].score + 0.1
     assert resolver.resolve(text, Hotwords())[0].candidates == []
@@ -226,7 +229,8 @@ def test_bad_options_are_refused(options):
 
 
 def test_the_command_saves_an_index_and_looks_up_in_it(command, tmp_path):
-    names, index = write(tmp_path / "a.csv", "name,id\n虹桥机场,007\n"), tmp_path / "a.safetensors"
+    names = write(tmp_path / "a.csv", "name,id\n虹桥机场,007\n")
+    index = tmp_path / "a.safetensors"
     assert command("lookup", "--hotwords", names, "--save", index) == (0, "")
     status, printed = command("lookup", "红桥机场", "", "--hotwords", index, "--json")
     first, second = map(json.loads, printed.splitlines())

@@ -18,7 +18,8 @@ ALL_KINDS = Noise(errors=list(ERROR_SHARES))
 
 
 def test_homophones_sound_alike_at_the_asked_rate():
-    text, sounds = "今天天气预报说是有雨" * 300, get_language("cmn")
+    text = "今天天气预报说是有雨" * 300
+    sounds = get_language("cmn")
     noisy = Noise().apply(text, 0.2, Random(0))
     changed = [(right, wrong) for right, wrong in zip(text, noisy.text, strict=True) if right != wrong]
     assert len(changed) == noisy.errors == pytest.approx(0.2 * len(text), rel=0.1)

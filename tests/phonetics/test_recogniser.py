@@ -29,6 +29,7 @@ def test_spans_follow_their_text(seed, start, length):
     text = "第虹第虹桥"
     noisy = ERRORS.apply(text, 0.5, Random(seed), [Span(start, start + length, "x")])
     ((first, last, _),) = noisy.spans
-    covered, original = noisy.text[first:last], text[start : start + length]
+    covered = noisy.text[first:last]
+    original = text[start : start + length]
     assert covered
     assert covered.replace("红", "虹").replace("第", "") == original.replace("第", "")

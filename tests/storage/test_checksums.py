@@ -41,7 +41,8 @@ def test_damage_after_a_first_load_is_seen(plain_classifier, tmp_path, monkeypat
 
 
 def test_a_damaged_base_is_refused_and_so_is_a_step_kept_inside_it(base, corpus, intents, tmp_path):
-    recipe, out = write(tmp_path / "a.toml", "keep_every = 1"), tmp_path / "out"
+    recipe = write(tmp_path / "a.toml", "keep_every = 1")
+    out = tmp_path / "out"
     options = {"base": base, "recipe": recipe, "steps": 1, "resume": True}
     tongyin.pretrain(corpus, out, **options)
     for folder in (out / "step-1", out):

@@ -39,7 +39,8 @@ def write_model(out, content, resume=False):
 
 def test_a_kill_before_any_rename_or_removal_loses_nothing(tmp_path):
     for moment in itertools.count():
-        out, calls = tmp_path / str(moment) / "model", itertools.count()
+        out = tmp_path / str(moment) / "model"
+        calls = itertools.count()
         write_model(out, "old")
         write(out / "notes.txt", "mine")
 
@@ -83,7 +84,8 @@ def test_a_second_ctrl_c_stops_at_once(train_tiny, intents, tmp_path):
 
 
 def test_resuming_with_other_inputs_is_refused_by_name(train_tiny, intents, plain_classifier, tmp_path):
-    out, other = tmp_path / "out", write_intents(tmp_path / "other.csv", INTENTS[1:])
+    out = tmp_path / "out"
+    other = write_intents(tmp_path / "other.csv", INTENTS[1:])
     with stop_at(1):
         train_tiny(intents, out, plain=True)
     for data, options, message in (
@@ -137,7 +139,8 @@ def test_a_corpus_is_tokenised_once_though_the_first_step_fails(base, corpus, tm
 
 
 def test_a_full_disk_keeps_the_last_checkpoint(command, base, intents, tmp_path, monkeypatch):
-    save, saves = loop.save_tensors, itertools.count(1)
+    save = loop.save_tensors
+    saves = itertools.count(1)
 
     def save_until_full(tensors, path, metadata):
         if next(saves) == 3:

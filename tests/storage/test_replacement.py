@@ -115,7 +115,8 @@ def test_a_users_file_stays_though_another_model_has_one_of_its_name(request, tm
 
 
 def test_a_model_is_as_private_as_its_data_and_as_the_model_before(train_tiny, intents, tmp_path):
-    (private := shutil.copyfile(intents, tmp_path / "private.csv")).chmod(0o600)
+    private = shutil.copyfile(intents, tmp_path / "private.csv")
+    private.chmod(0o600)
     out = train_tiny(private, tmp_path / "out", plain=True, epochs=1)
     assert out.stat().st_mode & 0o777 == 0o700
     out.chmod(0o750)

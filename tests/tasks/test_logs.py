@@ -33,7 +33,8 @@ def test_the_task_follows_from_the_fields(tmp_path, fields, task):
 
 def test_logs_read_alike_from_every_format(tmp_path):
     rows = [*LOGS, GOOD | {"hypotheses": [{"text": "打电话给章伟", "score": -1.5}]}]
-    expected, frame = content(read_dataset(write_rows(tmp_path / "a.jsonl", rows))), pd.DataFrame(rows)
+    expected = content(read_dataset(write_rows(tmp_path / "a.jsonl", rows)))
+    frame = pd.DataFrame(rows)
     assert expected[-1][3:] == ((Slot("contact", "张伟"),), (Hypothesis("打电话给章伟", -1.5),))
     frame.to_csv(tmp_path / "a.csv", index=False)
     frame.to_parquet(tmp_path / "a.parquet")

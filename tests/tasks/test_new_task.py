@@ -8,7 +8,8 @@ ROOT = Path(__file__).parents[2]
 
 
 def test_the_task_in_the_guide_needs_only_to_be_registered(train_tiny, intents, tmp_path, monkeypatch):
-    guide, names = (ROOT / "CONTRIBUTING.md").read_text(encoding="utf-8"), {"__name__": __name__}
+    guide = (ROOT / "CONTRIBUTING.md").read_text(encoding="utf-8")
+    names = {"__name__": __name__}
     exec(re.sub("(?m)^   ", "", re.search("```python\n(.*?)```", guide, re.DOTALL)[1]), names)
     for registry in (TASKS, LABEL_TASKS):
         monkeypatch.setitem(registry, "question", names["Ask"]())

@@ -18,7 +18,8 @@ def class_tally(gold, predicted):
 @pytest.mark.parametrize("seed", range(5))
 def test_class_metrics_match_scikit_learn(seed):
     random = Random(seed)
-    gold, predicted = random.choices("abcd", k=60), random.choices("abce", k=60)
+    gold = random.choices("abcd", k=60)
+    predicted = random.choices("abce", k=60)
     tally = class_tally(gold, predicted)
     assert tally.score("accuracy") == pytest.approx(sklearn.accuracy_score(gold, predicted))
     assert tally.score("macro_f1") == pytest.approx(sklearn.f1_score(gold, predicted, average="macro"))
@@ -27,7 +28,8 @@ def test_class_metrics_match_scikit_learn(seed):
 
 @pytest.mark.parametrize(("scheme", "prefixes", "reference"), [("BIO", "BI", IOB2), ("BIOES", "BIES", IOBES)])
 def test_entity_metrics_match_strict_seqeval(scheme, prefixes, reference):
-    random, tags = Random(0), ["O", *(f"{prefix}-{label}" for prefix in prefixes for label in ("PER", "LOC"))]
+    random = Random(0)
+    tags = ["O", *(f"{prefix}-{label}" for prefix in prefixes for label in ("PER", "LOC"))]
     gold = [random.choices(tags, k=12) for _ in range(200)]
     predicted = [[tag if random.random() < 0.8 else random.choice(tags) for tag in row] for row in gold]
     tally = Tally.of(*([spans_from_tags(row, scheme) for row in side] for side in (gold, predicted)))

@@ -59,7 +59,8 @@ def test_two_lists_of_numbers_never_normalise_alike(data):
         st.sampled_from([1, 2, 5, 10, 12, 15, 20, 25, 100, 125, 200, 1200, 125125]), min_size=1, max_size=3
     )
     separators = st.sampled_from([":", "：", "，", "、", ", ", " ", "~", ".", "-", "/", "。", ";"])
-    one, other = data.draw(numbers), data.draw(numbers)
+    one = data.draw(numbers)
+    other = data.draw(numbers)
     texts = [f"要{data.draw(separators).join(map(str, each))}个" for each in (one, other)]
     assert one == other or comparable(texts[0]) != comparable(texts[1])
 
