@@ -31,9 +31,11 @@ def test_a_study_skips_what_is_done_and_tries_again_what_failed(tmp_path, monkey
     assert done.read_text() == "as it was"
 
 
-def test_the_pilots_are_valid_recipes_and_differ(tmp_path):
+def test_the_pilots_differ_and_the_short_recipe_is_one_of_them(tmp_path):
     rows = real_bert.for_steps([real_bert.MASKED_LM, real_bert.PMBERT, *real_bert.PILOTS], 10)
-    assert len({read_recipe(write(tmp_path / "a.toml", row.toml)) for row in rows}) == len(rows)
+    recipes = {read_recipe(write(tmp_path / "a.toml", row.toml)) for row in rows}
+    assert len(recipes) == len(rows)
+    assert read_recipe("pmbert-short") in recipes
 
 
 def test_cross_validation_answers_each_row_without_having_seen_it():
