@@ -31,7 +31,7 @@ test-real: install
 
 # Home Assistant needs a newer Python than tongyin does, which micromamba gets from conda-forge.
 $(HOME_ASSISTANT)/installed: tests/real_home/requirements.txt | .venv/installed
-	micromamba create --yes --quiet --prefix $(CURDIR)/$(HOME_ASSISTANT) --override-channels --channel conda-forge python=3.14 pip
+	micromamba create --yes --quiet --prefix $(abspath $(HOME_ASSISTANT)) --override-channels --channel conda-forge python=3.14 pip
 	$(HOME_ASSISTANT)/bin/pip install --quiet --no-compile --requirement $<
 	touch $@
 
