@@ -9,6 +9,7 @@ from tagging import tagged
 import tongyin
 from tongyin import Hotwords
 from tongyin.inference.resolver import Resolver
+from tongyin.storage.manifest import Manifest
 from tongyin.tasks.examples import Slot
 from tongyin.text.normalising import alters_number
 from tongyin.text.spans import Span
@@ -34,6 +35,22 @@ def test_a_value_that_is_valid_as_heard_is_never_replaced(heard, meant):
 
 def test_a_habitual_mishearing_that_means_nothing_is_mended():
     assert restored(remembering("红桥鸡场", "虹桥机场"), "红桥鸡场") == "虹桥机场"
+
+
+@pytest.mark.parametrize(
+    ("values", "heard", "wanted"),
+    [
+        ("座椅 儿童锁", "做椅", "座椅"),
+        ("二十三度 最低", "二十伞度", "二十三度"),
+        ("买 赎回", "卖", "卖"),
+        ("一挡 最低", "亿挡", "亿挡"),
+        ("邵律师 张伟", "少律师", "少律师"),
+    ],
+)
+def test_a_misheard_usual_value_is_mended_unless_it_is_a_word_a_number_or_among_names(values, heard, wanted, tmp_path):
+    Resolver.fit("cmn", command_slots=[Slot("LOC", value) for value in values.split()] * 3).save(tmp_path)
+    resolver = Resolver.load(tmp_path, Manifest(task="nlu", language="cmn", vocabulary_size=1))
+    assert restored(resolver, heard) == wanted
 
 
 @pytest.mark.parametrize("hotwords", [[], ["孙丽"]])

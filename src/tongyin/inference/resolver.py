@@ -16,15 +16,15 @@ from tongyin.names.index import Hotwords
 from tongyin.names.matcher import Matcher, Scored, lookup_of
 from tongyin.names.scoring import joins_two_nouns
 from tongyin.phonetics.confusion_matrix import ConfusionMatrix, get_confusion_matrix
-from tongyin.phonetics.word_paths import is_likely_person, is_ordinary_word
-from tongyin.phonetics.words import word_counts
+from tongyin.phonetics.word_paths import WordPaths, get_word_list, is_likely_person, is_ordinary_word
+from tongyin.phonetics.words import parts_of_speech, word_counts
 from tongyin.restorer.restorer import Restoration
 from tongyin.storage.checksums import is_saved
 from tongyin.storage.manifest import NAMES_FILE, SLOT_VALUES_FILE, Manifest
 from tongyin.storage.part_migrations import migrated_names
 from tongyin.tasks.examples import Slot
 from tongyin.tasks.ner import SCHEME, Entity
-from tongyin.text.normalising import alters_number, comparable, numbers_in
+from tongyin.text.normalising import NUMERALS, alters_number, comparable, numbers_in
 from tongyin.text.script import is_traditional, simplified, traditional
 from tongyin.text.spans import OUTSIDE, Span, Tokens, tags_from_spans
 
@@ -39,6 +39,8 @@ MOST_IN_CONTEXT = 20  # entities; among more, one does not speak of another
 LONGEST_TO_CUT = 100  # characters of an entity; weighing the rest of a longer one for each name would be quadratic
 
 COMMON_VALUE = 5  # a value that was meant this often is likelier than a new one, so one mishearing of it is enough
+USUAL_VALUE = 3  # how often a slot must have had a value for it to be expected there
+NAMES_SHARE = 0.15  # of a slot's values, from which it is a slot of names
 FAMOUS = 500  # the dictionary count at which a two-character name, such as 深圳, outweighs its unknown homophones
 DISTINCT_LENGTH = 4  # from here on, two names seldom sound alike by chance
 
@@ -79,6 +81,7 @@ class Resolver:
     hotwords: Hotwords | None = None  # the list that was given to training
     values: dict[str, int] = field(default_factory=dict)  # how often the training data meant each
     mishearings: dict[str, dict[str, str]] = field(default_factory=dict)  # by label, and then by what was heard
+    usual: dict[str, list[str]] = field(default_factory=dict)  # the recurring values of slots that hold no names
 
     @classmethod
     def fit(
@@ -88,13 +91,15 @@ class Resolver:
         hotwords: Hotwords | None = None,
         confusions: dict[str, int] | None = None,
         heard_slots: Iterable[tuple[str, Slot]] = (),
+        command_slots: Iterable[Slot] = (),
     ) -> "Resolver":
         """Learn from the training data's slot `values`, which are given as often as they occur.
 
         `confusions` count misheard syllables, and `heard_slots` pair what was heard with the slot that was meant.
+        `command_slots` are an assistant's. A tagger has none, since its entities are names.
         """
         channel = _channel(language, confusions or {})
-        return cls(channel, hotwords, Counter(values), _habitual_mishearings(heard_slots))
+        return cls(channel, hotwords, Counter(values), _habitual_mishearings(heard_slots), _usual_values(command_slots))
 
     @classmethod
     def load(cls, folder: Path, manifest: Manifest) -> "Resolver":
@@ -107,12 +112,13 @@ class Resolver:
             Hotwords(saved["hotwords"], language=language) if saved["hotwords"] else None,
             Counter(saved["seen"]),
             json.loads((folder / SLOT_VALUES_FILE).read_bytes()) if manifest.slot_values else {},
+            saved.get("usual", {}),
         )
 
     def save(self, folder: Path, context_keys: Collection[str] = ()) -> None:
         """Save it in a model's folder. Of the list's other columns, which may be private, only `context_keys` stay."""
         rows = rows_with_context(self.hotwords or (), context_keys)
-        content = {"seen": self.values, "hotwords": rows, "confusions": self.channel.confusions}
+        content = {"seen": self.values, "hotwords": rows, "confusions": self.channel.confusions, "usual": self.usual}
         (folder / NAMES_FILE).write_text(json.dumps(content, ensure_ascii=False), encoding="utf-8")
         if self.mishearings:
             (folder / SLOT_VALUES_FILE).write_text(json.dumps(self.mishearings, ensure_ascii=False), encoding="utf-8")
@@ -140,6 +146,9 @@ class Resolver:
         heard = comparable(entity.text)
         if heard in self._comparable_values:
             return None
+        plain = self._in_plain_words(entity, restoration) if entity.label in self.usual else None
+        if plain and (not has_list or _is_common_word(plain)):
+            return plain
         logged = self.mishearings.get(entity.label, {}).get(heard)
         if logged and comparable(logged) == f"第{heard}":
             return logged
@@ -154,6 +163,32 @@ class Resolver:
             if not alters_number(entity.text, meant) and (not has_list or _is_common_word(meant)):
                 return traditional(meant) if is_traditional(entity.text) else meant
         return None
+
+    def _in_plain_words(self, entity: Entity, restoration: Restoration | None) -> str | None:
+        """Respell the value of a slot that holds no names, where a misheard word is no one's own spelling.
+
+        The restorer needs less to go on for one of the slot's usual values. The sound alone is enough for that where
+        the words as heard mean nothing.
+        """
+        by_sound = self._usual_by_sound[entity.label]
+        likeliest = restoration.text[entity.start : entity.end] if restoration else entity.text
+        if simplified(likeliest) in by_sound.get(self._sound(likeliest), ()):
+            return likeliest
+        if _is_valid(entity.text):
+            return None
+        alike = by_sound.get(self._sound(entity.text), ())
+        if len(alike) == 1 and not _alters_a_numeral(entity.text, alike[0]):
+            return traditional(alike[0]) if is_traditional(entity.text) else alike[0]
+        sure = restoration.sure(entity.text, entity.start) if restoration else entity.text
+        return None if sure == entity.text else sure
+
+    @cached_property
+    def _usual_by_sound(self) -> dict[str, dict[str, list[str]]]:
+        by_sound: dict[str, dict[str, list[str]]] = {label: {} for label in self.usual}
+        for label, values in self.usual.items():
+            for value in values:
+                by_sound[label].setdefault(self._sound(value), []).append(value)
+        return by_sound
 
     def _outweighs_homophones(self, name: str) -> bool:
         """Return whether a name is likelier than all the unknown names that sound the same."""
@@ -195,6 +230,32 @@ def _habitual_mishearings(heard_slots: Iterable[tuple[str, Slot]]) -> dict[str, 
         if comparable(value) != heard and is_habit and count >= 2 / 3 * values.total():
             habits.setdefault(label, {})[heard] = value
     return habits
+
+
+def _usual_values(slots: Iterable[Slot]) -> dict[str, list[str]]:
+    """Find each slot's recurring values. A slot of names has none, since the next user's names are others."""
+    by_label: dict[str, Counter[str]] = defaultdict(Counter)
+    for slot in slots:
+        by_label[slot.label][simplified(slot.value)] += 1
+    usual = {}
+    for label, counts in by_label.items():
+        names = sum(count for value, count in counts.items() if _has_a_name(value))
+        if names < NAMES_SHARE * counts.total():
+            usual[label] = [value for value, count in counts.most_common() if count >= USUAL_VALUE]
+    return usual
+
+
+def _has_a_name(value: str) -> bool:
+    """The dictionary tags many everyday words as people, so only its places and its full names count."""
+    if value not in word_counts("cmn") and is_likely_person(value):
+        return True
+    words = WordPaths(value, get_word_list("cmn")).words
+    tags = ((word, parts_of_speech().get(word)) for word in words if len(word) > 1)
+    return any(tag == "ns" or (tag == "nr" and len(word) > 2) for word, tag in tags)
+
+
+def _alters_a_numeral(heard: str, meant: str) -> bool:
+    return any(one != other and one in NUMERALS for one, other in zip(heard, meant, strict=True))
 
 
 def _is_common_word(text: str) -> bool:

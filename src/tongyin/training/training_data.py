@@ -243,9 +243,16 @@ class TrainingData:
     def resolver(self) -> Resolver | None:
         if (job := self._job).plain or not (self._task.per_token or job.hotwords):
             return None
-        seen = (slot.value for example in self.examples for slot in example.values)
+        slots = [slot for example in self.examples for slot in example.values]
         heard = heard_values(self._rows, job.language) if self._task.per_token else ()
-        return Resolver.fit(job.language, seen, job.hotwords, self._errors.syllables(job.language), heard)
+        return Resolver.fit(
+            job.language,
+            (slot.value for slot in slots),
+            job.hotwords,
+            self._errors.syllables(job.language),
+            heard,
+            command_slots=slots if self._task.gives_commands else (),
+        )
 
     def syllables(self, labels: Labels) -> SyllableClassifier | None:
         """Syllables alone say nothing about where an entity is, or about how two texts relate."""
