@@ -45,6 +45,12 @@ def model(train_once):
     return tongyin.load(train_once("logged", rows * 4, dev=rows, epochs=20, batch_size=16))
 
 
+def test_a_reading_that_is_probably_wrong_is_only_suggested(model, monkeypatch):
+    monkeypatch.setattr("tongyin.assistant.network_reader.chance", lambda weights, features: 0.2)
+    (result,) = model.predict("打开空调")
+    assert (result.commands, result.reason, result.suggestions[0].label) == ([], "unexplained", "on")
+
+
 def test_a_slots_kind_is_learnt_from_its_values(model):
     assert commands(model, "温度调到26度") == [("heat", {"temperature": 26})]
     assert commands(model, "闹钟设到8:00") == [("alarm", {"time": time(8)})]

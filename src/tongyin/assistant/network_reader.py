@@ -23,6 +23,8 @@ from tongyin.tasks.ner import Entity
 from tongyin.tasks.nlu import Command, Interpretation, LearntCommand, NetworkReading, Reason, Unexplained
 
 FOREIGN = 0.02  # an `in_scope` below this gives no command, though every word was shown
+# On dev data, this makes suggestions of over half of the wrong commands, and hardly lowers the share of right answers.
+LEAST_CHANCE = 0.3
 MOST_DOUBT = 7.0  # nats
 MOST_UNITS = 1000
 BESIDE_COMMANDS = NO_INTENT  # stands for the clauses that ask for nothing, beside one that does
@@ -47,8 +49,10 @@ class NetworkReader:
         return wording_for(self.language, document.get("wording"), document.get("skip_words", ()))
 
     def interpret(self, reading: NetworkReading, now: datetime | None) -> Interpretation:
-        result = self._decided(reading, now or datetime.now().replace(microsecond=0))
+        result = self.by_the_words(reading, now)
         weights = fitted_weights() | self.schema.weights.get(NETWORK_WEIGHTS, {})
+        if result.commands and chance(weights, features_of(reading, result)) < LEAST_CHANCE:
+            result = replace(result, commands=[], suggestions=result.commands, reason="unexplained")
         return replace(result, confidence=chance(weights, features_of(reading, result)))
 
     def connectors(self, reading: NetworkReading) -> list[int]:
@@ -67,7 +71,9 @@ class NetworkReader:
         is_clear = len(readings) == 1 or (readings and kind == "time")  # a time of day is given as it was said
         return replace(entity, value=readings[0] if is_clear else None)
 
-    def _decided(self, reading: NetworkReading, now: datetime) -> Interpretation:
+    def by_the_words(self, reading: NetworkReading, now: datetime | None) -> Interpretation:
+        """Decide on a request before the calibrator has a say."""
+        now = now or datetime.now().replace(microsecond=0)
         entities = [self.typed(entity, now) for entity in reading.entities]
         result = Interpretation(reading.text, reading.label, reading.score, reading.scores, entities, reading.in_scope)
         heard = Utterance.of(reading.text, self.language)

@@ -93,7 +93,7 @@ def calibrate(folder: Path, schema: Schema, dev: Sequence[Example], seed: int) -
     features = []
     are_right = []
     for example, reading in zip(rows, labeller.by_network(rows) if rows else (), strict=True):
-        result = reader.interpret(reading, None)
+        result = reader.by_the_words(reading, None)
         features.append(features_of(reading, result))
         are_right.append(has_right_commands(example, result))
     prior = {name: weight for name, weight in fitted_weights().items() if name.startswith("network") or name == "base"}
