@@ -4,6 +4,7 @@ import hashlib
 import sqlite3
 from collections.abc import Sequence
 from pathlib import Path
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -17,16 +18,24 @@ MOST_LOG_ODDS = 16  # of the detector
 
 
 class CachedBackend:
-    def __init__(self, backend: Backend, path: Path) -> None:
+    def __init__(self, backend: Backend, path: Path, has_detector: bool = True) -> None:
+        """Without `has_detector`, it answers as another BERT would."""
         self._backend = backend
-        self._store = sqlite3.connect(path, timeout=60)
+        self._columns = slice(None if has_detector else -len(DETECTOR_OUTPUTS))
+        self._store = sqlite3.connect(path, timeout=60, check_same_thread=False)
+        self._lock = Lock()
         self._store.execute("create table if not exists readings (key blob primary key, levels blob)")
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._backend, name)
 
     def logits(self, windows: Sequence[Window]) -> np.ndarray:
-        if new := [window for window in windows if self._saved(window) is None]:
+        with self._lock:
+            return self._logits(windows)
+
+    def _logits(self, windows: Sequence[Window]) -> np.ndarray:
+        new = [window for window in windows if self._saved(window) is None]
+        if new:
             logits, detected = np.split(self._backend.logits(new), [-len(DETECTOR_OUTPUTS)], axis=1)
             nats = np.hstack([logits.max(axis=1, keepdims=True) - logits, MOST_LOG_ODDS - detected])
             levels = np.rint(nats * LEVELS_A_NAT).clip(0, 255).astype(np.uint8)
@@ -37,7 +46,7 @@ class CachedBackend:
         saved = [
             np.frombuffer(self._saved(window) or b"", np.uint8).reshape(len(window.read), -1) for window in windows
         ]
-        return MOST_LOG_ODDS - np.concatenate(saved) / np.float32(LEVELS_A_NAT)
+        return MOST_LOG_ODDS - np.concatenate(saved)[:, self._columns] / np.float32(LEVELS_A_NAT)
 
     def _saved(self, window: Window) -> bytes | None:
         row = self._store.execute("select levels from readings where key = ?", [_key(window)]).fetchone()

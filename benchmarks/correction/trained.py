@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import tongyin
-from benchmarks.correction.untrained import SETS, print_titles, report
+from benchmarks.correction.untrained import print_titles, report
 from benchmarks.datasets import error_sets
 from benchmarks.harness import parser
 from benchmarks.robustness.injected import PAIR, trained
@@ -24,7 +24,7 @@ def main() -> None:
     data, folder = options.data, options.out / f"correct-{options.set}-{Path(options.base).name}-{options.seed}"
     folder.mkdir(parents=True, exist_ok=True)
     pairs = error_sets.ecspell(data, "law", tuning=True) if options.set == "law" else error_sets.sighan(data, "train15")
-    test = SETS[options.set][2](data)
+    test = error_sets.SCORED_SETS[options.set].read(data)
     print_titles()
     for name in options.models:
         if name == "none":

@@ -2,8 +2,11 @@
 
 import json
 import re
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from random import Random
+from typing import NamedTuple
 
 from tongyin.tasks.examples import Example
 from tongyin.text.script import simplified
@@ -94,3 +97,29 @@ def cantonese(data: Path, name: str, tuning: bool) -> list[Example]:
 def as_scored(text: str) -> str:
     """The Cantonese sets' own rule: one script, and no punctuation, spaces or emoji."""
     return re.sub(r"[\W_]", "", simplified(text).lower())
+
+
+def _all_cantonese(data: Path) -> list[Example]:
+    return [pair for name in CANTONESE_SETS for pair in cantonese(data, name, tuning=False)]
+
+
+class ScoredSet(NamedTuple):
+    """Rows that nothing is tuned on, with the options that a user would give for them."""
+
+    read: Callable[[Path], list[Example]]
+    source: str = "typed"
+    language: str = "cmn"
+
+
+SCORED_SETS = {
+    "cscd-ns": ScoredSet(partial(cscd, tuning=False)),
+    "midu2022": ScoredSet(partial(midu, tuning=False)),
+    "cctc": ScoredSet(partial(cctc, tuning=False)),
+    "law": ScoredSet(partial(ecspell, field="law", tuning=False)),
+    "medicine": ScoredSet(partial(ecspell, field="med", tuning=False)),
+    "sighan15": ScoredSet(partial(sighan, name="test15")),
+    "aishell": ScoredSet(partial(aishell, tuning=False), "speech"),
+    "aidatatang": ScoredSet(partial(aidatatang, tuning=False), "speech"),
+    "catslu": ScoredSet(partial(catslu, tuning=False), "speech"),
+    "cantonese": ScoredSet(_all_cantonese, "speech", "yue"),
+}

@@ -14,13 +14,14 @@ from samples import write
 import tongyin
 from tongyin import TongyinError
 from tongyin.corrector.loading import corrector_parts
-from tongyin.corrector.ranking import Ranker
+from tongyin.corrector.ranking import Reading
+from tongyin.corrector.scorer import Scorer
 from tongyin.corrector.weights import Weights
 from tongyin.inference.loading import open_corrector
 from tongyin.tasks.correct import CorrectionTally, Edit, correction_of, differences, with_changes
 from tongyin.tasks.examples import Example
 from tongyin.text.script import HAN_RUN
-from tongyin.training.corrector.weight_fitting import Cases, at_own_rates, calibrated, changing_at_most
+from tongyin.training.corrector.weight_fitting import Case, changing_at_most, fitted, refitted
 
 SLIP = "开会讨乱", "开会讨论"
 
@@ -88,7 +89,7 @@ def test_edits_give_the_corrected_text_and_touch_only_chinese(reckless, text):
 def test_an_interjection_is_not_suspected_of_being_extra(base):
     _, corrector = corrector_parts(base, threshold=0)
     (passages,) = corrector.passages(["我们啊去的学校呢"])
-    candidates = Ranker(list(passages), corrector.generator, corrector.config.weights).as_written()
+    candidates = Reading(list(passages), corrector.generator, corrector.config.weights).candidates()
     assert {candidate.written for candidate in candidates if candidate.kind == "extra"} == set("我们去的学校")
 
 
@@ -152,7 +153,8 @@ def test_a_terminal_shows_edits_in_colour(corrector):
 
 def test_training_on_clean_text_makes_its_own_errors(train_tiny, tmp_path):
     text = write(tmp_path / "clean.txt", "明天下午开会讨论\n今天天气很好\n" * 16)
-    assert tongyin.load(train_tiny(text, task="correct", epochs=30)).restore("今天天汽很好") == ["今天天气很好"]
+    (result,) = tongyin.correct("今天天汽很好", model=train_tiny(text, task="correct", epochs=30), threshold=0.6)
+    assert result.corrected == "今天天气很好"
     with pytest.raises(TongyinError, match="no errors"):
         train_tiny(text, task="correct", plain=True)
 
@@ -169,7 +171,7 @@ def test_by_default_training_leaves_bert_alone_and_learns_the_slips(base, tmp_pa
 
 
 def test_a_fine_tuned_corrector_is_cautious_where_few_rows_could_show_its_harm(corrector):
-    assert open_corrector(corrector)[1].config.weights.threshold_for("missing") == 0.95
+    assert open_corrector(corrector)[1].config.weights.thresholds["missing"] == 0.95
 
 
 def test_a_plain_corrector_writes_its_likeliest_character(train_tiny, pairs):
@@ -201,32 +203,33 @@ def test_differences_turn_the_source_into_the_target(source, target):
     assert with_changes(source, differences(source, target)) == target
 
 
-def test_kinds_of_error_that_the_pairs_lack_become_less_likely():
-    weights, meant = Weights.default("typed", "cmn"), "明天下午开会讨论"
-    wrong, missing, extra = (
-        Example(text, label=meant) for text in ("明天下午开会讨伦", "明天下午开会论", meant + "的")
-    )
-
-    def lowered(own):
-        before, after = (each.tables["weighed"] for each in (weights, at_own_rates(weights, [missing, extra], own)))
-        return {kind: drop for kind in before if (drop := before[kind]["base"] - after[kind]["base"]) > 0}
-
-    assert lowered([wrong] * 2000).keys() == {"missing", "extra"}
-    assert lowered([missing] * 2000).keys() == {"extra"}
-    assert lowered([wrong] * 10)["missing"] < 0.1 < 2 < lowered([wrong] * 2000)["missing"]
-    assert lowered([Example(meant, label=meant)] * 2000) == {}
-
-
-def test_scores_that_are_too_high_on_held_out_rows_are_lowered():
+def test_scores_that_are_too_high_on_held_out_rows_are_lowered_and_nothing_else_changes():
     weights = Weights.default("typed", "cmn")
-    weights.tables["weighed"]["wrong"] = {"base": 2.2}  # 0.9
-    half_right = Cases([{"base": 1.0}] * 400, [True, False] * 200, [1] * 400)
-    assert calibrated(weights, {"wrong": half_right}).tables["weighed"]["wrong"]["base"] == pytest.approx(0, abs=0.05)
+    before = weights.ranker["wrong"] = Scorer({"base": 1, "gain": 1}, {"base": [0], "gain": [1]}, [1])
+    half_right = [Case("wrong", {"base": 1, "gain": at % 3}, at % 2 == 0) for at in range(600)]
+    after = refitted(weights, "ranker", half_right, 1, only=["base"]).ranker["wrong"]
+    assert after.linear["base"] == pytest.approx(-2, abs=0.05)
+    assert after.linear | {"base": 0} == before.linear | {"base": 0}
+    assert after.hidden == before.hidden
+
+
+def test_hidden_units_learn_what_no_sum_of_features_can():
+    rows = [{"base": 1, "one": 100 * one, "other": other} for one in (0, 1) for other in (0, 1)]
+    wanted = [False, True, True, False]
+    cases = [Case("wrong", row, right, 200) for row, right in zip(rows, wanted, strict=True)]
+    assert (fitted(Scorer({}), cases, 1, new_units=8).log_odds(rows) > 0).tolist() == wanted
+    assert fitted(Scorer({}), cases, 1).log_odds(rows) == pytest.approx(0, abs=0.01)
+
+
+def test_a_feature_that_all_candidates_share_is_folded_into_the_bias():
+    scorer = Scorer({"base": 1, "speech": -2, "gain": 3}, {"base": [0.5], "speech": [1], "gain": [-1]}, [2])
+    folded = scorer.given({"speech": 1})
+    assert folded.log_odds([{"base": 1, "gain": 1}]) == scorer.log_odds([{"base": 1, "gain": 1, "speech": 1}]) == 3
 
 
 def test_the_thresholds_rise_until_few_enough_right_sentences_change():
     weights = Weights.default("typed", "cmn")
     results = [correction_of("天气", [Edit(1, 2, "气", "汽", score)]) for score in (0.93, 0.85, 0.8)]
     raised = changing_at_most(1, weights, results)
-    assert raised.threshold == raised.threshold_for("missing") == 0.86
+    assert set(raised.thresholds.values()) == {0.86}
     assert changing_at_most(3, weights, results) == weights

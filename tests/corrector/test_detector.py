@@ -10,8 +10,8 @@ import tongyin
 from tongyin.backends.weight_arrays import WeightArrays
 from tongyin.corrector import language_model, loading
 from tongyin.corrector.loading import corrector_parts
-from tongyin.corrector.ranking import Ranker
-from tongyin.corrector.weights import SEARCH_WITH_TREES, WIDE_SEARCH
+from tongyin.corrector.ranking import Reading
+from tongyin.corrector.weights import Weights
 
 TEXTS = ["明天下午开会讨伦。", "我去图馆。"]
 TERMS = [[0, 3, 2.0], [1, 5, -2.0], [1, 9, 1.5]]
@@ -53,10 +53,10 @@ def test_each_back_end_reads_the_neurons_that_transformers_has(base, vocabulary,
         np.testing.assert_allclose(signs, wanted[:, None] + np.arange(4), atol=tolerance)
 
 
-@pytest.mark.parametrize(("drift", "search"), [(0.005, SEARCH_WITH_TREES), (0.05, WIDE_SEARCH)])
-def test_another_network_does_without_it_and_looks_more_widely(base, ship, drift, search):
+@pytest.mark.parametrize(("drift", "has_detector"), [(0.005, True), (0.05, False)])
+def test_another_network_does_without_it_and_looks_more_widely(base, ship, drift, has_detector):
     ship(drift=drift)
-    assert corrector_parts(base)[1].config.weights.search == search
+    assert corrector_parts(base)[1].config.weights == Weights.default("typed", "cmn", has_detector)
 
 
 @pytest.mark.parametrize(("bias", "kinds"), [(-30, set()), (5, {"wrong", "missing", "extra", "swapped"})])
@@ -64,7 +64,7 @@ def test_only_suspect_places_are_tried(base, ship, bias, kinds):
     ship(bias)
     corrector = corrector_parts(base)[1]
     (passages,) = corrector.passages(["明天下午开会论讨"])
-    candidates = Ranker(list(passages), corrector.generator, corrector.config.weights).as_written()
+    candidates = Reading(list(passages), corrector.generator, corrector.config.weights).candidates()
     assert {candidate.kind for candidate in candidates} == kinds
 
 

@@ -1,19 +1,16 @@
 import pickle
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 import tongyin
-from tongyin.corrector.document import Document
 from tongyin.corrector.edits import Draft
-from tongyin.corrector.features import particle_fits
-from tongyin.corrector.listed_edits import stand_in_edits
+from tongyin.corrector.grammar import particle_fits, pronoun_fits
 from tongyin.corrector.loading import corrector_parts
 from tongyin.corrector.passages import passages_of
-from tongyin.corrector.ranking import Ranker, _unmakes, has_grounds
+from tongyin.corrector.ranking import Reading
+from tongyin.corrector.stand_ins import stand_in_edits
 from tongyin.inference.loading import open_corrector
-from tongyin.phonetics.word_paths import get_word_list
 from tongyin.tasks.correct import Edit, correction_of
 from tongyin.tasks.examples import Example
 from tongyin.text.script import traditional_places
@@ -31,7 +28,7 @@ def untrained(base):
 
 def proposed(corrector, text, kind):
     (passages,) = corrector.passages([text])
-    candidates = Ranker(list(passages), corrector.generator, corrector.config.weights).as_written()
+    candidates = Reading(list(passages), corrector.generator, corrector.config.weights).candidates()
     return {(each.start, each.written, each.meant) for each in candidates if each.kind == kind}
 
 
@@ -121,12 +118,15 @@ def test_a_long_text_without_punctuation_is_cut_between_lines(untrained):
         ("他跑的很快", 2, "得"),
         ("她认真的看书", 3, "地"),
         ("美丽地花园", 2, "的"),
+        ("我们对数据做了仔细地分析。", 9, "的"),
+        ("我们对数据做了仔细的分析。", 9, ""),
+        ("我们仔细地分析了数据", 4, ""),
         ("我的书", 1, ""),
         ("买的很多东西", 1, ""),
     ],
 )
 def test_the_grammar_of_the_three_particles(text, at, fitting):
-    assert "".join(particle for particle in "的地得" if all(particle_fits(text, at, particle))) == fitting
+    assert "".join(particle for particle in "的地得" if particle_fits(text, at, particle)) == fitting
 
 
 @pytest.mark.parametrize(
@@ -138,7 +138,9 @@ def test_the_grammar_of_the_three_particles(text, at, fitting):
     ],
 )  # fmt: skip
 def test_cantonese_stand_ins(text, corrected):
-    assert correction_of(text, [edit for edit in stand_in_edits(text) if edit.score > 0.75]).corrected == corrected
+    assert (
+        correction_of(text, [edit for edit in stand_in_edits(text, "yue") if edit.score > 0.75]).corrected == corrected
+    )
 
 
 def test_stand_ins_are_mended_in_cantonese_only_and_not_in_kept_terms(base):
@@ -158,49 +160,29 @@ def test_groups_that_are_corrected_side_by_side_keep_their_order(model, monkeypa
     assert model.restore(["开会讨伦", "我去图馆", "今天天汽很好"]) == ["开会讨论", "我去图书馆", "今天天气很好"]
 
 
-def weighed(corrector, text):
-    """The replacements that the last step may act on, with no limit on their scores."""
-    (passages,) = corrector.passages([text])
-    candidates = Ranker(list(passages), corrector.generator, corrector.config.weights).as_written()
-    return {(each.written, each.meant) for each in candidates if has_grounds(each)}
-
-
 @pytest.mark.parametrize(
-    ("text", "swap", "is_allowed"),
+    ("text", "meant", "fits"),
     [
-        ("她是第一个站出来反对国王的人。", ("她", "他"), False),
-        ("他是第一个来的。", ("他", "她"), False),
-        ("我妈妈很忙，他没有来。", ("他", "她"), True),
-        ("我妈妈和爸爸很忙，他没有来。", ("他", "她"), False),
+        ("她是第一个站出来反对国王的人。", "他", False),
+        ("他是第一个来的。", "她", False),
+        ("我妈妈很忙，他没有来。", "她", True),
+        ("我妈妈和爸爸很忙，他没有来。", "她", False),
     ],
 )
-def test_a_pronoun_is_swapped_only_on_evidence(untrained, text, swap, is_allowed):
-    assert swap in {each[1:] for each in proposed(untrained, text, "wrong")}
-    assert (swap in weighed(untrained, text)) == is_allowed
+def test_a_pronoun_fits_only_the_person_who_was_named(text, meant, fits):
+    assert pronoun_fits(text, text.index("他" if meant == "她" else "她"), meant) == fits
 
 
-@pytest.mark.parametrize(("gain", "score", "is_allowed"), [(4.4, 0.99, False), (6, 0.8, False), (6, 0.9, True)])
-def test_a_word_gives_way_to_one_that_sounds_unlike_it_only_on_strong_evidence(gain, score, is_allowed):
-    features = {"shape": 0.9, "word_for_word": True, "known_slip": False, "word_gain": gain}
-    candidate = SimpleNamespace(features=features, start=1, score=score, passage=SimpleNamespace(plain="网格搜索"))
-    assert has_grounds(candidate) == is_allowed
+def test_an_accepted_second_spelling_is_not_respelt(untrained):
+    assert "他" not in {meant for _, _, meant in proposed(untrained, "还有其它的", "wrong")}
+    assert "他" in {meant for _, _, meant in proposed(untrained, "还有它的", "wrong")}
 
 
-@pytest.mark.parametrize(
-    ("text", "meant", "is_allowed"),
-    [("导航到中楼乡", "钟", False), ("导航到灵峰是人民政府", "市", True), ("村里有座中楼", "钟", True)],
-)
-def test_a_destination_keeps_its_name(text, meant, is_allowed):
-    start, passage = text.index("是" if meant == "市" else "中"), SimpleNamespace(plain=text)
-    assert has_grounds(SimpleNamespace(features={}, start=start, meant=meant, passage=passage)) == is_allowed
-
-
-@pytest.mark.parametrize(("loss", "elsewhere", "is_refused"), [(-5, "", True), (-5, "演码", False), (-1, "", False)])
-def test_a_clear_word_becomes_a_non_word_only_with_other_evidence(loss, elsewhere, is_refused):
-    passage = SimpleNamespace(plain="掩码", document=Document(f"掩码\n{elsewhere}", get_word_list("cmn")))
-    features = {"word_loss": loss, "known_slip": False}
-    candidate = SimpleNamespace(features=features, written="掩", meant="演", passage=passage)
-    assert _unmakes(candidate, "掩码", "演") == is_refused
+def test_a_hot_word_is_not_written_beside_a_word_that_rules_it_out(base):
+    hotwords = [{"name": "虹桥机场", "unless_near": "Poem|小说"}]
+    texts = ["我在红桥机场", "小说里的红桥机场", "poem 红桥机场"]
+    results = tongyin.correct(texts, model=base, hotwords=hotwords, threshold=0.5)
+    assert ["虹桥" in result.corrected for result in results] == [True, False, False]
 
 
 @pytest.mark.parametrize("address", ["https://x.cn/{}", "www.x.cn/?q={}", "/home/me/{}.txt"])

@@ -1,44 +1,70 @@
 """What a whole document, a word list and the options for speech add to the language model's edits."""
 
+from dataclasses import replace
+from types import SimpleNamespace
+
 import pytest
 from samples import write
 
 import tongyin
 from tongyin import TongyinError
-from tongyin.corrector.document import Document, sections, with_error_rate
-from tongyin.corrector.listed_edits import set_phrase_edits
+from tongyin.corrector.document import Document, sections
+from tongyin.corrector.generation import without_halves
+from tongyin.corrector.loading import corrector_parts
+from tongyin.corrector.passages import KINDS, Candidate
+from tongyin.corrector.ranking import Reading
+from tongyin.corrector.stand_ins import stand_in_edits
 from tongyin.corrector.tidying import tidying_edits
+from tongyin.corrector.word_lookup import idiom_spellings
 from tongyin.phonetics.word_paths import get_word_list
 from tongyin.tasks.correct import correction_of
 
 
-def document(text):
-    return Document(text, get_word_list("cmn"))
+def document(text, is_one_text=True):
+    return Document([text], get_word_list("cmn"), is_one_text)
 
 
-def test_a_clean_document_needs_more_evidence_than_a_noisy_one():
-    doubtful, sure = with_error_rate([0.75, 0.999], 10_000)
-    assert doubtful < 0.3 and sure > 0.9
-    assert with_error_rate([0.75, *[0.95] * 100], 10_000)[0] == with_error_rate([0.75], 20)[0] == 0.75
+def test_a_noisy_document_earns_trust_and_right_text_takes_none_away():
+    def density(characters, errors):
+        whole = document("好" * characters)
+        whole.note_errors(errors)
+        return whole.density
+
+    assert density(20, 2) == density(15_000, 10) == density(15_000, 0) == 0
+    assert 0 < density(15_000, 300) < density(15_000, 600)
 
 
-def test_only_uses_outside_the_passage_speak_for_a_word():
-    passage = "先看掩码"
-    assert document(f"{passage}\n这个掩码很长").cache_odds("掩码", passage) > 1
-    assert document(f"{passage}\n这个句子很长").cache_odds("掩码", passage) == 0
+def test_only_other_uses_speak_for_a_spelling(base):
+    corrector = corrector_parts(base, threshold=0)[1]
+
+    def uses(whole):
+        (passages,) = corrector.passages(["天汽"], documents=[document(whole)])
+        weights = replace(corrector.config.weights, worth_rereading=dict.fromkeys(KINDS, 1e-30))
+        reading = Reading(list(passages), corrector.generator, weights)
+        (features,) = (each.features for each in reading.shortlist(reading.candidates()) if each.meant == "气")
+        return features["written_uses_2"] > 0, features["meant_uses_2"] > 0
+
+    assert [uses(whole) for whole in ("天汽", "天汽，天汽", "天气，天汽")] == [(0, 0), (1, 0), (0, 1)]
 
 
 @pytest.mark.parametrize(
     ("text", "found"),
     [
-        ("我住在青岚镇。青岚镇很美。明天去青兰镇看看", [("兰", "岚")]),
-        ("今天讲信息茧房。很多人困在信息检方里", [("检方", "茧房")]),
-        ("他的权利很多。他的权利很少。国家的权力很大", []),
+        ("我住在青岚镇。青岚镇很美。明天去青兰镇看看", {("兰", "岚")}),
+        ("今天讲信息茧房。很多人困在信息检方里", {("检方", "茧房"), ("检", "茧"), ("茧房", "检方"), ("茧", "检")}),
+        ("他的权利很多。他的权利也少。国家的权力最大", set()),
     ],
 )
-def test_a_rare_spelling_is_a_variant_of_the_documents_own(text, found):
-    variants = document(text).variants()
-    assert [(text[v.start : v.end], text[v.source :][: v.end - v.start]) for v in variants] == found
+def test_the_document_proposes_its_other_spellings_of_a_term(text, found):
+    assert {(text[start:end], meant) for start, end, meant in document(text).other_spellings(text)} == found
+    assert not list(document(text, is_one_text=False).other_spellings(text))
+
+
+def test_a_listed_spelling_is_taken_whole_or_not_at_all():
+    whole = Candidate(None, "wrong", 1, 3, "讨论", {"document_spelling": 1})
+    half, beside = (SimpleNamespace(passage=None, start=at, written="套") for at in (1, 3))
+    assert without_halves([half, beside], [whole]) == [beside]
+    assert without_halves([half, beside], [replace(whole, features={})]) == [half, beside]
 
 
 def test_sections_lose_no_text():
@@ -48,17 +74,16 @@ def test_sections_lose_no_text():
 
 
 @pytest.mark.parametrize(
-    ("written", "meant"),
-    [
-        ("按图所记", "按图索骥"),
-        ("希望大家再接再励", "希望大家再接再厉"),
-        ("希望大家再接再勵", "希望大家再接再厲"),
-        ("你为什幺不早说", "你为什么不早说"),
-        ("那幺妹呢", "那幺妹呢"),
-    ],
+    ("text", "spellings"),
+    [("按图所记", [(2, 4, "索骥")]), ("希望大家再接再励", [(7, 8, "厉")]), ("希望大家再接再厉", [])],
 )
-def test_set_phrases(written, meant):
-    assert correction_of(written, set_phrase_edits(written)).corrected == meant
+def test_an_idiom_is_proposed_for_what_sounds_like_it(text, spellings):
+    assert list(idiom_spellings(text)) == spellings
+
+
+@pytest.mark.parametrize(("written", "meant"), [("你为什幺不早说", "你为什么不早说"), ("那幺妹呢", "那幺妹呢")])
+def test_whispers_stand_in(written, meant):
+    assert correction_of(written, stand_in_edits(written, "cmn")).corrected == meant
 
 
 @pytest.mark.parametrize(
@@ -94,7 +119,7 @@ def test_options_that_cannot_be_met_are_refused(corrector):
 
 
 def test_a_second_run_changes_nothing(corrector, tmp_path):
-    lines = ["明天下午开会讨伦", "今天天汽很好", "今天天气很很好", "我去图馆", "开会讨论"] * 2
+    lines = ["明天下午开会讨伦", "今天天汽很好", "今天天气很很好", "我去图馆", "开会讨论"]
     cues = (f"{n}\n00:{n:02}:00,000 --> 00:{n:02}:02,000\n{line}\n\n" for n, line in enumerate(lines, 1))
     path = write(tmp_path / "talk.srt", "".join(cues))
-    assert [tongyin.correct_file(path, path, model=corrector).edits for _ in range(2)] == [8, 0]
+    assert [tongyin.correct_file(path, path, model=corrector).edits for _ in range(2)] == [4, 0]

@@ -58,3 +58,45 @@ def test_a_document_keeps_its_own_spellings_and_its_rare_words(tmp_path):
     (path := tmp_path / "talk.txt").write_text(written, encoding="utf-8")
     assert [tongyin.correct_file(path, path, source="speech").edits for _ in range(2)] == [2, 0]
     assert path.read_text(encoding="utf-8") == written.replace("青兰", "青岚").replace("检方", "茧房")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "项目总投资约三干万元。", "全县共有四干多户居民。", "我们班长叫郭富成。", "新来的会计叫林俊洁。",
+        "她是第一个站出来反对国王的人。", "导航到中楼乡", "我们仔细地分析了数据。",
+    ],
+)  # fmt: skip
+def test_amounts_names_and_right_text_stay_as_written(text):
+    assert [tongyin.correct(text, source=source)[0].edits for source in ("typed", "speech")] == [[], []]
+
+
+@pytest.mark.parametrize(
+    ("written", "meant"), [("我们对数据做了仔细地分析。", "我们对数据做了仔细的分析。"), ("按图所记", "按图索骥")]
+)
+def test_a_particle_and_an_idiom_are_mended(written, meant):
+    assert tongyin.correct(written)[0].corrected == meant
+
+
+def corrected_lines(folder, lines, **options):
+    path = folder / "lines.txt"
+    path.write_text("\n".join(lines), encoding="utf-8")
+    tongyin.correct_file(path, path, **options)
+    return path.read_text(encoding="utf-8").split("\n")
+
+
+def test_right_text_hides_no_typo(tmp_path):
+    typos = ["他已经退居次为了。", "你的账单愈期了。"]
+    right = ["今天的会议讨论了明年的工作计划，大家都提出了很好的建议。"] * 600
+    assert corrected_lines(tmp_path, typos + right) == ["他已经退居次位了。", "你的账单逾期了。", *right]
+
+
+def test_a_term_that_is_misheard_throughout_gets_no_other_error(tmp_path):
+    heard = ["今天聊聊亦人公司。", "什么是亦人公司呢", "亦人公司就是一个人的公司", "做亦人公司需要有自己的互成合"]
+    corrected = "".join(corrected_lines(tmp_path, heard, source="speech"))
+    assert corrected.replace("一人", "亦人").replace("护城河", "互成合") == "".join(heard)
+
+
+def test_a_name_takes_the_spelling_that_its_document_has(tmp_path):
+    lines = ["郭富城是香港歌手。", "郭富城唱了很多歌。", "昨天郭富成开了演唱会。"]
+    assert corrected_lines(tmp_path, lines)[-1] == "昨天郭富城开了演唱会。"

@@ -10,7 +10,6 @@ from accidents import steps_taken
 import tongyin
 from tongyin.phonetics.confusions import read_confusions
 from tongyin.storage.migrations import FORMAT_VERSION
-from tongyin.tasks.correct import correction_of
 
 
 @pytest.fixture(params=range(1, FORMAT_VERSION + 1))
@@ -31,18 +30,13 @@ def assert_holds(now, then):
         assert now == (pytest.approx(then, abs=0.02) if isinstance(then, float) else then)
 
 
-def with_saved_edits(result, saved):
-    places = {edit["start"] for edit in saved["edits"]}
-    return correction_of(result.text, [edit for edit in result.edits if edit.start in places or not places])
-
-
 def test_every_model_answers_as_it_did(expected):
     names = expected.keys() - {"fill", "train", "pretrain"}
     assert names >= {"classifier", "tagger", "corrector", "export"}
+    if json.loads(Path("corrector/tongyin.json").read_bytes())["format_version"] <= 3:
+        names.remove("corrector")  # its three steps are now two, and test_old_correctors.py has its answers
     for name in names:
         results = tongyin.load(name).predict([result["text"] for result in expected[name]])
-        if name == "corrector":  # it now reads its own result again, and may add to its edits
-            results = list(map(with_saved_edits, results, expected[name]))
         assert_holds([result.to_dict() for result in results], expected[name])
 
 

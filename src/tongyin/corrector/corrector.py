@@ -1,72 +1,61 @@
 """From texts to corrections: the user's rules, then hot words and stand-ins, then the language model's edits."""
 
 import re
-from bisect import bisect_right
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
-from dataclasses import dataclass, field, replace
-from functools import partial
-from itertools import accumulate, groupby
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
 from tongyin.backends.backend import Backend
-from tongyin.corrector.document import CONTEXT, Document, chance_of, with_error_rate
-from tongyin.corrector.edits import HOTWORD_THRESHOLD, Conversion, Draft, edits_of, hotword_edits
+from tongyin.corrector.conversion import converted
+from tongyin.corrector.document import Document
+from tongyin.corrector.edits import HOTWORD_THRESHOLD, Draft, edits_of, hotword_edits
 from tongyin.corrector.generation import CandidateGenerator
 from tongyin.corrector.language_model import EXTRA_FLAG, LanguageModel
-from tongyin.corrector.listed_edits import set_phrase_edits, stand_in_edits
-from tongyin.corrector.passages import (
-    KINDS,
-    SWAPPED,
-    Candidate,
-    Passage,
-    alternatives_to,
-    best_apart,
-    by_passage,
-    passages_of,
-)
-from tongyin.corrector.ranking import Ranker
-from tongyin.corrector.rules import Forced, Rules
+from tongyin.corrector.passages import Candidate, Passage, by_passage, passages_of
+from tongyin.corrector.ranking import Reading, best_edits, note_errors, rank
+from tongyin.corrector.rules import Rules
+from tongyin.corrector.stand_ins import STAND_IN_THRESHOLD, stand_in_edits
 from tongyin.corrector.tidying import tidying_edits
 from tongyin.corrector.weights import CorrectorConfig, Weights
 from tongyin.names.index import Hotwords
 from tongyin.nn.cpus import thread_limit
-from tongyin.phonetics.word_paths import WordList, WordPaths, get_word_list
-from tongyin.tasks.correct import Correction, Edit, correction_of, kind_of
+from tongyin.phonetics.word_paths import WordList, get_word_list
+from tongyin.tasks.correct import Correction, Edit
 from tongyin.tasks.examples import Example
-from tongyin.text.script import HAN, SCRIPTS, in_script, is_han, simplified, traditional_places
-from tongyin.text.spans import ADDRESS, Span, Terms
+from tongyin.text.script import HAN, is_han
+from tongyin.text.spans import ADDRESS, Terms
 
 ROUNDS = 4
-ALTERNATIVES = 3
-# Edits nearer than this were each judged beside the other's error, so only the better one is made in a round.
-EDIT_SPACING = 2
 # Each holds two rows of some 30 kB while its passage is ranked.
 TOKENS_AT_ONCE = 750
 
 # The translations in bilingual subtitles would stand between each line and its context.
 _FOREIGN_LINE = re.compile(rf"^(?=[^\n]*[A-Za-z])[^{HAN}\n]*+$", re.MULTILINE)
 
-Found = list[list[Edit]]  # for each text, or for each passage of a group
+Found = list[list[Edit]]  # for each text
 
 
-@dataclass
-class _Piece:
+class _Piece(NamedTuple):
     """One text of a document. `before` and `after` count the characters that only repeat its neighbours."""
 
     draft: Draft
     before: int = 0
     after: int = 0
-    edits: list[Edit] = field(default_factory=list)  # not yet made
 
     @property
-    def own_text(self) -> str:
-        return self.draft.text[self.before : len(self.draft.text) - self.after]
+    def own_part(self) -> slice:
+        return slice(self.before, len(self.draft.text) - self.after)
 
-    def owns(self, edit: Edit) -> bool:
-        return self.before <= edit.start and edit.end <= len(self.draft.text) - self.after
+    @property
+    def closed(self) -> np.ndarray:
+        """Mark the characters that the language model reads but may not edit."""
+        closed = np.ones(len(self.draft.text), dtype=bool)
+        closed[self.own_part] = self.draft.protected[self.own_part]
+        return closed
 
 
 @dataclass(frozen=True)
@@ -110,7 +99,7 @@ class Corrector:
         is_one_text: bool = True,
         on_progress: Callable[[int], object] = int,
     ) -> list[Correction]:
-        """The texts are evidence for one another. Unless they are the rows of a table, a name gets one spelling.
+        """The texts are evidence for one another. Unless they are the rows of a table, one lends its names to another.
 
         `margins` count the characters at each text's ends that only repeat its neighbours. `on_progress` is told of
         each further number of characters that is done.
@@ -126,97 +115,33 @@ class Corrector:
         self, texts: Sequence[str], protected: Sequence[np.ndarray] = (), documents: Sequence[Document] = ()
     ) -> Iterator[dict[Passage, int]]:
         """In groups of bounded size, each passage with the index of its text."""
-        group: dict[Passage, int] = {}
-        size = 0
+        owners = {}
         for owner, text in enumerate(texts):
             closed = protected[owner] if protected else self._protected(Draft(text)).protected
             for passage in passages_of(text, self.model.tokenizer, self.model.framer.longest, closed):
                 passage.document = documents[owner] if documents else None
-                group[passage], size = owner, size + len(passage)
-                if size >= TOKENS_AT_ONCE:
-                    yield group
-                    group, size = {}, 0
-        if group:
-            yield group
+                owners[passage] = owner
+        return ({passage: owners[passage] for passage in group} for group in _groups(owners))
 
     def _corrected(
         self, sections: list[list[_Piece]], is_one_text: bool = True, on_progress: Callable[[int], object] = int
     ) -> list[Correction]:
         """Each section holds the pieces of one document."""
-        documents = [Document("\n".join(piece.own_text for piece in pieces), self.words) for pieces in sections]
-        drafts = [piece.draft for pieces in sections for piece in pieces]
-        of_draft = [document for document, pieces in zip(documents, sections, strict=True) for _ in pieces]
-        texts, protected = [_chinese_lines(each.text) for each in drafts], [each.protected for each in drafts]
-        found = iter(self._model_edits(texts, protected, of_draft, on_progress))
-        for document, pieces in zip(documents, sections, strict=True):
-            for piece in pieces:
-                piece.edits = list(filter(piece.draft.allows, next(found)))
-            if weights := self.config.weights:
-                self._weigh_by_error_rate(pieces, document, weights)
-                if is_one_text:
-                    self._unify_spellings(pieces, document, self._least(weights.threshold))
-            for piece in pieces:
-                piece.draft.apply(piece.edits)
-        return [self._in_script(draft.correction(self.threshold or 0)) for draft in drafts]
-
-    def _weigh_by_error_rate(self, pieces: list[_Piece], document: Document, weights: Weights) -> None:
-        for piece in pieces:
-            piece.edits = [edit for edit in piece.edits if piece.owns(edit)]
-        scores = iter(with_error_rate([edit.score for piece in pieces for edit in piece.edits], document.characters))
-        for piece in pieces:
-            weighed = [replace(edit, score=next(scores)) for edit in piece.edits]
-            piece.edits = [edit for edit in weighed if edit.score >= self._least(weights.threshold_for(_kind(edit)))]
-
-    def _unify_spellings(self, pieces: list[_Piece], document: Document, threshold: float) -> None:
-        """A variant takes the document's own spelling, in place of whatever the language model proposed there."""
-        starts = [0, *accumulate(len(piece.own_text) + 1 for piece in pieces)]
-
-        def located(at: int, size: int) -> tuple[_Piece, Edit]:
-            piece = pieces[index := bisect_right(starts, at) - 1]
-            start = at - starts[index] + piece.before
-            return piece, Edit(start, start + size, piece.draft.text[start : start + size], "", 0)
-
-        for variant in document.variants():
-            (piece, edit), (other, model) = (
-                located(at, variant.end - variant.start) for at in (variant.start, variant.source)
-            )
-            rivals = [each for each in other.edits if _overlap(model, each)]
-            if not piece.draft.allows(edit) or (rivals and self._is_better(rivals, other, model, edit.original)):
-                continue
-            other.edits = [each for each in other.edits if each not in rivals]
-            log_probabilities = self.model.masked_log_probabilities(
-                piece.draft.text, edit.start, (edit.original, model.original)
-            )
-            if (score := chance_of(variant, *log_probabilities)) >= threshold:
-                others = [each for each in piece.edits if not _overlap(edit, each, reach=1)]
-                script = SCRIPTS[int(traditional_places(piece.draft.text)[edit.start])]
-                meant = in_script(model.original, script, self.language)
-                piece.edits = [*others, replace(edit, replacement=meant, score=score)]
-
-    def _is_better(self, edits: list[Edit], piece: _Piece, spelling: Edit, variant: str) -> bool:
-        """Whether edits to the document's own spelling give the variant or a word, and not a third guess."""
-        edited = correction_of(piece.draft.text, edits).corrected
-        if len(edited) != len(piece.draft.text) or edited[spelling.start : spelling.end] == variant:
-            return True
-        first = max(spelling.start - CONTEXT, 0)
-        words = WordPaths(simplified(edited[first : spelling.end + CONTEXT]), self.words).words
-        return all(len(word) > 1 for word in words[spelling.start - first : spelling.end - first])
+        pieces = [piece for section in sections for piece in section]
+        documents = []
+        for section in sections:
+            own_texts = [piece.draft.text[piece.own_part] for piece in section]
+            documents += [Document(own_texts, self.words, is_one_text)] * len(section)
+        texts = [_chinese_lines(piece.draft.text) for piece in pieces]
+        found = self._model_edits(texts, [piece.closed for piece in pieces], documents, on_progress)
+        for piece, edits in zip(pieces, found, strict=True):
+            piece.draft.apply(filter(piece.draft.allows, edits))
+        return [self._in_script(piece.draft.correction(self.threshold or 0)) for piece in pieces]
 
     def _in_script(self, correction: Correction) -> Correction:
-        """Kept terms, web addresses and what a rule wrote stay as they are."""
         if self.script is None:
             return correction
-        text, wanted = correction.text, in_script(correction.corrected, self.script, self.language)
-        kept, edits, done, shift = self._protected(Draft(text)).protected, list[Edit](), 0, 0
-        for edit in [*correction.edits, Edit(len(text), len(text), "", "", 1)]:
-            differs = (at for at in range(done, edit.start) if text[at] != wanted[at + shift] and not kept[at])
-            for _, run in groupby(enumerate(differs), lambda pair: pair[1] - pair[0]):
-                start, end = (places := [at for _, at in run])[0], places[-1] + 1
-                edits.append(Conversion(start, end, text[start:end], wanted[start + shift : end + shift], 1.0))
-            replacement = wanted[edit.start + shift :][: len(edit.replacement)]
-            edits.append(edit if isinstance(edit, Forced) else replace(edit, replacement=replacement))
-            done, shift = edit.end, shift + len(edit.replacement) - len(edit.original)
-        return correction_of(text, [edit for edit in edits if edit.original != edit.replacement])
+        return converted(correction, self.script, self.language, self._protected(Draft(correction.text)).protected)
 
     def _protected(self, draft: Draft) -> Draft:
         draft.protect([*self.keep.find(draft.text), *(found.span() for found in ADDRESS.finditer(draft.text))])
@@ -227,20 +152,22 @@ class Corrector:
         return usual if self.threshold is None else min(self.threshold, usual)
 
     def _draft(self, example: Example) -> Draft:
-        """With the edits that come from lists, of words that the language model has never met."""
-        draft, weights = self._protected(Draft(example.text)), self.config.weights
-        if forced := self.rules.edits(draft.text, self.keep.find(draft.text)):
+        """Make the edits that come from lists, of words that the language model has never met."""
+        draft = self._protected(Draft(example.text))
+        forced = self.rules.edits(draft.text, self.keep.find(draft.text))
+        if forced:
             draft.apply(forced)
             self._protected(draft)
         if self.tidy:
             draft.apply(filter(draft.allows, tidying_edits(draft.text, self.language)))
-        text, hotwords = _chinese_lines(draft.text), self.hotwords if example.hotwords is None else example.hotwords
+        text = _chinese_lines(draft.text)
+        hotwords = self.hotwords if example.hotwords is None else example.hotwords
         edits, names = hotword_edits(text, hotwords, self._least(HOTWORD_THRESHOLD)) if hotwords else ([], [])
         edits = [edit for edit in edits if self._allows(edit.original, edit.replacement) and draft.allows(edit)]
         draft.protect(names)
-        if weights:
-            listed = stand_in_edits(text) if self.language == "yue" else set_phrase_edits(text)
-            edits += [edit for edit in listed if edit.score >= self._least(weights.threshold) and draft.allows(edit)]
+        if self.config.weights:
+            stand_ins = filter(draft.allows, stand_in_edits(text, self.language))
+            edits += [edit for edit in stand_ins if edit.score >= self._least(STAND_IN_THRESHOLD)]
         draft.apply(edits)
         return draft
 
@@ -251,33 +178,47 @@ class Corrector:
         documents: list[Document],
         on_progress: Callable[[int], object],
     ) -> Found:
-        weights, groups = self.config.weights, list(self.passages(texts, protected, documents))
-        find = partial(self._rounds, weights=weights) if weights else self._likeliest
+        owners = {each: owner for group in self.passages(texts, protected, documents) for each, owner in group.items()}
+        weights = self.config.weights
+        edits = self._ranked_edits(owners, weights, on_progress) if weights else self._likeliest(owners, on_progress)
         of_text: Found = [[] for _ in texts]
-        for group, found in zip(groups, _overlapped(find, list(map(list, groups))), strict=True):
-            for owner, edits in zip(group.values(), found, strict=True):
-                of_text[owner] += edits
-            on_progress(sum(map(len, group)))
+        for owner, edit in edits:
+            of_text[owner].append(edit)
         return of_text
 
-    def _rounds(self, passages: list[Passage], weights: Weights) -> Found:
-        thresholds = {kind: self._least(weights.threshold_for(kind)) for kind in KINDS}
-        edits: Found = [[] for _ in passages]
-        # An edited passage is read again until nothing more is found, so that a second run would change nothing.
-        open_passages = dict(zip(passages, edits, strict=True))
-        for _ in range(ROUNDS):
-            ranker = Ranker(list(open_passages), self.generator, weights)
-            masked = ranker.masked(each for each in ranker.as_written() if self._allows(each.written, each.meant))
-            considered, again = by_passage(masked), {}
-            for passage, candidates in by_passage(ranker.with_grounds(ranker.weighed(masked))).items():
-                made, own = best_apart(candidates, thresholds, EDIT_SPACING), open_passages[passage]
-                for candidate in made:
-                    candidate.alternatives = alternatives_to(candidate, considered[passage], ALTERNATIVES)
-                    own += edits_of(candidate)
-                if made:
-                    again[self._edited(passage, made)] = own
-            open_passages = {passage: own for passage, own in again.items() if self.model.framer.fits(passage)}
-        return edits
+    def _ranked_edits(
+        self, owners: dict[Passage, int], weights: Weights, on_progress: Callable[[int], object]
+    ) -> Iterator[tuple[int, Edit]]:
+        """An edited passage is read again until nothing more is found, so that a second run would change nothing."""
+        thresholds = {kind: self._least(usual) for kind, usual in weights.thresholds.items()}
+        shortlist = self.shortlist(owners, weights, on_progress)
+        note_errors(shortlist, weights)
+        for rounds_left in reversed(range(ROUNDS)):
+            rank(shortlist, weights)
+            edited = {}
+            for passage, ranked in by_passage(shortlist).items():
+                chosen = best_edits(ranked, thresholds)
+                yield from ((owners[passage], edit) for candidate in chosen for edit in edits_of(candidate))
+                if chosen and rounds_left:
+                    edited[self._edited(passage, chosen)] = owners[passage]
+            owners = edited
+            shortlist = self.shortlist(filter(self.model.framer.fits, edited), weights)
+
+    def shortlist(
+        self, passages: Iterable[Passage], weights: Weights, on_progress: Callable[[int], object] = int
+    ) -> list[Candidate]:
+        """Return the candidates that the pruner keeps, ready to be ranked."""
+
+        def of_group(group: list[Passage]) -> list[Candidate]:
+            reading = Reading(group, self.generator, weights)
+            return reading.shortlist([each for each in reading.candidates() if self._allows(each.written, each.meant)])
+
+        groups = list(_groups(passages))
+        shortlist = []
+        for group, candidates in zip(groups, _overlapped(of_group, groups), strict=True):
+            shortlist += candidates
+            on_progress(sum(map(len, group)))
+        return shortlist
 
     def _allows(self, written: str, meant: str) -> bool:
         return not self.keep_length or len(written) == len(meant)
@@ -287,30 +228,40 @@ class Corrector:
             passage = passage.edited(each.start, each.end, each.meant, self.model.ids(each.meant).tolist())
         return passage
 
-    def _likeliest(self, passages: list[Passage]) -> Found:
-        edits: Found = [[] for _ in passages]
-        answers = self.model.read(passages)
-        for passage, (answer, _), own in zip(passages, answers, edits, strict=True):
-            for at in np.flatnonzero(passage.editable).tolist():
-                column = int(answer[at, :EXTRA_FLAG].argmax())
-                meant, offset = self.model.alphabet[column], int(passage.offsets[at])
-                if column != self.model.column_of_id[passage.ids[at]] and is_han(meant):
-                    score = float(np.exp(answer[at, column]))
-                    own.append(Edit(offset, offset + 1, passage.characters[at], meant, score))
-        return edits
+    def _likeliest(
+        self, owners: dict[Passage, int], on_progress: Callable[[int], object]
+    ) -> Iterator[tuple[int, Edit]]:
+        """A plain model writes its likeliest character at each position."""
+        for group in _groups(owners):
+            for passage, answer in zip(group, self.model.read(group), strict=True):
+                for at in np.flatnonzero(passage.editable).tolist():
+                    column = int(answer.log_probabilities[at, :EXTRA_FLAG].argmax())
+                    meant = self.model.alphabet[column]
+                    if column != self.model.column_of_id[passage.ids[at]] and is_han(meant):
+                        offset = int(passage.offsets[at])
+                        chance = float(np.exp(answer.log_probabilities[at, column]))
+                        yield owners[passage], Edit(offset, offset + 1, passage.characters[at], meant, chance)
+            on_progress(sum(map(len, group)))
 
 
-def _kind(edit: Edit) -> str:
-    is_swap = len(edit.original) > 1 and sorted(edit.original) == sorted(edit.replacement)
-    return SWAPPED if is_swap else kind_of(Span(edit.start, edit.end, edit.replacement))
+def _groups(passages: Iterable[Passage]) -> Iterator[list[Passage]]:
+    group = []
+    size = 0
+    for passage in passages:
+        group.append(passage)
+        size += len(passage)
+        if size >= TOKENS_AT_ONCE:
+            yield group
+            group = []
+            size = 0
+    if group:
+        yield group
 
 
-def _overlap(one: Edit, other: Edit, reach: int = 0) -> bool:
-    return one.start < other.end + reach and other.start < one.end + reach
-
-
-def _overlapped(find: Callable[[list[Passage]], Found], groups: list[list[Passage]]) -> Iterator[Found]:
-    """In two threads, so that no core waits for Python: one group is ranked while the network reads another."""
+def _overlapped(
+    find: Callable[[list[Passage]], list[Candidate]], groups: list[list[Passage]]
+) -> Iterator[list[Candidate]]:
+    """In two threads, so that no core waits for Python: one group is described while the network reads another."""
     if len(groups) < 2 or thread_limit() == 1:
         yield from map(find, groups)
         return

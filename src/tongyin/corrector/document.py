@@ -1,164 +1,124 @@
-"""The whole document as evidence: how many errors it has, which words it uses, and how it spells its names."""
+"""The whole document as evidence: which words it uses, and how it spells its names and terms."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
-from itertools import accumulate, takewhile
-from math import exp, log
-from typing import TypeVar
+from math import log
+from typing import NamedTuple, TypeVar
 
-from tongyin.corrector.weights import log_odds, probability
-from tongyin.phonetics.word_paths import WordList, WordPaths
-from tongyin.phonetics.words import parts_of_speech
-from tongyin.text.normalising import NUMERALS
-from tongyin.text.script import HAN_RUN, segment, simplified
+from tongyin.phonetics.word_paths import WordList
+from tongyin.text.script import HAN_RUN, simplified
 
-# Edits for each character in the text that the scores were fitted on. The prior counts as so many edits.
-FITTED_EDIT_RATE, PRIOR_EDITS = 0.005, 1.0
 SECTION_CHARACTERS = 20_000  # over an hour of speech
-MOST_CACHE_ODDS = 2.0  # in logs
-CHARACTERS_A_WORD = 1.6
-CONTEXT = 6  # characters on each side that decide how a place is split into words
-LONGEST_TERM = 8
+USUAL_ERROR_RATE = 0.008  # for each character
+PRIOR_CHARACTERS = 500  # of right text, so that a sentence or two never count as noisy
+NGRAM_SIZES = (2, 3, 4)
 # Their homophones are other words of the grammar, which a writer uses side by side.
-_GRAMMAR = frozenset(
-    "的地得了着过是在再有又也和或与为以已及即他她它你妳做作像象那哪吗嘛么们不一个这就都到之其所" + NUMERALS
-)
-_NOUNS = ("n", "vn", "j", "i", "l")
+_GRAMMAR = frozenset("的地得了着是在再又也与以已即他她它你妳那哪吗嘛么们不一个这就都")
 
 Text = TypeVar("Text")
 
 
 def sections(texts: Iterable[Text], length: Callable[[Text], int]) -> Iterator[list[Text]]:
-    """A long file counts as several documents, so that memory stays flat."""
-    section, size = list[Text](), 0
+    """Cut a long file into several documents, so that memory stays flat."""
+    section: list[Text] = []
+    size = 0
     for text in texts:
         section.append(text)
-        if (size := size + length(text) + 1) >= SECTION_CHARACTERS:
+        size += length(text) + 1
+        if size >= SECTION_CHARACTERS:
             yield section
-            section, size = [], 0
+            section = []
+            size = 0
     if section:
         yield section
 
 
-def with_error_rate(scores: Sequence[float], characters: int) -> list[float]:
-    """The scores of a document's edits, if its own rate of errors is the prior. It never raises them.
+class Spelling(NamedTuple):
+    """What a list or the document has in place of the characters from `start` to `end`, which sound the same."""
 
-    The rate is estimated from the scores themselves, by expectation maximisation (Saerens et al., 2002).
-    """
-    odds, adjusted = list(map(log_odds, scores)), list(scores)
-    for _ in range(20):
-        share = (sum(adjusted) + PRIOR_EDITS) / (characters * FITTED_EDIT_RATE + PRIOR_EDITS)
-        if share >= 1:
-            return list(scores)
-        adjusted = [probability(each + log(share)) for each in odds]
-    return adjusted
-
-
-@dataclass(frozen=True)
-class Variant:
-    """A stretch that sounds like a term which the document spells otherwise. Offsets point into its text."""
-
-    start: int  # of the characters that differ
+    start: int
     end: int
-    source: int  # where the same characters stand in the other spelling
-    syllables: int  # of the whole term
-    uses: int  # of the other spelling
-    own_uses: int
+    meant: str
+
+
+def differing_part(start: int, written: str, meant: str) -> Spelling:
+    """Leave out the characters that two equally long spellings share at their ends."""
+    differing = [at for at in range(len(written)) if written[at] != meant[at]]
+    return Spelling(start + differing[0], start + differing[-1] + 1, meant[differing[0] : differing[-1] + 1])
 
 
 class Document:
-    def __init__(self, text: str, words: WordList) -> None:
-        self.text, self._plain, self._words = text, simplified(text), words
+    """Texts that are evidence for one another. Everything here is in simplified script, with no spaces.
+
+    The rows of a table are not one text: two spellings of a name may there be two people.
+    """
+
+    def __init__(self, texts: Iterable[str], words: WordList, is_one_text: bool = True) -> None:
+        self.is_one_text = is_one_text
+        self._plain = simplified("\n".join("".join(text.split()) for text in texts))
+        self._words = words
+        self.density = 0.0  # of errors, which `note_errors` sets
+
+    def note_errors(self, expected: float) -> None:
+        """Set `density` to the log of how many times denser than usual its errors are, and never below zero.
+
+        So a noisy document earns more trust in each edit, while right text takes none away.
+        """
+        characters = sum(map(len, HAN_RUN.findall(self._plain))) + PRIOR_CHARACTERS
+        self.density = log(max(expected / characters / USUAL_ERROR_RATE, 1))
+
+    def uses(self, phrase: str) -> int:
+        return self._ngrams[phrase] if len(phrase) in NGRAM_SIZES else self._plain.count(phrase)
+
+    def prefers(self, one: str, other: str) -> bool:
+        """Return whether it uses `one` more often than `other`, or as often and first, where a term is introduced."""
+        if self.uses(one) != self.uses(other):
+            return self.uses(one) > self.uses(other)
+        return 0 <= self._plain.find(one) < self._plain.find(other)
+
+    def is_model(self, ngram: str) -> bool:
+        """Return whether the sound of this n-gram recurs in a spelling that the document likes less."""
+        return self.is_one_text and ngram in self._models
+
+    def other_spellings(self, text: str) -> Iterator[Spelling]:
+        """Find where a part of the document sounds like a term that the document more often spells otherwise.
+
+        A tie is enough for three syllables, which seldom agree by chance.
+        """
+        if not self.is_one_text or not self._rival_spellings:
+            return
+        for size in (2, 3):
+            for start in range(len(text) - size + 1):
+                written = text[start : start + size]
+                for meant in self._rival_spellings.get(written, ()):
+                    if size == 3 or (self.uses(meant) > self.uses(written) and written not in self._words.counts):
+                        spelling = differing_part(start, written, meant)
+                        if len(spelling.meant) < size:
+                            yield spelling
 
     @cached_property
-    def characters(self) -> int:
-        return sum(map(len, HAN_RUN.findall(self.text)))
-
-    def cache_odds(self, word: str, passage: str) -> float:
-        """How much likelier the word is for its uses outside the passage, as in a cache language model."""
-        if len(word) < 2 or (uses := self._plain.count(word) - passage.count(word)) <= 0:
-            return 0.0
-        expected = (
-            self.characters / CHARACTERS_A_WORD * exp(log(self._words.counts.get(word, 1)) - self._words.log_total)
-        )
-        return min(max(log(0.5 + 0.5 * uses / expected), 0), MOST_CACHE_ODDS)
-
-    def variants(self) -> Iterator[Variant]:
-        """Each place once, against the commonest spelling of its sound. Of two as common, the first is the model."""
-        places: dict[tuple[str, ...], dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
-        for run in HAN_RUN.finditer(self._plain):
-            for at in range(run.start(), run.end() - 1):
-                places[self._sounds[at : at + 2]][self._plain[at : at + 2]].append(at)
-        found: dict[int, Variant] = {}
-        for spellings in (each for each in places.values() if len(each) > 1):
-            usual = max(spellings.values(), key=len)
-            for at in (at for own in spellings.values() if own is not usual and len(own) <= 2 for at in own):
-                for variant in filter(None, (self._variant(at, other) for other in usual[:5])):
-                    known = found.setdefault(variant.start, variant)
-                    found[variant.start] = max(known, variant, key=lambda each: (each.uses > 1, each.syllables))
-        done = 0
-        for _, variant in sorted(found.items()):
-            if variant.start >= done:
-                done = variant.end
-                yield variant
+    def _ngrams(self) -> Counter[str]:
+        runs = HAN_RUN.findall(self._plain)
+        return Counter(run[at : at + size] for run in runs for size in NGRAM_SIZES for at in range(len(run) - size + 1))
 
     @cached_property
-    def _sounds(self) -> tuple[str, ...]:
-        return self._words.syllables(self._plain)
+    def _models(self) -> set[str]:
+        rivals = self._rival_spellings.items()
+        return {meant for written, spellings in rivals for meant in spellings if self.prefers(meant, written)}
 
-    def _variant(self, at: int, other: int) -> Variant | None:
-        text, sounds = self._plain, self._sounds
-
-        def is_shared(step: int) -> bool:
-            one, two = at + step, other + step
-            is_inside = min(one, two) >= 0 and max(one, two) < len(text)
-            return is_inside and bool(sounds[one]) and sounds[one] == sounds[two] and text[two] not in _GRAMMAR
-
-        first = -len(list(takewhile(is_shared, range(-1, -LONGEST_TERM // 2, -1))))
-        last = len(list(takewhile(is_shared, range(LONGEST_TERM + first))))
-        differing = [step for step in range(first, last) if text[at + step] != text[other + step]]
-        if last < 2 or not differing or differing[-1] - differing[0] > 1 or abs(at - other) < last - first:
-            return None
-        start, end = differing[0], differing[-1] + 1
-        written, meant = (text[each + first : each + last] for each in (at, other))
-        uses, own_uses = text.count(meant), text.count(written)
-        if not _GRAMMAR.isdisjoint(written) or uses < own_uses or not self._is_term(other + first, other + last):
-            return None
-        own, theirs = (self._split(each + start, each + end) for each in (at, other))
-        if any(word not in written for word in own) or not self._ends_words(at + first, at + last):
-            return None
-        is_word, other_is_word = (min(map(len, each)) > 1 for each in (own, theirs))
-        if uses == own_uses:  # a recogniser writes a term that it does not know as words that it knows
-            is_likely = other < at and len(meant) >= 4 and end - start == 2 and is_word and not other_is_word
-        elif len(meant) == 2:
-            is_likely = uses >= 3 and not is_word and end - start == 1
-        else:
-            is_likely = written not in self._words.counts
-        return Variant(at + start, at + end, other + start, len(meant), uses, own_uses) if is_likely else None
-
-    def _is_term(self, start: int, end: int) -> bool:
-        """Whole words, of which the last is a noun or is not listed."""
-        words = self._split(start, end)
-        is_whole = all(word in self._plain[start:end] for word in (words[0], words[-1]))
-        return is_whole and (len(words[-1]) == 1 or parts_of_speech().get(words[-1], "n").startswith(_NOUNS))
-
-    def _ends_words(self, start: int, end: int) -> bool:
-        """Unlike the word list, the segmenter finds names that it has never met, such as 张力 in 董事张力."""
-        first = max(start - CONTEXT, 0)
-        ends = accumulate(length for length, _ in segment(self._plain[first : end + CONTEXT], "cmn"))
-        return {start - first, end - first} <= {0, *ends}
-
-    def _split(self, start: int, end: int) -> list[str]:
-        """The word of each character."""
-        first = max(start - CONTEXT, 0)
-        return WordPaths(self._plain[first : end + CONTEXT], self._words).words[start - first : end - first]
-
-
-def chance_of(variant: Variant, written: float, meant: float) -> float:
-    """`written` and `meant` are the log probabilities that the language model gives each spelling at the place."""
-    if written > -4:  # the context asks for just what was written
-        return 0.0
-    support = min(log(variant.uses / variant.own_uses), 1.5) + 0.5 * min(variant.syllables - 3, 2)
-    return probability(0.8 + support + 0.2 * max(min(meant - written, 5), -2) - 0.5 * max(written + 7, 0))
+    @cached_property
+    def _rival_spellings(self) -> dict[str, list[str]]:
+        """For each n-gram, the others of the same sound that are used at least as often."""
+        characters = "".join(set(self._plain))
+        syllable_of = dict(zip(characters, self._words.syllables(characters), strict=True))
+        by_sound = defaultdict(list)
+        for ngram in self._ngrams:
+            if len(ngram) <= 3 and _GRAMMAR.isdisjoint(ngram):
+                by_sound[tuple(map(syllable_of.get, ngram))].append(ngram)
+        return {
+            written: [meant for meant in spellings if meant != written and self.uses(meant) >= self.uses(written)]
+            for spellings in by_sound.values()
+            if len(spellings) > 1
+            for written in spellings
+        }

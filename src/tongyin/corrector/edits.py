@@ -4,28 +4,37 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import accumulate, pairwise
+from itertools import accumulate
 
 import numpy as np
 
-from tongyin.corrector.passages import (
-    Candidate,
-)
+from tongyin.corrector.passages import WRONG, Candidate
+from tongyin.names.entries import UNLESS_NEAR
 from tongyin.names.index import Hotwords
 from tongyin.names.matcher import Scored, apart
 from tongyin.tasks.correct import Correction, Edit, correction_of
 
 
 def edits_of(candidate: Candidate) -> list[Edit]:
-    """One edit, unless spaces lie inside the candidate: they stay where they are."""
-    start, end, offsets = candidate.start, candidate.end, candidate.passage.offsets
-    if start == end:
-        at = int(offsets[start - 1]) + 1
+    """Return one edit, unless spaces or right characters lie inside the candidate: they stay where they are."""
+    offsets = candidate.passage.offsets[candidate.start : candidate.end].tolist()
+    if not offsets:
+        at = int(candidate.passage.offsets[candidate.start - 1]) + 1
         return [Edit(at, at, "", candidate.meant, candidate.score, candidate.alternatives)]
-    cuts = [0, *(np.flatnonzero(np.diff(offsets[start:end]) > 1) + 1).tolist(), end - start]
-    alternatives = candidate.alternatives if len(cuts) == 2 else {}
-    parts = [(int(offsets[start + a]), candidate.written[a:b], candidate.meant[a:b]) for a, b in pairwise(cuts)]
-    return [Edit(at, at + len(old), old, new, candidate.score, alternatives) for at, old, new in parts if old != new]
+    edits: list[Edit] = []
+    for at, written, meant in zip(offsets, candidate.written, candidate.meant or [""] * len(offsets), strict=True):
+        if written == meant and candidate.kind == WRONG:
+            continue
+        if edits and edits[-1].end == at:
+            last = edits.pop()
+            edits.append(
+                replace(last, end=last.end + 1, original=last.original + written, replacement=last.replacement + meant)
+            )
+        else:
+            edits.append(Edit(at, at + 1, written, meant, candidate.score))
+    if len(edits) == 1:
+        return [replace(edits[0], alternatives=candidate.alternatives)]
+    return [edit for edit in edits if edit.original != edit.replacement]
 
 
 class Conversion(Edit):
@@ -36,8 +45,10 @@ class Draft:
     """A text with some edits made. `protected` marks the characters of `text` that no further edit may touch."""
 
     def __init__(self, text: str) -> None:
-        self.text, self.protected = text, np.zeros(len(text), dtype=bool)
-        self._original, self._edits = text, list[Edit]()
+        self.text = text
+        self.protected = np.zeros(len(text), dtype=bool)
+        self._original = text
+        self._edits: list[Edit] = []
 
     def protect(self, spans: Iterable[tuple[int, int]]) -> None:
         for start, end in spans:
@@ -52,13 +63,15 @@ class Draft:
     def apply(self, edits: Iterable[Edit]) -> None:
         """Their offsets point into `text`. What they write is protected. One that meets an earlier edit is dropped."""
         made = list(self._with_original_offsets(sorted(edits, key=lambda edit: (edit.start, edit.end))))
-        pieces, done = [], 0
+        pieces = []
+        done = 0
         for edit, _ in made:
             pieces += [self.protected[done : edit.start], np.ones(len(edit.replacement), dtype=bool)]
             done = edit.end
         self.protected = np.concatenate([*pieces, self.protected[done:]])
         correction = correction_of(self._original, [*self._edits, *(moved for _, moved in made)])
-        self.text, self._edits = correction.corrected, correction.edits
+        self.text = correction.corrected
+        self._edits = correction.edits
 
     def correction(self, threshold: float) -> Correction:
         edits = [edit for edit in self._edits if edit.score >= threshold and edit.original != edit.replacement]
@@ -77,12 +90,14 @@ class Draft:
 
 
 HOTWORD_THRESHOLD = 0.4  # whoever lists names wants them found, so it is lower than that of other edits
-LEAST_ALTERNATIVE, MOST_ALTERNATIVES = 0.05, 3
+LEAST_ALTERNATIVE = 0.05
+MOST_ALTERNATIVES = 3
+NEAR = 20  # characters on each side, for an entry's `unless_near`
 
 
 def hotword_edits(text: str, hotwords: Hotwords, threshold: float) -> tuple[list[Edit], list[tuple[int, int]]]:
     """The edits that spell listed names as listed, and where the listed names are, which nothing else may edit."""
-    scored = hotwords.matcher().in_text(text)
+    scored = [each for each in hotwords.matcher().in_text(text) if not _is_ruled_out(text, each)]
     chosen = apart(each for each in scored if each.score >= threshold)
     at_span = defaultdict(list)
     for each in scored:
@@ -90,10 +105,19 @@ def hotword_edits(text: str, hotwords: Hotwords, threshold: float) -> tuple[list
             at_span[each.hypothesis.span].append(each)
     edits = []
     for name in chosen:
-        rivals = [own[0] for other in at_span[name.hypothesis.span] if len(own := _edits_of(text, other)) == 1]
+        others = (_edits_of(text, other) for other in at_span[name.hypothesis.span])
+        rivals = [own[0] for own in others if len(own) == 1]
         edits += [replace(edit, alternatives=_alternatives(edit, rivals)) for edit in _edits_of(text, name)]
     names = [*chosen, *(each for each in scored if each.hypothesis.is_exact)]
     return edits, sorted({each.hypothesis.span for each in names})
+
+
+def _is_ruled_out(text: str, name: Scored) -> bool:
+    """Return whether a word stands nearby beside which the list wants the text left alone."""
+    start, end = name.hypothesis.span
+    nearby = text[max(start - NEAR, 0) : end + NEAR].casefold()
+    words = dict(name.hypothesis.entry.context).get(UNLESS_NEAR, "").casefold().split("|")
+    return any(word in nearby for word in map(str.strip, words) if word)
 
 
 def _edits_of(text: str, name: Scored) -> list[Edit]:
@@ -101,7 +125,8 @@ def _edits_of(text: str, name: Scored) -> list[Edit]:
     edits: list[Edit] = []
     for start, end, meant in name.mention().changes:
         if edits and edits[-1].end == start:
-            start, meant = edits[-1].start, edits.pop().replacement + meant
+            start = edits[-1].start
+            meant = edits.pop().replacement + meant
         edits.append(Edit(start, end, text[start:end], meant, name.score))
     return [edit for edit in edits if edit.original != edit.replacement]
 

@@ -30,12 +30,14 @@ DETECTOR = Path(__file__).with_name("detector.toml")
 MOST_DRIFT = 0.01
 # For a model with no detector, each logit is linear in log(1 - p) of the written character.
 # Saved weights rely on these staying the same.
-INTERCEPTS, SLOPES = np.array([-1.4, -4.0, -2.9, -2.9]), np.array([0.33, 0.3, 0.25, 0.25])
+INTERCEPTS = np.array([-1.4, -4.0, -2.9, -2.9])
+SLOPES = np.array([0.33, 0.3, 0.25, 0.25])
 
 
 def detector_for(folder: Path) -> Probe | None:
     """The neurons are those of bert-base-chinese, so only it and what was briefly trained from it have a detector."""
-    saved, weights = tomllib.loads(DETECTOR.read_text(encoding="utf-8")), WeightArrays(folder)
+    saved = tomllib.loads(DETECTOR.read_text(encoding="utf-8"))
+    weights = WeightArrays(folder)
     for layer, neuron, bias in saved["fingerprint"]:
         biases = weights.get(biases_of(layer), ())
         if neuron >= len(biases) or abs(biases[neuron] - bias) > MOST_DRIFT:
@@ -54,10 +56,8 @@ def logits_without_detector(log_error: list[float]) -> np.ndarray:
 
 
 # A trained corrector answers with these where a character is extra, and where one is missing before it.
-EXTRA_FLAG, MISSING_FLAG = -2, -1
-
-MASKED_CONTEXT = 24  # characters on each side
-UNKNOWN = -15.0  # the log probability of a character that the vocabulary lacks
+EXTRA_FLAG = -2
+MISSING_FLAG = -1
 
 # Token ids, and the positions among them to answer for.
 Query = tuple[np.ndarray, Sequence[int]]
@@ -81,7 +81,8 @@ class Framer:
     """Puts a passage in a window, in the same way in training and in use."""
 
     def __init__(self, tokenizer: Tokenizer, positions: int) -> None:
-        self._tokenizer, self._windower = tokenizer, Windower(positions, tokenizer.cls_id, tokenizer.sep_id)
+        self._tokenizer = tokenizer
+        self._windower = Windower(positions, tokenizer.cls_id, tokenizer.sep_id)
         self.longest = min(LONGEST_PASSAGE, positions - 8)  # leaves room for characters that edits add
         self._positions = positions
 
@@ -90,7 +91,8 @@ class Framer:
         return len(passage) + 5 <= self._positions
 
     def window(self, ids: np.ndarray, read: Sequence[int]) -> Window:
-        last, stop = self._tokenizer.vocabulary[ids[-1]], self._tokenizer.ids.get("。")
+        last = self._tokenizer.vocabulary[ids[-1]]
+        stop = self._tokenizer.ids.get("。")
         # Without a full stop, BERT takes the last character for a misspelt one.
         if stop is not None and not (len(last) == 1 and unicodedata.category(last).startswith("P")):
             ids = np.append(ids, stop)
@@ -99,7 +101,9 @@ class Framer:
 
 class LanguageModel:
     def __init__(self, tokenizer: Tokenizer, backend: Backend) -> None:
-        self.tokenizer, self.backend, self.framer = tokenizer, backend, Framer(tokenizer, backend.positions)
+        self.tokenizer = tokenizer
+        self.backend = backend
+        self.framer = Framer(tokenizer, backend.positions)
         ids = answer_ids(tokenizer)
         self.alphabet = "".join(tokenizer.vocabulary[index] for index in ids[:EXTRA_FLAG])
         self.column = {character: column for column, character in enumerate(self.alphabet)}
@@ -113,7 +117,8 @@ class LanguageModel:
         keys = [(ids.tobytes(), tuple(read)) for ids, read in queries]
         distinct = {key: query for key, query in zip(keys, queries, strict=True) if len(query[1])}
         answers = dict.fromkeys(keys, self._answer(np.zeros((0, len(self.alphabet) + 2), dtype=np.float32)))
-        if windows := [self.framer.window(*query) for query in distinct.values()]:
+        windows = [self.framer.window(*query) for query in distinct.values()]
+        if windows:
             ends = np.cumsum([len(window.read) for window in windows])[:-1]
             answers.update(zip(distinct, map(self._answer, np.split(self.backend.logits(windows), ends)), strict=True))
         return [answers[key] for key in keys]
@@ -121,20 +126,6 @@ class LanguageModel:
     def read(self, passages: Sequence[Passage]) -> list[Answer]:
         """At every position of each passage."""
         return self.ask([(passage.ids, range(len(passage))) for passage in passages])
-
-    def masked_log_probabilities(self, text: str, at: int, spellings: Sequence[str]) -> list[float]:
-        """Of each spelling at an offset of the text, with that place masked. They are equally long."""
-        size = len(spellings[0])
-        reach = min(MASKED_CONTEXT, (self.framer.longest - size) // 2)
-        left, right = (
-            self.tokenizer.tokenize(side).ids for side in (text[max(at - reach, 0) : at], text[at + size :][:reach])
-        )
-        ids = np.concatenate([left, np.full(size, self.tokenizer.mask_id), right])
-        rows = self.ask([(ids, range(len(left), len(left) + size))])[0].log_probabilities
-        return [
-            sum(float(row[self.column[c]]) if c in self.column else UNKNOWN for row, c in zip(rows, each, strict=True))
-            for each in spellings
-        ]
 
     def has_detector(self) -> bool:
         return bool(self.ask([(np.array([self.tokenizer.mask_id]), [0])])[0].detected.size)
@@ -159,6 +150,7 @@ class ScoredPassage:
     log_error: list[float]  # log(1 - p) of the written character
     suspicion: np.ndarray  # the detector's logits, [positions, DETECTOR_OUTPUTS]
     words: WordList
+    places: dict[tuple[int, int], dict[str, float]] = field(default_factory=dict)  # features, by start and end
     _word_lengths: dict[tuple[int, int], int] = field(default_factory=dict)
 
     @classmethod

@@ -9,7 +9,7 @@ from tongyin.backends.opening import open_backend, open_tokenizer
 from tongyin.corrector.corrector import Corrector
 from tongyin.corrector.generation import CandidateGenerator
 from tongyin.corrector.language_model import LanguageModel, answer_ids, detector_for
-from tongyin.corrector.weights import SOURCES, WIDE_SEARCH, CorrectorConfig, Weights
+from tongyin.corrector.weights import SOURCES, CorrectorConfig, Weights
 from tongyin.errors import TongyinError, require_choice
 from tongyin.io.cache import state_of
 from tongyin.io.files import StrPath
@@ -39,7 +39,8 @@ def corrector_parts(
     """
     check_correction_options(source, threshold)
     folder = find_model(model)
-    saved, language = Manifest.load(folder), language_of(folder, language)
+    saved = Manifest.load(folder)
+    language = language_of(folder, language)
     if saved and saved.task is not None and not (saved.task in TASKS and TASKS[saved.task].edits_text):
         raise TongyinError(
             f"{model} was trained for {saved.task} and has no language-model head, so it cannot correct. "
@@ -50,15 +51,17 @@ def corrector_parts(
         if saved is None:
             generator = _pretrained_generator(folder.resolve(), state_of(folder), backend, language)
             size = len(generator.model.tokenizer.vocabulary)
-            manifest, config = Manifest(task=None, language=language, vocabulary_size=size), CorrectorConfig(None)
+            manifest = Manifest(task=None, language=language, vocabulary_size=size)
+            config = CorrectorConfig(None)
         else:
-            manifest, config = saved, CorrectorConfig.load(folder) if saved.fitted else CorrectorConfig(None)
+            manifest = saved
+            config = CorrectorConfig.load(folder) if saved.fitted else CorrectorConfig(None)
             generator = CandidateGenerator(_language_model(folder, saved, backend), language, config)
         if not manifest.fitted:
-            search = None if generator.model.has_detector() else WIDE_SEARCH
-            config = replace(config, weights=Weights.default(source, language, search))
-    manifest, names = replace(manifest, task=Correct.name, language=language), config.hotwords or None
-    return manifest, Corrector(generator, config, threshold=threshold, hotwords=as_hotwords(names, language))
+            config = replace(config, weights=Weights.default(source, language, generator.model.has_detector()))
+    manifest = replace(manifest, task=Correct.name, language=language)
+    hotwords = as_hotwords(config.hotwords or None, language)
+    return manifest, Corrector(generator, config, threshold=threshold, hotwords=hotwords)
 
 
 def _language_model(folder: Path, saved: Manifest | None, backend: str | None) -> LanguageModel:
@@ -70,8 +73,9 @@ def _language_model(folder: Path, saved: Manifest | None, backend: str | None) -
 
 def _pretrained_generator(folder: Path, state: object, backend: str | None, language: str) -> CandidateGenerator:
     """The last pretrained BERT stays loaded, and serves every language and source."""
+    key = (folder, state, backend)
     with _LOADING:
-        if (key := (folder, state, backend)) not in _LOADED:
+        if key not in _LOADED:
             _LOADED.clear()
             _LOADED[key] = _language_model(folder, None, backend), {}
         model, generators = _LOADED[key]

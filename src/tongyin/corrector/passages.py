@@ -3,23 +3,21 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from tongyin.corrector.document import Document
 from tongyin.nn.tokens import Tokenizer
 from tongyin.text.script import HAN_RUN, is_han, simplified, traditional_places
-
-if TYPE_CHECKING:
-    from tongyin.corrector.document import Document
 
 LONGEST_PASSAGE = 120
 OTHER = "_"  # stands for a token of several characters
 SPACED_RUN = 2.5  # where runs of Chinese are shorter than this on average, spaces part words, and not clauses
-_SENTENCE_END, _CLAUSE_END = re.compile("[。！？!?；;]"), re.compile("[，,：:、]")
+_SENTENCE_END = re.compile("[。！？!?；;]")
+_CLAUSE_END = re.compile("[，,：:、]")
 
 
 @dataclass(eq=False)
@@ -32,7 +30,7 @@ class Passage:
     editable: np.ndarray
     joined: np.ndarray  # to the token before, with no pause or line break between them
     traditional: np.ndarray
-    document: "Document | None" = None
+    document: Document | None = None
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -86,7 +84,8 @@ def passages_of(text: str, tokenizer: Tokenizer, longest: int, kept: np.ndarray)
     gaps = [text[end:start] for end, start in zip([0, *ends], starts, strict=False)]
     no_pause = ("", " ") if _is_spaced(text) else ("",)
     joined = np.array([gap in no_pause for gap in gaps], dtype=bool)
-    traditional, start = traditional_places(text)[starts], 0
+    traditional = traditional_places(text)[starts]
+    start = 0
     while start < len(ids):
         ahead = slice(start, start + longest + 1)
         part = slice(start, start + _length_of_first(characters[ahead], gaps[ahead], longest))
@@ -115,6 +114,9 @@ def _length_of_first(characters: str, gaps: list[str], longest: int) -> int:
 
 
 KINDS = WRONG, MISSING, EXTRA, SWAPPED = "wrong", "missing", "extra", "swapped"
+# The features of a candidate that the list of idioms or the document proposed.
+IDIOM = "set_phrase"
+DOCUMENT_SPELLING = "document_spelling"
 
 
 @dataclass(eq=False)
@@ -134,32 +136,22 @@ class Candidate:
     def written(self) -> str:
         return self.passage.characters[self.start : self.end]
 
+    @cached_property
+    def plain_meant(self) -> str:
+        return simplified(self.meant)
+
+    @property
+    def is_listed(self) -> bool:
+        return IDIOM in self.features or DOCUMENT_SPELLING in self.features
+
     def distance(self, other: "Candidate") -> int:
         """The number of tokens between the two; negative where they overlap."""
         return max(self.start, other.start) - min(self.end, other.end)
 
 
 def by_passage(candidates: Iterable[Candidate]) -> dict[Passage, list[Candidate]]:
-    """The likeliest first."""
+    """Group the candidates, with the likeliest of each passage first."""
     groups = defaultdict(list)
     for candidate in sorted(candidates, key=lambda candidate: -candidate.score):
         groups[candidate.passage].append(candidate)
     return groups
-
-
-def best_apart(candidates: list[Candidate], thresholds: Mapping[str, float], spacing: int) -> list[Candidate]:
-    chosen: list[Candidate] = []
-    for candidate in sorted(candidates, key=lambda candidate: -candidate.score):
-        if candidate.score >= thresholds[candidate.kind] and all(
-            candidate.distance(other) >= spacing for other in chosen
-        ):
-            chosen.append(candidate)
-    return chosen
-
-
-def alternatives_to(chosen: Candidate, candidates: list[Candidate], most: int) -> dict[str, float]:
-    """Other replacements for the same characters. They share the probability that the chosen one leaves."""
-    rivals = [c for c in candidates if c is not chosen and (c.start, c.end) == (chosen.start, chosen.end)]
-    rivals.sort(key=lambda rival: -rival.score)
-    share = min((1 - chosen.score) / max(sum(rival.score for rival in rivals), 1e-9), 1)
-    return {rival.meant: share * rival.score for rival in rivals[:most]}

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from tongyin.corrector.generation import DOUBLED_ON_PURPOSE
+from tongyin.corrector.word_lookup import DOUBLED_ON_PURPOSE
 from tongyin.phonetics.word_paths import WordPaths, get_word_list
 from tongyin.phonetics.words import parts_of_speech
 from tongyin.tasks.correct import Edit

@@ -29,6 +29,7 @@ _FIELDS = frozenset(FIELD_NAMES)
 _KNOWN = frozenset(name for names in FIELD_NAMES.values() for name in names)
 
 WRITE = "write"  # a column that says "name" where an entry's aliases are only ways to say it
+UNLESS_NEAR = "unless_near"  # a column of words, parted by bars, beside which a corrector leaves the text alone
 _DECORATION = re.compile(r"[(（\[【][^()（）\[\]【】]*[)）\]】]")
 _FULL_NAME = re.compile("([A-Z][a-z]+) [A-Z][a-z]+")
 
@@ -101,7 +102,7 @@ def fitting_context(entries: Sequence[Entry], slots: Mapping[str, Any]) -> list[
 
 def rows_with_context(rows: Iterable[Row], keys: Collection[str]) -> list[Row]:
     """Less every other column."""
-    kept = _FIELDS | {WRITE} | {key.casefold() for key in keys}
+    kept = _FIELDS | {WRITE, UNLESS_NEAR} | {key.casefold() for key in keys}
     slim = (row if isinstance(row, str) else {key: value for key, value in row.items() if key in kept} for row in rows)
     return [row if isinstance(row, str) or len(row) > 1 else row["name"] for row in slim]
 

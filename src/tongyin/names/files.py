@@ -12,12 +12,11 @@ from tongyin.io.files import Format, StrPath, format_of_name, is_column, is_path
 from tongyin.io.tables.headers import is_total, width
 from tongyin.io.tables.lists import Form, ListKind, UserList, read_list
 from tongyin.io.tables.table import Columns, Origin, cell_text
-from tongyin.names.entries import FIELD_NAMES, WRITE, Entry, Row, checked_entries, require_within_limit
+from tongyin.names.entries import FIELD_NAMES, UNLESS_NEAR, WRITE, Entry, Row, checked_entries, require_within_limit
 from tongyin.phonetics.languages import get_language
 from tongyin.text.script import HAN, is_han
 
 LONGEST_LINE = 300
-UNLESS_NEAR = "unless_near"  # a column of words beside which a corrector does not write the entry
 _BAR = re.compile("[|｜]")
 _DIGIT = re.compile(r"\d")
 _NUMBER = r"-?\d+(?:\.\d+)?"

@@ -11,15 +11,19 @@ from itertools import accumulate
 
 from tongyin.corrector.corrector import Corrector
 from tongyin.corrector.generation import CandidateGenerator
+from tongyin.corrector.scorer import BIAS
 from tongyin.corrector.weights import STEPS, CorrectorConfig, Weights
 from tongyin.phonetics.error_counts import ErrorCounts
 from tongyin.restorer.lexicon import NgramCounts
 from tongyin.tasks.examples import Example
-from tongyin.training.corrector.weight_fitting import changing_at_most, gather, with_own_features
+from tongyin.training.corrector.weight_fitting import changing_at_most, gather, refitted
 
 log = logging.getLogger(__name__)
 
 FOLDS = 5
+# Only what the user's text adds is fitted. The other weights come from far more data.
+OWN_FEATURES = (BIAS, "phrase_meant", "phrase_written", "known_slip")
+PULL = 0.3
 SLIPS_KEPT = 4  # for each written character or pair of characters, the commonest
 MOST_CHARACTERS_WITH_RARE_PHRASES = 1_200_000
 
@@ -47,8 +51,9 @@ def up_to(characters: int, pairs: Sequence[Example]) -> list[Example]:
 
 def adapted_weights(untrained: Corrector, pairs: Sequence[Example], held_out: Sequence[Example]) -> Weights:
     """`held_out` may be among the `pairs`, or be copies of them with other errors."""
-    weights, folds = untrained.config.weights, list[tuple[Corrector, list[Example]]]()
+    weights = untrained.config.weights
     assert weights is not None
+    folds: list[tuple[Corrector, list[Example]]] = []
     targets = list(dict.fromkeys(pair.label for pair in held_out))
     for fold in range(min(FOLDS, len(targets))):
         own = set(targets[fold::FOLDS])
@@ -56,9 +61,8 @@ def adapted_weights(untrained: Corrector, pairs: Sequence[Example], held_out: Se
         corrector = Corrector(CandidateGenerator(untrained.model, untrained.language, config), config)
         folds.append((corrector, [pair for pair in held_out if pair.label in own]))
     for step in STEPS:
-        weights = with_own_features(
-            weights, step, [gather(corrector, weights, rows, step) for corrector, rows in folds]
-        )
+        cases = [case for corrector, rows in folds for case in gather(corrector, weights, each_alone(rows), step)]
+        weights = refitted(weights, step, cases, PULL, only=OWN_FEATURES)
     results = [
         result
         for corrector, rows in folds
@@ -71,3 +75,8 @@ def adapted_weights(untrained: Corrector, pairs: Sequence[Example], held_out: Se
 
 def right_texts(pairs: Sequence[Example]) -> list[Example]:
     return list(map(Example, dict.fromkeys(pair.label for pair in pairs)))
+
+
+def each_alone(pairs: Sequence[Example]) -> list[list[Example]]:
+    """Rows may have nothing to do with each other, so each is a document of its own."""
+    return [[pair] for pair in pairs]

@@ -1,4 +1,4 @@
-"""Train a corrector. If it is asked for, fine-tune BERT, and fit every feature again on pairs that it has not seen."""
+"""Train a corrector. If it is asked for, fine-tune BERT, and fit its scores again on pairs that it has not seen."""
 
 import logging
 from collections.abc import Iterator, Sequence
@@ -16,7 +16,8 @@ from tongyin.corrector.generation import CandidateGenerator
 from tongyin.corrector.language_model import EXTRA_FLAG, MISSING_FLAG, LanguageModel, answer_ids
 from tongyin.corrector.loading import corrector_parts
 from tongyin.corrector.passages import passages_of
-from tongyin.corrector.weights import STEPS, WIDE_SEARCH, CorrectorConfig, Weights
+from tongyin.corrector.scorer import BIAS
+from tongyin.corrector.weights import STEPS, CorrectorConfig, Weights
 from tongyin.names.entries import rows_with_context
 from tongyin.nn.encoder import pack, split_evenly
 from tongyin.nn.hardware import Hardware
@@ -33,15 +34,20 @@ from tongyin.storage.manifest import Manifest
 from tongyin.storage.workspace import Workspace
 from tongyin.tasks.correct import differences, kind_of
 from tongyin.tasks.examples import Example
-from tongyin.training.corrector.adapting import adapted_weights, right_texts, up_to, with_what_is_learnt
+from tongyin.training.corrector.adapting import (
+    OWN_FEATURES,
+    adapted_weights,
+    each_alone,
+    right_texts,
+    up_to,
+    with_what_is_learnt,
+)
 from tongyin.training.corrector.weight_fitting import (
     HIGHEST_THRESHOLD,
-    at_own_rates,
-    calibrated,
     changing_at_most,
     gather,
+    refitted,
     with_least_threshold,
-    with_step,
 )
 from tongyin.training.engine.loop import Loop, Schedule
 from tongyin.training.job import TrainingJob
@@ -99,13 +105,15 @@ class CorrectionObjective:
 
     def _items(self, pair: Example, random: Random) -> Iterator[tuple[Window, np.ndarray]]:
         """Each passage's window, and the column that is wanted at each position that is read."""
-        model, wrong = self.model, {}
+        model = self.model
+        wrong = {}
         for change in differences(pair.text, pair.label):
             flags = {"extra": EXTRA_FLAG, "missing": MISSING_FLAG, "wrong": model.column.get(change.label)}
             wrong[change.start] = flags[kind_of(change)]
         nothing_kept = np.zeros(len(pair.text), dtype=bool)
         for passage in passages_of(pair.text, model.tokenizer, model.framer.longest, nothing_kept):
-            ids, wanted = passage.ids.copy(), {}
+            ids = passage.ids.copy()
+            wanted = {}
             for at, offset in enumerate(passage.offsets.tolist()):
                 if passage.editable[at] and (column := wrong.get(offset, model.column_of_id[ids[at]])) is not None:
                     wanted[at] = column
@@ -115,7 +123,9 @@ class CorrectionObjective:
                 yield model.framer.window(ids, list(wanted)), np.array(list(wanted.values()))
 
 
-L2_STRENGTH = 2.0  # of the penalty that pulls the weights towards the defaults
+# Fine-tuning changes how far BERT's answers can be trusted. A few held-out rows can tell that, and little more.
+OF_BERT = ("seen_written", "seen_meant", "hidden_written", "hidden_meant", "flagged", "word_gain", "other_sound")
+PULL = 0.02
 FITTED_CHARACTERS = 16_000  # of held-out text. Copies with generated errors fill it up for a fine-tuned BERT
 # Fine-tuning makes BERT distrust rare terms. With fewer held-out sentences than this, that harm would go unseen.
 LEAST_RIGHT_SENTENCES = 200
@@ -128,16 +138,19 @@ class CorrectionTuning:
     job: TrainingJob
 
     def run(self, space: Workspace) -> None:
-        job, own_errors = self.job, ErrorCounts((pair.text, pair.label) for pair in self.job.data.examples)
+        job = self.job
+        own_errors = ErrorCounts((pair.text, pair.label) for pair in self.job.data.examples)
         errors = None if job.plain else GeneratedErrors(job.language, job.confusions or own_errors.confusions())
         config = CorrectorConfig(None, hotwords=rows_with_context(job.hotwords or (), ()))
         record = {**job.record(), "source": job.source}
         if errors and not job.fine_tunes:
-            config, tokenizer = self._adapted(config, errors), Tokenizer.load(job.base)
+            config = self._adapted(config, errors)
+            tokenizer = Tokenizer.load(job.base)
             save_network(load_base(job.base, need_token_head=True), space.model)
             record = {name: value for name, value in record.items() if name not in asdict(job.settings)}
         else:
-            model, tokenizer = self._fine_tuned(errors, space), job.tokenizer
+            model = self._fine_tuned(errors, space)
+            tokenizer = job.tokenizer
             if errors:
                 config = with_what_is_learnt(config, job.data.examples)
                 config = replace(config, weights=self._fitted(model, config, self._held_out(job.dev, errors)))
@@ -160,8 +173,10 @@ class CorrectionTuning:
         return replace(with_what_is_learnt(config, pairs), weights=adapted_weights(self._untrained(), pairs, drawn))
 
     def _fine_tuned(self, errors: GeneratedErrors | None, space: Workspace) -> LanguageModel:
-        job, hardware = self.job, Hardware.detect()
-        pairs, settings = job.data.examples, job.settings
+        job = self.job
+        hardware = Hardware.detect()
+        pairs = job.data.examples
+        settings = job.settings
         log.info("Training on %d sentences for %d epochs, on %s.", len(pairs), settings.epochs, hardware)
         base = load_base(job.base, need_token_head=True)
         grow(base, Tokenizer.load(job.base), job.tokenizer, get_language(job.language))
@@ -178,14 +193,18 @@ class CorrectionTuning:
         return model
 
     def _fitted(self, model: LanguageModel, config: CorrectorConfig, held_out: list[Example]) -> Weights:
-        weights = Weights.default(self.job.source, self.job.language, WIDE_SEARCH)
+        weights = Weights.default(self.job.source, self.job.language, has_detector=False)
         corrector = Corrector(CandidateGenerator(model, self.job.language, config), config)
         log.info("Fitting the scores on %d held-out sentences and copies of them.", len(self.job.dev))
         for step in STEPS:
-            weights = with_step(weights, step, [gather(corrector, weights, held_out, step)], L2_STRENGTH)
-        weights = at_own_rates(weights, held_out, [*self.job.data.examples, *self.job.dev])
+            cases = list(gather(corrector, weights, each_alone(held_out), step))
+            weights = refitted(weights, step, cases, PULL, only=[*OWN_FEATURES, *OF_BERT])
         own = up_to(FITTED_CHARACTERS, self.job.dev)
-        weights, right = calibrated(weights, gather(corrector, weights, own, STEPS[-1])), right_texts(own)
+        if any(pair.text != pair.label for pair in own):
+            # The noisy copies have more errors than the user's rows, and of other kinds, so those alone set the bias.
+            cases = list(gather(corrector, weights, each_alone(own), "ranker"))
+            weights = refitted(weights, "ranker", cases, pull=1, only=[BIAS])
+        right = right_texts(own)
         if len(right) < LEAST_RIGHT_SENTENCES:
             return with_least_threshold(weights, HIGHEST_THRESHOLD)
         changed = sum(bool(each.edits) for each in self._untrained().predict(right))

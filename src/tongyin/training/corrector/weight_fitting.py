@@ -1,164 +1,161 @@
-"""Fit the weights of a corrector's features to pairs, so that its scores are probabilities."""
+"""The one fitter of a corrector's scorers, and the labelled candidates that it is given."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from random import Random
+from typing import NamedTuple
 
 import numpy as np
+import torch
 from rapidfuzz.distance import Levenshtein
-from scipy.optimize import brentq, minimize
-from scipy.special import expit
+from torch.nn import functional
 
 from tongyin.corrector.corrector import Corrector
+from tongyin.corrector.document import Document, sections
 from tongyin.corrector.edits import edits_of
-from tongyin.corrector.passages import EXTRA, MISSING, SWAPPED, Candidate
-from tongyin.corrector.ranking import Ranker
-from tongyin.corrector.weights import STEPS, Weights, linear_odds, log_odds
-from tongyin.tasks.correct import Correction, correction_of, differences, kind_of
+from tongyin.corrector.passages import MISSING, SWAPPED, Candidate
+from tongyin.corrector.ranking import Reading, note_errors, rank, score
+from tongyin.corrector.scorer import BIAS, Features, Scorer, values_of
+from tongyin.corrector.weights import Weights
+from tongyin.tasks.correct import Correction, correction_of, differences
 from tongyin.tasks.examples import Example
 
-# Most candidates of the first step score below this. One in so many of them stands for all.
-IDLE, IDLE_STANDS_FOR = 0.004, 10
-# The rates that the weights were fitted at count as so many characters, so that a few pairs change little.
-PRIOR_CHARACTERS = 2_000
+# Most candidates are wrong and score below this. One in so many of those stands for all.
+IDLE = 0.004
+IDLE_STANDS_FOR = 10
 HIGHEST_THRESHOLD = 0.95  # a surer edit to a right sentence is most often an error that the user's target kept
-OWN_FEATURES, OWN_L2_STRENGTH = ("base", "phrase_meant", "phrase_written", "known_slip"), 1.0
+ITERATIONS = 200
+DECIMALS = 4
 
 
-@dataclass
-class Cases:
-    """Candidates of one kind at one step."""
-
-    features: list[dict[str, float]] = field(default_factory=list)
-    right: list[bool] = field(default_factory=list)
-    counts: list[float] = field(default_factory=list)
-    odds: list[float] = field(default_factory=list)  # in logs, under the weights that they were gathered with
-
-    def times(self, factor: float) -> "Cases":
-        return replace(self, counts=[factor * count for count in self.counts])
+class Case(NamedTuple):
+    kind: str
+    features: Features
+    is_right: bool
+    weight: float = 1  # how many candidates it stands for
 
 
-def judged(
-    corrector: Corrector, weights: Weights, pairs: Sequence[Example], step: str
-) -> Iterator[tuple[Example, Candidate, bool]]:
-    """The candidates that reach `step`, each with its pair and whether it is right."""
-    for group in corrector.passages([pair.text for pair in pairs]):
-        ranker = Ranker(list(group), corrector.generator, weights)
-        candidates = ranker.as_written()
-        for look in (ranker.masked, ranker.weighed)[: STEPS.index(step)]:
-            candidates = look(candidates)
-        for candidate in candidates:
-            pair = pairs[group[candidate.passage]]
-            yield pair, candidate, _is_right(candidate, pair, exactly=step != STEPS[0])
-
-
-def gather(corrector: Corrector, weights: Weights, pairs: Sequence[Example], step: str) -> dict[str, Cases]:
-    """By kind."""
-    cases: dict[str, Cases] = defaultdict(Cases)
+def gather(corrector: Corrector, weights: Weights, documents: Sequence[Sequence[Example]], step: str) -> Iterator[Case]:
+    """Yield the candidates that reach the pruner or the ranker, each with whether it is right."""
+    judge = is_worth_rereading if step == "pruner" else is_right
     random = Random(0)
-    for _, candidate, right in judged(corrector, weights, pairs, step):
-        count = 1 if right or step != STEPS[0] or candidate.score > IDLE else IDLE_STANDS_FOR
-        if random.random() * count < 1:
-            found = cases[candidate.kind]
-            found.features.append(candidate.features)
-            found.right.append(right)
-            found.counts.append(count)
-            found.odds.append(log_odds(candidate.score))
-    return cases
+    for section in sections(documents, lambda pairs: sum(len(pair.text) for pair in pairs)):
+        for candidate, pair in _scored(corrector, weights, section, step):
+            right = judge(candidate, pair)
+            weight = 1 if right or candidate.score > IDLE else IDLE_STANDS_FOR
+            if random.random() * weight < 1:
+                yield Case(candidate.kind, candidate.features, right, weight)
 
 
-def _is_right(candidate: Candidate, pair: Example, exactly: bool) -> bool:
-    """Whether each character that the edit touches brings the text nearer to its target."""
+def _scored(
+    corrector: Corrector, weights: Weights, documents: Sequence[Sequence[Example]], step: str
+) -> Iterator[tuple[Candidate, Example]]:
+    pairs = [pair for document in documents for pair in document]
+    of_pair = []
+    for document in documents:
+        of_pair += [Document([pair.text for pair in document], corrector.words)] * len(document)
+    groups = list(corrector.passages([pair.text for pair in pairs], documents=of_pair))
+    pair_of = {passage: pairs[owner] for group in groups for passage, owner in group.items()}
+    if step == "pruner":
+        readings = (Reading(list(group), corrector.generator, weights) for group in groups)
+        candidates = [candidate for reading in readings for candidate in reading.candidates()]
+        score(candidates, weights.pruner)
+    else:
+        candidates = corrector.shortlist(pair_of, weights)
+        note_errors(candidates, weights)
+        rank(candidates, weights)
+    return ((candidate, pair_of[candidate.passage]) for candidate in candidates)
+
+
+def is_right(candidate: Candidate, pair: Example) -> bool:
+    """Return whether each character that the edit touches brings the text nearer to its target.
+
+    So one error in place of another is wrong.
+    """
     if pair.text == pair.label:
         return False
     if sorted(pair.text) == sorted(pair.label) and candidate.kind != SWAPPED:
         return False  # deleting one half of a swap comes nearer too, and loses a character
-    edits = edits_of(candidate)
-    if candidate.kind == MISSING and not exactly:  # finding the gap is enough, since the next step fills it
-        return any(change.start == change.end == edits[0].start for change in differences(pair.text, pair.label))
-    edited = correction_of(pair.text, edits).corrected
+    edited = correction_of(pair.text, edits_of(candidate)).corrected
     gain = Levenshtein.distance(pair.text, pair.label) - Levenshtein.distance(edited, pair.label)
     return gain == Levenshtein.distance(candidate.written, candidate.meant)
 
 
-def fitted(
-    cases: Sequence[Cases], prior: dict[str, float], l2_strength: float, offsets: Sequence[float] = ()
-) -> dict[str, float]:
-    """A logistic regression that is pulled towards `prior`, so that a few cases move it a little."""
-    features = [row for each in cases for row in each.features]
-    if not features:
-        return prior
-    names = list(dict.fromkeys([*prior, *(name for row in features for name in row)]))
-    values = np.array([[row.get(name, 0) for name in names] for row in features], dtype=np.float64)
-    right, counts = (np.concatenate([getattr(each, name) for each in cases]) for name in ("right", "counts"))
-    start, offset = np.array([prior.get(name, 0) for name in names]), np.array(offsets or 0)
-    # Each weight is pulled by what it does to the log odds, whatever the unit of its feature.
-    pull = l2_strength * np.maximum(values.var(axis=0), 0.25)
-
-    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        odds, moved = offset + values @ weights, weights - start
-        total = counts @ (np.logaddexp(0, odds) - right * odds) + pull @ moved**2 / 2
-        return total, values.T @ (counts * (expit(odds) - right)) + pull * moved
-
-    def curvature(weights: np.ndarray) -> np.ndarray:
-        chance = expit(offset + values @ weights)
-        return (values.T * (counts * chance * (1 - chance))) @ values + np.diag(pull)
-
-    best = minimize(loss, start, jac=True, hess=curvature, method="trust-exact").x
-    return {name: round(float(weight), 2) for name, weight in zip(names, best, strict=True)}
+def is_worth_rereading(candidate: Candidate, pair: Example) -> bool:
+    """For a missing character it is enough to find the gap, since the masked reading fills it."""
+    if candidate.kind != MISSING or sorted(pair.text) == sorted(pair.label):
+        return is_right(candidate, pair)
+    (edit,) = edits_of(candidate)
+    return any(change.start == change.end == edit.start for change in differences(pair.text, pair.label))
 
 
-def with_step(weights: Weights, step: str, cases: Sequence[dict[str, Cases]], l2_strength: float) -> Weights:
-    tables = {
-        kind: fitted([each[kind] for each in cases if kind in each], prior, l2_strength)
-        for kind, prior in weights.tables[step].items()
+def refitted(weights: Weights, step: str, cases: Sequence[Case], pull: float, only: Collection[str] = ()) -> Weights:
+    """Fit the linear weights of one step again, for each kind of error."""
+    scorers = {
+        kind: fitted(scorer, [case for case in cases if case.kind == kind], pull, only=only)
+        for kind, scorer in getattr(weights, step).items()
     }
-    return replace(weights, tables=weights.tables | {step: tables})
+    return replace(weights, **{step: scorers})  # type: ignore[arg-type]
 
 
-def with_own_features(weights: Weights, step: str, cases: Sequence[dict[str, Cases]]) -> Weights:
-    """Fit only what the user's text adds. The other weights, and the trees, come from far more data."""
-    tables = dict(weights.tables[step])
-    for kind, table in weights.tables[step].items():
-        own = [each[kind] for each in cases if kind in each]
-        few = [
-            replace(c, features=[{name: row.get(name, 0) for name in OWN_FEATURES} for row in c.features]) for c in own
-        ]
-        added = fitted(few, {}, OWN_L2_STRENGTH, [odds for each in own for odds in each.odds])
-        tables[kind] = table | {name: round(table.get(name, 0) + weight, 2) for name, weight in added.items()}
-    return replace(weights, tables=weights.tables | {step: tables})
+def fitted(
+    start: Scorer, cases: Sequence[Case], pull: float, *, only: Collection[str] = (), new_units: int = 0, seed: int = 0
+) -> Scorer:
+    """Return the likeliest scorer for the cases, under a normal prior around `start` with the precision `pull`.
+
+    Its hidden units stay as they are, and `new_units` more are fitted. If `only` names features, no others change.
+    """
+    if not cases:
+        return start
+    free = only or {name for case in cases for name in case.features}
+    names = [BIAS, *sorted({*start.names, *free} - {BIAS})]
+    rows = [case.features for case in cases]
+    values = torch.from_numpy(values_of(rows, names)).float()
+    to_raw = _from_standard_units(values, torch.tensor([name in free for name in names]))
+    standard = values @ to_raw
+    first_odds = torch.from_numpy(start.log_odds(rows)).float()
+    right = torch.tensor([float(case.is_right) for case in cases])
+    weights = torch.tensor([float(case.weight) for case in cases])
+
+    random = torch.Generator().manual_seed(seed)
+    linear = torch.zeros(len(names), 1, requires_grad=True)
+    hidden = (0.05 * torch.randn(len(names), new_units, generator=random)).requires_grad_()
+    output = (0.05 * torch.randn(new_units, generator=random)).requires_grad_()
+    parameters = [linear, hidden, output]
+    optimiser = torch.optim.LBFGS(parameters, max_iter=ITERATIONS, history_size=20, line_search_fn="strong_wolfe")
+
+    def loss() -> torch.Tensor:
+        optimiser.zero_grad()
+        sums = standard @ torch.cat([linear, hidden], dim=1)
+        odds = first_odds + sums[:, 0] + sums[:, 1:].relu() @ output
+        total = functional.binary_cross_entropy_with_logits(odds, right, weights, reduction="sum")
+        total = total + pull / 2 * sum(each.square().sum() for each in parameters)
+        total.backward()
+        return total
+
+    optimiser.step(loss)
+    added = (to_raw @ torch.cat([linear, hidden], dim=1)).detach().numpy()
+    matrix = np.hstack([start.matrix(names), added[:, 1:]])
+    matrix[:, 0] += added[:, 0]
+    by_name = dict(zip(names, matrix.round(DECIMALS).tolist(), strict=True))
+    return Scorer(
+        linear={name: row[0] for name, row in by_name.items()},
+        hidden={name: row[1:] for name, row in by_name.items() if row[1:]},
+        output=[*start.output, *(round(weight, DECIMALS) for weight in output.tolist())],
+    )
 
 
-def at_own_rates(weights: Weights, fitted_on: Sequence[Example], own: Sequence[Example]) -> Weights:
-    """Lower the odds of a missing or an extra character as far as it is rarer in `own` than in generated errors."""
-    if all(pair.text == pair.label for pair in own):
-        return weights  # clean text says nothing of the errors to come
-    (fitted_counts, fitted_size), (own_counts, own_size) = _error_counts(fitted_on), _error_counts(own)
-    tables = dict(weights.tables[STEPS[-1]])
-    for kind in {MISSING, EXTRA} & fitted_counts.keys():
-        rate = fitted_counts[kind] / fitted_size
-        own_rate = (own_counts[kind] + PRIOR_CHARACTERS * rate) / (own_size + PRIOR_CHARACTERS)
-        shift = min(float(np.log(own_rate / rate)), 0)
-        tables[kind] = tables[kind] | {"base": round(tables[kind]["base"] + shift, 2)}
-    return replace(weights, tables=weights.tables | {STEPS[-1]: tables})
+def _from_standard_units(values: torch.Tensor, is_free: torch.Tensor) -> torch.Tensor:
+    """Return the matrix that turns weights of standardised features into those of the features as they are.
 
-
-def calibrated(weights: Weights, own: dict[str, Cases]) -> Weights:
-    """Shift each kind's log odds to fit the user's held-out rows alone, since their noisy copies have more errors."""
-    if not any(right for cases in own.values() for right in cases.right):
-        return weights
-    tables = dict(weights.tables[STEPS[-1]])
-    for kind, cases in own.items():
-        odds = np.array([linear_odds(tables[kind], row) for row in cases.features])
-        shift = _best_shift(odds, sum(cases.right))
-        tables[kind] = tables[kind] | {"base": round(tables[kind]["base"] + shift, 2)}
-    return replace(weights, tables=weights.tables | {STEPS[-1]: tables})
-
-
-def _best_shift(odds: np.ndarray, right: int) -> float:
-    """The most probable one, under a standard normal prior."""
-    return brentq(lambda shift: expit(odds + shift).sum() - right + shift, -len(odds) - 1, len(odds) + 1)
+    So the prior pulls each weight by what it does to the log odds, whatever the unit of its feature. The first
+    feature is the bias.
+    """
+    factors = is_free / values.std(dim=0, correction=0).clamp(min=0.1)
+    matrix = torch.diag(factors)
+    matrix[0] = -values.mean(dim=0) * factors
+    matrix[0, 0] = 1
+    return matrix
 
 
 def changing_at_most(sentences: int, weights: Weights, of_right_text: Sequence[Correction]) -> Weights:
@@ -169,11 +166,4 @@ def changing_at_most(sentences: int, weights: Weights, of_right_text: Sequence[C
 
 
 def with_least_threshold(weights: Weights, least: float) -> Weights:
-    by_kind = {kind: max(own, least) for kind, own in weights.kind_thresholds.items()}
-    return replace(weights, threshold=max(weights.threshold, least), kind_thresholds=by_kind)
-
-
-def _error_counts(pairs: Sequence[Example]) -> tuple[Counter[str], int]:
-    """By kind, and the number of characters."""
-    kinds = Counter(kind_of(change) for pair in pairs for change in differences(pair.text, pair.label))
-    return kinds, sum(len(pair.text) for pair in pairs)
+    return replace(weights, thresholds={kind: max(own, least) for kind, own in weights.thresholds.items()})

@@ -1,6 +1,7 @@
-"""Edits that the word list decides, since BERT has read too little of them: set phrases and Cantonese stand-ins.
+"""Stand-ins, which the word list mends, since BERT has read too little of them.
 
 A stand-in is a standard character that is written for the Cantonese one that it sounds like, as 左 for 咗.
+Mandarin has one: the 幺 that Whisper writes in 什么.
 """
 
 import re
@@ -8,18 +9,16 @@ from copy import copy
 from functools import cache
 from typing import NamedTuple
 
-from tongyin.corrector.weights import probability
-from tongyin.io.cache import kept_table
+from tongyin.corrector.scorer import probability
 from tongyin.phonetics.word_paths import WordList, WordPaths, get_word_list
-from tongyin.phonetics.words import parts_of_speech, word_counts
+from tongyin.phonetics.words import word_counts
 from tongyin.tasks.correct import Edit
 from tongyin.text.script import HAN, simplified, traditional, traditional_places
 
 REACH = 6  # characters on each side
 MOST_LOG_ODDS = 3.5  # a word list cannot be surer than this
 SURE = 0.9
-SURE_OF_PHRASE = {1: 0.93, 2: 0.85}  # by the number of wrong characters
-LEAST_IDIOM_COUNT, FAR_RARER, COMMON_WORD = 10, 10, 100  # counts in the word list, and a ratio of two
+STAND_IN_THRESHOLD = 0.75
 _WHISPERS_ME = re.compile("(?:什|怎|[这那多])幺(?![幺妹儿叔爸姑婶鸡蛾零一二三四五六七八九\\d])")
 _CLAUSE = re.compile(rf"[{HAN}](?: ?[{HAN}])*")
 
@@ -46,7 +45,20 @@ STAND_INS = (
 )
 
 
-def stand_in_edits(text: str) -> list[Edit]:
+def stand_in_edits(text: str, language: str) -> list[Edit]:
+    return _cantonese_edits(text) if language == "yue" else _mandarin_edits(text)
+
+
+def _mandarin_edits(text: str) -> list[Edit]:
+    places = [found.end() - 1 for found in _WHISPERS_ME.finditer(simplified(text))]
+    if not places:
+        return []
+    are_traditional = traditional_places(text)
+    score = probability(MOST_LOG_ODDS)
+    return [Edit(at, at + 1, text[at], traditional("么") if are_traditional[at] else "么", score) for at in places]
+
+
+def _cantonese_edits(text: str) -> list[Edit]:
     edits = []
     for clause in _CLAUSE.finditer(text):
         offsets = [at for at in range(*clause.span()) if text[at] != " "]
@@ -66,57 +78,9 @@ def stand_in_edits(text: str) -> list[Edit]:
 @cache
 def _words() -> WordList:
     """The Cantonese list was counted from text with stand-ins in it, so for those the Mandarin list is believed."""
-    words, standard = copy(get_word_list("yue")), word_counts("cmn")
+    words = copy(get_word_list("yue"))
+    standard = word_counts("cmn")
     has_stand_in = re.compile("[左既野距吾]|[我你佢人]地$").search
     counts = ((word, standard.get(word, 0) if has_stand_in(word) else count) for word, count in words.counts.items())
     words.counts = {word: count for word, count in counts if count}
     return words
-
-
-def set_phrase_edits(text: str) -> list[Edit]:
-    """Idioms of four characters that were written as they sound, and Whisper's 什幺."""
-    plain, words, idioms = simplified(text), get_word_list("cmn"), _idioms()
-    found = [(each.end() - 1, "么", SURE_OF_PHRASE[1]) for each in _WHISPERS_ME.finditer(plain)]
-    sounds, done = words.syllables(plain), 0
-    for at in range(len(plain) - 3):
-        if at < done or not (idiom := idioms.get(sounds[at : at + 4])):
-            continue
-        wrong = [place for place in range(4) if plain[at + place] != idiom[place]]
-        done = at + 4 if not wrong else done
-        if 0 < len(wrong) <= 2 and _is_misspelt(plain, at, idiom, words):
-            found += [(at + place, idiom[place], SURE_OF_PHRASE[len(wrong)]) for place in wrong]
-            done = at + 4
-    if not found:
-        return []
-    are_traditional = traditional_places(text)
-    return [
-        Edit(at, at + 1, text[at], traditional(meant) if are_traditional[at] else meant, score)
-        for at, meant, score in found
-    ]
-
-
-def _is_misspelt(text: str, at: int, idiom: str, words: WordList) -> bool:
-    """What was written is far rarer than the idiom, and reads far worse as words."""
-    written, first = text[at : at + 4], max(at - REACH, 0)
-    if FAR_RARER * words.counts.get(written, 0) > words.counts[idiom] or f"“{written}”" in text[first : at + 5]:
-        return False
-    paths = WordPaths(text[first : at + 4 + REACH], words)
-    is_whole = all(word in written for word in paths.words[at - first :][:4])
-    is_two_words = written not in words.counts and all(
-        words.counts.get(half, 0) >= COMMON_WORD for half in (written[:2], written[2:])
-    )
-    return is_whole and not is_two_words and paths.gain(at - first, at - first + 4, idiom)[0] > 0
-
-
-@kept_table
-def _idioms() -> dict[tuple[str, ...], str]:
-    words = get_word_list("cmn")
-    idioms = sorted(
-        (word for word, tag in parts_of_speech().items() if tag == "i" and len(word) == 4), key=words.counts.__getitem__
-    )
-    sounds = words.syllables("".join(idioms))
-    return {
-        sounds[4 * at : 4 * at + 4]: idiom
-        for at, idiom in enumerate(idioms)
-        if words.counts[idiom] >= LEAST_IDIOM_COUNT
-    }
