@@ -66,8 +66,8 @@ def test_its_states_are_the_mean_of_those_that_transformers_computes(base):
     layers = FrozenLayers(base, read_config(base), tokenizer)
     reference = AutoModel.from_pretrained(base)
     for depth in (1, 2):
-        layers.deepen(depth)
-        for window, state in zip(windows, layers.states(windows, depth), strict=True):
+        (states,) = layers.stage(range(depth)).run(windows, ["states"])
+        for window, (state,) in zip(windows, states, strict=True):
             hidden = reference(torch.tensor(window.choices.ids.T), output_hidden_states=True).hidden_states[depth]
             mean = hidden[0].mean(dim=0).detach().numpy()
             assert state == pytest.approx((mean - mean.mean()) / mean.std(), abs=0.15)

@@ -2,9 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -18,12 +17,11 @@ from tongyin.backends.onnx_graph import lay_stage
 from tongyin.backends.weight_arrays import BertWeights, WeightArrays
 from tongyin.nn.architectures import FROZEN, is_frozen, read_config, require_known
 from tongyin.nn.tokens import Tokenizer
-from tongyin.nn.windows import Window
 from tongyin.storage.manifest import CONFIG_FILE, FROZEN_WEIGHTS_FILE, WEIGHTS_FILE, loading_from
 
 
 class FrozenLayers:
-    """A base's layers, which are quantised and opened only as deep as they are asked to read."""
+    """A base's layers, which are quantised only as deep as they are asked for."""
 
     def __init__(self, base: Path, config: dict[str, Any], tokenizer: Tokenizer) -> None:
         self._config = config | {FROZEN: True}
@@ -33,35 +31,19 @@ class FrozenLayers:
         self._quantised = [quantised_words(self._weights, tokenizer)]  # and then each layer's matrices
         self._weights.add(self._quantised[0])
         self._next_layers = quantised_layers(self._weights, tokenizer)
-        self._stages: dict[int, Stage] = {}  # by the depth at which each ends
         self.positions = self._weights.positions
         self.whole: int = self._weights.config["num_hidden_layers"]
 
-    def deepen(self, depth: int) -> None:
-        """Add a stage, which ends after `depth` layers."""
-        start = max(self._stages, default=0)
-        for layer in islice(self._next_layers, depth - start):
-            self._quantised.append(layer)
-            self._weights.add(layer)
+    def stage(self, layers: range) -> Stage:
+        """Open some of the layers. The outputs are the hidden states after them, and each window's mean state."""
+        while len(self._quantised) <= layers.stop:
+            self._quantised.append(next(self._next_layers))
+            self._weights.add(self._quantised[-1])
         graph = Int8Graph(self._weights)
-        hidden = lay_stage(graph, range(start, depth))
+        hidden = lay_stage(graph, layers)
         graph.output(HIDDEN_AFTER, hidden, ["tokens", "width"])
         graph.output("states", graph.mean_states(hidden), ["rows", "width"])
-        self._stages[depth] = Stage(graph.serialised({}))
-
-    def advance(
-        self, windows: Sequence[Window], depth: int, hidden: Sequence[np.ndarray] = ()
-    ) -> tuple[list[np.ndarray], np.ndarray]:
-        """Run the stage that ends at `depth`. Return each window's hidden states, and a mean state for each."""
-        hidden, states = self._stages[depth].run(windows, [HIDDEN_AFTER, "states"], hidden)
-        return hidden, np.concatenate(states)
-
-    def states(self, windows: Sequence[Window], depth: int) -> np.ndarray:
-        """Return each window's mean state after `depth` layers."""
-        hidden: list[np.ndarray] = []
-        for end in (end for end in self._stages if end <= depth):
-            hidden, states = self.advance(windows, end, hidden)
-        return states
+        return Stage(graph.serialised({}))
 
     def save(self, folder: Path, depth: int, weight: np.ndarray, bias: np.ndarray) -> None:
         """Write the lowest `depth` layers, and a head whose `weight` is [width, outputs]."""

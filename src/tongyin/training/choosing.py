@@ -22,7 +22,7 @@ from tongyin.training.job import TrainingJob
 log = logging.getLogger(__name__)
 
 # Fine-tuning gains over a point only with this many examples, and where the frozen model scores under this.
-LEAST_EXAMPLES = 500
+LEAST_EXAMPLES = 2000
 GOOD_ENOUGH = 0.9
 # Fine-tuning makes use of this many layers above those that serve a frozen head best.
 MORE_LAYERS = 4
@@ -81,7 +81,7 @@ def _why_not_fine_tune(job: TrainingJob, frozen: Manifest) -> str | None:
         return None if job.fine_tunes else "--no-fine-tune was given"
     scores = _dev_scores(frozen)
     if len(job.data.examples) < LEAST_EXAMPLES:
-        return f"fine-tuning seldom gains with under {LEAST_EXAMPLES} examples"
+        return f"fine-tuning seldom adds a point with under {LEAST_EXAMPLES:,} examples"
     if not scores:
         return "there is no dev data on which fine-tuning could show a gain"
     if scores["clean"] >= GOOD_ENOUGH:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from tongyin.backends.frozen import FrozenLayers
+from tongyin.backends.onnx_backend import HIDDEN_AFTER
 from tongyin.inference.loading import load_labeller
 from tongyin.nn.architectures import SHARING_POSITIONS, read_config
 from tongyin.nn.examples import ExampleEncoder
@@ -90,10 +91,10 @@ class FrozenFitting:
         best_score = -np.inf
         for depth in [*range(LEAST_DEPTH, most, DEPTH_STEP), most]:
             with loading_from(self._job.base):
-                self._layers.deepen(depth)
-            hidden, states = self._layers.advance(windows, depth, hidden)
-            score = best_ridge(states, targets).explained
-            log.debug("With %d layers, a linear head explains %.1f%% of the labels' variance.", depth, 100 * score)
+                stage = self._layers.stage(range(best_depth, depth))
+            hidden, states = stage.run(windows, [HIDDEN_AFTER, "states"], hidden)
+            score = best_ridge(np.concatenate(states), targets).explained
+            log.info("With %d layers, a linear head explains %.1f%% of the labels' variance.", depth, 100 * score)
             if score < best_score + LEAST_GAIN:
                 break
             best_depth = depth
@@ -108,6 +109,7 @@ class FrozenFitting:
         held_out = HeldOutEncoder(self._encoder, self._data.as_read, fitter)
         del fitter  # its index of every phrase is large
         versions = self._versions()
+        stage = self._layers.stage(range(depth))
         parts = []
         rows: list[int] = []  # the example that each window is of
         counts: list[float] = []
@@ -119,9 +121,10 @@ class FrozenFitting:
                     windows += item.windows
                     rows += [index] * len(item.windows)
                     counts += [1 / len(item.windows)] * len(item.windows)
-                parts.append(self._layers.states(windows, depth))
+                (read,) = stage.run(windows, ["states"])
+                parts.append(np.concatenate(read))
                 update(part.stop / len(versions), f"{depth} layers")
-        del held_out
+        del held_out, stage
         # An example weighs the same however many copies it has.
         shares = np.array(counts) / np.bincount(rows, counts)[rows]
         targets = label_matrix(self._data.examples, self._labels.names)[rows]
