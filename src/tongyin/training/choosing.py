@@ -22,7 +22,7 @@ from tongyin.training.job import TrainingJob
 log = logging.getLogger(__name__)
 
 # Fine-tuning gains over a point only with this many examples, and where the frozen model scores under this.
-LEAST_EXAMPLES = 2000
+LEAST_EXAMPLES = 500
 GOOD_ENOUGH = 0.9
 # Fine-tuning makes use of this many layers above those that serve a frozen head best.
 MORE_LAYERS = 4
