@@ -23,7 +23,7 @@ from tongyin.tasks.ner import Entity
 from tongyin.tasks.nlu import Command, Interpretation, LearntCommand, NetworkReading, Reason, Unexplained
 
 FOREIGN = 0.02  # an `in_scope` below this gives no command, though every word was shown
-# On dev data, this makes suggestions of over half of the wrong commands, and hardly lowers the share of right answers.
+# For each command. On dev data, it makes suggestions of half of the wrong ones, and hardly lowers the score.
 LEAST_CHANCE = 0.3
 MOST_DOUBT = 7.0  # nats
 MOST_UNITS = 1000
@@ -51,7 +51,7 @@ class NetworkReader:
     def interpret(self, reading: NetworkReading, now: datetime | None) -> Interpretation:
         result = self.by_the_words(reading, now)
         weights = fitted_weights() | self.schema.weights.get(NETWORK_WEIGHTS, {})
-        if result.commands and chance(weights, features_of(reading, result)) < LEAST_CHANCE:
+        if result.commands and chance(weights, features_of(reading, result)) < LEAST_CHANCE ** len(result.commands):
             result = replace(result, commands=[], suggestions=result.commands, reason="unexplained")
         return replace(result, confidence=chance(weights, features_of(reading, result)))
 
