@@ -79,7 +79,7 @@ def distill(
     )  # fmt: skip
 
 
-_RECIPES = "pmbert, markbert, cantonese, denoise, bert, packed or a file. Combine them with +, as in markbert+pmbert."
+_RECIPES = "pmbert, pmbert-short, markbert, cantonese, denoise, bert, packed or a file. Combine them with +."
 
 
 def pretrain(
