@@ -172,12 +172,11 @@ def features_of(reading: NetworkReading, result: Interpretation) -> Features:
     """Describe a network's answer for the calibrator."""
     doubt = reading.doubt + sum(_doubt(each.score) for each in reading.learnt_commands())
     if result.commands:
-        names = (each.candidates[0].score for each in result.entities if each.match or len(each.candidates) > 1)
         return {
             "network": 1,
             "network_log_odds": _log_odds(exp(-doubt)),
             "network_unfamiliar": _doubt(result.in_scope) * (len(result.commands) == 1),
-            "network_name_doubt": sum(map(_doubt, names)),
+            "network_name_doubt": sum(map(_doubt_of_name, result.entities)),
             "network_respelt": sum(each.restored != each.text for each in result.entities),
             "network_slots": log(1 + sum(len(each.slots) for each in result.commands)),
             "network_repeated_slots": any(isinstance(v, list) for each in result.commands for v in each.slots.values()),
@@ -194,6 +193,13 @@ def features_of(reading: NetworkReading, result: Interpretation) -> Features:
 def _may_overlap(negated: Command, other: Command) -> bool:
     shared = negated.slots.keys() & other.slots.keys()
     return negated.label == other.label and all(negated.slots[slot] == other.slots[slot] for slot in shared)
+
+
+def _doubt_of_name(entity: Entity) -> float:
+    """A name that matches no entry is doubted as far as it may be one of its candidates after all."""
+    if entity.match:
+        return _doubt(entity.match.score)
+    return _doubt(max(1 - sum(each.score for each in entity.candidates), 0))
 
 
 def _doubt(probability: float | None) -> float:
