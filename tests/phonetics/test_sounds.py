@@ -68,3 +68,9 @@ def test_a_syllabic_nasal_has_an_id_in_every_representation(character, language,
     nasal, comma = sound_ids([character, "，"], 2, get_language(language), representation)
     assert (nasal > MASKED_SOUND).all()
     assert (comma == NO_SOUND).all()
+
+
+def test_a_character_alone_is_read_as_pypinyin_reads_it():
+    mandarin = get_language("cmn")
+    characters = ["的", "嗯", "绿", "發", "a", "。", *map(chr, range(0x4E00, 0x9FFF, 37))]
+    assert list(map(mandarin.reading_alone, characters)) == [mandarin.readings(each)[0] for each in characters]

@@ -5,8 +5,6 @@ It finds a round number, a famous name or 他 likelier than any other, which is 
 
 import re
 
-import rjieba
-
 from tongyin.corrector.alphabet import NUMERALS
 from tongyin.corrector.passages import OTHER, Candidate
 from tongyin.corrector.ranking_features import Side, sides_of
@@ -87,6 +85,8 @@ def respelt_person(written: Side, meant: Side) -> str:
 
 def _word_at(side: Side) -> tuple[str, bool]:
     """Return the word that the place starts in, and whether it is a person's name. The tagger finds unlisted ones."""
+    import rjieba  # it takes 32 MB, which an assistant or a classifier should not pay
+
     end = 0
     for word, tag in rjieba.tag(side.text):
         end += len(word)

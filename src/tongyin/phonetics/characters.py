@@ -96,7 +96,7 @@ class CharacterSounds:
         self.kind[point] = _kind(plain)
 
         language = self.language
-        toned = language.readings(character)[0]
+        toned = language.reading_alone(character)
         in_names = NAME_READINGS[language.code].get(folded, "")
         usual = list(map(self.number, (toneless(toned), in_names, *language.everyday_readings(character))))
         listed = map(self.number, language.listed_readings(character))

@@ -43,6 +43,8 @@ NAME_READINGS = {
 REPRESENTATIONS = ("syllable", "syllable+tone", "initial+final", "initial+final+tone")
 # A reading that a character has in fewer of its uses than this is archaic or confined to one word.
 EVERYDAY_SHARE = 0.02
+NEUTRAL_TONE = 5
+_TONE_MARKS = "\u0304\u0301\u030c\u0300"
 WORDS_READ = 20_000  # the commonest Cantonese words, which are read to find out
 
 
@@ -73,12 +75,16 @@ class Language(ABC):
     def main_reading(self, character: str) -> str:
         return next(iter(self.listed_readings(character)), "")
 
+    def reading_alone(self, character: str) -> str:
+        """Return a character's syllable with its tone number where it has no context, or "" if it has none."""
+        return self.readings(character)[0]
+
     def sound_parts(self, character: str, representation: str) -> tuple[str, ...]:
         """Return the main reading in one of the `REPRESENTATIONS`, or nothing if the character has no reading."""
         syllable = self.main_reading(character)
         if not syllable:
             return ()
-        tone = (self.readings(character)[0][-1:],) if representation.endswith("tone") else ()
+        tone = (self.reading_alone(character)[-1:],) if representation.endswith("tone") else ()
         if representation.startswith("syllable"):
             return ("".join((syllable, *tone)),)
         return (*self.split(syllable), *tone)
@@ -134,6 +140,13 @@ class Mandarin(Language):
         syllables = lazy_pinyin(simplified(text), Style.TONE3, errors=_blanks, neutral_tone_with_five=True)
         found = zip(text, syllables, strict=True)
         return [syllable if toneless(syllable) and is_han(character) else "" for character, syllable in found]
+
+    def reading_alone(self, character: str) -> str:
+        """This gives what `readings` does, without the 55 MB of pypinyin's phrases."""
+        listed = _pinyin_by_code_point().get(str(ord(simplified(character))), "") if is_han(character) else ""
+        marked = listed.partition(",")[0]
+        tones = [_TONE_MARKS.index(mark) + 1 for mark in normalize("NFD", marked) if mark in _TONE_MARKS]
+        return marked and f"{_without_tone_mark(marked)}{tones[0] if tones else NEUTRAL_TONE}"
 
     def listed_readings(self, character: str) -> list[str]:
         listed = _pinyin_by_code_point().get(str(ord(character)), "") if is_han(character) else ""
@@ -196,7 +209,7 @@ def _pinyin_by_code_point() -> dict[str, str]:
 
 @cache
 def _without_tone_mark(syllable: str) -> str:
-    untoned = re.sub("[\u0304\u0301\u030c\u0300]", "", normalize("NFD", syllable))
+    untoned = re.sub(f"[{_TONE_MARKS}]", "", normalize("NFD", syllable))
     return normalize("NFC", untoned).replace("ü", "v")
 
 
