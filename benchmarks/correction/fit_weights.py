@@ -34,9 +34,9 @@ SHARES = {
     "recurring terms": 0.6, "heard recurring terms": 0.6,
     "cantonese generated": 0.4,
 }  # fmt: skip
-# The others leave a wrong 的, 地 or 得 unmarked.
+# The others leave 的 unmarked where 地 or 得 is due.
 MARK_PARTICLES = ("particles", "clean", "news", "gaps", "swaps", "doubles")
-_PARTICLE_FITS = ("to_attributive_fits", "to_adverbial_fits", "to_complement_fits")
+_PARTICLE_FITS = ("to_adverbial_fits", "to_complement_fits")
 SAME_SENTENCES = ("cscd", "cues", "no detector")  # so they are left out together
 # By kind: the hidden units, and the pull of the weights towards zero. Wrong characters have far more cases.
 UNITS = dict.fromkeys(KINDS, 8) | {WRONG: 24}

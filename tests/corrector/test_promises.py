@@ -11,13 +11,13 @@ from tongyin.corrector.ranking import best_edits
 from tongyin.phonetics.word_paths import get_word_list
 
 
-def is_made(marked, others=(), is_one_text=True):
+def is_made(marked, others=(), is_one_text=True, **features):
     before, written, meant, after = re.split(r"[\[>\]]", marked)
     text = before + written + after
     everywhere = np.ones(len(text), dtype=bool)
     document = Document([text, *others], get_word_list("cmn"), is_one_text)
     passage = Passage(text, np.arange(len(text)), np.arange(len(text)), everywhere, everywhere, ~everywhere, document)
-    candidate = Candidate(passage, WRONG, len(before), len(before + written), meant, score=1.0)
+    candidate = Candidate(passage, WRONG, len(before), len(before + written), meant, features, score=1.0)
     return bool(best_edits([candidate], dict.fromkeys(KINDS, 0)))
 
 
@@ -72,6 +72,6 @@ def test_a_word_that_looks_like_a_name_is_mended(marked):
     assert is_made(marked)
 
 
-def test_he_and_she_are_not_swapped_unless_somebody_was_named():
-    assert not is_made("[她>他]是第一个来的")
-    assert is_made("[它>他]是第一个来的")
+def test_a_pronoun_is_swapped_only_for_one_that_fits_the_person_named():
+    assert not is_made("[她>他]是第一个来的", pronoun=True, pronoun_fits=False)
+    assert is_made("妈妈说[他>她]很忙", pronoun=True, pronoun_fits=True)

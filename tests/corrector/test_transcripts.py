@@ -13,6 +13,7 @@ from tongyin.corrector.generation import without_halves
 from tongyin.corrector.loading import corrector_parts
 from tongyin.corrector.passages import KINDS, Candidate
 from tongyin.corrector.ranking import Reading
+from tongyin.corrector.ranking_features import add_error_rate_features
 from tongyin.corrector.stand_ins import stand_in_edits
 from tongyin.corrector.tidying import tidying_edits
 from tongyin.corrector.word_lookup import idiom_spellings
@@ -24,7 +25,7 @@ def document(text, is_one_text=True):
     return Document([text], get_word_list("cmn"), is_one_text)
 
 
-def test_a_noisy_document_earns_trust_and_right_text_takes_none_away():
+def test_only_a_long_document_full_of_errors_counts_as_noisy():
     def density(characters, errors):
         whole = document("好" * characters)
         whole.note_errors(errors)
@@ -32,6 +33,18 @@ def test_a_noisy_document_earns_trust_and_right_text_takes_none_away():
 
     assert density(20, 2) == density(15_000, 10) == density(15_000, 0) == 0
     assert 0 < density(15_000, 300) < density(15_000, 600)
+
+
+def test_right_text_casts_doubt_on_a_swap_of_words_and_none_on_a_plain_typo():
+    def cleanness(characters, breaks_word):
+        whole = document("好" * characters)
+        whole.note_errors(1)
+        features = {"makes_word": True, "breaks_word": breaks_word}
+        add_error_rate_features(Candidate(SimpleNamespace(document=whole), "wrong", 0, 1, "气", features))
+        return features["cleanness"]
+
+    assert cleanness(15_000, breaks_word=True) > 0
+    assert cleanness(15_000, breaks_word=False) == cleanness(20, breaks_word=True) == 0
 
 
 def test_only_other_uses_speak_for_a_spelling(base):

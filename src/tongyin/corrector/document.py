@@ -11,7 +11,7 @@ from tongyin.text.script import HAN_RUN, simplified
 
 SECTION_CHARACTERS = 20_000  # over an hour of speech
 USUAL_ERROR_RATE = 0.008  # for each character
-PRIOR_CHARACTERS = 500  # of right text, so that a sentence or two never count as noisy
+PRIOR_CHARACTERS = 500  # of right text
 NGRAM_SIZES = (2, 3, 4)
 # Their homophones are other words of the grammar, which a writer uses side by side.
 _GRAMMAR = frozenset("的地得了着是在再又也与以已即他她它你妳那哪吗嘛么们不一个这就都")
@@ -58,15 +58,15 @@ class Document:
         self.is_one_text = is_one_text
         self._plain = simplified("\n".join("".join(text.split()) for text in texts))
         self._words = words
-        self.density = 0.0  # of errors, which `note_errors` sets
+        # In logs, how many times more errors than usual it has, or how many times fewer. `note_errors` sets them.
+        self.density = 0.0
+        self.cleanness = 0.0
 
     def note_errors(self, expected: float) -> None:
-        """Set `density` to the log of how many times denser than usual its errors are, and never below zero.
-
-        So a noisy document earns more trust in each edit, while right text takes none away.
-        """
-        characters = sum(map(len, HAN_RUN.findall(self._plain))) + PRIOR_CHARACTERS
-        self.density = log(max(expected / characters / USUAL_ERROR_RATE, 1))
+        """A sentence or two count as neither noisy nor clean."""
+        characters = sum(map(len, HAN_RUN.findall(self._plain)))
+        self.density = log(max(expected / (characters + PRIOR_CHARACTERS) / USUAL_ERROR_RATE, 1))
+        self.cleanness = log(max((characters * USUAL_ERROR_RATE + 1) / (expected + 1), 1))
 
     def uses(self, phrase: str) -> int:
         return self._ngrams[phrase] if len(phrase) in NGRAM_SIZES else self._plain.count(phrase)

@@ -7,7 +7,7 @@ from math import log
 from statistics import fmean
 
 from tongyin.corrector.alphabet import Alphabet
-from tongyin.corrector.grammar import PARTICLES, particle_fits, pronoun_fits
+from tongyin.corrector.grammar import PARTICLES, particle_fits, precedes_verb_as_noun, pronoun_fits
 from tongyin.corrector.language_model import (
     DETECTOR_OUTPUTS,
     EXTRA_FLAG,
@@ -150,6 +150,9 @@ class FeatureExtractor:
         if "de" in features:
             features[PARTICLE_NAMES[meant]] = True
             features[f"{PARTICLE_NAMES[meant]}_fits"] = particle_fits(text, candidate.start, meant)
+            features["verb_as_noun"] = features.get("to_attributive_fits", 0) and precedes_verb_as_noun(
+                text, candidate.start
+            )
         return features
 
     def _likeness(self, candidate: Candidate) -> Features:

@@ -44,11 +44,16 @@ def particle_fits(text: str, at: int, particle: str) -> bool:
     ends_clause = bool(_ENDS_CLAUSE.match(text, at + 1 + len(after)))
     if particle == "得":
         return fits_before and ((fits_after and ends_clause) or bool(_COMPLEMENT.match(text, at + 1)))
-    is_object = len(after) == 2 and ends_clause and bool(_LIGHT_VERB.search(text, 0, at))
+    is_object = precedes_verb_as_noun(text, at)
     is_manner = (tags.get(before) in _BEFORE["地"] and len(before) > 1) or bool(_REDUPLICATED.search(text[:at]))
     if particle == "地":
         return is_manner and fits_after and not is_object
     return (fits_before and fits_after) or (is_manner and is_object)
+
+
+def precedes_verb_as_noun(text: str, at: int) -> bool:
+    is_last_word = text[at + 1 : at + 3] in parts_of_speech() and bool(_ENDS_CLAUSE.match(text, at + 3))
+    return is_last_word and bool(_LIGHT_VERB.search(text, 0, at))
 
 
 def pronoun_fits(text: str, at: int, pronoun: str) -> bool:

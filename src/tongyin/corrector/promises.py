@@ -1,4 +1,4 @@
-"""What no score overrules: the language model changes no amount, and no person's name or sex without evidence.
+"""What no score overrules: the language model changes no amount, and no person's name or pronoun without evidence.
 
 It finds a round number, a famous name or 他 likelier than any other, which is no sign of an error.
 """
@@ -24,8 +24,8 @@ def breaks_a_promise(candidate: Candidate) -> bool:
     written, meant = sides_of(candidate)
     if changes_an_amount(written, meant):
         return True
-    if {written.middle, meant.middle} == {"他", "她"}:
-        return not candidate.features.get("pronoun_fits")
+    if candidate.features.get("pronoun"):
+        return not candidate.features["pronoun_fits"]
     name = respelt_person(written, meant)
     if not name or candidate.features.get("known_slip"):
         return False

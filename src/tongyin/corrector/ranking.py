@@ -8,7 +8,7 @@ from tongyin.corrector.generation import CandidateGenerator, without_halves
 from tongyin.corrector.language_model import ScoredPassage
 from tongyin.corrector.passages import KINDS, Candidate, Passage, by_passage
 from tongyin.corrector.promises import breaks_a_promise
-from tongyin.corrector.ranking_features import add_ranking_features
+from tongyin.corrector.ranking_features import add_error_rate_features, add_ranking_features
 from tongyin.corrector.rereading import Place, Rereader
 from tongyin.corrector.scorer import Scorer, probability
 from tongyin.corrector.weights import Weights
@@ -74,8 +74,7 @@ def note_errors(shortlist: Sequence[Candidate], weights: Weights) -> None:
 
 def rank(shortlist: Sequence[Candidate], weights: Weights) -> None:
     for candidate in shortlist:
-        if candidate.passage.document:
-            candidate.features["error_density"] = candidate.passage.document.density
+        add_error_rate_features(candidate)
     score(shortlist, weights.ranker)
 
 

@@ -11,6 +11,7 @@ from tongyin.corrector.scorer import Features
 from tongyin.phonetics.languages import get_language, toneless
 
 CONTEXT = 6  # characters on each side that decide how a place is split into words
+MOST_CLEANNESS = 1.0  # the cleanest documents that were fitted on have about this much
 NO_RIVAL = -9.0  # the channel's log odds
 
 
@@ -62,6 +63,18 @@ def add_ranking_features(candidates: Sequence[Candidate], language: str) -> None
             candidate.features |= _shared_sounds(candidate.written, candidate.meant, language)
         if candidate.passage.document:
             candidate.features |= _in_document(candidate.passage.document, *sides_of(candidate))
+
+
+def add_error_rate_features(candidate: Candidate) -> None:
+    """A careful writer's choice among real words is likelier to be meant. A plain typo is one in any document."""
+    document = candidate.passage.document
+    if document is None:
+        return
+    features = candidate.features
+    features["error_density"] = document.density
+    if candidate.kind == WRONG:
+        is_plain_typo = features["makes_word"] and not features["breaks_word"]
+        features["cleanness"] = 0 if is_plain_typo else min(document.cleanness, MOST_CLEANNESS)
 
 
 def _shared_sounds(written: str, meant: str, language: str) -> Features:
