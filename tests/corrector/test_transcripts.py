@@ -36,14 +36,14 @@ def test_only_a_long_document_full_of_errors_counts_as_noisy():
 
 
 def test_right_text_casts_doubt_on_a_swap_of_words_and_none_on_a_plain_typo():
-    def cleanness(characters, breaks_word):
+    def cleanness(characters, breaks_word, hidden_written=-3):
         whole = document("好" * characters)
         whole.note_errors(1)
-        features = {"makes_word": True, "breaks_word": breaks_word}
+        features = {"makes_word": True, "breaks_word": breaks_word, "hidden_written": hidden_written}
         add_error_rate_features(Candidate(SimpleNamespace(document=whole), "wrong", 0, 1, "气", features))
         return features["cleanness"]
 
-    assert cleanness(15_000, breaks_word=True) > 0
+    assert cleanness(15_000, breaks_word=True) > cleanness(15_000, breaks_word=True, hidden_written=-12) == 0
     assert cleanness(15_000, breaks_word=False) == cleanness(20, breaks_word=True) == 0
 
 

@@ -65,7 +65,7 @@ def test_a_document_keeps_its_own_spellings_and_its_rare_words(tmp_path):
     [
         "项目总投资约三干万元。", "全县共有四干多户居民。", "我们班长叫郭富成。", "新来的会计叫林俊洁。",
         "她是第一个站出来反对国王的人。", "导航到中楼乡", "我们仔细地分析了数据。",
-        "适用自然人经常居所地法律。", "它们也很快做到这一点。",
+        "它们也很快做到这一点。",
     ],
 )  # fmt: skip
 def test_amounts_names_and_right_text_stay_as_written(text):

@@ -12,6 +12,7 @@ from tongyin.phonetics.languages import get_language, toneless
 
 CONTEXT = 6  # characters on each side that decide how a place is split into words
 MOST_CLEANNESS = 1.0  # the cleanest documents that were fitted on have about this much
+OUT_OF_PLACE = -9  # the log probability, under the mask, of a character that its context all but rules out
 NO_RIVAL = -9.0  # the channel's log odds
 
 
@@ -66,14 +67,15 @@ def add_ranking_features(candidates: Sequence[Candidate], language: str) -> None
 
 
 def add_error_rate_features(candidate: Candidate) -> None:
-    """A careful writer's choice among real words is likelier to be meant. A plain typo is one in any document."""
+    """A careful writer's choice among words that fit is likelier to be meant. A plain typo is one in any document."""
     document = candidate.passage.document
     if document is None:
         return
     features = candidate.features
     features["error_density"] = document.density
     if candidate.kind == WRONG:
-        is_plain_typo = features["makes_word"] and not features["breaks_word"]
+        mends_a_word = features["makes_word"] and not features["breaks_word"]
+        is_plain_typo = mends_a_word or features["hidden_written"] < OUT_OF_PLACE
         features["cleanness"] = 0 if is_plain_typo else min(document.cleanness, MOST_CLEANNESS)
 
 
