@@ -11,11 +11,13 @@ from tagging import tagged
 
 import tongyin
 from tongyin.assistant.confidence import chance, fit
+from tongyin.assistant.network_reader import NetworkReader
 from tongyin.backends.onnx_backend import OnnxBackend
 from tongyin.backends.torch_backend import TorchBackend
 from tongyin.inference.resolver import Resolver
 from tongyin.tasks.clauses import clauses_of
 from tongyin.tasks.datasets import read_dataset
+from tongyin.tasks.nlu import NetworkReading
 from tongyin.text.spans import Span
 
 FRAMES = {
@@ -49,6 +51,14 @@ def test_a_reading_that_is_probably_wrong_is_only_suggested(model, monkeypatch):
     monkeypatch.setattr("tongyin.assistant.network_reader.chance", lambda weights, features: 0.2)
     (result,) = model.predict("打开空调")
     assert (result.commands, result.reason, result.suggestions[0].label) == ([], "unexplained", "on")
+
+
+@pytest.mark.parametrize(("title", "is_command"), [("冰雨算了", False), ("江南等等先别", False), ("不要说话", True)])
+def test_a_slot_does_not_swallow_the_words_that_take_a_request_back(title, is_command):
+    text = f"播放{title}"
+    song = tongyin.Entity(2, len(text), title, "song", 1.0, title)
+    reading = NetworkReading(text, "play", 1.0, {"play": 1.0}, [song], [], doubt=0.0)
+    assert bool(NetworkReader().interpret(reading, None).commands) == is_command
 
 
 def test_a_slots_kind_is_learnt_from_its_values(model):

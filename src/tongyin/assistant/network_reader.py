@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 from tongyin.assistant.confidence import Features, chance, fitted_weights
 from tongyin.assistant.outcomes import MOST_COMMANDS
 from tongyin.assistant.schema import NETWORK_WEIGHTS, Schema
-from tongyin.assistant.shown_words import Words, harmless_units, opening_negations, unshown
+from tongyin.assistant.shown_words import Words, harmless_units, opening_negations, unshown, withdrawals
 from tongyin.assistant.utterance import Utterance
 from tongyin.assistant.values import readings_of
 from tongyin.assistant.wording import Role, Wording, wording_for
@@ -129,6 +129,9 @@ class NetworkReader:
             return Judged(command, "negated")
         in_slots = {unit for each in own for unit in heard.units_in(each.start, each.end)}
         unexplained = self._left_over(intents if is_aside else [learnt.label], heard, found, clause, in_slots)
+        unlisted = (heard.units_in(each.start, each.end) for each in own if not each.match)
+        for slot in (range(each[0], each[-1] + 1) for each in unlisted if each):
+            unexplained += withdrawals(found, slot)
         if unexplained:
             return Judged(command, "unexplained", unexplained)
         vague = [heard.units_in(each.start, each.end) for each in own if each.value is None]
@@ -203,7 +206,7 @@ def _doubt_of_name(entity: Entity) -> float:
 
 
 def _doubt(probability: float | None) -> float:
-    return 0.0 if probability is None else min(-log(probability + 1e-9), MOST_DOUBT)
+    return 0.0 if probability is None else min(-log(max(probability, 1e-9)), MOST_DOUBT)
 
 
 def _log_odds(probability: float) -> float:

@@ -8,7 +8,6 @@ from itertools import pairwise
 from tongyin.assistant.utterance import Utterance
 from tongyin.assistant.wording import Found, Role, Wording
 from tongyin.phonetics.languages import get_language
-from tongyin.phonetics.words import parts_of_speech
 from tongyin.tasks.examples import Example
 
 LONGEST_WORD = 5  # units
@@ -21,21 +20,13 @@ Words = Mapping[Role, list[Found]]
 
 
 def learn_words(clauses: Iterable[Example], wording: Wording) -> dict[str, list[str]]:
-    """Return the sounds of each intent's words.
-
-    Those in slots count too, since a network may leave one untagged. A time or a negation there does not, because it
-    would mean something else outside.
-    """
+    """Return the sounds of the words that each intent has had outside its slots."""
     sounds: dict[str, set[str]] = defaultdict(set)
-    turning = wording.words(Role.NEGATIONS) | wording.words(Role.REPAIRS)
     for clause in clauses:
         heard = Utterance.of(clause.text, wording.language)
         in_slots = {unit for span in clause.spans for unit in heard.units_in(span.start, span.end)}
-        for word in _words(heard, in_slots):
-            said = heard.said[word.start : word.stop]
-            may_turn = said in turning or parts_of_speech().get(said) == "t"
-            if not (may_turn and word.start in in_slots):
-                sounds[clause.label].add(_sound(said, wording.language))
+        outside = (word for word in _words(heard, in_slots) if word.start not in in_slots)
+        sounds[clause.label].update(_sound(heard.said[word.start : word.stop], wording.language) for word in outside)
     return {intent: sorted(own) for intent, own in sounds.items()}
 
 
@@ -62,6 +53,14 @@ def opening_negations(found: Words, clause: range) -> list[Found]:
     # 别忘了 only looks like one.
     real = [each for each in negations if not any(w.first == each.first and w.last > each.last for w in openers)]
     return sorted(real, key=lambda word: word.first - word.last)
+
+
+def withdrawals(found: Words, slot: range) -> list[range]:
+    """Return the end of a slot from where it seems to take the request back, as 冰雨算了 does. A title may open so."""
+    turning = (word for role in (Role.NEGATIONS, Role.REPAIRS) for word in found[role])
+    near_end = (word for word in turning if slot.start < word.first and word.last in (slot.stop - 1, slot.stop))
+    whole = [word.first for word in near_end if word.last == slot.stop or word.last - word.first > 1]
+    return [range(min(whole), slot.stop)] if whole else []
 
 
 def harmless_units(found: Words, clause: range) -> set[int]:
