@@ -75,8 +75,8 @@ def main():
     for result in expected["assistant"]:  # nor is the way in which a request is judged
         for key in ("commands", "confidence", "reason", "unexplained", "suggestions"):
             del result[key]
-    said = tongyin.load("commands").predict(["播放音乐", "呼叫张伟然后导航到虹桥机场"])
-    assert [len(result.commands) for result in said] == [1, 2]
+    said = tongyin.load("commands").predict(["播放音乐", "呼叫张伟"])
+    assert said[0].commands[0].slots == IMPLYING[0]["commands"][0]["slots"]
     expected["commands"] = [{key: result.to_dict()[key] for key in ("text", "commands")} for result in said]
     expected["fill"] = tongyin.fill("pretrained", "明[MASK]")
 

@@ -80,7 +80,7 @@ def require_lists(reader: TemplateReader) -> None:
     segments = reader.hotwords.matcher().segments if reader.hotwords else []
     for names, text in reader.grammar.name_lists.items():
         is_supplied = names.label in SUPPLIED_LISTS and reader.hotwords is not None
-        if not (is_supplied or any(segment.totals(names.label)[0] for segment in segments)):
+        if not (is_supplied or any(segment.totals(names.label).entries for segment in segments)):
             advice = f"Define it under lists, or give --hotwords with entries whose label is {names.label}."
             raise reader.templates.error(text, f"there is no list {{{names.label}}}. {advice}")
 

@@ -12,7 +12,7 @@ def resolve_layers(resolver: Resolver, layers: Sequence[TaggedText], hotwords: H
     """A listed name that the network missed is added only where no layer has an entity yet."""
     listed = resolver.hotwords if hotwords is None else hotwords
     segments = listed.matcher().segments if listed and len(layers) > 1 else []
-    fits = [any(segment.totals(slot)[0] for segment in segments for slot in layer.labels) for layer in layers]
+    fits = [any(segment.totals(slot).entries for segment in segments for slot in layer.labels) for layer in layers]
     tagged = [entity for layer in layers for entity in layer.entities]
     entities: list[Entity] = []
     for layer, has_names in zip(layers, fits, strict=True):
