@@ -58,7 +58,7 @@ def main():
         [{"text": t, "labels": [label, "any"]} for t, label in INTENTS], "labels", base="stock", plain=True, **fitting
     )
     tongyin.train(HOME, "templates", hotwords=NAMES)
-    tongyin.train(LOGS + IMPLYING * 4, "commands", base="stock", **fitting)
+    tongyin.train(LOGS + IMPLYING * 12, "commands", base="stock", **fitting)
     tongyin.export("classifier", "export", int8=True)
     many = [{"text": opening + text, "label": label} for opening in "我请帮想" for text, label in INTENTS]
     assert tongyin.train(many, "frozen", base="pretrained").training["choice"].startswith("Kept the frozen")
@@ -75,9 +75,6 @@ def main():
     for result in expected["assistant"]:  # nor is the way in which a request is judged
         for key in ("commands", "confidence", "reason", "unexplained", "suggestions"):
             del result[key]
-    said = tongyin.load("commands").predict(["播放音乐", "呼叫张伟"])
-    assert said[0].commands[0].slots == IMPLYING[0]["commands"][0]["slots"]
-    expected["commands"] = [{key: result.to_dict()[key] for key in ("text", "commands")} for result in said]
     expected["fill"] = tongyin.fill("pretrained", "明[MASK]")
 
     expected["train"] = {"base": "stock", "plain": True, **fitting}

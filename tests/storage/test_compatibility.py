@@ -47,6 +47,12 @@ def test_a_saved_frozen_model_runs_in_int8_as_its_export_does():
     assert_holds([result.to_dict() for result in ours], [result.to_dict() for result in exported])
 
 
+def test_a_saved_model_of_commands_keeps_its_shared_and_implied_slots():
+    (result,) = tongyin.load(Path(__file__).parents[1] / "saved/format-4/commands").predict("播放音乐")
+    (command,) = result.commands + result.suggestions
+    assert (command.label, command.slots) == ("play", {"kind": "音乐", "app": "音乐", "order": "随机"})
+
+
 def test_a_pretrained_base_answers_as_it_did_and_trains(expected):
     assert_holds(tongyin.fill("pretrained", "明[MASK]"), expected["fill"])
     assert tongyin.train("intents.csv", "new", base="pretrained", plain=True, epochs=1).task == "classify"

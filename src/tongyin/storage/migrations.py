@@ -1,4 +1,7 @@
-"""What earlier releases saved, brought to the present format as it is read. `corrector_migrations` has the rest."""
+"""What earlier releases saved, brought to the present format as it is read.
+
+`corrector_migrations` and `part_migrations` have the rest.
+"""
 
 from typing import Any
 
