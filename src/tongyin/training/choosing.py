@@ -24,8 +24,6 @@ log = logging.getLogger(__name__)
 # Fine-tuning gains over a point only with this many examples, and where the frozen model scores under this.
 LEAST_EXAMPLES = 500
 GOOD_ENOUGH = 0.9
-# Fine-tuning makes use of this many layers above those that serve a frozen head best.
-MORE_LAYERS = 4
 
 
 def why_not_frozen(data: Dataset, base: StrPath) -> str | None:
@@ -53,7 +51,7 @@ def train_labeller(job: TrainingJob, space: Workspace) -> None:
         return
     if job.fine_tunes is None:
         log.info("Fine-tuning next, which gains over a point on tasks like this one. --no-fine-tune skips it.")
-    _fine_tune(replace(job, layers=job.layers or frozen.training["layers"] + MORE_LAYERS), space)
+    _fine_tune(job, space)
     if job.fine_tunes:
         return
     before = mean(_dev_scores(frozen).values())
@@ -66,7 +64,7 @@ def train_labeller(job: TrainingJob, space: Workspace) -> None:
 
 
 def _frozen_model(job: TrainingJob, space: Workspace) -> Manifest:
-    """A resumed run keeps the one that it had, from which the depth of its checkpoint followed."""
+    """A resumed run keeps the one that it had."""
     if saved_checksums(space.frozen):
         verify_checksums(space.frozen)
     else:
