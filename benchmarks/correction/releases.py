@@ -70,7 +70,7 @@ def main() -> None:
     shares = ("sentence_f1", "sentence_precision", "sentence_recall", "lenient_sentence_f1", "right_sentences_changed")
     titles = ["F1", "Precision", "Recall", "Lenient F1", "Right sentences changed", "Wrong characters", "After"]
     print_header(["Set", "Sentences", "Version", *titles])
-    judged = defaultdict(list)
+    judged: dict[str, list[tuple[float, bool]]] = defaultdict(list)
     for name in options.sets:
         scored = SCORED_SETS[name]
         pairs = [pair for pair in error_sets.sample(scored.read(options.data), options.sentences) if pair.text.strip()]
