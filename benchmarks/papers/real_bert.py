@@ -1,7 +1,7 @@
 """Test the three papers on the lowest layers of the real BERT, which a processor can pretrain.
 
-Short pilots choose PmBERT's settings on dev data. The best is then run at length beside the paper's and plain masked
-LM. The other parts measure Cantonese pretraining and word markers. Every base also gets the default `train`.
+Short pilots choose PmBERT's settings on dev data. `pmbert-short`, which they gave, is then run beside the paper's and
+plain masked LM. The other parts measure Cantonese pretraining and word markers. Every base also gets the default `train`.
 
 Finished runs are kept in --out and a stopped pretraining run resumes, so the same command goes on where it was.
 """
@@ -14,8 +14,6 @@ from functools import cache, partial
 from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
-
-import numpy as np
 
 import tongyin
 from benchmarks.datasets.suites import Suite
@@ -78,6 +76,7 @@ class Comparison:
 UNTOUCHED = Row("untouched")
 MASKED_LM = Row("masked LM", "bert", ("masking.rate = 0.45",))  # as much as PmBERT masks
 PMBERT = Row("pmbert", "pmbert")
+PMBERT_SHORT = Row("pmbert-short", "pmbert-short")
 MORE_HOMOPHONES = ("masking.masked = 0.3", "masking.replaced = 0.6")
 WARM_START = ("sound.start_from_homophones = 2",)
 PILOTS = [
@@ -137,27 +136,14 @@ class Study:
         self._data = StudyData(options.data, self._out / "data", options.rows)
         self._suite = cache(self._data.suite)
 
-    def comparison(self, part: str) -> Comparison | None:
-        """Return None for the long PmBERT runs until every pilot has finished."""
+    def comparison(self, part: str) -> Comparison:
         if part == "pilots":
             controls = [UNTOUCHED, *for_steps([PMBERT], self._options.pilot_steps)]
             return Comparison(controls, for_steps(PILOTS, self._options.pilot_steps), [SMP2017_DEV], [PLAIN])
         if part == "pmbert":
-            best = self._best_pilot()
-            if best is None:
-                return None
-            control, *methods = for_steps([MASKED_LM, PMBERT, best], self._options.steps)
+            control, *methods = for_steps([MASKED_LM, PMBERT, PMBERT_SHORT], self._options.steps)
             return Comparison([UNTOUCHED, control], methods, ("smp2017", "msra-1500"), (PLAIN, DEFAULT))
         return CANTONESE if part == "cantonese" else MARKERS
-
-    def _best_pilot(self) -> Row | None:
-        means = {}
-        for pilot, row in zip(PILOTS, for_steps(PILOTS, self._options.pilot_steps), strict=True):
-            runs = read_runs(self._results(row, SMP2017_DEV, PLAIN))
-            if not runs:
-                return None
-            means[pilot] = np.mean([scores[:, 0] for scores in runs.values()])
-        return max(means, key=means.__getitem__)
 
     def _results(self, row: Row, task: str, training: str) -> list[Path]:
         return [scores_path(self._out, f"{training} {row.name}", task, seed) for seed in self._seeds]
@@ -209,7 +195,7 @@ class Study:
 
 def main() -> None:
     arguments = parser(__doc__)
-    arguments.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS, help="pmbert needs the pilots")
+    arguments.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     arguments.add_argument("--tasks", nargs="+", choices=TASKS, help="only these, of each part's")
     arguments.add_argument("--skip", nargs="+", default=(), metavar="ROW", help="leave these rows for later")
     arguments.add_argument("--base", default=DEFAULT_BASE)
@@ -224,9 +210,6 @@ def main() -> None:
     study = Study(options)
     for part in options.parts:
         comparison = study.comparison(part)
-        if comparison is None:
-            print(f"\nThe part {part} waits for the pilots.")
-            continue
         if not options.report:
             run_jobs(study.jobs(comparison), options.jobs)
         study.print_tables(comparison)

@@ -24,6 +24,8 @@ log = logging.getLogger(__name__)
 # Fine-tuning gains over a point only with this many examples, and where the frozen model scores under this.
 LEAST_EXAMPLES = 500
 GOOD_ENOUGH = 0.9
+# Fine-tuning makes use of a few layers above the last that gained anything while frozen.
+FURTHER_LAYERS = 4
 
 
 def why_not_frozen(data: Dataset, base: StrPath) -> str | None:
@@ -51,7 +53,8 @@ def train_labeller(job: TrainingJob, space: Workspace) -> None:
         return
     if job.fine_tunes is None:
         log.info("Fine-tuning next, which gains over a point on tasks like this one. --no-fine-tune skips it.")
-    _fine_tune(job, space)
+    depth = job.layers or frozen.training["layers"] + FURTHER_LAYERS
+    _fine_tune(replace(job, layers=depth), space)
     if job.fine_tunes:
         return
     before = mean(_dev_scores(frozen).values())
