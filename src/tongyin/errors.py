@@ -12,7 +12,7 @@ class TongyinError(ValueError):
 
 
 def place(path: str | PathLike[str], line: int) -> str:
-    """Such as `data.csv, line 3`. Data that has no lines names its rows itself."""
+    """Name a place in data, as in `data.csv, line 3`. Data that has no lines names its rows itself."""
     return path.place(line) if hasattr(path, "place") else f"{path}, line {line}"
 
 
@@ -38,7 +38,8 @@ def require_seed(seed: int) -> None:
 
 def require_extra(extra: str, *packages: str) -> None:
     """Call this before importing `packages`, which are named as they are imported and which `extra` installs."""
-    if missing := [package for package in packages if not find_spec(package)]:
+    missing = [package for package in packages if not find_spec(package)]
+    if missing:
         from tongyin.installation import install_line
 
         raise TongyinError(

@@ -25,7 +25,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d  # noqa: E402
 
 
 class Classifier(ClassifierMixin, BaseEstimator):
-    """The parameters are those of `tongyin.train`. After `fit`, `model_` is the `tongyin.Model`.
+    """A classifier whose parameters are those of `tongyin.train`. After `fit`, `model_` is the `tongyin.Model`.
 
     `X` is anything that `Model.predict` takes, or a table of one column. `y` has a class for each text, or a row of
     zeros and ones for several labels. The model is kept in memory, and in the folder `out` if one is named.
@@ -66,22 +66,26 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.string = tags.input_tags.one_d_array = tags.classifier_tags.multi_label = True
+        tags.input_tags.string = True
+        tags.input_tags.one_d_array = True
+        tags.classifier_tags.multi_label = True
         return tags
 
     def fit(self, X: Any, y: Any) -> Self:
-        inputs, answers = _inputs(X), self._answers(y.toarray() if issparse(y) else y)
+        inputs = _inputs(X)
+        answers = self._answers(y.toarray() if issparse(y) else y)
         if len(inputs) != len(answers):
             raise TongyinError(f"X has {len(inputs)} texts, but y has {len(answers)} labels.")
         rows = [_row(example) | answer for example, answer in zip(inputs, answers, strict=True)]
         # A grid from np.arange holds NumPy's numbers.
-        options = {k: v.item() if isinstance(v, np.generic) else v for k, v in self.get_params(deep=False).items()}
+        parameters = self.get_params(deep=False)
+        options = {name: value.item() if isinstance(value, np.generic) else value for name, value in parameters.items()}
         with TemporaryDirectory() as scratch:
             self.model_ = train(rows, options.pop("out") or Path(scratch, "model"), **options)
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """A column for each of `classes_`."""
+        """Return probabilities with a row for each text, and a column for each of `classes_`."""
         check_is_fitted(self, "model_")
         rows = [[result.scores.get(name, 0.0) for name in self._names] for result in self.model_.stream(_inputs(X))]
         return np.array(rows).reshape(-1, len(self._names))
@@ -91,9 +95,10 @@ class Classifier(ClassifierMixin, BaseEstimator):
         return (chances >= 0.5).astype(int) if self._has_several else self.classes_[chances.argmax(axis=1)]
 
     def _answers(self, y: Any) -> list[dict[str, Any]]:
-        if missing := [
-            at for at, label in enumerate(np.asarray(y, dtype=object).ravel()) if label is None or label != label
-        ]:
+        """Learn the classes from `y`, and return each row's label or labels as a row of training data."""
+        labels = np.asarray(y, dtype=object).ravel()
+        missing = [at for at, label in enumerate(labels) if label is None or label != label]  # NaN differs from itself
+        if missing:
             raise TongyinError(f"y has no label at index {missing[0]}.")
         kind = type_of_target(y, input_name="y")
         self._has_several = kind == "multilabel-indicator"

@@ -15,7 +15,7 @@ def install_line(extra: str) -> str:
 
 
 def _installer(installed: Distribution) -> str:
-    """The `pip` on the path belongs to another environment, unless this one is active."""
+    """Return the command that installs here. The `pip` on the path is another environment's, unless this is active."""
     python = f'"{sys.executable}"' if " " in sys.executable else sys.executable
     if (installed.read_text("INSTALLER") or "").strip() == "uv":
         return f"uv pip install --python {python}"
@@ -25,16 +25,18 @@ def _installer(installed: Distribution) -> str:
 
 
 def _requirement(installed: Distribution, extra: str) -> str:
-    """Installers record the source in direct_url.json (PEP 610), unless it was an index."""
+    """Return what to install. Installers record the source in direct_url.json (PEP 610), unless it was an index."""
     origin = json.loads(installed.read_text("direct_url.json") or "{}")
     url = origin.get("url", "")
     local = Path(url2pathname(urlsplit(url).path)) if url.startswith("file:") else None
     if not url or (local and not local.exists()):
         # pip takes the installed copy for this, and fetches only what the extra adds.
         return f'"tongyin[{extra}]=={installed.version}"'
-    if vcs := origin.get("vcs_info"):
+    vcs = origin.get("vcs_info")
+    if vcs:
         url = f"{vcs['vcs']}+{url}@{vcs['commit_id']}"
     elif local:
-        return "--editable " * origin.get("dir_info", {}).get("editable", False) + f'"{local}[{extra}]"'
+        option = "--editable " if origin.get("dir_info", {}).get("editable") else ""
+        return f'{option}"{local}[{extra}]"'
     within = f"#subdirectory={origin['subdirectory']}" if "subdirectory" in origin else ""
     return f'"tongyin[{extra}] @ {url}{within}"'

@@ -17,7 +17,7 @@ SECONDS_BETWEEN_LINES = 30
 
 @cache
 def console() -> Console:
-    """One console for bars and messages, so that a message never tears a bar."""
+    """Return the one console that bars and messages share, so that a message never tears a bar."""
     return Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
 

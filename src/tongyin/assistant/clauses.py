@@ -110,7 +110,10 @@ class ClauseReader:
         return [base.start + at for at in sorted(edges - inside - heard.inside_numbers) if at <= len(base)]
 
     def _best(self, chart: Chart, parses: list[Parse], span: range) -> Reading | None:
-        """A sentence that hassil matches means what it means there, unless a plainer reading needs no free text."""
+        """Return the best reading of a span.
+
+        A sentence that hassil matches means what it means there, unless a plainer reading needs no free text.
+        """
         ranked = sorted(parses, key=lambda parse: (round(parse.cost, 3), hassil_rank(parse)))
         best = self._first_sound(chart, ranked, span)
         if best is None:
@@ -129,7 +132,10 @@ class ClauseReader:
         return replace(best, rival=exp(min(best.parse.cost - rival.parse.cost, 0))) if rival else best
 
     def _unless_namesakes(self, chart: Chart, best: Reading, ranked: Sequence[Parse]) -> Reading:
-        """A lock and a cover may both be 大门, each with its own templates. Only the context can choose then."""
+        """Return the reading, marked as ambiguous if an entry of the same name fits as well.
+
+        A lock and a cover may both be 大门, each with its own templates. Only the context can choose then.
+        """
         if best.fault or not best.entries:
             return best
         as_cheap = [parse for parse in ranked if parse.cost < best.parse.cost + 1e-3]
@@ -177,7 +183,10 @@ class ClauseReader:
         return reading
 
     def _repaired(self, heard: Utterance, word: Found) -> Reading | None:
-        """What was first said must be a command too, or a repair could drop a word that nobody understood."""
+        """Read a request in which the speaker corrects themselves after `word`.
+
+        What was first said must be a command too, or a repair could drop a word that nobody understood.
+        """
         earlier = range(word.first)
         rest = self.chart(heard.part(word.last, len(heard))).lattice
         core = core_of(rest, is_answer=word.last in heard.pauses)
@@ -234,7 +243,7 @@ class ClauseReader:
 
 
 def reads_as_words(reading: Reading, verb: range) -> bool:
-    """A verb that was moved must still be one, and not the state in a question such as 天窗打开."""
+    """Return whether a moved verb is still a verb, and not the state in a question such as 天窗打开."""
     return all(step.kind is Kind.WORD for step in reading.steps if step.first < verb.stop and verb.start < step.last)
 
 
@@ -298,7 +307,10 @@ def _dissolves_a_word(reading: Reading, chart: Chart) -> bool:
 
 
 def _is_rival(other: Reading, best: Reading) -> bool:
-    """Two templates of one sentence are no rivals, since hassil's order settles them."""
+    """Return whether another reading gives a different command.
+
+    Two templates of one sentence are no rivals, since hassil's order settles them.
+    """
     if other.fault or other.has_free_text or other.sentence == best.sentence:
         return False
     if other.block.intent == best.block.intent and all(map(_rewords_a_number, (other, best))):
@@ -315,5 +327,5 @@ def _are_alike(one: Reading, other: Reading) -> bool:
 
 
 def _cheapest(readings: Sequence[Reading]) -> Reading | None:
-    """Of several that cost the same, the first is the likeliest."""
+    """Return the cheapest reading. Of several that cost the same, the first is the likeliest."""
     return min(readings, key=lambda each: round(each.parse.cost, 3), default=None)

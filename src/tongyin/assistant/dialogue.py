@@ -59,7 +59,10 @@ class Dialogue:
         return next(filter(None, answers), None)
 
     def _with_last_target(self, sentence: str) -> Outcome | None:
-        """A pronoun stands for the longest stretch of the last sentence that makes a command for the same names."""
+        """Read a request whose pronoun refers to the last turn.
+
+        A pronoun stands for the longest stretch of the last sentence that makes a command for the same names.
+        """
         both, base = self._joined(sentence)
         pronouns = self._lattice.found[Role.PRONOUNS]
         earlier = self._reader.as_it_stands(both.part(0, base.stop)) if pronouns and base else None
@@ -76,7 +79,7 @@ class Dialogue:
         return None
 
     def _again(self, sentence: str, intent: str) -> Outcome | None:
-        """卧室的呢 is the last command with another name or value."""
+        """Read a follow-up such as 卧室的呢, which is the last command with another name or value."""
         size = len(self._lattice.heard)
         endings = (
             word for word in self._lattice.found[Role.FOLLOW_UPS] if size in self._lattice.after_closers(word.last)
@@ -114,7 +117,7 @@ class Dialogue:
         return min(outcomes, key=_rank, default=None)
 
     def _places(self, sentence: Utterance) -> list[int]:
-        """A splice may cut anywhere but inside a number or a name."""
+        """Return where a sentence may be spliced, which is anywhere but inside a number or a name."""
         reading = self._reader.as_it_stands(sentence)
         if reading:
             return self._reader.places_in(reading, range(len(sentence)))

@@ -346,7 +346,10 @@ def _parsed(text: str) -> parsed.Expression:
 
 
 def _as_texts(values: Any) -> list[Any]:
-    """YAML reads a bare 5 as a number, which hassil cannot parse."""
+    """Return a list's values with their words as strings.
+
+    YAML reads a bare 5 as a number, which hassil cannot parse.
+    """
     if not isinstance(values, list):
         raise TypeError(values)
     entries = (each if isinstance(each, dict | str) else {"in": each, "out": each} for each in values)

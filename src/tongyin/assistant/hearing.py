@@ -103,7 +103,10 @@ class Ear:
         return min(costs) + NUMERAL_AS_WORD * (kind == NUMERAL)
 
     def share_a_reading(self, heard: str, meant: str) -> bool:
-        """A reading that is rare in words may be the usual one in a name, as xin is in 莘庄."""
+        """Return whether two characters have any reading in common.
+
+        A reading that is rare in words may be the usual one in a name, as xin is in 莘庄.
+        """
         return bool(self.sounds_of(heard) & self.sounds_of(meant))
 
     def is_accent(self, heard: str, meant: str) -> bool:

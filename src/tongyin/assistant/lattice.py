@@ -154,7 +154,10 @@ class Lattice:
         ]
 
     def _skips(self, words: Iterable[Found], cost: float, courtesies: Iterable[Found] = ()) -> dict[int, Costs]:
-        """No harmless word is cut out of a number, as 一个 might be, and no courtesy out of a word, such as 酒吧."""
+        """Return the cost of skipping each harmless word, by its start and its end.
+
+        No harmless word is cut out of a number, as 一个 might be, and no courtesy out of a word, such as 酒吧.
+        """
         skips: dict[int, Costs] = defaultdict(dict)
         for word in words:
             if self.heard.inside_numbers.isdisjoint((word.first, word.last)):

@@ -106,7 +106,10 @@ class LooseChart(Chart):
         return [last for last in ends if last in self.heard.word_edges and self.heard.is_unbroken(first, last)]
 
     def _may_be_name(self, first: int, last: int) -> bool:
-        """A name ends in a noun, a letter or a number, and holds no word of time and no function word."""
+        """Return whether some words could be a name that is not listed.
+
+        A name ends in a noun, a letter or a number, and holds no word of time and no function word.
+        """
         words = self.heard.words[first:last]
         tags = ["n" if word.isascii() else parts_of_speech().get(word, "n") for word in words]
         if last - first < 2 or any(tag.startswith(_NO_NAME_TAGS) and tag not in _NOUN_TAGS for tag in tags):

@@ -145,7 +145,8 @@ class NameTables:
             self._kept[id(segment)] = kept
             if len(self._kept) > TABLES_KEPT:
                 del self._kept[next(iter(self._kept))]
-        return kept[1]
+        _, table = kept
+        return table
 
 
 def _steps(walk: _Walk, lattice: Lattice, position: int) -> Iterator[_Walk]:

@@ -86,6 +86,9 @@ def decide_loosely(readings: Sequence[Reading]) -> Outcome:
 
 
 def _may_be_suggested(reading: Reading) -> bool:
-    """No slot of a suggestion holds words where its type is expected."""
+    """Return whether a reading may be offered as a suggestion.
+
+    No slot of a suggestion holds words where its type is expected.
+    """
     lacks_value = any(fill.fault == "bad_value" and len(fill.options) == 1 for fill in reading.fills)
     return not (lacks_value or reading.is_gated or reading.is_negated)

@@ -224,7 +224,10 @@ class Chart:
         return iter(edges.items())
 
     def _permutation(self, node: Permutation, state: int) -> Iterator[tuple[int, Edge]]:
-        """Items that are left out are added last, so that only the orders that were said are followed."""
+        """Match a permutation's items in any order.
+
+        Items that are left out are added last, so that only the orders that were said are followed.
+        """
         by_rest: dict[tuple[int, ...], Edges] = {node.children: {state: Edge(0.0)}}
         while by_rest:
             earlier = list(by_rest.items())[:MOST_ORDERS]
@@ -331,7 +334,7 @@ def keep_cheaper(edges: Edges, end: int, edge: Edge) -> None:
 
 
 def has_label(label: str | None, node: Names) -> bool:
-    """An entry with no label may fill any list."""
+    """Return whether an entry's label suits a list. An entry with no label may fill any list."""
     return label is None or label.casefold() == node.label
 
 

@@ -242,7 +242,10 @@ def hassil_rank(parse: Parse) -> tuple[Any, ...]:
 
 
 def _is_gated(reading: Reading, unexplained: Sequence[Step]) -> bool:
-    """A missing room can be asked for, and an unknown name may have any context. Other conditions close a block."""
+    """Return whether the context rules out a reading's block of templates.
+
+    A missing room can be asked for, and an unknown name may have any context. Other conditions close a block.
+    """
     if any(step.kind is Kind.UNKNOWN_NAME for step in unexplained):
         return False
     return any(not condition.slot for condition in reading.block.conditions.unmet(reading.context))

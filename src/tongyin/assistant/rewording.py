@@ -79,7 +79,10 @@ def splices(heard: Utterance, base: range, new: range, places: Sequence[int], ma
 
 
 def _moved(lattice: Lattice, before: list[range], verb: range, after: list[range]) -> Moved:
-    """Words that were harmless beside the verb, such as 帮我, may now be at an end. They are dropped there."""
+    """Return the request with its verb between `before` and `after`.
+
+    Words that were harmless beside the verb, such as 帮我, may now be at an end. They are dropped there.
+    """
     before = [stretch for stretch in before if stretch]
     after = [stretch for stretch in after if stretch]
     if before:
@@ -97,5 +100,9 @@ def _moved(lattice: Lattice, before: list[range], verb: range, after: list[range
 def _longest(words: Sequence[Found]) -> list[Found]:
     """Return the words that lie inside no other."""
     spans = {(word.first, word.last) for word in words}
-    outer = (span for span in spans if not any(a <= span[0] and span[1] <= b for a, b in spans - {span}))
-    return [Found(first, last, ()) for first, last in sorted(outer)]
+    outer = []
+    for first, last in sorted(spans):
+        others = spans - {(first, last)}
+        if not any(start <= first and last <= end for start, end in others):
+            outer.append(Found(first, last, ()))
+    return outer

@@ -51,7 +51,8 @@ def read_clauses(reader: ClauseReader, chart: Chart, rewords: bool = True) -> li
 
 def may_overlap(one: Reading, other: Reading) -> bool:
     """Return whether two commands of one intent may reach the same target: nothing that both state tells them apart."""
-    first, second = _description(one), _description(other)
+    first = _description(one)
+    second = _description(other)
     return one.block.intent == other.block.intent and all(first[key] == second[key] for key in first.keys() & second)
 
 
@@ -132,7 +133,7 @@ class _Search:
 
 
 def _starts_a_longer_word(word: Found, chart: Chart) -> bool:
-    """再见 has no connector in it, though 再开 has."""
+    """Return whether a connector is only the start of another word, as 再 is in 再见 but not in 再开."""
     verbs = chart.lattice.found[Role.VERBS]
     return word.last not in chart.heard.word_edges and all(verb.first != word.last for verb in verbs)
 

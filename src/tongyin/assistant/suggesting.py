@@ -60,7 +60,10 @@ def _explained(parse: Parse) -> int:
 
 
 def _is_worth_asking(parse: Parse, heard: Utterance) -> bool:
-    """Enough must be explained, by whole words of the request that were heard rightly."""
+    """Return whether a partial parse is good enough to suggest.
+
+    Enough must be explained, by whole words of the request that were heard rightly.
+    """
     steps = [step for step in parse.steps if step.first < step.last]
     edges = (edge for step in steps if step.kind in UNEXPLAINED for edge in (step.first, step.last))
     slips = sum(len(step.slips) for step in steps)
@@ -75,7 +78,10 @@ def _is_worth_asking(parse: Parse, heard: Utterance) -> bool:
 
 
 def _entries_like(parse: Parse, chart: LooseChart) -> int:
-    """An unknown name is likeliest of the kind that the list has most of."""
+    """Count the entries that could fill the slot of an unknown name.
+
+    An unknown name is likeliest of the kind that the list has most of.
+    """
     unknown = (step.slot for step in parse.steps if step.kind is Kind.UNKNOWN_NAME and step.slot)
     lists = [chart.names_of(slot) for slot in unknown]
     kinds = (each for table in chart.tables for each in table.kinds.items())
@@ -94,7 +100,10 @@ def _is_only_negated(reading: Reading, chart: LooseChart) -> bool:
 
 
 def _differs(later: Reading, earlier: Reading) -> bool:
-    """Only the likeliest reading may guess at a name, and only one for each intent and each set of doubted words."""
+    """Return whether a less likely reading is a suggestion of its own.
+
+    Only the likeliest reading may guess at a name, and only one for each intent and each set of doubted words.
+    """
     if any(step.kind is Kind.UNKNOWN_NAME for step in later.steps):
         return False
     return later.block.intent != earlier.block.intent and later.unexplained() != earlier.unexplained()

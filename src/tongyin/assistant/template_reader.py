@@ -168,7 +168,10 @@ class _Request:
         return Outcome(reason="needs_context") if refers_back else outcome
 
     def _dialogue(self, previous: Mapping[str, Any]) -> Dialogue:
-        """A room that the last command took from its context still holds, wherever the speaker is now."""
+        """Return what a follow-up needs of the last result.
+
+        A room that the last command took from its context still holds, wherever the speaker is now.
+        """
         commands = previous["commands"][-1:] or previous.get("suggestions", [])[:1]
         slots = commands[0]["slots"] if commands and previous.get("reason") != "ambiguous_name" else {}
         lists = {names.label for names in self._reader.grammar.name_lists}

@@ -151,10 +151,11 @@ def is_document(source: object) -> bool:
 
 
 def template_files(source: object, encoding: str) -> dict[Path, str]:
-    """With their text. Empty if the source is other data."""
+    """Return the text of each file of templates in a source, or nothing if the source is other data."""
     if not is_path(source):
         return {}
-    path, found = checked_path(source), {}
+    path = checked_path(source)
+    found = {}
     for file in sorted(path.rglob("*")) if path.is_dir() else [path]:
         is_hidden = any(part.startswith(".") for part in file.relative_to(path).parts)
         sign = _SIGNS.get(file.suffix.lower())
@@ -232,7 +233,10 @@ def _parts(document: Any) -> Iterator[Any]:
     while waiting:
         part = waiting.pop()
         yield part
-        waiting += part.values() if isinstance(part, Mapping) else part if isinstance(part, list) else ()
+        if isinstance(part, Mapping):
+            waiting += part.values()
+        elif isinstance(part, list):
+            waiting += part
 
 
 def _are_strings(values: Any) -> bool:
@@ -240,7 +244,7 @@ def _are_strings(values: Any) -> bool:
 
 
 def _with_text_keys(part: Any) -> Any:
-    """YAML reads a key such as 2027-03-10 as a date, which JSON cannot hold."""
+    """Turn every key into a string. YAML reads a key such as 2027-03-10 as a date, which JSON cannot hold."""
     if isinstance(part, Mapping):
         return {str(key): _with_text_keys(value) for key, value in part.items()}
     return list(map(_with_text_keys, part)) if isinstance(part, list) else part

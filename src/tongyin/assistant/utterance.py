@@ -148,7 +148,10 @@ def _units(text: str) -> Iterator[Unit]:
 
 
 def _is_pause(text: str, before: Unit, after: Unit) -> bool:
-    """Whatever stands between two written numbers parts them, so that 2-3 is not read as one."""
+    """Return whether there is a pause between two units.
+
+    Whatever stands between two written numbers parts them, so that 2-3 is not read as one.
+    """
     gap = text[before.end : after.start]
     if gap and text[before.end - 1].isdigit() and text[after.start].isdigit():
         return True

@@ -58,6 +58,13 @@ _HOLIDAYS = {
 _HALF_DAY = timedelta(hours=12)
 _DAY = "|".join(_DAYS)
 _SHIFT = "上{1,4}|下{1,4}|[这本今呢]"
+_NEARBY_DAY = re.compile(f"(?P<day>{_DAY})(?:天|日|儿个?)")
+_WEEKDAY = re.compile(f"(?:(?P<shift>{_SHIFT})个?)?(?:周|星期|礼拜)(?P<day>[一二三四五六日天1-7])")
+_WRITTEN_DATE = re.compile("(?P<year>[0-9]{4})(?P<mark>[-/.])(?P<month>[0-9]{1,2})(?P=mark)(?P<day>[0-9]{1,2})")
+_MONTH_AND_DAY = re.compile(f"(?:(?P<year>{_N}|[{''.join(_YEARS)}])年的?)?(?P<month>{_N})月(?P<day>{_N})[日号]?")
+_DAY_OF_NEARBY_MONTH = re.compile(f"(?P<shift>{_SHIFT})个?月的?(?:(?P<day>{_N})[日号]|最后一[天日])")
+_DAY_OF_MONTH = re.compile(f"(?P<day>{_N})[日号]")
+_MONTHS_AWAY = re.compile(f"(?P<count>{_N})个月[以之]?(?P<side>[后前])")
 # The first hour of each part of the day, and how many follow. Past 24 is the next day.
 _PERIODS = {
     "凌晨": (0, 7), "清晨|早上|早晨|一早|朝早|早|朝": (1, 11), "上午|上昼": (1, 12), "中午|正午|晏昼": (10, 8),
@@ -138,7 +145,7 @@ def _plain(text: str, kind: str) -> str:
 
 
 def whole_number(text: str) -> int:
-    """Raises ValueError for what is no one number, such as 三四 or 二十十."""
+    """Read a whole number. Raise ValueError for what is no one number, such as 三四 or 二十十."""
     if text.isascii():
         return int(text)
     is_spelt = re.fullmatch(f"{_DIGIT}{{3,}}|零{_DIGIT}?|{_DIGIT}零", text)
@@ -156,9 +163,10 @@ def _decimal(text: str) -> float:
     found = _DECIMAL.fullmatch(text)
     if not found:
         raise ValueError(text)
-    if not found[2]:
-        return whole_number(found[1])
-    return round(float(f"{whole_number(found[1])}.{in_digits(found[2])}") * int(in_digits(f"一{found[3]}")), 9)
+    whole, decimals, multiplier = found.groups()  # as in 三点五万
+    if not decimals:
+        return whole_number(whole)
+    return round(float(f"{whole_number(whole)}.{in_digits(decimals)}") * int(in_digits(f"一{multiplier}")), 9)
 
 
 def _tidy(value: float) -> float:
@@ -189,12 +197,16 @@ def _percent(text: str) -> float | None:
         return 100
     found = re.fullmatch(f"({_NONZERO}|[0-9十])成(半|{_NONZERO})?", text)
     if found:
-        return 10 * whole_number(found[1]) + (5 if found[2] == "半" else whole_number(found[2] or "0"))
+        tenths, rest = found.groups()
+        return 10 * whole_number(tenths) + (5 if rest == "半" else whole_number(rest or "0"))
     if text == "一半" or re.fullmatch(f"(?!百分之){_N}分之{_N}", text):
         share = _number(text)
         return None if share is None else _tidy(100 * share)
     found = re.fullmatch("(负|-)?(?:百分之)?(.+?)(?:%|个百分点|个?percent|个?巴仙)?", text)
-    return _tidy((-1 if found[1] else 1) * _decimal(found[2])) if found else None
+    if not found:
+        return None
+    minus, amount = found.groups()
+    return _tidy((-1 if minus else 1) * _decimal(amount))
 
 
 def _digits(text: str) -> str | None:
@@ -215,15 +227,21 @@ def _duration(text: str) -> timedelta | None:
 
 
 _TIMELESS: dict[str, Callable[[str], Any]] = {
-    "number": _number, "percent": _percent, "digits": _digits, "duration": _duration,
-}  # fmt: skip
+    "number": _number,
+    "percent": _percent,
+    "digits": _digits,
+    "duration": _duration,
+}
 
 
 def _offset(text: str) -> timedelta | None:
     """Return how far from now words such as 十分钟后 or 过十分钟 lie."""
     found = re.fullmatch("再?过(.+?)(?:[以之]?后)?|(.+?)[以之过]?([后前])", text)
-    length = _duration(found[1] or found[2]) if found else None
-    return -length if found and length and found[3] == "前" else length
+    if not found:
+        return None
+    waited, distance, side = found.groups()
+    length = _duration(waited or distance)
+    return -length if length and side == "前" else length
 
 
 def _shift(word: str) -> int:
@@ -246,23 +264,30 @@ def _next_day_numbered(day: int, today: date) -> date | None:
 
 
 def _date(text: str, today: date) -> date | None:
-    """A date that leaves out its week, month or year is the next one that fits."""
+    """Read a date. A date that leaves out its week, month or year is the next one that fits."""
     for name, day in _HOLIDAYS.items():
         text = re.sub(f"{name}节?", day, text)
-    if found := re.fullmatch(f"({_DAY})(?:天|日|儿个?)", text):
-        return today + timedelta(_DAYS[found[1]])
-    if found := re.fullmatch(f"(?:(?P<shift>{_SHIFT})个?)?(?:周|星期|礼拜)(?P<day>[一二三四五六日天1-7])", text):
+    found = _NEARBY_DAY.fullmatch(text)
+    if found:
+        return today + timedelta(_DAYS[found["day"]])
+    found = _WEEKDAY.fullmatch(text)
+    if found:
         days = (7 if found["day"] in "日天" else whole_number(found["day"])) - today.isoweekday()
         return today + timedelta(days + 7 * _shift(found["shift"]) if found["shift"] else days % 7)
-    if found := re.fullmatch(r"([0-9]{4})([-/.])([0-9]{1,2})\2([0-9]{1,2})", text):
-        return date(int(found[1]), int(found[3]), int(found[4]))
-    if found := re.fullmatch(f"(?:({_N}|[{''.join(_YEARS)}])年的?)?({_N})月({_N})[日号]?", text):
-        return _in_year(found[1], whole_number(found[2]), whole_number(found[3]), today)
-    if found := re.fullmatch(f"(?P<shift>{_SHIFT})个?月的?(?:(?P<day>{_N})[日号]|最后一[天日])", text):
+    found = _WRITTEN_DATE.fullmatch(text)
+    if found:
+        return date(int(found["year"]), int(found["month"]), int(found["day"]))
+    found = _MONTH_AND_DAY.fullmatch(text)
+    if found:
+        return _in_year(found["year"], whole_number(found["month"]), whole_number(found["day"]), today)
+    found = _DAY_OF_NEARBY_MONTH.fullmatch(text)
+    if found:
         return _in_month(today, _shift(found["shift"]), whole_number(found["day"]) if found["day"] else None)
-    if found := re.fullmatch(f"({_N})[日号]", text):
-        return _next_day_numbered(whole_number(found[1]), today)
-    if found := re.fullmatch(f"(?P<count>{_N})个月[以之]?(?P<side>[后前])", text):
+    found = _DAY_OF_MONTH.fullmatch(text)
+    if found:
+        return _next_day_numbered(whole_number(found["day"]), today)
+    found = _MONTHS_AWAY.fullmatch(text)
+    if found:
         months = whole_number(found["count"]) * (1 if found["side"] == "后" else -1)
         return _in_month(today, months, min(today.day, _in_month(today, months, None).day))
     offset = _offset(text)
@@ -344,7 +369,7 @@ def _datetimes(text: str, now: datetime, language: str) -> list[datetime]:
 
 
 def _moments(day_words: str, day: date, clock: _Clock, now: datetime) -> tuple[datetime, ...]:
-    """A time with no day is the next one that fits."""
+    """Return the moments that a day and a time may mean. A time with no day is the next one that fits."""
     stated = datetime.combine(day, time(), now.tzinfo) + clock.since_midnight
     if day != now.date():
         return (stated + _HALF_DAY, stated) if clock.may_be_night else (stated,)

@@ -16,13 +16,13 @@ class Backend(Protocol):
     positions: int
 
     def logits(self, windows: Sequence[Window]) -> np.ndarray:
-        """A row for each position that is read, window by window."""
+        """Return a row of logits for each position that is read, window by window."""
 
     def outputs(self, windows: Sequence[Window]) -> tuple[np.ndarray, np.ndarray]:
-        """The logits, and the last layer's hidden states at the same positions, from one pass."""
+        """Return the logits, and the last layer's hidden states at the same positions, from one pass."""
 
 
-# Set by whoever runs the work. It may block, and it may raise to end the work.
+# Whoever runs the work sets this callback. It may block, and it may raise to end the work.
 on_pause: ContextVar[Callable[[], None]] = ContextVar("on_pause", default=lambda: None)
 
 

@@ -39,18 +39,19 @@ class Packing(NamedTuple):
 
 
 class BertGraph(GraphWriter):
-    """In fp32. A subclass changes how the large products are done."""
+    """Writes the forward pass in fp32. A subclass changes how the large matrix products are done."""
 
     def __init__(self, weights: BertWeights) -> None:
         super().__init__()
-        self.weights, self.config = weights, weights.config
+        self.weights = weights
+        self.config = weights.config
         for name, declaration in INPUTS.items():
             self.input(name, *declaration)
         self._packing = self._pack()
         self._neurons: list[str] = []  # of each layer
 
     def layers(self, hidden: str, numbers: range) -> str:
-        """After the last layer of a network that is not frozen, the hidden states are those of the rows to read."""
+        """Add some layers. After the last one of a network that is not frozen, only the rows to read are left."""
         last = None if is_frozen(self.config) else self.config["num_hidden_layers"] - 1
         for number in numbers:
             hidden = self.layer(hidden, number, is_last=number == last)
@@ -61,18 +62,21 @@ class BertGraph(GraphWriter):
         rows = self.node("Cast", self.node("Gather", table, "ids"), to=ELEMENT_TYPES["float32"])
         hidden = self.node("Squeeze", self.node("MatMul", self.node("Unsqueeze", shares, [2]), rows), [2])
         hidden = self.node("Add", hidden, self._position_rows(len(table)))
-        if (segments := self.weights.segment_rows()) is not None:
+        segments = self.weights.segment_rows()
+        if segments is not None:
             hidden = self.node("Add", hidden, self.node("Gather", segments, "segments"))
         hidden = self.normalised(self._rows(hidden, self._packing.real), "bert.embeddings.LayerNorm")
         is_narrow = "bert.embeddings_project.weight" in self.weights  # as in the small ELECTRA
         return self.exact(hidden, "bert.embeddings_project") if is_narrow else hidden
 
     def layer(self, hidden: str, number: int, is_last: bool = False) -> str:
-        name, wanted, places = f"bert.encoder.layer.{number}", self._packing.real, self._packing.places
+        name = f"bert.encoder.layer.{number}"
+        wanted = self._packing.real
         projected = self.dense(hidden, *(f"{name}.attention.self.{part}" for part in ("query", "key", "value")))
         context = self._attention(*projected)
         if is_last:  # nothing attends to the last layer, so only the wanted rows go on
-            wanted, hidden = "read", self.node("Gather", hidden, self.node("Gather", places, "read"))
+            wanted = "read"
+            hidden = self.node("Gather", hidden, self.node("Gather", self._packing.places, "read"))
         (update,) = self.dense(self._rows(context, wanted), f"{name}.attention.output.dense")
         hidden = self.normalised(update, f"{name}.attention.output.LayerNorm", residual=hidden)
         inner = self.activated(*self.dense(hidden, f"{name}.intermediate.dense"))
@@ -102,8 +106,9 @@ class BertGraph(GraphWriter):
         return self.decoder(hidden, decoder[answers], self.weights[bias][answers])
 
     def probed(self, probe: Probe) -> str:
-        """[rows that are read, outputs], once the layers are laid."""
-        terms, rows = [], self.node("Gather", self._packing.places, "read")
+        """Return the probe's outputs as [rows that are read, outputs]. The layers must have been added."""
+        terms = []
+        rows = self.node("Gather", self._packing.places, "read")
         for number, neurons in enumerate(self._neurons):
             read, weights = probe.of_layer(number)
             if len(read):
@@ -112,11 +117,11 @@ class BertGraph(GraphWriter):
         return self.node("Sum", *terms, np.array(probe.biases, np.float32))
 
     def word_table(self) -> tuple[np.ndarray, str]:
-        """The table to look tokens up in, and what each row that is found is multiplied by."""
+        """Return the embedding table, and the name of the factors by which the rows that are found are multiplied."""
         return self.weights.word_rows(), "weights"
 
     def dense(self, values: str, *names: str) -> list[str]:
-        """Several layers that read the same values."""
+        """Add several dense layers that read the same values, and return the output of each."""
         return [self.exact(values, name) for name in names]
 
     def after_activation(self, values: str, name: str) -> str:
@@ -126,10 +131,12 @@ class BertGraph(GraphWriter):
         return self.node("Gemm", values, weight, bias, transB=1)
 
     def exact(self, values: str, name: str) -> str:
+        """Add a dense layer that is never quantised."""
         return self.node("Gemm", values, *self.parameters(name), transB=1)
 
     def activated(self, values: str, activation: str | None = None) -> str:
-        if (activation := activation or self.config.get("hidden_act", "gelu")) not in ACTIVATIONS:
+        activation = activation or self.config.get("hidden_act", "gelu")
+        if activation not in ACTIVATIONS:
             raise TongyinError(f"A model whose activation is {activation} cannot be written as an ONNX graph.")
         operator, attributes = ACTIVATIONS[activation]
         return self.node(operator, values, **attributes)
@@ -146,14 +153,16 @@ class BertGraph(GraphWriter):
 
     def _position_rows(self, tokens: int) -> str:
         rows = self.weights.position_rows()
-        if (markers := self.config.get(SHARING_POSITIONS)) is None:
+        markers = self.config.get(SHARING_POSITIONS)
+        if markers is None:
             return self.node("Slice", rows, [0], self.node("Shape", "segments", start=1), [0])
         advances = np.isin(np.arange(tokens), markers, invert=True).astype(np.int32)
         steps = self.node("Gather", advances, self.node("Gather", "ids", 0, axis=2))
         return self.node("Gather", rows, self.node("Sub", self.node("CumSum", steps, 1), np.int32(1)))
 
     def _pack(self) -> Packing:
-        mask, heads = self.node("Reshape", "mask", [-1]), self.config["num_attention_heads"]
+        heads = self.config["num_attention_heads"]
+        mask = self.node("Reshape", "mask", [-1])
         places = self.node("Sub", self.node("CumSum", mask, 0), np.int32(1))
         rectangle = self.node("Unsqueeze", self.node("Reshape", places, self.node("Shape", "mask")), [1])
         of_head = np.arange(heads, dtype=np.int32).reshape(1, -1, 1)
@@ -166,7 +175,10 @@ class BertGraph(GraphWriter):
         )
 
     def _attention(self, *projected: str) -> str:
-        """Packed rows in, [batch, length, heads, size] out. With a mask, the fused operator takes twice as long."""
+        """Return attention's output as [batch, length, heads, size], from packed queries, keys and values.
+
+        ONNX Runtime's fused operator is not used, since with a mask it takes twice as long.
+        """
         size = self.config["hidden_size"] // self.config["num_attention_heads"]
         query, key, value = (
             self.node("Gather", self.node("Reshape", each, [-1, size]), self._packing.head_rows) for each in projected

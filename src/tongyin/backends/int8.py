@@ -46,7 +46,10 @@ class Int8Graph(BertGraph):
         return [self._product(levels, 128, *self._matrix(name), self.weights[f"{name}.bias"]) for name in names]
 
     def after_activation(self, values: str, name: str) -> str:
-        """These values have rare peaks in any channel, so each token gets its own scale. None is below -0.17."""
+        """Add the dense layer after the activation, with a scale for each token.
+
+        Its inputs have rare peaks in any channel, and none of them is below -0.17.
+        """
         matrix, scales = self._matrix(name)
         scale = self.node("Max", self.node("ReduceMax", values, [-1]), 3.0)
         levels = self.node("QuantizeLinear", self.node("Div", values, scale), 1 / 241, np.uint8(14))
@@ -70,7 +73,10 @@ class Int8Graph(BertGraph):
 
 
 def quantised_words(weights: BertWeights, tokenizer: Tokenizer) -> Arrays:
-    """A Han character is always a token of its own, so its ## form shares its row. That is a third of BERT's rows."""
+    """Return the word embeddings in int8.
+
+    A Han character is always a token of its own, so its ## form shares its row. That saves a third of BERT's rows.
+    """
     words = weights.word_rows()
     sources = np.arange(len(words))
     for index, token in enumerate(tokenizer.vocabulary[: len(words)]):
@@ -100,7 +106,7 @@ def quantised_layers(weights: BertWeights, tokenizer: Tokenizer) -> Iterator[Arr
 
 
 def _quantised_dense(weights: BertWeights, name: str, peaks: np.ndarray | None = None) -> Arrays:
-    """`peaks` are those of the layer's inputs, if these have a fixed scale."""
+    """Return a dense layer's matrix in int8. `peaks` are those of its inputs, if these have a fixed scale."""
     stored = weights.stored_name(f"{name}.weight")
     matrix = weights[f"{name}.weight"]
     arrays = {}
@@ -158,7 +164,7 @@ class _Calibration(BertGraph):
         super().__init__(weights)
 
     def constant(self, array: np.ndarray) -> str:
-        """A matrix is passed in, which saves copying it into the graph and out again."""
+        """Make a matrix an input, which saves copying it into the graph and out again."""
         if array.ndim != 2:
             return super().constant(array)
         name = f"matrix {len(self._matrices)}"

@@ -18,7 +18,7 @@ HIDDEN_AFTER = "hidden after"
 
 
 def open_session(graph: bytes) -> Any:
-    """With no telemetry, and no more threads than this process may use."""
+    """Start a session with no telemetry, and with no more threads than this process may use."""
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # read once, when the library starts
     import onnxruntime
     from onnxruntime.capi import onnxruntime_pybind11_state as errors
@@ -40,7 +40,10 @@ def open_session(graph: bytes) -> Any:
 
 
 class Stage:
-    """A graph of some layers or of all. It waits on disk, for its first text, for a forked process or a pickle."""
+    """An ONNX graph of some or all of a network's layers.
+
+    Its session starts on first use. The graph is kept in a temporary file, for a forked process or a pickle to use.
+    """
 
     def __init__(self, graph: bytes) -> None:
         self._sessions: dict[int, Any] = {}
@@ -55,7 +58,10 @@ class Stage:
 
     @property
     def session(self) -> Any:
-        """A forked process has none of its parent's threads. It keeps that session, since closing it would hang."""
+        """Return this process's own session.
+
+        A forked process has none of its parent's threads. It keeps the parent's session, since closing it would hang.
+        """
         if os.getpid() not in self._sessions:
             self._sessions[os.getpid()] = open_session(self._content())
         return self._sessions[os.getpid()]
@@ -101,7 +107,8 @@ class Progress(NamedTuple):
 class OnnxBackend:
     def __init__(self, stages: Sequence[Stage], exits: Sequence[int] = ()) -> None:
         """There is a stage before each of the layers `exits`, and one after the last."""
-        self._stages, self._starts = stages, [0, *exits]
+        self._stages = stages
+        self._first_layers = [0, *exits]
         self.positions = int(stages[0].session.get_modelmeta().custom_metadata_map["positions"])
 
     def logits(self, windows: Sequence[Window]) -> np.ndarray:
@@ -115,31 +122,34 @@ class OnnxBackend:
         """Run the windows as far as an exit."""
         progress = progress or Progress(0, [])
         while progress.layers < layers:
-            stage = self._starts.index(progress.layers)
+            stage = self._first_layers.index(progress.layers)
             (hidden,) = self._stages[stage].run(windows, [HIDDEN_AFTER], progress.hidden)
-            progress = Progress(self._starts[stage + 1], hidden)
+            progress = Progress(self._first_layers[stage + 1], hidden)
         return progress
 
     def _to_the_end(self, windows: Sequence[Window], names: list[str], progress: Progress | None) -> list[np.ndarray]:
-        progress = self.advance(windows, self._starts[-1], progress)
+        progress = self.advance(windows, self._first_layers[-1], progress)
         return list(map(np.concatenate, self._stages[-1].run(windows, names, progress.hidden)))
 
 
 def _batches(lengths: list[int]) -> Iterator[list[int]]:
-    """Of like lengths, the longest first."""
+    """Yield the indices of windows of similar length in batches, the longest first."""
     batch: list[int] = []
     tokens = 0
     for at in sorted(range(len(lengths)), key=lengths.__getitem__, reverse=True):
         tokens += lengths[at]
-        if batch and (tokens > TOKENS_PER_PASS or lengths[batch[0]] * (len(batch) + 1) - tokens > PADDING_PER_PASS):
+        padding = lengths[batch[0]] * (len(batch) + 1) - tokens if batch else 0
+        if batch and (tokens > TOKENS_PER_PASS or padding > PADDING_PER_PASS):
             yield batch
-            batch, tokens = [], lengths[at]
+            batch = []
+            tokens = lengths[at]
         batch.append(at)
     if batch:
         yield batch
 
 
 def graph_inputs(windows: list[Window]) -> dict[str, np.ndarray]:
+    """Pad the windows to one length, and return them as the graph's named inputs."""
     lengths = np.array(list(map(len, windows)))
     real = np.arange(lengths.max()) < lengths[:, None]
 

@@ -31,7 +31,10 @@ def has_graph(config: Mapping[str, Any]) -> bool:
 def build_graphs(
     model: Path, tokenizer: Tokenizer, int8: bool, head: LanguageHead | None = None, exits: Sequence[int] = ()
 ) -> Iterator[bytes]:
-    """One up to each exit, and one to the end. With `head`, a language model; without, the model's own classifier."""
+    """Yield a graph for the layers before each exit, and one for the rest.
+
+    The last one ends in the language-model `head` if that is given, and otherwise in the model's own classifier.
+    """
     weights = _weights(model, tokenizer, int8, head)
     last = weights.config["num_hidden_layers"]
     for start, end in pairwise([0, *exits, last]):
@@ -45,7 +48,7 @@ def build_graphs(
 
 
 def lay_stage(graph: BertGraph, layers: range) -> str:
-    """Lay some of the layers. The first reads the tokens, or else the hidden states of the stage before."""
+    """Add some of the layers to a graph. The first reads the tokens, or else the hidden states of the stage before."""
     hidden = graph.input(HIDDEN_BEFORE, "float32", ["tokens", "width"]) if layers.start else graph.embeddings()
     return graph.layers(hidden, layers)
 

@@ -20,21 +20,24 @@ Message = list[bytes | memoryview]
 
 
 class GraphWriter:
-    """The numbers in calls of `_message` are those of the fields in onnx.proto."""
+    """Collects a graph's nodes. The numbers in calls of `_message` are those of the fields in onnx.proto."""
 
     def __init__(self) -> None:
-        self._graph, self._names = _message({2: "tongyin"}), map(str, count())
+        self._graph = _message({2: "tongyin"})
+        self._names = map(str, count())
 
     def node(self, operator: str, *inputs: Any, domain: str = "", output: str = "", **attributes: Any) -> str:
-        """An input is the name of a value, or else a constant. Returns the name of the output."""
+        """Add a node, and return the name of its output. An input is the name of a value, or else a constant."""
         names = tuple(each if isinstance(each, str) else self.constant(_array(each)) for each in inputs)
-        output, settings = output or next(self._names), tuple(map(_attribute, attributes.items()))
+        output = output or next(self._names)
+        settings = tuple(_attribute(name, value) for name, value in attributes.items())
         self._graph += _message({1: _message({1: names, 2: output, 4: operator, 5: settings, 7: domain})})
         return output
 
     def constant(self, array: np.ndarray) -> str:
         data = np.ascontiguousarray(array, array.dtype.newbyteorder("<")).reshape(-1).view(np.uint8).data
-        tensor = {1: array.shape, 2: ELEMENT_TYPES[array.dtype.name], 8: (name := next(self._names)), 9: [data]}
+        name = next(self._names)
+        tensor = {1: array.shape, 2: ELEMENT_TYPES[array.dtype.name], 8: name, 9: [data]}
         self._graph += _message({5: _message(tensor)})
         return name
 
@@ -46,7 +49,8 @@ class GraphWriter:
         self._graph += _message({12: _declaration(self.node("Identity", value, output=name), "float32", axes)})
 
     def serialised(self, metadata: Mapping[str, str]) -> bytes:
-        opsets, entries = (tuple(_message({1: a, 2: b}) for a, b in pairs.items()) for pairs in (OPSETS, metadata))
+        opsets = tuple(_message({1: domain, 2: version}) for domain, version in OPSETS.items())
+        entries = tuple(_message({1: key, 2: value}) for key, value in metadata.items())
         model = _message({1: IR_VERSION, 2: "tongyin", 7: self._graph, 8: opsets, 14: entries})
         if sum(map(len, model)) > LARGEST_FILE:
             raise TongyinError("An ONNX file holds at most 2 GB, and this model needs more. Export it with --int8.")
@@ -58,8 +62,7 @@ def _array(value: Any) -> np.ndarray:
     return array.astype(np.float32, copy=False) if array.dtype.kind == "f" else array
 
 
-def _attribute(item: tuple[str, float | int | str | tuple[int, ...]]) -> Message:
-    name, value = item
+def _attribute(name: str, value: float | int | str | tuple[int, ...]) -> Message:
     field, kind = {float: (2, 1), int: (3, 2), str: (4, 3), tuple: (8, 7)}[type(value)]
     return _message({1: name, field: value, 20: kind})
 
@@ -70,7 +73,7 @@ def _declaration(name: str, element: str, axes: Sequence[str]) -> Message:
 
 
 def _message(fields: Mapping[int, Any]) -> Message:
-    """A value is a number, a string or a message. A tuple is a repeated field."""
+    """Encode fields by their numbers. A value is a number, a string or a message, and a tuple is a repeated field."""
     pieces: Message = []
     for number, values in fields.items():
         for value in values if isinstance(values, tuple) else [values]:
@@ -85,7 +88,9 @@ def _message(fields: Mapping[int, Any]) -> Message:
 
 
 def _varint(number: int) -> bytes:
-    number, digits = number % 2**64, []
+    """Encode an integer seven bits at a time, the lowest first. A negative one is in two's complement."""
+    number %= 2**64
+    digits = []
     while number > 127:
         digits.append(number & 127 | 128)
         number >>= 7

@@ -59,7 +59,7 @@ def open_backend(
         log.debug("Running with torch, since %s is set.", " or ".join(TORCH_VARIABLES))
         backend = "torch"
     if backend == "torch" or (backend is None and not has_graph(config)):
-        return _in_torch(folder, head, anywhere_alike=backend is None)
+        return _in_torch(folder, head, force_cpu=backend is None)
     if isinstance(head, LanguageHead):
         return OnnxBackend([Stage(_language_graph(folder, config, tokenizer, head))])
     int8 = backend == "int8" or (backend is None and (manifest.int8 or manifest.frozen))
@@ -71,14 +71,14 @@ def open_backend(
     return OnnxBackend(list(map(Stage, graphs)), manifest.exits)
 
 
-def _in_torch(folder: Path, head: LabelHead | LanguageHead, anywhere_alike: bool) -> Backend:
+def _in_torch(folder: Path, head: LabelHead | LanguageHead, force_cpu: bool) -> Backend:
     require_torch()
     from tongyin.backends.torch_backend import TorchBackend, load_correction_network, load_task_network
 
     if isinstance(head, LanguageHead):
-        return TorchBackend(load_correction_network(folder, head.answers, head.probe), anywhere_alike)
+        return TorchBackend(load_correction_network(folder, head.answers, head.probe), force_cpu)
     with thawed(folder) as weights:
-        return TorchBackend(load_task_network(weights, head.outputs, head.per_token), anywhere_alike)
+        return TorchBackend(load_task_network(weights, head.outputs, head.per_token), force_cpu)
 
 
 def _saved_graphs(folder: Path, first: str, manifest: Manifest) -> OnnxBackend:

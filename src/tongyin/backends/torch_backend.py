@@ -22,19 +22,20 @@ __all__ = ["MaskBackend", "TorchBackend", "load_correction_network", "load_task_
 
 
 class TorchBackend:
-    def __init__(self, network: Network, anywhere_alike: bool = False) -> None:
-        """With `anywhere_alike` it runs on the processor in fp32, whatever else the machine has."""
-        self._anywhere_alike = anywhere_alike
+    def __init__(self, network: Network, force_cpu: bool = False) -> None:
+        """With `force_cpu` it runs on the processor in fp32, so that every machine gives the same answers."""
+        self._force_cpu = force_cpu
         self._hardware = Hardware.detect()
-        if anywhere_alike:
+        if force_cpu:
             self._hardware = replace(self._hardware, device=torch.device("cpu"), precision="fp32")
         self.network = network.to(self._hardware.device)
         self.positions: int = network.positions
 
     def __reduce__(self) -> tuple[Callable[[bytes, bool], "TorchBackend"], tuple[bytes, bool]]:
-        """As bytes, since another process may have another device, and multiprocessing would fill shared memory."""
-        torch.save(self.network, saved := BytesIO())
-        return _unpickled, (saved.getvalue(), self._anywhere_alike)
+        """Pickle it as bytes. Another process may have another device, and tensors would fill shared memory."""
+        saved = BytesIO()
+        torch.save(self.network, saved)
+        return _unpickled, (saved.getvalue(), self._force_cpu)
 
     def logits(self, windows: Sequence[Window]) -> np.ndarray:
         return self.outputs(windows)[0]
@@ -52,11 +53,12 @@ class TorchBackend:
 
 
 class MaskBackend:
-    """A pretrained model's token logits at the masks among the positions that are read."""
+    """Gives a pretrained model's token logits at the masks among the positions that are read."""
 
     def __init__(self, folder: Path, mask_id: int) -> None:
         require_bert(folder, "Filling masks")
-        self._device, self._mask_id = Hardware.detect().device, mask_id
+        self._device = Hardware.detect().device
+        self._mask_id = mask_id
         self._network = load_base(folder, need_token_head=True).to(self._device).eval()
         self._network.sound = self._network.parallel_sound
         if self._network.sound is not None:  # in pretraining, a masked token's sound is mostly masked with it
@@ -65,13 +67,17 @@ class MaskBackend:
 
     @torch.no_grad()
     def logits(self, windows: Sequence[Window]) -> np.ndarray:
-        at_masks = (replace(w, read=w.read[w.choices.ids[w.read, 0] == self._mask_id]) for w in windows)
-        hidden = torch.cat([self._network.hidden(pack([w], self._device)) for w in at_masks if len(w.read)])
-        return self._network.masked_logits(hidden)[0].cpu().numpy()
+        states = []
+        for window in windows:
+            masks = window.read[window.ids_read == self._mask_id]
+            if len(masks):
+                states.append(self._network.hidden(pack([replace(window, read=masks)], self._device)))
+        token_logits, _ = self._network.masked_logits(torch.cat(states))
+        return token_logits.cpu().numpy()
 
 
 def read_arrays(path: Path) -> dict[str, np.ndarray]:
-    """A file of weights that NumPy cannot read by itself."""
+    """Read a file of weights that NumPy cannot read by itself."""
     try:
         tensors = load_file(path) if path.suffix == ".safetensors" else torch.load(path, "cpu", weights_only=True)
     except (EOFError, UnpicklingError):
@@ -79,5 +85,5 @@ def read_arrays(path: Path) -> dict[str, np.ndarray]:
     return {name: (each.float() if each.is_floating_point() else each).numpy() for name, each in tensors.items()}
 
 
-def _unpickled(saved: bytes, anywhere_alike: bool) -> TorchBackend:
-    return TorchBackend(torch.load(BytesIO(saved), "cpu", weights_only=False), anywhere_alike)
+def _unpickled(saved: bytes, force_cpu: bool) -> TorchBackend:
+    return TorchBackend(torch.load(BytesIO(saved), "cpu", weights_only=False), force_cpu)

@@ -29,7 +29,8 @@ class WeightArrays(Mapping[str, np.ndarray]):
         if not paths:
             raise FileNotFoundError(f"there is no {WEIGHTS_FILE}")
         for path in paths:
-            if (names := _names_that_numpy_reads(path)) is not None:
+            names = _names_that_numpy_reads(path)
+            if names is not None:
                 self._files |= dict.fromkeys(names, path)
                 continue
             require_torch()
@@ -37,12 +38,16 @@ class WeightArrays(Mapping[str, np.ndarray]):
 
             self._loaded |= read_arrays(path)
         # Google's own checkpoints still have TensorFlow's names for these two.
-        self._names = {n.replace(".gamma", ".weight").replace(".beta", ".bias"): n for n in self._files | self._loaded}
+        self._names = {
+            stored.replace(".gamma", ".weight").replace(".beta", ".bias"): stored
+            for stored in self._files | self._loaded
+        }
         if prefix and not any(name.startswith(f"{prefix}.") for name in self._names):
             self._names = {f"{prefix}.{name}": stored for name, stored in self._names.items()}
 
     def __getitem__(self, name: str) -> np.ndarray:
-        if (stored := self._names[name]) in self._loaded:
+        stored = self._names[name]
+        if stored in self._loaded:
             return self._loaded[stored]
         with safe_open(self._files[stored], "np") as file:  # closed each time, or the whole file would stay in memory
             return file.get_tensor(stored)
@@ -60,7 +65,8 @@ class WeightArrays(Mapping[str, np.ndarray]):
 def _shards(folder: Path, name: str) -> list[Path]:
     if (folder / name).exists():
         return [folder / name]
-    if not (index := folder / f"{name}.index.json").exists():
+    index = folder / f"{name}.index.json"
+    if not index.exists():
         return []
     return sorted({folder / shard for shard in json.loads(index.read_text(encoding="utf-8"))["weight_map"].values()})
 
@@ -111,12 +117,12 @@ class BertWeights:
         return self["bert.embeddings.position_embeddings.weight"][self._first_position :]
 
     def segment_rows(self) -> np.ndarray | None:
-        """One for each side of a pair. RoBERTa has one row for both, and DistilBERT none."""
+        """Return an embedding for each side of a pair. RoBERTa has one row for both, and DistilBERT has none."""
         name = "bert.embeddings.token_type_embeddings.weight"
         return self[name].take([0, 1], axis=0, mode="clip") if name in self else None
 
     def word_rows(self) -> np.ndarray:
-        """Each token has one sound, so its sound's vector can be added to its own once and for all."""
+        """Return the word embeddings with each token's sound embedding added, since a token has only one sound."""
         if not (self.config.get("sound") or {}).get("parallel"):
             return self[WORDS]
         of_token = self._stored["sound.of_token"].copy()

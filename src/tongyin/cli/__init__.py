@@ -24,7 +24,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
         # A pipe on Windows would get a code page, which may lack Chinese. Line by line, a closed pipe is met within
         # the command, where Typer ends it quietly.
         sys.stdout.reconfigure(encoding="utf-8", line_buffering=True)
-    log, handler = logging.getLogger("tongyin"), _ConsoleHandler()
+    log = logging.getLogger("tongyin")
+    handler = _ConsoleHandler()
     log.setLevel(logging.INFO if is_first_process() else logging.ERROR)
     log.addHandler(handler)
     exit_on_termination()
@@ -47,7 +48,7 @@ def _described(error: OSError) -> str:
 
 
 def _repeat_text_option(arguments: Sequence[str]) -> list[str]:
-    """`--text a b` as `--text a --text b`, since Typer gives an option one value and a shell pattern gives many.
+    """Rewrite `--text a b` as `--text a --text b`. Typer gives an option one value, and a shell pattern gives many.
 
     If DATA stands nowhere else, it is the last of those values.
     """
@@ -55,7 +56,10 @@ def _repeat_text_option(arguments: Sequence[str]) -> list[str]:
         return list(arguments)
     parameters = get_command(app).commands["train"].params  # type: ignore[attr-defined]
     with_value = {name for each in parameters if not getattr(each, "is_flag", True) for name in each.opts}
-    option, is_value, has_data, further = "", False, False, []
+    option = ""  # the last one that was given
+    is_value = False
+    has_data = False
+    further = []  # the places of the values that follow the first one of a --text
     for at, argument in enumerate(arguments[1:], 1):
         if is_value:
             is_value = False
@@ -63,10 +67,14 @@ def _repeat_text_option(arguments: Sequence[str]) -> list[str]:
             has_data |= at + 1 < len(arguments)
             break
         elif argument.startswith("-") and argument != "-":
-            option, is_value = argument.partition("=")[0], argument in with_value
+            option = argument.partition("=")[0]
+            is_value = argument in with_value
         elif option == "--text":
             further.append(at)
         else:
             has_data = True
     texts = further if has_data else further[:-1]
-    return [part for at, argument in enumerate(arguments) for part in ["--text"] * (at in texts) + [argument]]
+    rewritten = []
+    for at, argument in enumerate(arguments):
+        rewritten += ["--text", argument] if at in texts else [argument]
+    return rewritten

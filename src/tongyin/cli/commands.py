@@ -25,8 +25,21 @@ def _top(
 
 
 for command in (
-    training.train, models.predict, models.evaluate, models.audit, text.correct, text.lookup, models.export,
-    training.distill, models.serve, training.pretrain, training.corpus, training.vocab, training.fill,
-    text.noise, text.confusions, models.demo,
-):  # fmt: skip
+    training.train,
+    models.predict,
+    models.evaluate,
+    models.audit,
+    text.correct,
+    text.lookup,
+    models.export,
+    training.distill,
+    models.serve,
+    training.pretrain,
+    training.corpus,
+    training.vocab,
+    training.fill,
+    text.noise,
+    text.confusions,
+    models.demo,
+):
     app.command()(command)

@@ -70,10 +70,22 @@ def evaluate(
     except ValueError:
         raise TongyinError(f"--noise takes rates such as 0,0.2,0.5, not {noise!r}.") from None
     evaluation = tongyin.evaluate(
-        model, data, noise=rates, errors=errors, confusions=confusions, report=report, seed=seed, encoding=encoding,
-        columns=columns, language=language, source=source, threshold=threshold, hotwords=hotwords, backend=backend,
+        model,
+        data,
+        noise=rates,
+        errors=errors,
+        confusions=confusions,
+        report=report,
+        seed=seed,
+        encoding=encoding,
+        columns=columns,
+        language=language,
+        source=source,
+        threshold=threshold,
+        hotwords=hotwords,
+        backend=backend,
         context=context,
-    )  # fmt: skip
+    )
     print_evaluation(evaluation, as_json)
     if fail_if_worse and evaluation.is_worse:
         raise Exit(3)

@@ -63,14 +63,15 @@ def _cells(result: dict[str, Any]) -> Iterator[str]:
 
 
 def _print_correction(correction: "Correction") -> None:
-    """A pipe gets the corrected text alone, a line for each text."""
+    """Print a correction with its edits marked. A pipe gets the corrected text alone, a line for each text."""
     if not sys.stdout.isatty():
         print(re.sub("[\r\n]", " ", correction.corrected))
         return
     from rich.console import Console
     from rich.text import Text
 
-    line, done = Text(), 0
+    line = Text()
+    done = 0
     for edit in correction.edits:
         line.append(on_one_line(correction.text[done : edit.start]))
         line.append(edit.original and f"[{edit.original}]", "red strike").append(edit.replacement, "bold green")
@@ -102,10 +103,10 @@ def print_fillings(text: str, masks: list[dict[str, float]], as_json: bool) -> N
 def print_sources(sources: "list[CorpusSource]") -> None:
     from rich.table import Column
 
-    rows = [
-        [s.name, f"{s.lines:,}", f"{s.characters:,}", "\n".join(f"{why}: {n:,}" for why, n in s.dropped.most_common())]
-        for s in sources
-    ]
+    rows = []
+    for source in sources:
+        dropped = "\n".join(f"{reason}: {count:,}" for reason, count in source.dropped.most_common())
+        rows.append([source.name, f"{source.lines:,}", f"{source.characters:,}", dropped])
     counts = (Column(title, justify="right", no_wrap=True) for title in ("Lines", "Characters"))
     _print_rows([Column("Source", overflow="fold"), *counts, "Dropped"], rows)
 

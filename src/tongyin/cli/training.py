@@ -51,11 +51,30 @@ def train(
 ) -> None:
     """Train an assistant model, a classifier, an entity tagger or a corrector."""
     tongyin.train(
-        data, out, task=task, dev=dev, base=base, language=language, text=text or (), hotwords=hotwords,
-        confusions=confusions, plain=plain, markers=markers, layers=layers, epochs=epochs, batch_size=batch_size,
-        learning_rate=learning_rate, seed=seed, resume=resume, encoding=encoding, columns=columns, source=source,
-        slot_types=slot_types, marker_positions=marker_positions, fine_tune=fine_tune,
-    )  # fmt: skip
+        data,
+        out,
+        task=task,
+        dev=dev,
+        base=base,
+        language=language,
+        text=text or (),
+        hotwords=hotwords,
+        confusions=confusions,
+        plain=plain,
+        markers=markers,
+        layers=layers,
+        epochs=epochs,
+        batch_size=batch_size,
+        learning_rate=learning_rate,
+        seed=seed,
+        resume=resume,
+        encoding=encoding,
+        columns=columns,
+        source=source,
+        slot_types=slot_types,
+        marker_positions=marker_positions,
+        fine_tune=fine_tune,
+    )
 
 
 def distill(
@@ -74,9 +93,17 @@ def distill(
 ) -> None:
     """Make a smaller and faster copy of a model."""
     tongyin.distill(
-        model, data, out, layers=layers, neurons=neurons, epochs=epochs, seed=seed, resume=resume, encoding=encoding,
+        model,
+        data,
+        out,
+        layers=layers,
+        neurons=neurons,
+        epochs=epochs,
+        seed=seed,
+        resume=resume,
+        encoding=encoding,
         columns=columns,
-    )  # fmt: skip
+    )
 
 
 _RECIPES = "pmbert, pmbert-short, markbert, cantonese, denoise, bert, packed or a file. Combine them with +."
@@ -105,10 +132,24 @@ def pretrain(
 ) -> None:
     """Pretrain a BERT further, or from scratch, for use as --base."""
     result = tongyin.pretrain(
-        corpus, out, recipe=recipe, base=base, language=language, steps=steps, minutes=minutes, epochs=epochs,
-        batch_size=batch_size, learning_rate=learning_rate, seed=seed, resume=resume, encoding=encoding,
-        synonyms=synonyms, synonyms_encoding=synonyms_encoding, from_scratch=from_scratch, layers=layers,
-    )  # fmt: skip
+        corpus,
+        out,
+        recipe=recipe,
+        base=base,
+        language=language,
+        steps=steps,
+        minutes=minutes,
+        epochs=epochs,
+        batch_size=batch_size,
+        learning_rate=learning_rate,
+        seed=seed,
+        resume=resume,
+        encoding=encoding,
+        synonyms=synonyms,
+        synonyms_encoding=synonyms_encoding,
+        from_scratch=from_scratch,
+        layers=layers,
+    )
     if is_first_process():
         print(json.dumps({"steps": result.steps, "loss_before": result.loss_before, "loss_after": result.loss_after}))
 

@@ -96,7 +96,10 @@ def file_documents(path: Path, source: CorpusSource, options: Options) -> Iterat
 
 
 def _is_dump(path: Path) -> bool:
-    """It is judged in bytes, since XML names its own encoding. UTF-16 puts a zero beside each letter."""
+    """Return whether a file is a Wikipedia dump.
+
+    It is judged in bytes, since XML names its own encoding. UTF-16 puts a zero beside each letter.
+    """
     with open_bytes(path) as file:
         return b"<mediawiki" in file.read(400).replace(b"\0", b"")
 

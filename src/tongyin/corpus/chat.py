@@ -60,7 +60,7 @@ def chat_lines(file: TextFile, language: str | None, source: CorpusSource, rando
 
 
 def _tiers(file: TextFile) -> Iterator[tuple[int, str]]:
-    """A line that starts with a tab continues the one before."""
+    """Yield each tier with its line's number. A line that starts with a tab continues the one before."""
     start = 0
     tier = ""
     for number, line in enumerate(file.last_pass(), 1):
@@ -88,6 +88,6 @@ def _words(utterance: str) -> list[str] | None:
 
 
 def _joined(line: str, word: str) -> str:
-    """A space stays only where two Latin words or numbers would run together."""
+    """Add a word to a line. A space stays only where two Latin words or numbers would run together."""
     needs_space = line and all(c.isalnum() and not is_han(c) for c in (line[-1], word[0]))
     return f"{line} {word}" if needs_space else line + word

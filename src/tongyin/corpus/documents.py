@@ -78,14 +78,17 @@ def prose_documents(file: TextFile) -> Iterator[list[str]]:
 
 
 def _is_parted_by_blank_lines(file: TextFile) -> bool:
-    """Blank lines at either end part nothing, and a single one near the top of a long file is a stray."""
+    """Return whether blank lines end a file's documents.
+
+    Blank lines at either end part nothing, and a single one near the top of a long file is a stray.
+    """
     top = [bool(line.strip()) for line in islice(file.lines(), BLANK_LINE_SEARCH)]
     blocks = sum(is_text for is_text, _ in groupby(top))
     return blocks > (2 if len(top) == BLANK_LINE_SEARCH else 1)
 
 
 def table_documents(table: Table) -> Iterator[list[str]]:
-    """A document may be longer than any one text to predict on."""
+    """Yield each row's text as a document. A document may be longer than any one text to predict on."""
     table.require("text")
     for row in table.rows:
         cell = table.value(row, "text")

@@ -22,7 +22,9 @@ _VARIANTS = {
 }
 _RULE = re.compile(r"-\{([^{}]*)\}-")
 _FLAGS = re.compile(r"\s*((?:[A-Z-]|zh[a-z-]*+)(?:\s*;\s*(?:[A-Z-]|zh[a-z-]*+))*+;?)?\s*\|")
-_CHOICE = re.compile(r"\s*(?:([^=]*)=>)?\s*(zh(?:-[a-z]+)?)\s*:(.*)", re.IGNORECASE | re.DOTALL)
+_CHOICE = re.compile(
+    r"\s*(?:(?P<source>[^=]*)=>)?\s*(?P<variant>zh(?:-[a-z]+)?)\s*:(?P<text>.*)", re.IGNORECASE | re.DOTALL
+)
 # These define a rule for the page or its title, or describe one, and show none of its text.
 _UNSEEN = set("HT-DN")
 
@@ -54,8 +56,9 @@ def _chosen_variant(rule: str, script: str) -> str:
     choices = [choice for choice in map(_CHOICE.fullmatch, rule.split(";")) if choice]
     if not choices:
         return rule
-    texts = {choice[2].lower(): choice[3] for choice in choices}
-    return next((texts[name] for name in _VARIANTS[script] if name in texts), choices[0][1] or choices[0][3]).strip()
+    texts = {choice["variant"].lower(): choice["text"] for choice in choices}
+    otherwise = choices[0]["source"] or choices[0]["text"]
+    return next((texts[name] for name in _VARIANTS[script] if name in texts), otherwise).strip()
 
 
 # Stands where a template or a formula was, until it is known whether the sentence needed it.
@@ -81,7 +84,10 @@ def extracted_lines(text: str, with_one_variant: Callable[[str], str]) -> Iterat
 
 
 def paragraphs(lines: Iterable[tuple[bool, str]], source: CorpusSource) -> Iterator[str]:
-    """A heading goes before its first paragraph, and a line that starts with a comma joins the one before."""
+    """Yield a page's cleaned paragraphs.
+
+    A heading goes before its first paragraph, and a line that starts with a comma joins the one before.
+    """
     heading = paragraph = ""
     for is_heading, written in lines:
         line = _cleaned(written, source)

@@ -13,7 +13,10 @@ from tongyin.text.script import in_script
 
 
 def converted(correction: Correction, script: str, language: str, kept: np.ndarray) -> Correction:
-    """What a rule wrote stays as it is, and so do the characters of the caller's text that `kept` marks."""
+    """Return the correction with further edits that put it all in one script.
+
+    What a rule wrote stays as it is, and so do the characters of the caller's text that `kept` marks.
+    """
     text = correction.text
     wanted = in_script(correction.corrected, script, language)
     edits: list[Edit] = []

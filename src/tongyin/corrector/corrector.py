@@ -89,7 +89,7 @@ class Corrector:
         return self.model.backend
 
     def predict(self, examples: Sequence[Example]) -> list[Correction]:
-        """Each text is a document of its own, so its result does not depend on the others."""
+        """Correct each text. Each text is a document of its own, so its result does not depend on the others."""
         return self._corrected([[_Piece(self._draft(example))] for example in examples])
 
     def correct_document(
@@ -99,10 +99,11 @@ class Corrector:
         is_one_text: bool = True,
         on_progress: Callable[[int], object] = int,
     ) -> list[Correction]:
-        """The texts are evidence for one another. Unless they are the rows of a table, one lends its names to another.
+        """Correct the texts of one document, which are evidence for one another.
 
-        `margins` count the characters at each text's ends that only repeat its neighbours. `on_progress` is told of
-        each further number of characters that is done.
+        Unless they are the rows of a table, one lends its names to another. `margins` count the characters at each
+        text's ends that only repeat its neighbours. `on_progress` is told of each further number of characters that is
+        done.
         """
         ends = margins or [(0, 0)] * len(texts)
         pieces = [_Piece(self._draft(Example(text)), *own) for text, own in zip(texts, ends, strict=True)]
@@ -114,7 +115,7 @@ class Corrector:
     def passages(
         self, texts: Sequence[str], protected: Sequence[np.ndarray] = (), documents: Sequence[Document] = ()
     ) -> Iterator[dict[Passage, int]]:
-        """In groups of bounded size, each passage with the index of its text."""
+        """Yield the texts' passages in groups of bounded size, each passage with the index of its text."""
         owners = {}
         for owner, text in enumerate(texts):
             closed = protected[owner] if protected else self._protected(Draft(text)).protected
@@ -126,7 +127,7 @@ class Corrector:
     def _corrected(
         self, sections: list[list[_Piece]], is_one_text: bool = True, on_progress: Callable[[int], object] = int
     ) -> list[Correction]:
-        """Each section holds the pieces of one document."""
+        """Correct every piece, where each section holds the pieces of one document."""
         pieces = [piece for section in sections for piece in section]
         documents = []
         for section in sections:
@@ -148,7 +149,10 @@ class Corrector:
         return draft
 
     def _least(self, usual: float) -> float:
-        """The usual edits are made whatever the threshold, so that a higher one gives a subset of the results."""
+        """Return the threshold to search with.
+
+        The usual edits are made whatever the user's threshold, so that a higher one gives a subset of the results.
+        """
         return usual if self.threshold is None else min(self.threshold, usual)
 
     def _draft(self, example: Example) -> Draft:
@@ -189,7 +193,10 @@ class Corrector:
     def _ranked_edits(
         self, owners: dict[Passage, int], weights: Weights, on_progress: Callable[[int], object]
     ) -> Iterator[tuple[int, Edit]]:
-        """An edited passage is read again until nothing more is found, so that a second run would change nothing."""
+        """Yield the ranker's edits, each with the index of its text.
+
+        An edited passage is read again until nothing more is found, so that a second run would change nothing.
+        """
         thresholds = {kind: self._least(usual) for kind, usual in weights.thresholds.items()}
         shortlist = self.shortlist(owners, weights, on_progress)
         note_errors(shortlist, weights)
@@ -231,7 +238,7 @@ class Corrector:
     def _likeliest(
         self, owners: dict[Passage, int], on_progress: Callable[[int], object]
     ) -> Iterator[tuple[int, Edit]]:
-        """A plain model writes its likeliest character at each position."""
+        """Yield the edits of a plain model, which writes its likeliest character at each position."""
         for group in _groups(owners):
             for passage, answer in zip(group, self.model.read(group), strict=True):
                 for at in np.flatnonzero(passage.editable).tolist():
@@ -261,7 +268,10 @@ def _groups(passages: Iterable[Passage]) -> Iterator[list[Passage]]:
 def _overlapped(
     find: Callable[[list[Passage]], list[Candidate]], groups: list[list[Passage]]
 ) -> Iterator[list[Candidate]]:
-    """In two threads, so that no core waits for Python: one group is described while the network reads another."""
+    """Yield each group's candidates.
+
+    Two threads keep the cores busy: one group is described while the network reads another.
+    """
     if len(groups) < 2 or thread_limit() == 1:
         yield from map(find, groups)
         return
@@ -271,5 +281,5 @@ def _overlapped(
 
 
 def _chinese_lines(text: str) -> str:
-    """With spaces in place of any other line, so that offsets hold."""
+    """Return the text with spaces in place of each line that is not Chinese, so that offsets hold."""
     return _FOREIGN_LINE.sub(lambda line: " " * len(line[0]), text) if "\n" in text else text

@@ -63,7 +63,10 @@ class Document:
         self.cleanness = 0.0
 
     def note_errors(self, expected: float) -> None:
-        """A sentence or two count as neither noisy nor clean."""
+        """Record how noisy the document is, from its expected errors.
+
+        A sentence or two count as neither noisy nor clean.
+        """
         characters = sum(map(len, HAN_RUN.findall(self._plain)))
         self.density = log(max(expected / (characters + PRIOR_CHARACTERS) / USUAL_ERROR_RATE, 1))
         self.cleanness = log(max((characters * USUAL_ERROR_RATE + 1) / (expected + 1), 1))

@@ -55,13 +55,19 @@ class Draft:
             self.protected[start:end] = True
 
     def allows(self, edit: Edit) -> bool:
-        """An insertion touches a protected term only from inside it."""
+        """Return whether an edit leaves protected terms alone.
+
+        An insertion touches a protected term only from inside it.
+        """
         if edit.original:
             return not self.protected[edit.start : edit.end].any()
         return not (0 < edit.start < len(self.text) and self.protected[edit.start - 1 : edit.start + 1].all())
 
     def apply(self, edits: Iterable[Edit]) -> None:
-        """Their offsets point into `text`. What they write is protected. One that meets an earlier edit is dropped."""
+        """Make edits whose offsets point into `text`, and protect what they write.
+
+        One that meets an earlier edit is dropped.
+        """
         made = list(self._with_original_offsets(sorted(edits, key=lambda edit: (edit.start, edit.end))))
         pieces = []
         done = 0
@@ -96,7 +102,7 @@ NEAR = 20  # characters on each side, for an entry's `unless_near`
 
 
 def hotword_edits(text: str, hotwords: Hotwords, threshold: float) -> tuple[list[Edit], list[tuple[int, int]]]:
-    """The edits that spell listed names as listed, and where the listed names are, which nothing else may edit."""
+    """Return the edits that spell listed names as listed, and the spans of those names, which nothing else may edit."""
     scored = [each for each in hotwords.matcher().in_text(text) if not _is_ruled_out(text, each)]
     chosen = apart(each for each in scored if each.score >= threshold)
     at_span = defaultdict(list)
@@ -121,7 +127,7 @@ def _is_ruled_out(text: str, name: Scored) -> bool:
 
 
 def _edits_of(text: str, name: Scored) -> list[Edit]:
-    """Changes that touch are one edit."""
+    """Return the edits that spell a name as listed. Changes that touch are one edit."""
     edits: list[Edit] = []
     for start, end, meant in name.mention().changes:
         if edits and edits[-1].end == start:

@@ -68,11 +68,11 @@ class FeatureExtractor:
         return features | self._of_kind[candidate.kind](candidate, scored, features)
 
     def flag(self, log_probability: float) -> float:
-        """Only training teaches a model to flag a missing or an extra character."""
+        """Return the evidence of a flag for a missing or an extra character, which only a trained model gives."""
         return max(float(log_probability) + 8, 0) if self._phrases else 0
 
     def _of_place(self, scored: ScoredPassage, start: int, end: int) -> Features:
-        """The candidates of one place share these."""
+        """Return the features that all the candidates of one place share."""
         if (start, end) not in scored.places:
             features = self._surroundings(scored, start, end) | _suspicions(scored, start, end)
             if start < end:
@@ -214,7 +214,7 @@ class FeatureExtractor:
         return sum(scored.seen.item(at, self._model.column[character]) for at, character in places)
 
     def _bound_form(self, scored: ScoredPassage, at: int) -> float:
-        """For a character that is part of no word here, return the log ratio of all its uses to those on its own."""
+        """Return the log ratio of a character's uses to its uses alone, or 0 if it is part of a word here."""
         if not scored.passage.is_open(at, at + 1) or scored.word_length(at, at + 1) > 1:
             return 0
         character = scored.passage.plain[at]
@@ -224,7 +224,7 @@ class FeatureExtractor:
         return min(log(self._characters[character] + 1) for character in characters) - 10
 
     def _familiarity(self, text: str, start: int, end: int, middle: str) -> float:
-        """Of the n-grams that hold `middle` and some of its context, return the share that training text had."""
+        """Return the share of the n-grams around `middle` that the training text had."""
         reach = LONGEST_NGRAM - max(len(middle), 1)
         ngrams = [
             text[start - left : start] + middle + text[end : end + right]

@@ -43,11 +43,14 @@ class CandidateGenerator:
         self._config = config
 
     def __reduce__(self) -> tuple[type, tuple[LanguageModel, str, CorrectorConfig]]:
-        """The caches are built anew."""
+        """Pickle it without its caches, which are built anew."""
         return CandidateGenerator, (self.model, self.language, self._config)
 
     def everywhere(self, scored: ScoredPassage, least_suspicion: Mapping[str, float]) -> list[Candidate]:
-        """`least_suspicion` has, for each kind of error, the detector's log odds from which a place is tried."""
+        """Propose candidates at every place of a passage.
+
+        `least_suspicion` has, for each kind of error, the detector's log odds from which a place is tried.
+        """
         passage = scored.passage
         suspicion = [*scored.suspicion[:, IS_WRONG].tolist(), -np.inf]
         found: list[Candidate] = []
@@ -185,7 +188,7 @@ class CandidateGenerator:
         return self.model.alphabet[odds.argmax()]
 
     def _extra(self, scored: ScoredPassage, at: int, least_suspicion: float) -> Iterator[Candidate]:
-        """Of two copies, the second is the extra one."""
+        """Propose deletions at a place. Of two copies, the second is the extra one."""
         passage = scored.passage
         text = passage.plain
         if len(passage) <= 2 or text[at] in NUMERALS:

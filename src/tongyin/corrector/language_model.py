@@ -35,7 +35,10 @@ SLOPES = np.array([0.33, 0.3, 0.25, 0.25])
 
 
 def detector_for(folder: Path) -> Probe | None:
-    """The neurons are those of bert-base-chinese, so only it and what was briefly trained from it have a detector."""
+    """Return the error detector, if it fits the model.
+
+    The neurons are those of bert-base-chinese, so only it and what was briefly trained from it have a detector.
+    """
     saved = tomllib.loads(DETECTOR.read_text(encoding="utf-8"))
     weights = WeightArrays(folder)
     for layer, neuron, bias in saved["fingerprint"]:
@@ -71,7 +74,7 @@ class Answer(NamedTuple):
 
 
 def answer_ids(tokenizer: Tokenizer) -> np.ndarray:
-    """The tokens that a corrector's output has a column for. The other two thirds would only cost time."""
+    """Return the tokens that a corrector's output has a column for. The other two thirds would only cost time."""
     characters = (token for token in tokenizer.vocabulary if len(token) == 1)
     wanted = [token for token in characters if is_han(token) or unicodedata.category(token).startswith("P")]
     return np.array([*(tokenizer.ids[token] for token in wanted), tokenizer.sep_id, tokenizer.mask_id])
@@ -87,7 +90,7 @@ class Framer:
         self._positions = positions
 
     def fits(self, passage: Passage) -> bool:
-        """With [CLS], a full stop, [SEP], and masks in two gaps."""
+        """Return whether a passage fits one window, with [CLS], a full stop, [SEP], and masks in two gaps."""
         return len(passage) + 5 <= self._positions
 
     def window(self, ids: np.ndarray, read: Sequence[int]) -> Window:
@@ -113,9 +116,9 @@ class LanguageModel:
         return np.array([self.tokenizer.ids.get(c, self.tokenizer.unknown_id) for c in characters], dtype=np.int64)
 
     def ask(self, queries: Sequence[Query]) -> list[Answer]:
-        """A query that is repeated is run once."""
+        """Return the network's answer to each query. A query that is repeated is run once."""
         keys = [(ids.tobytes(), tuple(read)) for ids, read in queries]
-        distinct = {key: query for key, query in zip(keys, queries, strict=True) if len(query[1])}
+        distinct = {key: (ids, read) for key, (ids, read) in zip(keys, queries, strict=True) if len(read)}
         answers = dict.fromkeys(keys, self._answer(np.zeros((0, len(self.alphabet) + 2), dtype=np.float32)))
         windows = [self.framer.window(*query) for query in distinct.values()]
         if windows:
@@ -124,14 +127,14 @@ class LanguageModel:
         return [answers[key] for key in keys]
 
     def read(self, passages: Sequence[Passage]) -> list[Answer]:
-        """At every position of each passage."""
+        """Return the network's answer at every position of each passage."""
         return self.ask([(passage.ids, range(len(passage))) for passage in passages])
 
     def has_detector(self) -> bool:
         return bool(self.ask([(np.array([self.tokenizer.mask_id]), [0])])[0].detected.size)
 
     def _answer(self, rows: np.ndarray) -> Answer:
-        """Of one window, which stays in the processor's cache."""
+        """Turn one window's logits into log probabilities. So few rows stay in the processor's cache."""
         logits, detected = np.split(rows, [len(self.alphabet) + 2], axis=1)
         logits -= logits.max(axis=1, keepdims=True)
         logits -= np.log(np.exp(logits).sum(axis=1, keepdims=True))
@@ -172,18 +175,18 @@ class ScoredPassage:
         return {at for found in _QUOTED.finditer(self.passage.characters) for at in range(*found.span())}
 
     def suspicion_of_gap(self, at: int) -> float:
-        """That a character is missing before this position."""
+        """Return the detector's log odds that a character is missing before this position."""
         return float(self.suspicion[at - 1, BEFORE_GAP] + self.suspicion[at, AFTER_GAP]) / 2
 
     def word_length(self, start: int, end: int) -> int:
-        """Of the likeliest listed word that holds these written characters, or 1."""
+        """Return the length of the likeliest listed word that holds these written characters, or 1."""
         if (start, end) not in self._word_lengths:
             self._word_lengths[start, end] = self.paths.gain(start, end, self.passage.plain[start:end])[1]
         return self._word_lengths[start, end]
 
 
 def error_scores(answer: Answer, columns: Sequence[int | None]) -> tuple[list[float], list[float], np.ndarray]:
-    """What a `ScoredPassage` holds as `own`, `log_error` and `suspicion`, for the characters in these columns."""
+    """Return a `ScoredPassage`'s `own`, `log_error` and `suspicion`, for the characters in these columns."""
     seen, detected = answer
     own = [0.0 if column is None else float(seen[at, column]) for at, column in enumerate(columns)]
     log_error = np.log(1e-6 - np.expm1(own)).tolist()

@@ -33,7 +33,7 @@ def corrector_parts(
     threshold: float | None = None,
     backend: str | None = None,
 ) -> tuple[Manifest, Corrector]:
-    """A trained corrector, or any BERT with a language-model head. A trained one has its own idea of the source.
+    """Open a trained corrector, or any BERT with a language-model head. A trained one ignores `source`.
 
     Unless the `backend` is torch, it runs in int8.
     """
@@ -72,7 +72,10 @@ def _language_model(folder: Path, saved: Manifest | None, backend: str | None) -
 
 
 def _pretrained_generator(folder: Path, state: object, backend: str | None, language: str) -> CandidateGenerator:
-    """The last pretrained BERT stays loaded, and serves every language and source."""
+    """Return a generator of candidates for a pretrained BERT.
+
+    The last pretrained BERT stays loaded, and serves every language and source.
+    """
     key = (folder, state, backend)
     with _LOADING:
         if key not in _LOADED:
@@ -85,7 +88,10 @@ def _pretrained_generator(folder: Path, state: object, backend: str | None, lang
 
 
 def language_head(folder: Path, manifest: Manifest, tokenizer: Tokenizer) -> LanguageHead:
-    """Fine-tuning changes what the detector's neurons do, and a graph has its detector built in."""
+    """Return the head to run a corrector with, and the detector where that applies.
+
+    Fine-tuning changes what the detector's neurons do, and a graph has its detector built in.
+    """
     wants_detector = (manifest.detector or not manifest.fitted) and manifest.export.get("format") != "onnx"
     return LanguageHead(answer_ids(tokenizer), detector_for(folder) if wants_detector else None)
 

@@ -46,16 +46,19 @@ class Passage:
         return np.where(self.editable, np.cumsum(~continues), -1).tolist()
 
     def is_open(self, start: int, end: int) -> bool:
-        """Whether these tokens may change, and nothing parts them."""
+        """Return whether these tokens may change, and nothing parts them."""
         return 0 <= start < end <= len(self) and self._runs[start] == self._runs[end - 1] >= 0
 
     def ends_clause(self, at: int) -> bool:
-        """Whether the token is punctuation that directly follows one that may change."""
+        """Return whether the token is punctuation that directly follows one that may change."""
         mark = 0 < at < len(self) and self.characters[at] != OTHER and unicodedata.category(self.characters[at]) == "Po"
         return bool(mark and self.joined[at] and self.editable[at - 1])
 
     def edited(self, start: int, end: int, meant: str, ids: Sequence[int]) -> "Passage":
-        """What was edited is not edited again, and no later edit reaches across it."""
+        """Return the passage after an edit.
+
+        What was edited is not edited again, and no later edit reaches across it.
+        """
 
         def splice(values: np.ndarray, new: Sequence[int]) -> np.ndarray:
             return np.concatenate([values[:start], np.array(new, dtype=values.dtype), values[end:]])
@@ -74,7 +77,10 @@ class Passage:
 
 
 def passages_of(text: str, tokenizer: Tokenizer, longest: int, kept: np.ndarray) -> Iterator[Passage]:
-    """`kept` marks the characters of `text` that must not change."""
+    """Cut a text into passages of at most `longest` tokens.
+
+    `kept` marks the characters of `text` that must not change.
+    """
     ids, starts, ends = tokenizer.tokenize(text)
     characters = "".join(text[start] if end - start == 1 else OTHER for start, end in zip(starts, ends, strict=True))
     # A character with a variation selector or an accent on it is a piece of its own, which an edit would tear.
@@ -145,7 +151,7 @@ class Candidate:
         return IDIOM in self.features or DOCUMENT_SPELLING in self.features
 
     def distance(self, other: "Candidate") -> int:
-        """The number of tokens between the two; negative where they overlap."""
+        """Return the number of tokens between two candidates, which is negative where they overlap."""
         return max(self.start, other.start) - min(self.end, other.end)
 
 

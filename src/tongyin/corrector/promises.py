@@ -42,7 +42,10 @@ def changes_an_amount(written: Side, meant: Side) -> bool:
 
 
 def _touches_an_amount(side: Side) -> bool:
-    """A lone 一 is mostly an article, and the numerals of 百姓 and 千方百计 count nothing."""
+    """Return whether an edit is in or beside a number.
+
+    A lone 一 is mostly an article, and the numerals of 百姓 and 千方百计 count nothing.
+    """
     words = WordPaths(side.text, get_word_list("cmn")).words
     for number in _NUMBER.finditer(side.text):
         start, end = number.span()

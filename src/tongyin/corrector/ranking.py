@@ -32,7 +32,10 @@ class Reading:
         }
 
     def candidates(self) -> list[Candidate]:
-        """BERT was taught to see through wrong tokens, so one pass with no mask shows where to look."""
+        """Propose candidates for every passage.
+
+        BERT was taught to see through wrong tokens, so one pass with no mask shows where to look.
+        """
         least = self._weights.least_suspicion
         return [each for scored in self._scored.values() for each in self._generator.everywhere(scored, least)]
 

@@ -57,7 +57,7 @@ def sides_of(candidate: Candidate) -> tuple[Side, Side]:
 
 
 def add_ranking_features(candidates: Sequence[Candidate], language: str) -> None:
-    """The candidates are those of one passage, and have been read masked."""
+    """Give the ranker's features to the candidates of one passage, which must have been read masked."""
     for candidate in candidates:
         candidate.features |= _against_rivals(candidate, candidates)
         if candidate.kind == WRONG:
@@ -67,7 +67,10 @@ def add_ranking_features(candidates: Sequence[Candidate], language: str) -> None
 
 
 def add_error_rate_features(candidate: Candidate) -> None:
-    """A careful writer's choice among words that fit is likelier to be meant. A plain typo is one in any document."""
+    """Give a candidate the features of its document's error rate.
+
+    A careful writer's choice among words that fit is likelier to be meant. A plain typo is one in any document.
+    """
     document = candidate.passage.document
     if document is None:
         return
@@ -80,7 +83,10 @@ def add_error_rate_features(candidate: Candidate) -> None:
 
 
 def _shared_sounds(written: str, meant: str, language: str) -> Features:
-    """A recogniser that mistakes a syllable mostly keeps a part of it."""
+    """Return which parts of the sound an edit keeps.
+
+    A recogniser that mistakes a syllable mostly keeps a part of it.
+    """
     ours, theirs = ([_sound_of(character, language) for character in side] for side in (written, meant))
     parts = zip(Sound._fields, zip(*ours, strict=True), zip(*theirs, strict=True), strict=True)
     return {f"keeps_{name}": one == other for name, one, other in parts}
@@ -94,7 +100,10 @@ def _sound_of(character: str, code: str) -> Sound:
 
 
 def _against_rivals(candidate: Candidate, others: Sequence[Candidate]) -> Features:
-    """Another edit at the place, or beside it, may explain the same oddness better."""
+    """Return how a candidate compares with its rivals.
+
+    Another edit at the place, or beside it, may explain the same oddness better.
+    """
     rival = beside = near = NO_RIVAL
     rival_is_listed = False
     for other in others:
@@ -121,7 +130,10 @@ def _against_rivals(candidate: Candidate, others: Sequence[Candidate]) -> Featur
 
 
 def _in_document(document: Document, written: Side, meant: Side) -> Features:
-    """A spelling that the document uses elsewhere is likelier here too. One use of what was written is this one."""
+    """Return the document's evidence for an edit.
+
+    A spelling that the document uses elsewhere is likelier here too. One use of what was written is this one.
+    """
     # The same term recurs in another spelling, and the edit would make a third.
     trigrams = zip(written.ngrams(3), meant.ngrams(3), strict=False)
     features: Features = {

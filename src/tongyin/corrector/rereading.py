@@ -66,7 +66,10 @@ class Rereader:
         return np.concatenate([*parts, ids[done : done + MASKED_CONTEXT]]), read
 
     def _under_mask(self, place: Place, hidden: np.ndarray) -> Place:
-        """`hidden` has the log probabilities that the context alone gives at each masked position."""
+        """Return a place's candidates after the masked reading.
+
+        `hidden` has the log probabilities that the context alone gives at each masked position.
+        """
         like = place[0]
         scored = self._scored[like.passage]
         more = self._generator.under_mask(like, hidden, scored)
@@ -91,7 +94,10 @@ class Rereader:
         return candidates
 
     def _masked_features(self, candidate: Candidate, hidden: np.ndarray) -> Features:
-        """`channel_odds` are a noisy channel's log odds, with no fitted weight. They compare rival candidates."""
+        """Return a candidate's features from the masked reading.
+
+        `channel_odds` are a noisy channel's log odds, with no fitted weight. They compare rival candidates.
+        """
         known = candidate.features
         if not candidate.meant:
             return {"channel_odds": -known["hidden_written"] - 6}
@@ -115,7 +121,7 @@ class Rereader:
         return features
 
     def _read_edited(self, candidates: list[Candidate]) -> None:
-        """After a right edit, the detector calms down."""
+        """Read each passage with its edit made. After a right edit, the detector finds less to suspect."""
         queries = list(map(self._edited_query, candidates))
         for candidate, (ids, read), answer in zip(candidates, queries, self._model.ask(queries), strict=True):
             _, log_error, suspicion = error_scores(answer, [self._model.column_of_id.get(ids[at]) for at in read])
@@ -132,7 +138,10 @@ class Rereader:
         return np.concatenate([left, self._model.ids(candidate.meant), right]), around
 
     def _try(self, candidates: list[Candidate]) -> None:
-        """A mask cannot compare a character with none, so see whether the edit makes the neighbours easier to guess."""
+        """Measure whether each edit makes its neighbours easier to guess.
+
+        A mask cannot compare a character with none.
+        """
         trials = [trial for candidate in candidates for trial in self._trials(candidate)]
         answers = self._model.ask([trial.query for trial in trials])
         guessed = [
@@ -176,7 +185,10 @@ def _masks_for(candidate: Candidate) -> int:
 
 
 def _needs_trial(candidate: Candidate) -> bool:
-    """A mask settles a wrong character. Other edits are tried if the masked reading speaks for them at all."""
+    """Return whether a candidate must also be judged by its neighbours.
+
+    A mask settles a wrong character. Other edits are tried if the masked reading speaks for them at all.
+    """
     if candidate.kind == MISSING:
         return candidate.features["hidden_meant"] > LEAST_INSERTION
     return candidate.kind != WRONG and candidate.features.get("hidden_gain", 1) > 0

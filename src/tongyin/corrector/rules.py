@@ -27,7 +27,10 @@ class Rules:
         self._wrong = Terms(self._replacements)
 
     def edits(self, text: str, kept: Iterable[tuple[int, int]]) -> list[Edit]:
-        """`kept` are the spans of the kept terms. No rule reaches into a web address."""
+        """Return the edits that the rules make.
+
+        `kept` are the spans of the kept terms. No rule reaches into a web address.
+        """
         if not self._replacements:
             return []
         addresses = {at for found in ADDRESS.finditer(text) for at in range(*found.span())}
@@ -76,7 +79,8 @@ def read_rules(source: RuleSource | None, encoding: str = "utf-8", keep_length: 
     rules: dict[str, str] = {}
     for where, wrong, right in _entries(source or {}, encoding):
         right = "" if right in DELETE else right
-        if problem := _problem(wrong, right, rules, keep_length):
+        problem = _problem(wrong, right, rules, keep_length)
+        if problem:
             raise TongyinError(f"{where}: {problem}")
         rules[wrong] = right
     return rules
@@ -103,6 +107,7 @@ def _problem(wrong: str, right: str, earlier: Mapping[str, str], keep_length: bo
 
 
 def _entries(source: RuleSource, encoding: str) -> Iterator[tuple[str, str, str]]:
+    """Yield where each rule stands, what it replaces, and its replacement."""
     if isinstance(source, Mapping):
         yield from (("The rules", wrong, right) for wrong, right in source.items())
         return
@@ -110,23 +115,24 @@ def _entries(source: RuleSource, encoding: str) -> Iterator[tuple[str, str, str]
     if listed.form is Form.OBJECT:
         yield from ((str(source), wrong, right) for _, (wrong, right) in listed.rows)
         return
-    wrong, right = _sides(listed)
+    last_column = max(_sides(listed))
     for line, cells in _split(listed) if listed.form is Form.LINES else listed.rows:
         texts = [cell_text(cell).strip() for cell in cells]
         if any(texts[max(len(listed.header), 2) :]):
             problem = "this has more than two sides. Part them with a comma, and put quotes around one that holds one."
             raise error_at(source, line, problem)
-        if len(texts) <= max(wrong, right):
+        if len(texts) <= last_column:
             raise error_at(source, line, f"this has one side only, or another separator than the rest. {_EXAMPLE}")
         if listed.header:
             texts = [_COMMENT.sub("", cell_text(listed.cell((line, cells), side))).strip() for side in _NAMING.known]
-        if texts[0] and not texts[1]:
-            raise error_at(source, line, f"{texts[0]:.40} has no replacement. To delete it, write {DELETE[0]} there.")
-        yield place(source, line), texts[0], texts[1]
+        wrong, right = texts[:2]
+        if wrong and not right:
+            raise error_at(source, line, f"{wrong:.40} has no replacement. To delete it, write {DELETE[0]} there.")
+        yield place(source, line), wrong, right
 
 
 def _sides(listed: UserList) -> tuple[int, int]:
-    """The columns of what is written and of its replacement."""
+    """Return the columns of what is written and of its replacement."""
     if listed.form is Form.ARRAY:
         advice = 'one object such as {"帐号": "账号"}, or records with wrong and right'
         raise TongyinError(f"{listed.source} must hold {advice}.")
@@ -138,21 +144,23 @@ def _sides(listed: UserList) -> tuple[int, int]:
     if len(listed.columns) < 2:
         problem = "this may be a header, but does not name both sides. Put wrong,right or right,wrong on top."
         raise error_at(listed.source, listed.header_line, problem)
-    if rule := next((line for line, cells in listed.titles if width(cells) > 1), None):
+    rule = next((line for line, cells in listed.titles if width(cells) > 1), None)
+    if rule:
         problem = f"this looks like a rule, but stands above the header on line {listed.header_line}."
         raise error_at(listed.source, rule, problem)
     return listed.columns["wrong"], listed.columns["right"]
 
 
 def _split(listed: UserList) -> Iterator[Cells]:
-    """The first separator that stands in most lines parts them all."""
+    """Split each line into cells, at the first separator that stands in most lines."""
     lines = [(number, _COMMENT.sub("", cells[0]).strip(" ")) for number, cells in listed.rows]
     counts = [sum(bool(parting.search(line)) for _, line in lines) for parting in PARTINGS]
     common = (parting for parting, count in zip(PARTINGS, counts, strict=True) if 2 * count > len(lines))
     parting = next(common, PARTINGS[counts.index(max(counts))])
     for number, line in lines:
         cells: Sequence[str] = parted(line, parting)
-        if (separator := parting.pattern[-1]) in "\t,;|":
+        separator = parting.pattern[-1]
+        if separator in "\t,;|":
             try:
                 cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True, strict=True))
             except csv.Error:

@@ -77,7 +77,10 @@ def _cantonese_edits(text: str) -> list[Edit]:
 
 @cache
 def _words() -> WordList:
-    """The Cantonese list was counted from text with stand-ins in it, so for those the Mandarin list is believed."""
+    """Return the word list to judge stand-ins by.
+
+    The Cantonese list was counted from text with stand-ins in it, so for those the Mandarin list is believed.
+    """
     words = copy(get_word_list("yue"))
     standard = word_counts("cmn")
     has_stand_in = re.compile("[左既野距吾]|[我你佢人]地$").search

@@ -10,7 +10,8 @@ from tongyin.tasks.correct import Edit
 from tongyin.text.normalising import NUMERALS
 from tongyin.text.script import HAN, simplified
 
-FILLER_SCORE, STUTTER_SCORE = 0.95, 0.9
+FILLER_SCORE = 0.95
+STUTTER_SCORE = 0.9
 CONTEXT = 6  # characters on each side that decide how a place is split into words
 
 _PAUSE = "[，,、… ]"
@@ -26,8 +27,13 @@ _GRAMMAR_TAGS = ("r", "d", "c", "p", "t")  # the first letters of jieba's
 
 
 def tidying_edits(text: str, language: str) -> list[Edit]:
-    """Of a stutter, the last copy stays, since a word may go on from it: 我我们."""
-    plain, edits, done = simplified(text), [], 0
+    """Return the edits that delete fillers and stutters.
+
+    Of a stutter, the last copy stays, since a word may go on from it: 我我们.
+    """
+    plain = simplified(text)
+    edits = []
+    done = 0
     fillers = ((*found.span(), FILLER_SCORE) for found in _FILLER.finditer(plain))
     for start, end, score in sorted([*fillers, *_stutters(plain, language)]):
         if start >= done:
@@ -38,7 +44,8 @@ def tidying_edits(text: str, language: str) -> list[Edit]:
 
 def _stutters(text: str, language: str) -> Iterator[tuple[int, int, float]]:
     for found in _REPEAT.finditer(text):
-        word, (start, end) = found["word"], found.span("copies")
+        word = found["word"]
+        start, end = found.span("copies")
         first = max(start - CONTEXT, 0)
         split = WordPaths(text[first : start + len(word) + CONTEXT], get_word_list(language)).words[start - first :]
         # In 现在在 and 但是是, the first copy ends another word.

@@ -37,7 +37,10 @@ class Weights:
 
     @classmethod
     def default(cls, source: str, language: str, has_detector: bool = True) -> "Weights":
-        """One pruner and one ranker serve every source and language, which are among their features."""
+        """Return the weights of an untrained corrector.
+
+        One pruner and one ranker serve every source and language, which are among their features.
+        """
         constants = setting_features(source, language, has_detector)
         steps = {
             step: {kind: Scorer(**saved).given(constants) for kind, saved in scorers.items()}

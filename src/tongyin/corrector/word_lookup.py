@@ -103,7 +103,7 @@ def repeats_from(passage: Passage, at: int) -> Iterator[int]:
 
 
 def is_in_repeated_word(text: str, at: int) -> bool:
-    """In a repeated word, a whole copy is extra or nothing is."""
+    """Return whether a character is in a word that is said twice. There, a whole copy is extra or nothing is."""
     return any(
         text[start : start + size] == text[start + size : start + 2 * size]
         for size in range(2, LONGEST_REPEAT + 1)

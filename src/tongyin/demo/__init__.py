@@ -37,7 +37,10 @@ class Demo:
 
 
 def run_demo(out: str, base: str | None = None) -> Demo:
-    """With a `base`, a network also learns from the logs, and is compared with the templates alone."""
+    """Score the demo's templates beside hassil.
+
+    With a `base`, a network also learns from the logs, and is compared with the templates alone.
+    """
     folder = Path(out, "model")
     templates = yaml.safe_load(TEMPLATES.read_bytes())
     model = train(TEMPLATES, folder, hotwords=DEMO_DATA / "names.csv")

@@ -32,10 +32,20 @@ _MARKS = "，。！？、；,!?;"
 
 
 def by_syllables() -> Fold:
-    """Each character becomes the commonest of its syllable. Numerals stay, so that hassil can read them."""
+    """Return a function that turns each character into the commonest of its syllable.
+
+    Numerals stay, so that hassil can read them.
+    """
     reading = get_language("cmn").main_reading
-    commonest = {reading(c): c for c, _ in reversed(character_counts("cmn").most_common()) if c not in NUMERALS}
-    return lambda text: "".join(commonest.get(reading(c), c) if is_han(c) and c not in NUMERALS else c for c in text)
+    rarest_first = reversed(character_counts("cmn").most_common())
+    commonest = {reading(character): character for character, _ in rarest_first if character not in NUMERALS}
+
+    def folded(character: str) -> str:
+        if character in NUMERALS or not is_han(character):
+            return character
+        return commonest.get(reading(character), character)
+
+    return lambda text: "".join(map(folded, text))
 
 
 def hassil_model(templates: Mapping[str, Any], like: Model, fold: Fold = str) -> Model:
@@ -88,13 +98,17 @@ class _Hassil:
     def _commands(self, text: str, context: dict[str, Any]) -> list[Command]:
         whole = self._match(re.sub(f"[{_MARKS} ]", "", text), context)
         clauses = [each for each in self._joint.split(text) if each.strip()]
-        if len(clauses) < 2:
-            return [whole] if whole else []
-        parts = [command for each in clauses if (command := self._match(each, context))]
-        return parts if len(parts) == len(clauses) else [whole] if whole else []
+        if len(clauses) > 1:
+            parts = list(filter(None, (self._match(clause, context) for clause in clauses)))
+            if len(parts) == len(clauses):
+                return parts
+        return [whole] if whole else []
 
     def _match(self, text: str, context: dict[str, Any]) -> Command | None:
-        """Polite words are taken out only if the text does not match with them, since some are words of templates."""
+        """Return hassil's command for a text.
+
+        Polite words are taken out only if the text does not match with them, since some are words of templates.
+        """
         for tidied in dict.fromkeys([text, self._polite.sub("", text)]):
             folded = self._fold(tidied)
             result = hassil.recognize_best(
@@ -107,7 +121,7 @@ class _Hassil:
 
 
 def _value(entity: Any, text: str, folded: str) -> Any:
-    """Free text is given as it was written, and not as it was folded."""
+    """Return a slot's value. Free text is given as it was written, and not as it was folded."""
     if not entity.is_wildcard:
         return entity.value
     words = entity.value.strip()

@@ -221,7 +221,7 @@ def _described(spell: Spelling) -> str:
 
 
 def keep_earlier_page(path: Path, document: Document) -> None:
-    """After a run in place, its page holds the only copy of the original. So a later page does not replace it."""
+    """Rename the review page of an earlier run in place, since it holds the only copy of the original."""
     earlier = path.read_bytes() if path.is_file() else b""
     if not re.search(rb'"parts": ?\[', earlier) or re.search(rb'"inPlace": ?false', earlier):
         return

@@ -123,7 +123,10 @@ class Stretch:
         return to_previous if len(to_previous.places) >= len(to_next.places) else to_next
 
     def _replacement(self, start: int, end: int, text: str) -> list[Change]:
-        """Each old character takes one of the new ones, and the last takes the rest."""
+        """Return the changes that replace some characters.
+
+        Each old character takes one of the new ones, and the last takes the rest.
+        """
         offsets = list(range(start, end))
         if len(offsets) != len(text):
             offsets = [at for at in offsets if self.text[at] not in "\r\n"] or offsets
@@ -184,7 +187,10 @@ def _groups(prose: Iterable[Prose]) -> Iterator[list[Prose]]:
 
 
 def _parted_at_silences(prose: Iterable[Prose]) -> Iterator[Prose]:
-    """No word runs on over a long silence. Times may be in milliseconds, so it is measured against the speech too."""
+    """Start a new stretch of text after each long silence.
+
+    No word runs on over a long silence. Times may be in milliseconds, so it is measured against the speech too.
+    """
     last = None
     for piece in prose:
         if last and piece.times:

@@ -25,20 +25,19 @@ class Metric(NamedTuple):
 
 
 def write_card(folder: Path, usage: str | None = None) -> None:
-    """From the folder's manifest. `usage` is Markdown, in place of the example for tongyin.
+    """Write a folder's card from its manifest. `usage` is Markdown, in place of the example for tongyin.
 
     The manifest's `training["metrics"]` and `export["metrics"]` may hold scores, as `{data: {metric: value}}`.
     """
     from huggingface_hub import EvalResult, ModelCard, ModelCardData
 
     manifest = Manifest.of(folder)
-    task, (language, code) = TASKS.get(str(manifest.task)), LANGUAGES[manifest.language]
-    noun, pipeline = (task.noun, task.transformers_head) if task else ("pretrained BERT", "fill-mask")
-    pipeline, kind, metrics = (
-        pipeline or "token-classification",
-        manifest.export.get("format"),
-        list(_metrics(manifest)),
-    )
+    task = TASKS.get(str(manifest.task))
+    language, code = LANGUAGES[manifest.language]
+    noun = task.noun if task else "pretrained BERT"
+    pipeline = (task.transformers_head or "token-classification") if task else "fill-mask"
+    kind = manifest.export.get("format")
+    metrics = list(_metrics(manifest))
     results = [
         EvalResult(pipeline, "custom", data, name, round(value, 4), dataset_config=data)
         for data, name, value in metrics
@@ -47,7 +46,7 @@ def write_card(folder: Path, usage: str | None = None) -> None:
         language=code,
         library_name="transformers" if kind == "transformers" else "tongyin",
         pipeline_tag=pipeline,
-        tags=["tongyin", "homophones", *["onnx"] * (kind == "onnx")],
+        tags=["tongyin", "homophones", *(["onnx"] if kind == "onnx" else [])],
         base_model=manifest.training.get("base"),
         model_name=f"{language} {noun}" if results else None,
         eval_results=results or None,
@@ -60,7 +59,7 @@ def write_card(folder: Path, usage: str | None = None) -> None:
         *_labels(manifest),
         *_scores(metrics),
         *_training(manifest),
-        *[RESTORER_NOTE] * manifest.restores,
+        *([RESTORER_NOTE] if manifest.restores else []),
         "The licences of the base model and the training data still apply.",
     ]
     ModelCard(f"---\n{header.to_yaml()}\n---\n\n" + "\n\n".join(sections) + "\n").save(folder / CARD_FILE)
@@ -73,7 +72,7 @@ def _usage(manifest: Manifest) -> str:
 
 
 def _in_transformers(folder: Path, manifest: Manifest) -> Iterator[str]:
-    """How to use a pretrained base without tongyin."""
+    """Yield the paragraphs on using a pretrained base without tongyin."""
     sound = read_config(folder).get("sound")
     has_sounds = bool(sound and sound["parallel"])
     yield "## In transformers"
@@ -90,7 +89,7 @@ def _in_transformers(folder: Path, manifest: Manifest) -> Iterator[str]:
 
 
 def _labels(manifest: Manifest) -> Iterator[str]:
-    """As one line of JSON in a code block, where no label can become markup."""
+    """Yield the labels as one line of JSON in a code block, where no label can become markup."""
     for title, labels in (("Labels", manifest.labels), ("Slots", manifest.slot_labels)):
         if labels:
             yield f"## {title}\n\n```json\n{json.dumps(labels, ensure_ascii=False)}\n```"
@@ -119,7 +118,8 @@ def _scores(metrics: list[Metric]) -> Iterator[str]:
 
 
 def _training(manifest: Manifest) -> Iterator[str]:
-    if rows := [f"| {_words(key)} | {manifest.training[key]} |" for key in SETTINGS if key in manifest.training]:
+    rows = [f"| {_words(key)} | {manifest.training[key]} |" for key in SETTINGS if key in manifest.training]
+    if rows:
         yield "\n".join(["## Training", "", "| Setting | Value |", "| --- | --- |", *rows])
     if "choice" in manifest.training:
         yield manifest.training["choice"]

@@ -43,7 +43,7 @@ AGREEMENT_FLOOR = 0.95
 
 @dataclass(frozen=True)
 class Export:
-    """`evaluation` holds the scores of "original" and "export" on the `data`, if any was given."""
+    """What `export` wrote. `evaluation` holds the scores of "original" and "export" on the `data`, if there was any."""
 
     path: Path
     agreement: Agreement
@@ -65,7 +65,8 @@ def export(
 ) -> Export:
     """Write `model` to the folder `out`. The arguments are those of `tongyin export`."""
     _check_options(format, int8, hotwords, steps)
-    target, folder = _checked_out(out, model, data, hotwords), find_model(model)
+    target = _checked_out(out, model, data, hotwords)
+    folder = find_model(model)
     saved = Manifest.load(folder)
     if saved and saved.export:
         raise TongyinError(f"{model} is an export already. Export the model that it was made from.")
@@ -80,7 +81,9 @@ def export(
     trained, engine = load_parts(folder, backend="int8" if is_frozen else "torch", language=language)
     if language not in (None, trained.language):
         raise TongyinError(f"{model} was trained with --language {trained.language}, which an export cannot change.")
-    original, task, tokenizer = Model(trained, engine), TASKS[str(trained.task)], Tokenizer.load(folder)
+    original = Model(trained, engine)
+    task = TASKS[str(trained.task)]
+    tokenizer = Tokenizer.load(folder)
     if format == "transformers" and task.transformers_head is None:
         raise TongyinError(f"transformers has no class for {model}, whose task is {task.name}. Use --format onnx.")
     data = list(data) if isinstance(data, Iterator) else data  # it is read twice
@@ -109,15 +112,19 @@ def export(
         record: dict[str, Any] = {"format": format, "int8": int8}
         replace(manifest, export=record).save(space.model)
         exported = Model(*load_parts(space.model, backend=None if format == "onnx" else "torch"))
-        agreement, scores = compare(original, exported, examples, names), None
+        agreement = compare(original, exported, examples, names)
+        scores = None
         if data is not None:
-            both, noise = {"original": original, "export": exported}, RATES[format]
-            scores = evaluate(both, data, noise=noise, hotwords=names, encoding=encoding, columns=columns)
+            both = {"original": original, "export": exported}
+            scores = evaluate(both, data, noise=RATES[format], hotwords=names, encoding=encoding, columns=columns)
         record |= {**vars(agreement), "metrics": _metrics(agreement, scores)}
         replace(manifest, export=record).save(space.model)
         if format == "transformers":
-            log.info("%s", lost := what_is_lost(trained, agreement, scores))
-        write_card(space.model, usage(trained, lost) if format == "transformers" else None)
+            lost = what_is_lost(trained, agreement, scores)
+            log.info("%s", lost)
+            write_card(space.model, usage(trained, lost))
+        else:
+            write_card(space.model)
     if format == "onnx" and agreement.same_answers < AGREEMENT_FLOOR:
         advice = "Score it with --data, or export without --int8." if int8 and not is_frozen else "Please report this."
         log.warning("Under %.0f%% of the export's answers are the original's. %s", 100 * AGREEMENT_FLOOR, advice)
@@ -126,7 +133,7 @@ def export(
 
 
 def _export_templates(folder: Path, saved: Manifest, target: Path, hotwords: Hotwords | None) -> Export:
-    """Templates run without torch as they are, so their export is a copy."""
+    """Copy a folder of templates, which runs without torch as it is."""
     reader = saved_templates(folder, saved, Schema.load(folder))
     original = Model(*load_parts(folder))
     if hotwords is not None:

@@ -31,8 +31,9 @@ _OUR_WEIGHTS = ("sound", "detection")
 def write_transformers(
     source: Path, config: Mapping[str, Any], manifest: Manifest, tokenizer: Tokenizer, folder: Path
 ) -> None:
-    """`folder` has the tokenizer's files already."""
-    task, stored = LABEL_TASKS.get(str(manifest.task)), WeightArrays(source)
+    """Write the weights and settings that transformers reads into `folder`, which has the tokenizer's files."""
+    task = LABEL_TASKS.get(str(manifest.task))
+    stored = WeightArrays(source)
     weights = BertWeights(stored, config, None if task else tokenizer.mask_id)
     arrays = {name: _in_fp32(stored[name]) for name in stored if not name.startswith(_OUR_WEIGHTS)}
     arrays[weights.stored_name(WORDS)] = weights.word_rows()
@@ -60,7 +61,7 @@ def _in_fp32(array: np.ndarray) -> np.ndarray:
 
 
 def what_is_lost(original: Manifest, agreement: Agreement, scores: Evaluation | None) -> str:
-    """The part of the card that a user must not miss."""
+    """Return the card's paragraph on what the export leaves out, and on what that costs."""
     task = TASKS[str(original.task)]
     parts = {
         "restoration and hot words": original.restores,
@@ -89,15 +90,17 @@ def what_is_lost(original: Manifest, agreement: Agreement, scores: Evaluation | 
 
 
 def usage(original: Manifest, lost: str) -> str:
-    """For the card, in Markdown."""
-    task, options = TASKS[str(original.task)], ""
-    if labeller := LABEL_TASKS.get(task.name):
-        options = ', aggregation_strategy="simple"' * labeller.per_token + ", top_k=None" * labeller.sigmoid
+    """Return the card's section on using the export, in Markdown."""
+    task = TASKS[str(original.task)]
+    label_task = LABEL_TASKS.get(task.name)
+    options = ""
+    if label_task and label_task.per_token:
+        options += ', aggregation_strategy="simple"'
+    if label_task and label_task.sigmoid:
+        options += ", top_k=None"
     call = f'pipeline("{task.transformers_head}", "this/folder"{options})'
-    paragraphs = [
-        f"```python\nfrom transformers import pipeline\n\nmodel = {call}\n```",
-        *["Its weights were taught to do a part of the restorer's work, so its scores differ."] * original.restores,
-        lost,
-        "`tongyin export --format onnx` keeps everything.",
-    ]
+    paragraphs = [f"```python\nfrom transformers import pipeline\n\nmodel = {call}\n```"]
+    if original.restores:
+        paragraphs.append("Its weights were taught to do a part of the restorer's work, so its scores differ.")
+    paragraphs += [lost, "`tongyin export --format onnx` keeps everything."]
     return "\n\n".join(paragraphs)

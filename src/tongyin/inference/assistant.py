@@ -86,17 +86,23 @@ def require_lists(reader: TemplateReader) -> None:
 
 
 def _warn_of_missing_columns(reader: TemplateReader, hotwords: Hotwords) -> None:
-    """A required key that neither the name nor the caller has fails, and so would such a name, in silence."""
+    """Warn of names that lack a column which their templates require, since they would never match, in silence."""
     required: dict[str, set[str]] = {}
     for names in reader.grammar.name_lists:
         required.setdefault(names.label, set()).update(each.key for each in names.conditions.required if not each.slot)
-    entries = [entry for segment in hotwords.matcher().segments for entry in segment] if any(required.values()) else []
-    known = {label: {key for e in entries if e.label == label for key, _ in e.context} for label in required}
+    if not any(required.values()):
+        return
+    entries = [entry for segment in hotwords.matcher().segments for entry in segment]
+    known: dict[str, set[str]] = {label: set() for label in required}
+    for entry in entries:
+        if entry.label in known:
+            known[entry.label].update(dict(entry.context))
     for label, keys in required.items():
         # The key belongs to the list whose entries have it, or failing that to any that the block names.
         others = set().union(*(columns for other, columns in known.items() if other != label))
         for key in sorted(keys - (others - known[label])):
-            lacking = [e.name for e in entries if (e.label or label) == label and key not in dict(e.context)]
+            of_label = (entry for entry in entries if (entry.label or label) == label)
+            lacking = [entry.name for entry in of_label if key not in dict(entry.context)]
             if lacking:
                 log.warning(
                     "The templates for {%s} require `%s`, and the hot words have no such column for %s%s. "
@@ -104,5 +110,5 @@ def _warn_of_missing_columns(reader: TemplateReader, hotwords: Hotwords) -> None
                     label,
                     key,
                     lacking[0],
-                    f" and {len(lacking) - 1:,} more" * (len(lacking) > 1),
+                    f" and {len(lacking) - 1:,} more" if len(lacking) > 1 else "",
                 )

@@ -21,7 +21,7 @@ LEAST_IN_SCOPE = 0.8
 
 @dataclass(frozen=True)
 class Exit:
-    """Its outputs are those of the network's own head."""
+    """A linear head on the states after one layer. It has the same outputs as the network's own head."""
 
     layer: int
     weight: np.ndarray  # [width, outputs]
@@ -34,22 +34,28 @@ class Exit:
 
 
 def read_states(window: Window, hidden: np.ndarray) -> np.ndarray:
-    """A row for each position that is read. In low layers [CLS] has gathered little, so the mean stands for it."""
+    """Return the state of each position that is read. In low layers [CLS] has gathered little, so it gets the mean."""
     states = hidden[window.read]
     states[window.read == 0] = hidden.mean(axis=0)
     return states
 
 
 def certainty(output: NetworkOutput) -> float:
-    """The probability of the label or the tag that is least sure."""
-    rows = (each for each in (output.text_logits, output.token_logits) if each.size)
-    return float(np.exp(min((log_softmax(each).max(axis=1).min() for each in rows), default=0)))
+    """Return the probability of the label or the tag that is least sure."""
+    heads = (logits for logits in (output.text_logits, output.token_logits) if logits.size)
+    least = min((log_softmax(logits).max(axis=1).min() for logits in heads), default=0)
+    return float(np.exp(least))
 
 
 def load_exits(folder: Path, layers: Sequence[int]) -> list[Exit]:
-    arrays, exits = load_file(folder / EXITS_FILE) if layers else {}, []
+    if not layers:
+        return []
+    arrays = load_file(folder / EXITS_FILE)
+    exits = []
     for layer in layers:
-        weight, bias, threshold = (arrays[f"{layer}.{name}"] for name in ("weight", "bias", "threshold"))
-        parts = [arrays[name] for each in fields(ScopeDetector) if (name := f"{layer}.{each.name}") in arrays]
-        exits.append(Exit(layer, weight, bias, threshold.item(), ScopeDetector(*parts) if parts else None))
+        scope_names = (f"{layer}.{each.name}" for each in fields(ScopeDetector))
+        scope_arrays = [arrays[name] for name in scope_names if name in arrays]
+        scope = ScopeDetector(*scope_arrays) if scope_arrays else None
+        threshold = arrays[f"{layer}.threshold"].item()
+        exits.append(Exit(layer, arrays[f"{layer}.weight"], arrays[f"{layer}.bias"], threshold, scope))
     return exits

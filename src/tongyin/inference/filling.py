@@ -17,7 +17,7 @@ MASK = "[MASK]"
 
 
 def fill(model: StrPath, texts: str | Iterable[str], *, top: int = 5) -> list[list[dict[str, float]]]:
-    """For each text, and each `[MASK]` in it, the `top` likeliest tokens with their probabilities."""
+    """Return the `top` likeliest tokens with their probabilities, for each `[MASK]` in each text."""
     require_positive(top=top)
     texts = [check_text(text) for text in ([texts] if isinstance(texts, str) else texts)]
     unmasked = [text for text in texts if MASK not in text]
@@ -31,7 +31,8 @@ def fill(model: StrPath, texts: str | Iterable[str], *, top: int = 5) -> list[li
     with loading_from(folder):
         tokenizer = Tokenizer.load(folder)
     backend = MaskBackend(folder, tokenizer.mask_id)
-    windower, results = Windower(backend.positions, tokenizer.cls_id, tokenizer.sep_id), []
+    windower = Windower(backend.positions, tokenizer.cls_id, tokenizer.sep_id)
+    results = []
     for text in texts:
         ids = np.concatenate([np.append(tokenizer.tokenize(part).ids, tokenizer.mask_id) for part in text.split(MASK)])
         logits = backend.logits(windower.for_tokens(Choices.certain(ids[:-1])))[:, : len(tokenizer.vocabulary)]

@@ -28,6 +28,8 @@ from tongyin.tasks.task import Labels, LabelTask, NetworkOutput, log_softmax
 
 
 class Answer(NamedTuple):
+    """What the network gave for one text, before it is decoded."""
+
     output: NetworkOutput
     in_scope: float | None
     exit: int | None = None  # the layer after which the text left, if it left early
@@ -35,6 +37,8 @@ class Answer(NamedTuple):
 
 @dataclass(frozen=True)
 class Labeller:
+    """A trained classifier, tagger or assistant from logs, with everything that runs before and after its network."""
+
     task: LabelTask
     labels: Labels
     language: str
@@ -65,7 +69,7 @@ class Labeller:
         return as_answer(reader, result, example.expect, names, example.now)
 
     def _read_in_parts(self, example: Example, whole: NetworkReading, cuts: list[int]) -> NetworkReading:
-        """A network of format 3 or earlier finds no clauses, so it reads those that connectors part one by one."""
+        """Read a request's clauses one by one, for a network that has no head to find them with."""
         spans = list(pairwise([0, *cuts, len(whole.text)]))
         parts = list(
             self._results([replace(self._listed(example), text=whole.text[start:end]) for start, end in spans])
@@ -77,21 +81,27 @@ class Labeller:
             entities += (replace(each, start=start + each.start, end=start + each.end) for each in part.entities)
         if any(part.in_scope is not None and part.in_scope < IN_SCOPE for part in parts):
             return whole
-        return replace(parts[0], text=whole.text, entities=entities, clauses=clauses, doubt=sum(p.doubt for p in parts))
+        doubt = sum(part.doubt for part in parts)
+        return replace(parts[0], text=whole.text, entities=entities, clauses=clauses, doubt=doubt)
 
     def by_network(self, examples: Sequence[Example]) -> Iterator[Any]:
-        lists = list(map(weighted_texts, examples))
-        results = self._results(
-            [replace(self._listed(e), text=text) for e, own in zip(examples, lists, strict=True) for text in own]
-        )
-        for weights in lists:
+        """Yield the network's result for each example, pooled over its N-best list if it has one."""
+        n_best_lists = list(map(weighted_texts, examples))
+        hypotheses = []
+        for example, texts in zip(examples, n_best_lists, strict=True):
+            hypotheses += [replace(self._listed(example), text=text) for text in texts]
+        results = self._results(hypotheses)
+        for weights in n_best_lists:
             own = list(islice(results, len(weights)))
             yield own[0] if len(own) == 1 else self.task.pooled(own, list(weights.values()), self.language)
 
     def restore(self, examples: Sequence[Example]) -> list[str]:
         examples = [replace(self._listed(example), pair=None) for example in examples]
         encoded = self.encoder.encode(examples)
-        texts = [i.restoration.text if i.restoration else e.text for i, e in zip(encoded, examples, strict=True)]
+        texts = [
+            item.restoration.text if item.restoration else example.text
+            for item, example in zip(encoded, examples, strict=True)
+        ]
         if not (self.task.per_token and self.encoder.restorer):
             return texts
         return list(map(_with_resolved, texts, self._results(examples)))
@@ -105,6 +115,7 @@ class Labeller:
         return self.labels.slots if self.task.per_text else self.labels.names
 
     def _listed(self, example: Example) -> Example:
+        """Give the example the model's hot words, unless it has its own."""
         return replace(example, hotwords=self.hotwords) if example.hotwords is None else example
 
     def _results(self, examples: Sequence[Example]) -> Iterator[Any]:
@@ -116,7 +127,7 @@ class Labeller:
             yield self._resolved(result, example, item, output) if self.task.per_token else result
 
     def answers(self, encoded: Sequence[Encoded]) -> list[Answer]:
-        """Each text goes on until an exit is sure of it. That depends on no other text."""
+        """Run each text through the network until an exit is sure of it. That depends on no other text."""
         if not (self.exits and isinstance(self.backend, OnnxBackend)):
             return list(self._at_the_end(encoded))
         running = [at for at, item in enumerate(encoded) if item.may_leave_early]
@@ -124,19 +135,24 @@ class Labeller:
         found = dict(zip(others, self._at_the_end([encoded[at] for at in others]), strict=True))
         progress = None
         for head in self.exits:
-            if running:
-                progress = self.backend.advance([encoded[at].windows[0] for at in running], head.layer, progress)
-                hidden = dict(zip(running, progress.hidden, strict=True))
-                states = {at: read_states(encoded[at].windows[0], hidden[at]) for at in running}
-                found |= {at: own for at in running if (own := self._at_exit(head, encoded[at], states[at]))}
-                running = [at for at in running if at not in found]
-                progress = Progress(head.layer, [hidden[at] for at in running])
+            if not running:
+                break
+            progress = self.backend.advance([encoded[at].windows[0] for at in running], head.layer, progress)
+            hidden = dict(zip(running, progress.hidden, strict=True))
+            for at in running:
+                answer = self._at_exit(head, encoded[at], hidden[at])
+                if answer:
+                    found[at] = answer
+            running = [at for at in running if at not in found]
+            progress = Progress(head.layer, [hidden[at] for at in running])
         found.update(zip(running, self._at_the_end([encoded[at] for at in running], progress), strict=True))
         return [found[at] for at in range(len(encoded))]
 
-    def _at_exit(self, head: Exit, item: Encoded, states: np.ndarray) -> Answer | None:
-        """None for a text that must go on."""
-        if certainty(output := self.output(item, head.logits(states))) < head.threshold:
+    def _at_exit(self, head: Exit, item: Encoded, hidden: np.ndarray) -> Answer | None:
+        """Return an exit's answer, or None if the text must go on."""
+        states = read_states(item.windows[0], hidden)
+        output = self.output(item, head.logits(states))
+        if certainty(output) < head.threshold:
             return None
         in_scope = self._in_scope(head.scope, output, states[:1])
         return Answer(output, in_scope, head.layer) if in_scope is None or in_scope >= LEAST_IN_SCOPE else None
@@ -144,17 +160,21 @@ class Labeller:
     def _at_the_end(self, encoded: Sequence[Encoded], progress: Progress | None = None) -> Iterator[Answer]:
         if not encoded:
             return
-        windows, start = [window for item in encoded for window in item.windows], 0
+        windows = [window for item in encoded for window in item.windows]
         if progress and isinstance(self.backend, OnnxBackend):
             logits, states = self.backend.outputs(windows, progress)
         elif self.scope:
             logits, states = self.backend.outputs(windows)
-        else:  # the graphs of format 1 give no states, and none are needed
-            logits = states = self.backend.logits(windows)
+        else:  # only the scope detector reads the hidden states, so they are not asked for
+            logits = self.backend.logits(windows)
+        start = 0
         for item in encoded:
-            rows = slice(start, start := start + len(at_cls := item.is_at_cls))
+            at_cls = item.is_at_cls
+            rows = slice(start, start + len(at_cls))
             output = self.output(item, logits[rows])
-            yield Answer(output, self._in_scope(self.scope, output, states[rows][at_cls]))
+            in_scope = self._in_scope(self.scope, output, states[rows][at_cls]) if self.scope else None
+            yield Answer(output, in_scope)
+            start = rows.stop
 
     @property
     def classes(self) -> int:
@@ -162,7 +182,9 @@ class Labeller:
         return len(self.labels.names) * self.task.per_text
 
     def output(self, item: Encoded, logits: np.ndarray) -> NetworkOutput:
-        text_logits = logits[(at_cls := item.is_at_cls), : self.classes]
+        """Split a text's logits into those of its labels and those of its tags, and mix in the syllable classifier."""
+        at_cls = item.is_at_cls
+        text_logits = logits[at_cls, : self.classes]
         if self.syllables:
             text_logits = self.syllables.mixed(text_logits, item.as_read)
         return NetworkOutput(item.tokens, text_logits, logits[~at_cls, self.classes :])
@@ -186,7 +208,7 @@ class Labeller:
 
 
 def _with_resolved(restored: str, result: Any) -> str:
-    """Inside an entity that is on no list, the resolver decides the spelling. Offsets hold."""
+    """Return the restored text with the resolver's spelling of each entity that is on no list. Its length stays."""
     characters = list(restored)
     for entity in result.entities:
         if not entity.match:

@@ -9,7 +9,7 @@ from tongyin.tasks.ner import Entity
 
 
 def resolve_layers(resolver: Resolver, layers: Sequence[TaggedText], hotwords: Hotwords | None) -> list[Entity]:
-    """A listed name that the network missed is added only where no layer has an entity yet."""
+    """Return the entities of all layers. A listed name that the network missed is added only where there is none."""
     listed = resolver.hotwords if hotwords is None else hotwords
     segments = listed.matcher().segments if listed and len(layers) > 1 else []
     fits = [any(segment.totals(slot).entries for segment in segments for slot in layer.labels) for layer in layers]

@@ -153,7 +153,7 @@ def correct(
     tidy: bool = False,
     backend: str | None = None,
 ) -> list[Correction]:
-    """One result for each text, in order.
+    """Correct the texts, and return one result for each, in order.
 
     `keep` holds terms never to touch, as a list or a file with one a line. `rules` are replacements always to make, as
     a file or a dict. `hotwords` is a `Hotwords`, its rows or its file, and stands in place of a trained corrector's
@@ -162,9 +162,19 @@ def correct(
     """
     examples = as_examples(texts)
     corrector = open_corrector(
-        model, language=language, source=source, keep=keep, rules=rules, hotwords=hotwords, threshold=threshold,
-        encoding=encoding, keep_length=keep_length, script=script, tidy=tidy, backend=backend,
-    )  # fmt: skip
+        model,
+        language=language,
+        source=source,
+        keep=keep,
+        rules=rules,
+        hotwords=hotwords,
+        threshold=threshold,
+        encoding=encoding,
+        keep_length=keep_length,
+        script=script,
+        tidy=tidy,
+        backend=backend,
+    )
     return list(Model(*corrector).stream(examples))
 
 
@@ -183,11 +193,13 @@ def open_corrector(
     tidy: bool = False,
     backend: str | None = None,
 ) -> tuple[Manifest, Corrector]:
+    """Open a corrector with the options of `correct`."""
     check_correction_options(source, threshold)
     require_choice("--script", script or SCRIPTS[0], SCRIPTS)
     if tidy and keep_length:
         raise TongyinError("--tidy deletes words, which --keep-length forbids.")
-    kept, forced = Terms(read_terms(keep, encoding)), Rules(read_rules(rules, encoding, keep_length))
+    kept = Terms(read_terms(keep, encoding))
+    forced = Rules(read_rules(rules, encoding, keep_length))
     manifest, corrector = corrector_parts(model, language=language, source=source, backend=backend)
     if hotwords is not None:
         corrector = replace(corrector, hotwords=as_hotwords(hotwords, manifest.language, encoding))

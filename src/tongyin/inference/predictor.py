@@ -30,7 +30,7 @@ class Predictions(list[Prediction]):
     """A list with one result for each text."""
 
     def to_pandas(self) -> "DataFrame":
-        """A row for each text, and a column for each field of `to_dict`."""
+        """Return a data frame with a row for each text, and a column for each field of `to_dict`."""
         return data_frame([result.to_dict() for result in self])
 
 
@@ -59,10 +59,12 @@ class Model:
         self._templates = engine.templates if isinstance(engine, Assistant) else None
 
     def __repr__(self) -> str:
-        labels = f", {len(self.labels)} labels" * bool(self.labels) + f", {len(self.slot_labels)} slots" * bool(
-            self.slot_labels
-        )
-        return f"<tongyin {TASKS[self.task].noun}, {self.language}{labels}>"
+        facts = [TASKS[self.task].noun, self.language]
+        if self.labels:
+            facts.append(f"{len(self.labels)} labels")
+        if self.slot_labels:
+            facts.append(f"{len(self.slot_labels)} slots")
+        return f"<tongyin {', '.join(facts)}>"
 
     @property
     def task(self) -> str:
@@ -74,7 +76,7 @@ class Model:
 
     @property
     def slot_labels(self) -> list[str]:
-        """Those of an `nlu` model, whose `labels` are its intents."""
+        """The slots of an `nlu` model, whose `labels` are its intents."""
         return _together(self._manifest.slot_labels, self._templates.slot_labels if self._templates else ())
 
     @property
@@ -112,7 +114,7 @@ class Model:
         context: Mapping[str, Any] | str | None = None,
         previous: Interpretation | Mapping[str, Any] | None = None,
     ) -> Predictions:
-        """One result for each text, in order.
+        """Return one result for each text, in order.
 
         An item is a string, a `(text, text_pair)` tuple, or a dict with `text` and the recogniser's `hypotheses`.
         A whole table needs a text column. `hotwords` stand in place of the list that was given to training, and
@@ -142,7 +144,7 @@ class Model:
         context: Mapping[str, Any] | str | None = None,
         previous: Interpretation | Mapping[str, Any] | None = None,
     ) -> Iterator[Any]:
-        """As `predict`, but results come as they are ready, so that a long input neither waits nor fills memory."""
+        """Yield the results of `predict` as they are ready, so that a long input neither waits nor fills memory."""
         given = request_options(self, hotwords, add_hotwords, now, expect, context, previous)
         examples = (replace(example, **given) if given else example for example in _examples(texts))
         for group in in_groups(examples, TASKS[self.task].characters_at_once):
@@ -150,7 +152,7 @@ class Model:
             yield from self._engine.predict(group)
 
     def restore(self, texts: str | Iterable[str]) -> list[str]:
-        """The likeliest intended spelling of each text. A plain classifier or tagger returns the texts as they are."""
+        """Return the likeliest intended spelling of each text. A plain classifier or tagger changes nothing."""
         examples = [replace(example, hotwords=self._hotwords) for example in as_examples(texts)]
         groups = in_groups(examples, TASKS[self.task].characters_at_once)
         return [text for group in groups for text in self._engine.restore(group)]
@@ -169,7 +171,7 @@ def request_options(
     context: object = None,
     previous: object = None,
 ) -> dict[str, Any]:
-    """Checked, as the fields of an `Example`. Those that were not given are left out."""
+    """Check a request's options, and return those that were given as fields of an `Example`."""
     if expect is not None and not (TASKS[model.task].gives_commands and expect in model.slot_labels):
         slots = ", ".join(model.slot_labels) or "none"
         raise TongyinError(f"expect must name a slot of an assistant model, not {expect!r:.40}. This one has: {slots}.")
@@ -197,7 +199,7 @@ def check_shape(model: Model, examples: Iterable[Example]) -> None:
 
 
 def examples_of_arguments(model: Model, texts: Sequence[str]) -> list[Example]:
-    """A command line has no tuples, so a model of pairs takes its texts two by two."""
+    """Turn a command's arguments into examples. It has no tuples, so a model of pairs takes its texts two by two."""
     if not model.pairs:
         return as_examples(texts)
     if len(texts) % 2:
@@ -224,11 +226,12 @@ def _examples(texts: Any) -> Iterator[Example]:
 
 
 def _is_one_row(texts: Any) -> bool:
-    """An N-best list alone looks like a table of one column."""
+    """Return whether this is one input with only an N-best list, which looks like a table of one column."""
     return isinstance(texts, Mapping) and list(texts) == ["hypotheses"]
 
 
 def in_groups(examples: Iterable[Example], characters: int) -> Iterator[list[Example]]:
+    """Yield the examples in groups of about so many characters, counting each hypothesis."""
     group: list[Example] = []
     size = 0
     for example in examples:
@@ -236,6 +239,7 @@ def in_groups(examples: Iterable[Example], characters: int) -> Iterator[list[Exa
         size += (sum(map(len, example.texts)) + 2) * max(len(example.hypotheses), 1)
         if size >= characters:
             yield group
-            group, size = [], 0
+            group = []
+            size = 0
     if group:
         yield group

@@ -246,7 +246,7 @@ def _usual_values(slots: Iterable[Slot]) -> dict[str, list[str]]:
 
 
 def _has_a_name(value: str) -> bool:
-    """The dictionary tags many everyday words as people, so only its places and its full names count."""
+    """Return whether a value holds a place or a full name. The dictionary tags many everyday words as short names."""
     if value not in word_counts("cmn") and is_likely_person(value):
         return True
     words = WordPaths(value, get_word_list("cmn")).words

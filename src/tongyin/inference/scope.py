@@ -17,8 +17,9 @@ def top_logit(logits: np.ndarray) -> float:
 
 @dataclass(frozen=True)
 class ScopeDetector:
-    """The log Mahalanobis distance from a text's hidden state to the nearest label's centre, through a logistic curve.
+    """Gives the probability that a text is in scope.
 
+    That is a logistic function of the log Mahalanobis distance from its hidden state to the nearest label's centre.
     The top score cannot say whether a text is in scope, since it only compares the labels.
     A frozen network's states were not drawn to those centres, so there a low top logit also adds to the distance.
     """
@@ -29,19 +30,20 @@ class ScopeDetector:
     logit_weight: np.ndarray = field(default_factory=lambda: np.zeros(1))
 
     def log_distance(self, states: np.ndarray) -> float:
-        """`states` has a row for each window of the text."""
+        """Return the mean log distance to the nearest centre. `states` has a row for each window of the text."""
         # `@` would wake numpy's BLAS threads, which then spin and take the cores from the network's next pass.
         offsets = np.einsum("wh,hk->wk", states, self.whitening)[:, None] - self.centres
         return float(np.log(np.square(offsets).sum(axis=2).min(axis=1) + 1e-6).mean())
 
     def strangeness(self, states: np.ndarray, logits: np.ndarray) -> float:
-        """`logits` also has a row for each window."""
+        """Return the distance, less a share of the top logit. Both arguments have a row for each window."""
         return self.log_distance(states) - self.logit_weight.item() * top_logit(logits)
 
     def chance(self, states: np.ndarray, logits: np.ndarray, scores: Mapping[str, float]) -> float:
         middle, width = self.curve
         familiar = np.exp(-np.logaddexp(0, (self.strangeness(states, logits) - middle) / width))
-        return float(familiar * max(1 - sum(score for label, score in scores.items() if is_out_of_scope(label)), 0))
+        labelled_outside = sum(score for label, score in scores.items() if is_out_of_scope(label))
+        return float(familiar * max(1 - labelled_outside, 0))
 
     def save(self, folder: Path) -> None:
         arrays = {name: np.ascontiguousarray(array) for name, array in vars(self).items()}

@@ -97,15 +97,16 @@ def _unmarked(marked: str) -> tuple[str, list[dict[str, Any]]]:
     done = 0
     for found in _ENTITY.finditer(marked):
         text += marked[done : found.start()]
+        words, bare_label, as_json = found.groups()
         try:
-            written = {"entity": found[2]} if found[2] else json.loads(found[3])
+            written = {"entity": bare_label} if bare_label else json.loads(as_json)
             fields = written[0] if isinstance(written, list) else written
             label = fields.pop("entity").strip()
         except (ValueError, KeyError, AttributeError, RecursionError):
             raise ValueError(f'{found[0][:60]} is not of the form [北京]{{"entity": "city"}}.') from None
         kept = {key: fields[key] for key in ("value", "role", "group") if key in fields}
-        entities.append({"start": len(text), "end": len(text) + len(found[1]), "label": label, **kept})
-        text = text + found[1]
+        entities.append({"start": len(text), "end": len(text) + len(words), "label": label, **kept})
+        text += words
         done = found.end()
     text += marked[done:]
     if _UNREAD_MARKUP.search(text):

@@ -50,8 +50,10 @@ class Entry(NamedTuple):
         given = (self.name, *self.aliases)
         if self.name.isalnum():
             return given
-        short = [bare := _DECORATION.sub("", self.name).strip()]
-        if (full_name := _FULL_NAME.fullmatch(bare)) and not is_ordinary(full_name[1]):
+        bare = _DECORATION.sub("", self.name).strip()
+        short = [bare]
+        full_name = _FULL_NAME.fullmatch(bare)
+        if full_name and not is_ordinary(full_name[1]):
             short.append(full_name[1])
         return (*given, *(each for each in short if each not in given and sum(map(str.isalpha, each)) > 1))
 
@@ -61,7 +63,7 @@ class Entry(NamedTuple):
         return any(key == WRITE and value.casefold() == "name" for key, value in self.context)
 
     def row(self) -> str | dict[str, Any]:
-        """As a user would give it, and as JSON can hold it."""
+        """Return the entry as a user would give it, and as JSON can hold it."""
         given = {key: getattr(self, key) for key, usual in self._field_defaults.items() if getattr(self, key) != usual}
         if self.aliases:
             given["aliases"] = list(self.aliases)
@@ -90,7 +92,7 @@ def entry_of(row: Row) -> Entry:
 
 
 def fitting_context(entries: Sequence[Entry], slots: Mapping[str, Any]) -> list[Entry]:
-    """Among entries of one name, those whose context agrees best with a request's slots."""
+    """Return those of some entries of one name whose context agrees best with a request's slots."""
     said = {slot.casefold(): str(value).casefold() for slot, value in slots.items()}
 
     def agreement(entry: Entry) -> int:
@@ -101,14 +103,14 @@ def fitting_context(entries: Sequence[Entry], slots: Mapping[str, Any]) -> list[
 
 
 def rows_with_context(rows: Iterable[Row], keys: Collection[str]) -> list[Row]:
-    """Less every other column."""
+    """Return the rows with their own fields, and with no column of context but the `keys`."""
     kept = _FIELDS | {WRITE, UNLESS_NEAR} | {key.casefold() for key in keys}
     slim = (row if isinstance(row, str) else {key: value for key, value in row.items() if key in kept} for row in rows)
     return [row if isinstance(row, str) or len(row) > 1 else row["name"] for row in slim]
 
 
 def is_blank(row: object) -> bool:
-    """Whether it has a place for a name, with none in it, as a contact may."""
+    """Return whether a row has a place for a name with none in it, as a contact may."""
     if not isinstance(row, Mapping):
         return row is None
     names = [value for key, value in row.items() if str(key).strip().casefold() in FIELD_NAMES["name"]]
@@ -125,7 +127,7 @@ def _context(given: dict[str, Any]) -> tuple[tuple[str, str], ...]:
 
 
 def checked_entries(origin: StrPath, rows: Iterable[tuple[int, Row]]) -> list[Entry]:
-    """Each row comes with its line."""
+    """Check rows, each of which comes with its line, and return them as entries."""
     entries: list[Entry] = []
     for number, row in rows:
         if isinstance(row, str | float) and not cell_text(row).strip():  # a data frame leaves NaN in an empty cell
@@ -144,7 +146,8 @@ def require_within_limit(entries: int) -> None:
 
 
 def _one(row: Mapping[str, Any], field: str) -> str:
-    if (value := row.get(field)) is None:
+    value = row.get(field)
+    if value is None:
         return ""
     if not isinstance(value, str):
         if isinstance(value, Iterable):
@@ -154,7 +157,8 @@ def _one(row: Mapping[str, Any], field: str) -> str:
 
 
 def _spelling(text: str) -> str:
-    if not (text := text.strip()):
+    text = text.strip()
+    if not text:
         raise TongyinError("the name is missing.")
     if len(text) > LONGEST_NAME:
         raise TongyinError(f"a name has at most {LONGEST_NAME} characters; {text[:20]!r}... has {len(text):,}.")

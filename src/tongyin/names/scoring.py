@@ -145,7 +145,11 @@ def edit_evidence(hypothesis: Hypothesis) -> Evidence:
         if MISSING in (own, place):
             is_added = own == MISSING
             kind = "added" if is_added else "dropped"
-            where = "first" if at < paired[0] else "last" if at > paired[-1] else "inside"
+            where = "inside"
+            if at < paired[0]:
+                where = "first"
+            elif at > paired[-1]:
+                where = "last"
             evidence[f"{kind}_{where}"] += 1
             point = heard.points[place] if is_added else hypothesis.points[own]
             evidence["direction"] += heard.sounds.kind.item(point) == DIRECTION

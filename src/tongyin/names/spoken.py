@@ -116,7 +116,8 @@ def _read_out(text: str, reading: Callable[[str], str]) -> str:
 def _said(number: re.Match[str], reading: Callable[[str], str]) -> str:
     if len(number[0]) > LONGEST_NAME:
         return _LONG_NUMBER
-    return reading(number[1]) + (f"点{digit_by_digit(number[2])}" if number[2] else "")
+    whole, decimals = number.group(1, 2)
+    return reading(whole) + (f"点{digit_by_digit(decimals)}" if decimals else "")
 
 
 def _units(text: str, reading: Callable[[str], str]) -> Iterator[tuple[str, int, int]]:

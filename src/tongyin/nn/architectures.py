@@ -34,7 +34,9 @@ class Architecture:
     positions_follow_padding: bool = False  # the first position's row comes after the padding token's id
 
     def first_position(self, padding_id: int | None) -> int:
-        return (1 if padding_id is None else padding_id) + 1 if self.positions_follow_padding else 0
+        if not self.positions_follow_padding:
+            return 0
+        return 2 if padding_id is None else padding_id + 1
 
 
 BERT = Architecture(class_prefix="Bert", prefix="bert", pooler="bert.pooler.dense", pooler_activation="tanh")
@@ -95,8 +97,11 @@ def is_frozen(config: Mapping[str, Any]) -> bool:
 
 
 def require_bert(folder: Path, feature: str) -> None:
-    """Call this before any work. `feature` starts the message, as "Pretraining" does."""
-    if (folder / CONFIG_FILE).exists() and (kind := read_config(folder)["model_type"]) != "bert":
+    """Refuse another architecture than BERT's, before any work. `feature` starts the message, as "Pretraining" does."""
+    if not (folder / CONFIG_FILE).exists():
+        return
+    kind = read_config(folder)["model_type"]
+    if kind != "bert":
         raise TongyinError(
             f"{feature} needs a base with BERT's own architecture, such as bert-base-chinese, and {folder} is {kind}. "
             "Other encoders can be trained as classifiers and taggers."
@@ -104,7 +109,8 @@ def require_bert(folder: Path, feature: str) -> None:
 
 
 def require_known(config: Mapping[str, Any], feature: str) -> Architecture:
-    if (kind := config.get("model_type", "bert")) not in ARCHITECTURES:
+    kind = config.get("model_type", "bert")
+    if kind not in ARCHITECTURES:
         raise TongyinError(f"{feature} works for {', '.join(ARCHITECTURES)}, and this model is {kind}.")
     return ARCHITECTURES[kind]
 
@@ -116,7 +122,10 @@ _BIASES = ("cls.predictions.bias", "cls.predictions.transform.dense.bias", "cls.
 def require_token_head(
     folder: Path, config: Mapping[str, Any], weights: Mapping[str, Any], missing: Collection[str] = ()
 ) -> None:
-    """`weights` are arrays or tensors, of which transformers has made up those that are `missing`."""
+    """Refuse a checkpoint with no trained language-model head.
+
+    `weights` are arrays or tensors, of which transformers has made up those that are `missing`.
+    """
     needed = [f"cls.predictions.{part}" for part in (*_PARTS, "bias")]
     if not config.get("tie_word_embeddings", True):
         needed.append("cls.predictions.decoder.weight")
@@ -134,15 +143,23 @@ def require_token_head(
 
 @dataclass(frozen=True)
 class Probe:
-    """For each output, a bias and its terms. A term is a layer, a neuron in that layer, and a weight."""
+    """A linear probe on a network's feed-forward neurons.
+
+    Each output has a bias and some terms. A term is a layer, a neuron in that layer, and a weight.
+    """
 
     biases: list[float]
     terms: list[list[tuple[int, int, float]]]
 
     def of_layer(self, layer: int) -> tuple[np.ndarray, np.ndarray]:
-        """The neurons that are read there, and their weights [neurons, outputs]."""
-        found = [(n, output, w) for output, terms in enumerate(self.terms) for at, n, w in terms if at == layer]
-        weights = np.zeros((len(found), len(self.biases)), dtype=np.float32)
-        for row, (_, output, weight) in zip(weights, found, strict=True):
-            row[output] = weight
-        return np.array([neuron for neuron, _, _ in found], dtype=np.int64), weights
+        """Return the neurons that are read in a layer, and their weights as [neurons, outputs]."""
+        neurons = []
+        rows = []
+        for output, terms in enumerate(self.terms):
+            for term_layer, neuron, weight in terms:
+                if term_layer == layer:
+                    row = [0.0] * len(self.biases)
+                    row[output] = weight
+                    neurons.append(neuron)
+                    rows.append(row)
+        return np.array(neurons, dtype=np.int64), np.array(rows, dtype=np.float32).reshape(-1, len(self.biases))

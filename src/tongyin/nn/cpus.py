@@ -11,7 +11,7 @@ OWN_CGROUPS = Path("/proc/self/cgroup")
 
 
 def thread_limit() -> int | None:
-    """OMP_NUM_THREADS, or else the CPU quota or affinity. None where the whole machine may be used."""
+    """Return OMP_NUM_THREADS, or else the CPU quota or affinity. Return None if the whole machine may be used."""
     asked = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
     if asked.isdecimal() and int(asked):
         return int(asked)
@@ -22,7 +22,7 @@ def thread_limit() -> int | None:
 
 
 def _quotas() -> Iterator[int]:
-    """Of this process's control groups and those above them, in both versions of cgroups."""
+    """Yield the CPU quotas of this process's control groups and of those above them, in both versions of cgroups."""
     groups = {Path()}
     with suppress(OSError):
         groups |= {Path(line.split(":", 2)[-1].lstrip("/")) for line in OWN_CGROUPS.read_text().splitlines()}

@@ -146,7 +146,10 @@ def encode(
 
 
 def _positions(config: Any, batch: Packed) -> torch.Tensor:
-    """A marker may share the position of the token before it, so that characters stay as far apart as without it."""
+    """Return each token's position.
+
+    A marker may share the position of the token before it, so that characters stay as far apart as without it.
+    """
     markers = getattr(config, SHARING_POSITIONS, None)
     if markers is None:
         return batch.positions
@@ -168,7 +171,7 @@ def _encode_padded(model: Any, embedded: torch.Tensor, batch: Packed) -> torch.T
 
 
 def _rounds_up(bert: Any) -> bool:
-    """In fp32, spare rows would only slow a lone sentence."""
+    """Return whether to add spare rows. In fp32 prediction they would only slow a lone sentence."""
     return bert.training or torch.is_autocast_enabled("cpu")
 
 
@@ -191,7 +194,7 @@ def _add_and_normalise(block: Any, update: torch.Tensor, hidden: torch.Tensor) -
 
 
 def _dropout(values: torch.Tensor, module: torch.nn.Dropout) -> torch.Tensor:
-    """On a processor, drawing a number for each unit takes a tenth of a step. One draw here serves eight units."""
+    """Apply dropout with one random number for eight units. On a processor, one for each takes a tenth of a step."""
     if values.device.type != "cpu" or not (module.training and module.p):
         return module(values)
     dropped = round(256 * module.p)
@@ -247,7 +250,7 @@ def _without_cudnn(device: torch.device) -> Iterator[None]:
 def _mix_with_dropout(
     query: torch.Tensor, key: torch.Tensor, value: torch.Tensor, real: torch.Tensor, dropout: torch.nn.Dropout
 ) -> torch.Tensor:
-    """The processor's fused kernel has no dropout."""
+    """Compute attention step by step, since the processor's fused kernel has no dropout."""
     with torch.autocast("cpu", enabled=False):
         scores = query.float() @ key.float().transpose(2, 3)
         scores = torch.add(torch.where(real, 0.0, -torch.inf), scores, alpha=query.shape[-1] ** -0.5)

@@ -18,7 +18,10 @@ from tongyin.text.spans import Tokens
 
 @dataclass(frozen=True)
 class Encoded:
-    """`tokens` and `restoration` point into the caller's own text. `as_read` is that text normalised and restored."""
+    """An example as the network's input.
+
+    `tokens` and `restoration` point into the caller's own text. `as_read` is that text normalised and restored.
+    """
 
     tokens: Tokens
     restoration: Restoration | None
@@ -32,11 +35,13 @@ class Encoded:
 
     @property
     def is_at_cls(self) -> np.ndarray:
-        """For each position that is read."""
+        """Whether each position that is read is a window's [CLS]."""
         return np.concatenate([window.read == 0 for window in self.windows])
 
 
 class ExampleEncoder:
+    """Normalises, restores and tokenises examples, and cuts them into windows."""
+
     def __init__(
         self,
         tokenizer: Tokenizer,
@@ -46,8 +51,11 @@ class ExampleEncoder:
         markers: Markers | None = None,
         normaliser: Normaliser | None = None,
     ) -> None:
-        self.tokenizer, self.restorer, self.normaliser = tokenizer, restorer, normaliser
-        self._task, self._markers = task, markers
+        self.tokenizer = tokenizer
+        self.restorer = restorer
+        self.normaliser = normaliser
+        self._task = task
+        self._markers = markers
         self._windower = Windower(positions, tokenizer.cls_id, tokenizer.sep_id)
         self._token_of_point = np.full(sys.maxunicode + 1, tokenizer.unknown_id, dtype=np.int32)
         for token, index in tokenizer.ids.items():
@@ -55,22 +63,25 @@ class ExampleEncoder:
                 self._token_of_point[ord(token)] = index
 
     def encode(self, examples: Sequence[Example], restorer: Restorer | None = None) -> list[Encoded]:
-        """`restorer` stands in for the model's own."""
+        """Encode the examples, with `restorer` in place of the model's own if it is given."""
         restorer = restorer or self.restorer
         written = [text for example in examples for text in example.texts]
         normalised = [self.normaliser(text) if self.normaliser else None for text in written]
         texts = [each.text if each else text for each, text in zip(normalised, written, strict=True)]
         lists = [example.hotwords for example in examples for _ in example.texts]
         restorations = restorer.restore(texts, hotwords=lists) if restorer else [None] * len(texts)
-        encoded, first = [], 0
+        encoded = []
+        first = 0  # the place of an example's first text among all the texts
         for example in examples:
-            sides = [
-                (self.tokenizer.tokenize(texts[at]), restorations[at])
-                for at in range(first, first + len(example.texts))
-            ]
-            (tokens, restoration), windows = sides[0], self._windows([self._choices(*side) for side in sides])
+            places = range(first, first + len(example.texts))
+            tokenised = [self.tokenizer.tokenize(texts[at]) for at in places]
+            sides = [self._choices(own, restorations[at]) for own, at in zip(tokenised, places, strict=True)]
+            windows = self._windows(sides)
+            tokens = tokenised[0]
+            restoration = restorations[first]
             as_read = restoration.text if restoration else texts[first]
-            if origin := normalised[first]:
+            origin = normalised[first]
+            if origin:
                 tokens = Tokens(tokens.ids, origin.starts[tokens.starts], origin.ends[tokens.ends - 1])
                 restoration = restoration and _over_original(restoration, origin, example.text)
             encoded.append(Encoded(tokens, restoration, as_read, windows))
@@ -84,11 +95,13 @@ class ExampleEncoder:
             return self._windower.for_text(*sides)
         windows = self._windower.for_tokens(sides[0])
         if self._markers is not None:  # no output is read at a marker, so tags and offsets are those of the text alone
-            windows = [replace(w, read=w.read[~self._markers.is_marker(w.choices.ids[w.read, 0])]) for w in windows]
-        return [replace(w, read=np.r_[0, w.read]) for w in windows] if self._task.per_text else windows
+            windows = [replace(each, read=each.read[~self._markers.is_marker(each.ids_read)]) for each in windows]
+        if self._task.per_text:  # [CLS] is read too
+            windows = [replace(each, read=np.r_[0, each.read]) for each in windows]
+        return windows
 
     def _choices(self, tokens: Tokens, restoration: Restoration | None) -> Choices:
-        """The written token first, then the restorer's alternatives to it."""
+        """Return each position's written token, followed by the restorer's alternatives to it."""
         if restoration is None:
             return Choices.certain(tokens.ids)
         # Only Han characters have alternatives, and only one that is a token of its own can be swapped.
@@ -99,10 +112,11 @@ class ExampleEncoder:
 
 
 def _over_original(restoration: Restoration, normalised: Normalised, original: str) -> Restoration:
-    """The same changes, at the original's offsets and in its script. Digits and their marks stay as written."""
+    """Move a restoration to the original text's offsets and script. Digits and their marks stay as written."""
     if normalised.text == original:
         return restoration
-    characters, places = list(original), normalised.starts
+    characters = list(original)
+    places = normalised.starts
     is_own = np.array([is_han(original[at]) for at in places], dtype=bool)
     alternatives = np.zeros((len(original), restoration.alternatives.shape[1]), restoration.alternatives.dtype)
     probabilities = np.zeros(alternatives.shape, restoration.probabilities.dtype)

@@ -51,7 +51,7 @@ class Hardware:
         return min(torch.cuda.get_device_properties(self.device).total_memory // GPU_BYTES_PER_TOKEN, MOST_GPU_TOKENS)
 
     def tokens_per_pass_at(self, width: int) -> int:
-        """A network narrower than BERT-base fits more, and needs more to keep the device busy."""
+        """Return the tokens in a pass at a width. A narrower network fits more, and needs more to keep a GPU busy."""
         return max(self.tokens_per_pass, min(self.tokens_per_pass * BASE_WIDTH // width, MOST_GPU_TOKENS))
 
     def autocast(self) -> torch.autocast:

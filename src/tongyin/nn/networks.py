@@ -35,8 +35,9 @@ def sound_ids(vocabulary: Sequence[str], rows: int, language: Language, represen
 
 
 class SoundEmbedding(nn.Module):
-    """`of_token` is saved with the weights, so a newer pinyin dictionary cannot change a trained model.
+    """A vector for each sound, which is added to the embeddings of the tokens that have it.
 
+    `of_token` is saved with the weights, so a newer pinyin dictionary cannot change a trained model.
     With `parallel`, every token gets its sound. Without, a sound only stands in for a masked token in pretraining.
     """
 
@@ -53,7 +54,7 @@ class SoundEmbedding(nn.Module):
     def for_vocabulary(
         cls, vocabulary: Sequence[str], words: torch.Tensor, language: Language, representation: str = "syllable"
     ) -> "SoundEmbedding":
-        """The vectors start at zero, so that the model starts out equal to its base."""
+        """Make an embedding whose vectors are all zero, so that the model starts out equal to its base."""
         of_token = sound_ids(vocabulary, len(words), language, representation)
         sounds = max(int(of_token.max()), MASKED_SOUND) + 1
         return cls(of_token, torch.zeros(sounds, words.shape[1]), representation, parallel=True)
@@ -134,7 +135,7 @@ class Network(nn.Module):
         return self.sound if self.sound is not None and self.sound.parallel else None
 
     def embed(self, batch: Packed, sounds: torch.Tensor | None = None) -> torch.Tensor:
-        """Each position is the expected embedding over its choices. `sounds` overrides the tokens' own readings."""
+        """Return each position's expected embedding over its choices. `sounds` overrides the tokens' own readings."""
         embedded = self.bert.get_input_embeddings()(batch.ids)
         if self.sound is not None:
             embedded = embedded + self.sound(self.sound.of_token[batch.ids] if sounds is None else sounds[:, None])
@@ -156,7 +157,7 @@ class Network(nn.Module):
 
 
 class TaskNetwork(Network):
-    """Its head is the one that transformers has for the architecture, so that an export needs no custom code."""
+    """A classifier or a tagger. Its head is the one that transformers has, so that an export needs no custom code."""
 
     def __init__(self, bert: Any, sound: SoundEmbedding | None, outputs: int, per_token: bool) -> None:
         super().__init__(bert, sound)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import accumulate
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,7 +19,10 @@ from tongyin.storage.manifest import CONFIG_FILE
 from tongyin.text.script import HAN, is_han, simplified
 from tongyin.text.spans import Tokens
 
-WORD_LIST, PIPELINE, SETTINGS, ADDED = "vocab.txt", "tokenizer.json", "tokenizer_config.json", "added_tokens.json"
+WORD_LIST = "vocab.txt"
+PIPELINE = "tokenizer.json"
+SETTINGS = "tokenizer_config.json"
+ADDED = "added_tokens.json"
 
 
 @dataclass(frozen=True)
@@ -30,7 +33,8 @@ class SavedVocabulary:
 
 
 def read_vocabulary(folder: Path) -> SavedVocabulary:
-    pipeline, settings = _read_json(folder / PIPELINE), _read_json(folder / SETTINGS)
+    pipeline = _read_json(folder / PIPELINE)
+    settings = _read_json(folder / SETTINGS)
     if "ByteLevel" in json.dumps(pipeline.get("pre_tokenizer")):
         raise TongyinError(
             f"{folder} splits Chinese characters into bytes, where tongyin needs a token for each character. "
@@ -42,8 +46,10 @@ def read_vocabulary(folder: Path) -> SavedVocabulary:
         tokens = dict(enumerate((folder / WORD_LIST).read_text(encoding="utf-8").removesuffix("\n").split("\n")))
     elif pipeline:
         listed = pipeline["model"]["vocab"]
-        is_scored = isinstance(listed, list)
-        tokens = dict(enumerate(row[0] for row in listed)) if is_scored else {i: t for t, i in listed.items()}
+        if isinstance(listed, list):  # a unigram model lists each token with its score
+            tokens = dict(enumerate(row[0] for row in listed))
+        else:
+            tokens = {index: token for token, index in listed.items()}
     else:
         raise FileNotFoundError(f"there is no {WORD_LIST} or {PIPELINE}")
     # Each version of transformers has its own place for added tokens.
@@ -52,7 +58,13 @@ def read_vocabulary(folder: Path) -> SavedVocabulary:
     entries += pipeline.get("added_tokens", [])
     config = _read_json(folder / CONFIG_FILE) if is_saved(folder, CONFIG_FILE) else {}
     rows = config.get("vocab_size", float("inf"))  # a token may have been given no row
-    added = {e["id"]: e for e in entries if e["id"] < rows and tokens.setdefault(e["id"], e["content"]) == e["content"]}
+    added = {}
+    for entry in entries:
+        index = entry["id"]
+        if index < rows:
+            tokens.setdefault(index, entry["content"])
+            if tokens[index] == entry["content"]:
+                added[index] = entry
     return SavedVocabulary(
         [tokens.get(index, f"[gap{index}]") for index in range(max(tokens) + 1)],
         [entry["content"] for entry in added.values() if not entry.get("special")],
@@ -73,21 +85,27 @@ WORD_START = "▁"
 _UNICODE_LETTER = rf"[\p{{L}}\p{{N}}&&[^{HAN}]]"
 
 
+class Piece(NamedTuple):
+    id: int
+    length: int  # in characters of the word
+
+
 class WordPieces:
-    """BERT's, where ## marks a piece that continues a word."""
+    """BERT's subwords, where ## marks a piece that continues a word."""
 
     def __init__(self, ids: dict[str, int]) -> None:
         self._ids = ids
 
-    def split(self, word: str) -> list[tuple[int, int]]:
-        """The id and the length of each piece, the longest first. None at all if the word cannot be split."""
-        pieces, start = [], 0
+    def split(self, word: str) -> list[Piece]:
+        """Split a word by taking the longest piece each time. Return no pieces if it cannot be split."""
+        pieces = []
+        start = 0
         while start < len(word) <= LONGEST_WORD:
-            mark = "##" * bool(start)
+            mark = "##" if start else ""
             end = next((end for end in range(len(word), start, -1) if mark + word[start:end] in self._ids), None)
             if end is None:
                 return []
-            pieces.append((self._ids[mark + word[start:end]], end - start))
+            pieces.append(Piece(self._ids[mark + word[start:end]], end - start))
             start = end
         return pieces
 
@@ -104,20 +122,21 @@ class WordPieces:
 
 
 class SentencePieces:
-    """XLM-R's, where ▁ marks the start of a word. Its pieces of several Han characters are never used."""
+    """XLM-R's subwords, where ▁ marks the start of a word. Its pieces of several Han characters are never used."""
 
     def __init__(self, ids: dict[str, int], pipeline: dict[str, Any]) -> None:
         require_extra("multilingual", "tokenizers")
         from tokenizers import Tokenizer
 
-        self._ids, self._pipeline = ids, Tokenizer.from_str(json.dumps(pipeline))
+        self._ids = ids
+        self._pipeline = Tokenizer.from_str(json.dumps(pipeline))
         self._model = self._pipeline.model
 
-    def split(self, word: str) -> list[tuple[int, int]]:
+    def split(self, word: str) -> list[Piece]:
         if len(word) == 1 and word in self._ids and not word.isascii():
-            return [(self._ids[word], 1)]
+            return [Piece(self._ids[word], 1)]
         parts = self._model.tokenize(WORD_START + word if word.isalnum() else word)
-        return [(part.id, len(part.value.removeprefix(WORD_START))) for part in parts if part.value != WORD_START]
+        return [Piece(part.id, len(part.value.removeprefix(WORD_START))) for part in parts if part.value != WORD_START]
 
     def character_id(self, character: str, inside_word: bool) -> int | None:
         return self._ids.get(character, self._ids.get(WORD_START + character))
@@ -134,7 +153,8 @@ class SentencePieces:
                 pre_tokenizers.Split(Regex(f"{WORD_START}(?!{_UNICODE_LETTER})"), "removed"),
             ]
         )
-        cls, sep = special["cls_token"], special["sep_token"]
+        cls = special["cls_token"]
+        sep = special["sep_token"]
         pipeline.post_processor = processors.TemplateProcessing(
             f"{cls} $A {sep}", f"{cls} $A {sep} $B {sep}", [(token, self._ids[token]) for token in (cls, sep)]
         )
@@ -174,13 +194,15 @@ class Tokenizer:
         added: Sequence[str] = (),
         pipeline: dict[str, Any] | None = None,
     ) -> None:
-        self.vocabulary, self.spell_out, self._pipeline = list(vocabulary), spell_out, pipeline
+        self.vocabulary = list(vocabulary)
+        self.spell_out = spell_out
+        self._pipeline = pipeline
         self.ids = {token: index for index, token in enumerate(self.vocabulary)}
-        self._special = {role: t for role, tokens in SPECIAL_TOKENS.items() for t in tokens[::-1] if t in self.ids}
-        roles = list(SPECIAL_TOKENS)[:4]
-        if missing := [SPECIAL_TOKENS[role][0] for role in roles if role not in self._special]:
-            raise TongyinError(f"The vocabulary lacks {', '.join(missing)}, so it is not that of an encoder like BERT.")
-        self.unknown_id, self.cls_id, self.sep_id, self.mask_id = (self.ids[self._special[role]] for role in roles)
+        self._special = _special_tokens(self.ids)
+        self.unknown_id = self.ids[self._special["unk_token"]]
+        self.cls_id = self.ids[self._special["cls_token"]]
+        self.sep_id = self.ids[self._special["sep_token"]]
+        self.mask_id = self.ids[self._special["mask_token"]]
         self._lower_case = "A" not in self.ids
         self._pieces = SentencePieces(self.ids, pipeline) if pipeline else WordPieces(self.ids)
         self._added = [token for token in added if len(token) > 1 and token not in self._special.values()]
@@ -194,7 +216,7 @@ class Tokenizer:
         return Tokenizer, self.arguments()
 
     def arguments(self) -> tuple[Any, ...]:
-        """Two tokenizers with equal arguments split every text alike."""
+        """Return the constructor's arguments. Two tokenizers with equal ones split every text alike."""
         return self.vocabulary, self.spell_out, self._added, self._pipeline
 
     @classmethod
@@ -206,7 +228,7 @@ class Tokenizer:
         self._pieces.save(folder, self.vocabulary, self._added, self._special)
 
     def extended(self, tokens: Sequence[str]) -> "Tokenizer":
-        """With more tokens, after the old ones."""
+        """Return a tokenizer that has more tokens, after the old ones."""
         return Tokenizer([*self.vocabulary, *tokens], self.spell_out, self._added, self._pipeline)
 
     def spelling_out(self) -> "Tokenizer":
@@ -221,13 +243,16 @@ class Tokenizer:
         return Tokens(*np.array(rows, dtype=np.int64).reshape(-1, 3).T)
 
     def _split_piece(self, piece: str) -> list[tuple[int, int, int]]:
+        """Return the id, the start and the end of each token in a word or a single character."""
         if len(piece) == 1 and (unicodedata.category(piece) in _INVISIBLE or piece in _BLANKS):
             return []
-        if (whole := self._whole.get(self._folded(piece))) is not None:
+        whole = self._whole.get(self._folded(piece))
+        if whole is not None:
             return [(whole, 0, len(piece))]
         word = "".join(map(self._known_form, piece))
         parts = [] if self.spell_out else self._pieces.split(word)
-        ids, ends = [index for index, _ in parts], list(accumulate(length for _, length in parts))
+        ids = [part.id for part in parts]
+        ends = list(accumulate(part.length for part in parts))
         if self.unknown_id not in ids and ends[-1:] == [len(word)]:
             return list(zip(ids, [0, *ends], ends, strict=False))
         alone = (self._pieces.character_id(character, at > 0) for at, character in enumerate(word))
@@ -238,21 +263,40 @@ class Tokenizer:
 
     def _known_form(self, character: str) -> str:
         plain = self._folded(unicodedata.normalize("NFKC", character))
-        unaccented = "".join(c for c in unicodedata.normalize("NFD", plain) if not unicodedata.combining(c))
+        unaccented = "".join(part for part in unicodedata.normalize("NFD", plain) if not unicodedata.combining(part))
         # Full-width letters and digits are narrowed; full-width punctuation is ordinary Chinese.
         forms = [plain, character] if character.isalnum() else [character, plain]
         forms += [_STAND_INS.get(character, ""), unaccented, simplified(character)]
         return next((form for form in forms if len(form) == 1 and form in self.ids), character)
 
 
+def _special_tokens(vocabulary: Mapping[str, int]) -> dict[str, str]:
+    """Return the vocabulary's token for each role. Only the one for padding may be missing."""
+    found = {}
+    missing = []
+    for role, spellings in SPECIAL_TOKENS.items():
+        known = [token for token in spellings if token in vocabulary]
+        if known:
+            found[role] = known[0]
+        elif role != "pad_token":
+            missing.append(spellings[0])
+    if missing:
+        raise TongyinError(f"The vocabulary lacks {', '.join(missing)}, so it is not that of an encoder like BERT.")
+    return found
+
+
 def _whole_word(token: str) -> str:
-    """An added token does not cut into a longer Latin word."""
-    before, after = (bool(re.match(_LETTER, character)) for character in (token[0], token[-1]))
-    return f"(?<!{_LETTER})" * before + re.escape(token) + f"(?!{_LETTER})" * after
+    """Return a pattern for an added token, which does not cut into a longer Latin word."""
+    before = f"(?<!{_LETTER})" if re.match(_LETTER, token[0]) else ""
+    after = f"(?!{_LETTER})" if re.match(_LETTER, token[-1]) else ""
+    return before + re.escape(token) + after
 
 
 def missing_characters(documents: Iterable[list[str]], tokenizer: Tokenizer) -> dict[str, int]:
-    """With their counts, the commonest first. A capital or a curly quote is not missing if a look-alike serves."""
+    """Count the characters that the vocabulary lacks, the commonest first.
+
+    A capital or a curly quote is not missing if a look-alike serves.
+    """
     counts: Counter[str] = Counter()
     for lines in documents:
         counts.update("".join(lines))
@@ -265,4 +309,5 @@ def missing_characters(documents: Iterable[list[str]], tokenizer: Tokenizer) -> 
 
 
 def tokens_to_add(characters: Iterable[str], tokenizer: Tokenizer) -> list[str]:
-    return [token for c in characters for token in (c, f"##{c}") if token not in tokenizer.ids]
+    forms = (token for character in characters for token in (character, f"##{character}"))
+    return [token for token in forms if token not in tokenizer.ids]

@@ -39,20 +39,21 @@ MOST_TRAINED_TOKENS = 100_000
 
 @contextmanager
 def _quietly() -> Iterator[None]:
-    """transformers lists every head that it adds or drops, which is expected here."""
-    verbosity, bars = transformers_logging.get_verbosity(), transformers_logging.is_progress_bar_enabled()
+    """Keep transformers from listing every head that it adds or drops, which is expected here."""
+    verbosity = transformers_logging.get_verbosity()
+    had_bars = transformers_logging.is_progress_bar_enabled()
     transformers_logging.set_verbosity_error()
     transformers_logging.disable_progress_bar()
     try:
         yield
     finally:
         transformers_logging.set_verbosity(verbosity)
-        if bars:
+        if had_bars:
             transformers_logging.enable_progress_bar()
 
 
 def load_base(folder: Path, need_token_head: bool = False) -> LanguageNetwork:
-    """Any encoder. A BERT comes with its language-model head, and with what `pretrain` may have added."""
+    """Load any encoder. A BERT comes with its language-model head, and with what `pretrain` may have added."""
     config = read_config(folder)
     if is_frozen(config):
         raise TongyinError(f"{folder} is a classifier, with no language-model head. Start from a pretrained model.")
@@ -66,7 +67,8 @@ def load_base(folder: Path, need_token_head: bool = False) -> LanguageNetwork:
         require_token_head(folder, config, model.state_dict(), missing)
     added = _read_tensors(folder, lambda name: name.startswith(("sound", "detection")))
     network = LanguageNetwork(model.bert, _sound_embedding(added, model.config), model.cls.predictions)
-    network.sound_head, network.detection_head = _head(added, "sound_head"), _head(added, "detection_head")
+    network.sound_head = _head(added, "sound_head")
+    network.detection_head = _head(added, "detection_head")
     return network
 
 
@@ -81,7 +83,7 @@ def _other_encoder(folder: Path, kind: str) -> Any:
 
 
 def _pretrained(kind: Any, folder: Path) -> tuple[Any, list[str]]:
-    """The model, and the weights that the folder lacks."""
+    """Return the model as transformers loads it, and the names of the weights that the folder lacks."""
     try:
         with _quietly():
             model, report = kind.from_pretrained(folder, dtype=torch.float32, output_loading_info=True)
@@ -98,7 +100,10 @@ def _require_whole(folder: Path, lost: list[str]) -> None:
 
 
 def _read_tensors(folder: Path, is_wanted: Callable[[str], bool]) -> dict[str, torch.Tensor]:
-    """Copies, which stay as they are if the file changes. It is opened for each, or all of it would be in memory."""
+    """Return copies of the wanted tensors, which stay as they are if the file changes.
+
+    The file is opened again for each one, or all of it would be in memory.
+    """
     if not (folder / WEIGHTS_FILE).exists():
         return {}
 
@@ -128,13 +133,15 @@ def _sound_embedding(weights: dict[str, torch.Tensor], config: BertConfig) -> So
 
 
 def load_task_network(folder: Path, outputs: int, per_token: bool) -> TaskNetwork:
-    if (kind := read_config(folder)["model_type"]) != "bert":
+    kind = read_config(folder)["model_type"]
+    if kind != "bert":
         network = TaskNetwork(_other_encoder(folder, kind), None, outputs, per_token)
         head = {network.stored_name(name): name for name in network.state_dict() if not name.startswith("bert.")}
         weights = _read_tensors(folder, head.__contains__)
         network.load_state_dict({name: weights[stored] for stored, name in head.items()}, strict=False)
         return network.eval()
-    weights, config = _read_tensors(folder, lambda _: True), BertConfig.from_json_file(folder / CONFIG_FILE)
+    weights = _read_tensors(folder, lambda _: True)
+    config = BertConfig.from_json_file(folder / CONFIG_FILE)
     if not weights:
         raise FileNotFoundError(f"there is no {WEIGHTS_FILE}")
     sound = _sound_embedding(weights, config)
@@ -142,7 +149,8 @@ def load_task_network(folder: Path, outputs: int, per_token: bool) -> TaskNetwor
         network = TaskNetwork(BertModel(config), sound, outputs, per_token)
     network.load_state_dict(weights, assign=True)
     # Index buffers that are never saved, and that the packed encoder has no use for.
-    network.bert.embeddings.position_ids = network.bert.embeddings.token_type_ids = None
+    network.bert.embeddings.position_ids = None
+    network.bert.embeddings.token_type_ids = None
     return network.eval()
 
 
@@ -153,7 +161,7 @@ def load_correction_network(folder: Path, answers: np.ndarray, probe: Probe | No
 
 
 def distinct_weights(network: nn.Module) -> dict[str, torch.Tensor]:
-    """Each tensor once: the decoder is tied to the word embeddings, and safetensors refuses shared memory."""
+    """Return each tensor once. The decoder is tied to the word embeddings, and safetensors refuses shared memory."""
     by_address: dict[int, tuple[str, torch.Tensor]] = {}
     for name, tensor in network.state_dict().items():
         by_address.setdefault(tensor.data_ptr(), (name, tensor))
@@ -168,8 +176,9 @@ def save_tensors(tensors: dict[str, torch.Tensor], path: Path, metadata: dict[st
 
 
 def save_network(network: Network, folder: Path, halved: bool = False) -> None:
-    """With `halved`, the weights are rounded to fp16."""
-    sound, config = network.sound, network.bert.config
+    """Write a network's configuration and weights. With `halved`, the weights are rounded to fp16."""
+    sound = network.sound
+    config = network.bert.config
     config.sound = None if sound is None else {"representation": sound.representation, "parallel": sound.parallel}
     config.to_json_file(folder / CONFIG_FILE)
     with Output(folder / WEIGHTS_FILE).replacing() as scratch:
@@ -193,14 +202,16 @@ def grow(
     language: Language,
     counts: Mapping[str, int] | None = None,
 ) -> None:
-    """A new token starts as what the base read in its place: its other form, or [UNK] drawn towards its homophones.
+    """Add rows to the network for the tokens that `grown` has and `tokenizer` lacks.
 
+    A new token starts as what the base read in its place: its other form, or [UNK] drawn towards its homophones.
     The tokens that take one token's place share its probability, in proportion to their `counts`.
     """
     added = grown.vocabulary[len(tokenizer.vocabulary) :]
     if not added:
         return
-    size, words = len(tokenizer.vocabulary), network.bert.get_input_embeddings()
+    size = len(tokenizer.vocabulary)
+    words = network.bert.get_input_embeddings()
     characters = [token.removeprefix("##") for token in added]
     read_as: list[list[int]] = [tokenizer.tokenize(each).ids.tolist() if len(each) == 1 else [] for each in characters]
     sources = torch.tensor([ids[0] if ids else tokenizer.unknown_id for ids in read_as])
@@ -215,16 +226,18 @@ def grow(
         old = table.data[:size]
         shift = shares.log() if old.ndim == 1 else pull * _sound_shifts(old, tokenizer.vocabulary, characters, language)
         table.data = torch.cat([old, old[sources] + shift])
-    network.bert.config.vocab_size = words.num_embeddings = size + len(added)
+    words.num_embeddings = size + len(added)
+    network.bert.config.vocab_size = words.num_embeddings
     if network.sound is not None:
         _grow_sounds(network.sound, tokenizer.vocabulary, added, language)
 
 
 def _sound_shifts(rows: torch.Tensor, old: Sequence[str], added: Sequence[str], language: Language) -> torch.Tensor:
-    """For each added character, what sets the rows of its homophones apart from those of Han characters at large."""
+    """Return, for each added character, the mean row of its homophones less that of all Han characters."""
     homophones: dict[str, list[int]] = defaultdict(list)
     for index, token in enumerate(old):
-        if len(token) == 1 and (reading := language.main_reading(token)):
+        reading = language.main_reading(token) if len(token) == 1 else None
+        if reading:
             homophones[reading].append(index)
     weights = (token_counts(old, len(old)) + 1).sqrt()
 
@@ -237,7 +250,7 @@ def _sound_shifts(rows: torch.Tensor, old: Sequence[str], added: Sequence[str], 
 
 
 def _grow_sounds(sound: SoundEmbedding, old: Sequence[str], added: Sequence[str], language: Language) -> None:
-    """A sound that no old token has gets no vector."""
+    """Give each added token the sound of an old one. A sound that no old token has gets no vector."""
 
     def parts(token: str) -> tuple[str, ...]:
         return language.sound_parts(token, sound.representation) if len(token) == 1 else ()

@@ -39,9 +39,14 @@ class Window:
     def __len__(self) -> int:
         return len(self.segments)
 
+    @property
+    def ids_read(self) -> np.ndarray:
+        """The written token at each position that is read."""
+        return self.choices.ids[self.read, 0]
+
 
 def ranges(length: int, size: int, overlap: int = 0) -> list[tuple[int, int]]:
-    """The fewest ranges of at most `size` that cover `length`, even in length so that none is a scrap."""
+    """Return the fewest ranges of at most `size` that cover `length`. They are equally long, so none is a scrap."""
     count = max(1, ceil((length - overlap) / (size - overlap)))
     edges = [index * (length - overlap) // count for index in range(count + 1)]
     return [(0, length)] if count == 1 else [(start, end + overlap) for start, end in pairwise(edges)]
@@ -54,8 +59,9 @@ class Windower:
     sep_id: int
 
     def for_tokens(self, text: Choices) -> list[Window]:
-        """Overlapping windows. Every token is read once, in order, where it has context on both sides."""
-        length, size = len(text.ids), self.positions - 2
+        """Return overlapping windows. Every token is read once, in order, where it has context on both sides."""
+        length = len(text.ids)
+        size = self.positions - 2
         spans = ranges(length, size, overlap=size // 4)
         cuts = [0, *((end + start) // 2 for (_, end), (start, _) in pairwise(spans)), length]
         return [
@@ -64,24 +70,29 @@ class Windower:
         ]
 
     def for_text(self, text: Choices, pair: Choices | None = None) -> list[Window]:
-        """Windows that are read at [CLS]. The short side of a pair is repeated beside each part of the long side."""
+        """Return windows that are read at [CLS]. A pair's short side is repeated beside each part of its long side."""
         at_cls = np.zeros(1, dtype=np.int64)
         if pair is None:
             return [self.window([text.cut(*span)], at_cls) for span in ranges(len(text.ids), self.positions - 2)]
         room = self.positions - 3
         text_room = max(1, min(len(text.ids), max(room // 2, room - len(pair.ids)), room - 1))
-        left, right = ranges(len(text.ids), text_room), ranges(len(pair.ids), room - text_room)
-        count = max(len(left), len(right))
-        return [
-            self.window([text.cut(*left[i * len(left) // count]), pair.cut(*right[i * len(right) // count])], at_cls)
-            for i in range(count)
-        ]
+        text_parts = [text.cut(*span) for span in ranges(len(text.ids), text_room)]
+        pair_parts = [pair.cut(*span) for span in ranges(len(pair.ids), room - text_room)]
+        count = max(len(text_parts), len(pair_parts))
+        windows = []
+        for number in range(count):
+            sides = [parts[number * len(parts) // count] for parts in (text_parts, pair_parts)]
+            windows.append(self.window(sides, at_cls))
+        return windows
 
     def window(self, sides: list[Choices], read: np.ndarray) -> Window:
         width = sides[0].ids.shape[1]
-        cls, sep = (Choices.certain(np.array([token]), width) for token in (self.cls_id, self.sep_id))
-        parts = [cls, *(part for side in sides for part in (side, sep))]
-        ids, weights = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
+        separator = Choices.certain(np.array([self.sep_id]), width)
+        parts = [Choices.certain(np.array([self.cls_id]), width)]
+        for side in sides:
+            parts += [side, separator]
+        ids = np.concatenate([part.ids for part in parts])
+        weights = np.concatenate([part.weights for part in parts])
         segments = (np.arange(len(ids)) >= len(sides[0].ids) + 2).astype(np.int64)
         return Window(Choices(ids, weights), segments, read)
 
@@ -99,15 +110,17 @@ class Words(NamedTuple):
 
 
 def split_words(ids: np.ndarray, tokenizer: Tokenizer, language: str) -> Words:
-    """Only Han characters go to the segmenter, which would glue English words together."""
+    """Group tokens into words. Only Han characters go to the segmenter, which would glue English words together."""
     words: list[tuple[int, str]] = []
-    for han, tokens in groupby((tokenizer.vocabulary[index] for index in ids), lambda t: len(t) == 1 and is_han(t)):
-        if han:
+    written = (tokenizer.vocabulary[index] for index in ids)
+    for are_han, tokens in groupby(written, lambda token: len(token) == 1 and is_han(token)):
+        if are_han:
             words += segment("".join(tokens), language)
             continue
         for token in tokens:
             if token.startswith("##") and words:
-                words[-1] = (words[-1][0] + 1, words[-1][1])
+                length, part = words.pop()
+                words.append((length + 1, part))
             else:
                 words.append((1, _part_of_speech(token)))
     rows = [(length, PARTS_OF_SPEECH.index(part)) for length, part in words]
@@ -121,12 +134,16 @@ def _part_of_speech(token: str) -> str:
 
 
 class Markers:
+    """Inserts a marker after each word. It is one token for all words, or one for each part of speech."""
+
     def __init__(self, tokenizer: Tokenizer, language: str, kind: str) -> None:
-        if missing := [token for token in MARKER_TOKENS[kind] if token not in tokenizer.ids]:
+        missing = [token for token in MARKER_TOKENS[kind] if token not in tokenizer.ids]
+        if missing:
             raise TongyinError(
                 f"The vocabulary has no {missing[0]} to mark words with. Pretraining with markbert adds it."
             )
-        self._tokenizer, self._language = tokenizer, language
+        self._tokenizer = tokenizer
+        self._language = language
         self._of_part = np.resize([tokenizer.ids[token] for token in MARKER_TOKENS[kind]], len(PARTS_OF_SPEECH))
 
     @property
@@ -140,11 +157,14 @@ class Markers:
         return np.insert(ids, words.lengths.cumsum(), self._of_part[words.parts])
 
     def insert_choices(self, text: Choices) -> Choices:
-        """Words are found in the likeliest spelling, since a wrong character breaks its word apart."""
+        """Insert markers after the words of the likeliest spelling, since a wrong character breaks its word apart."""
         likeliest = text.ids[np.arange(len(text.ids)), text.weights.argmax(axis=1)]
         words = split_words(likeliest, self._tokenizer, self._language)
         markers = Choices.certain(self._of_part[words.parts], text.ids.shape[1])
-        return Choices(*(np.insert(a, words.lengths.cumsum(), b, axis=0) for a, b in zip(text, markers, strict=True)))
+        ends = words.lengths.cumsum()
+        ids = np.insert(text.ids, ends, markers.ids, axis=0)
+        weights = np.insert(text.weights, ends, markers.weights, axis=0)
+        return Choices(ids, weights)
 
 
 def markers_for(tokenizer: Tokenizer, language: str, kind: str) -> Markers | None:

@@ -142,7 +142,7 @@ class Mandarin(Language):
         return [syllable if toneless(syllable) and is_han(character) else "" for character, syllable in found]
 
     def reading_alone(self, character: str) -> str:
-        """This gives what `readings` does, without the 55 MB of pypinyin's phrases."""
+        """Return what `readings` gives for one character, without loading the 55 MB of pypinyin's phrases."""
         listed = _pinyin_by_code_point().get(str(ord(simplified(character))), "") if is_han(character) else ""
         marked = listed.partition(",")[0]
         tones = [_TONE_MARKS.index(mark) + 1 for mark in normalize("NFD", marked) if mark in _TONE_MARKS]

@@ -56,23 +56,28 @@ def _clipped(place: str | int) -> str | int:
 
 
 class OwnSiteOnly:
-    """Any web page can make a browser send requests to this machine, and can point a name of its own at it.
+    """Refuses requests for another host or from another origin.
 
+    Any web page can make a browser send requests to this machine, and can point a name of its own at it.
     `own` are the names that the server listens under, or None for any. `allowed` are those of a proxy or a front end.
     Starlette's check of hosts answers in plain text, and knows nothing of origins.
     """
 
     def __init__(self, app: ASGIApp, own: Collection[str] | None, allowed: Collection[str]) -> None:
-        self._app, self._allowed = app, set(map(host_name, allowed))
+        self._app = app
+        self._allowed = set(map(host_name, allowed))
         self._hosts = None if own is None else {*own, *self._allowed}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        is_foreign = scope["type"] == "http" and self._is_foreign(Headers(scope=scope))
-        message = "This server answers only its own hosts and origins. Start it with --allow-host NAME to add one."
-        await (refusal(403, message) if is_foreign else self._app)(scope, receive, send)
+        if scope["type"] == "http" and self._is_foreign(Headers(scope=scope)):
+            message = "This server answers only its own hosts and origins. Start it with --allow-host NAME to add one."
+            await refusal(403, message)(scope, receive, send)
+        else:
+            await self._app(scope, receive, send)
 
     def _is_foreign(self, headers: Headers) -> bool:
-        host, origin = headers.get("host"), headers.get("origin")  # a browser always sends the first
+        host = headers.get("host")  # a browser always sends it
+        origin = headers.get("origin")
         if host and self._hosts is not None and host_name(host) not in self._hosts:
             return True
         if origin is None or origin.partition("://")[2] == host or headers.get("sec-fetch-site") == "same-origin":
@@ -81,14 +86,17 @@ class OwnSiteOnly:
 
 
 def host_name(address: str) -> str:
-    """Without a scheme or a port."""
+    """Return an address without its scheme and its port."""
     with suppress(ValueError):
         return urlsplit(address if "//" in address else f"//{address}").hostname or address
     return address
 
 
 class CancelOnDisconnect:
-    """Starlette's own limit on bodies answers in plain text, and nothing of its own cancels a route."""
+    """Limits the size of a body, and cancels a route whose client has left.
+
+    Starlette's own limit on bodies answers in plain text, and nothing of its own cancels a route.
+    """
 
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
@@ -96,7 +104,9 @@ class CancelOnDisconnect:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
-        announced, body, more = int(Headers(scope=scope).get("content-length", 0)), bytearray(), True
+        announced = int(Headers(scope=scope).get("content-length", 0))
+        body = bytearray()
+        more = True
         while more and max(announced, len(body)) <= limits.BODY_BYTES:
             message = await receive()
             if message["type"] == "http.disconnect":
@@ -128,8 +138,9 @@ def http_server(app: ASGIApp) -> Server:
 
 
 class TimedConnection(HttpToolsProtocol):
-    """The clock runs while the server waits for the client, and not while the client waits for the server.
+    """A connection that limits the size of a request's headers, and the time that its client may take.
 
+    The clock runs while the server waits for the client, and not while the client waits for the server.
     Ending a connection also drops its work, as if the client had left.
     """
 
@@ -158,7 +169,8 @@ class TimedConnection(HttpToolsProtocol):
 
     def on_message_begin(self) -> None:
         super().on_message_begin()
-        self._receiving, self._header_bytes = True, 0
+        self._receiving = True
+        self._header_bytes = 0
         self._restart_clock()
 
     def on_headers_complete(self) -> None:

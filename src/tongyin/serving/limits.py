@@ -31,6 +31,6 @@ class BusyError(Exception):
 
 
 def check_room(waiting: int, cost: int) -> None:
-    """An empty queue takes any request, or the largest could never run."""
+    """Refuse work that would overfill the queue. An empty queue takes any request, or the largest could never run."""
     if waiting and waiting + cost > WAITING_CHARACTERS:
         raise BusyError

@@ -22,7 +22,8 @@ Result = Mapping[str, Any]
 
 class Metrics:
     def __init__(self, models: Sequence[str], waiting: Callable[[], float]) -> None:
-        self.registry = own = CollectorRegistry()
+        own = CollectorRegistry()
+        self.registry = own
         ProcessCollector(registry=own)
         self.requests = Counter("tongyin_requests", "Requests.", ["route", "status"], registry=own)
         self.seconds = Histogram("tongyin_request_seconds", "Time to answer.", ["route"], buckets=SECONDS, registry=own)
@@ -47,19 +48,23 @@ def _is_out_of_scope(result: Result) -> bool:
 
 
 def _confidence(result: Result) -> float:
+    """Return a result's own confidence or score, or else the lowest score among its entities, edits or labels."""
     scores = [each["score"] for each in result.get("entities") or result.get("edits") or ()]
-    scores += [max(score, 1 - score) for score in result["scores"].values()] if "labels" in result else []
+    if "labels" in result:
+        scores += [max(score, 1 - score) for score in result["scores"].values()]
     return result.get("confidence", result.get("score", min(scores, default=1)))
 
 
 class Measured:
-    """A route is counted under its own path, and all that is no route under one, so that no client can add labels."""
+    """Counts and times requests by route. All unknown paths share one label, so that no client can add labels."""
 
     def __init__(self, app: ASGIApp, metrics: Metrics) -> None:
-        self._app, self._metrics = app, metrics
+        self._app = app
+        self._metrics = metrics
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        started, status = time.monotonic(), GONE
+        started = time.monotonic()
+        status = GONE
 
         async def noting(message: Message) -> None:
             nonlocal status
@@ -86,18 +91,19 @@ class RequestLog:
         self.add("", (), ())
 
     def add(self, model: str, inputs: Sequence[Any], results: Sequence[Result]) -> None:
-        """The file is opened each time, so it can be rotated."""
+        """Append a line for each text. The file is opened each time, so it can be rotated."""
         now = datetime.now(UTC).isoformat(timespec="seconds")
         lines = []
         for given, result in zip(inputs, results, strict=True):
             heard = {name: result[name] for name in ("text", "text_pair") if result.get(name) is not None}
-            heard |= {"hypotheses": given["hypotheses"]} if isinstance(given, dict) and "hypotheses" in given else {}
+            if isinstance(given, dict) and "hypotheses" in given:
+                heard["hypotheses"] = given["hypotheses"]
             row = heard | {"served_at": now, "served_by": model, "served": result}
             lines.append(json.dumps(row, ensure_ascii=False) + "\n")
         self._append("".join(lines).encode())
 
     def _append(self, lines: bytes) -> None:
-        """A line is written whole or not at all, and never joins one that a crash cut short."""
+        """Write the lines whole or not at all, and never join them to one that a crash cut short."""
         with open(self._path, "a+b", buffering=0, opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
             size = file.seek(0, os.SEEK_END)
             if size:

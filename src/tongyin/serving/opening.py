@@ -35,7 +35,7 @@ def open_folder(model: StrPath, **options: Any) -> Opened:
 
 
 def _warmed(model: Model) -> Model:
-    """The first answer builds tables, which no request should wait for."""
+    """Predict once, since the first answer builds tables that no request should wait for."""
     model.predict([("你好", "你好") if model.pairs else "你好"], hotwords=["你好"])
     return model
 
@@ -69,7 +69,7 @@ class WatchedTemplates:
         return Opened(_warmed(model), digest([document]), document.get("responses"))
 
     async def follow(self, on_change: Callable[[Opened], None]) -> None:
-        """The files are polled, since a network share or a container's mount may send no notice of a change."""
+        """Open the templates again on each change. They are polled, since a share or a mount may send no notice."""
         while True:
             await asyncio.sleep(WATCH_SECONDS)
             try:

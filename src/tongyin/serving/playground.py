@@ -59,7 +59,7 @@ def add_page(app: FastAPI, service: Service) -> None:
 
 
 def _whole_page() -> str:
-    """In one piece, so that no browser pairs a new page with a script that it has cached."""
+    """Return the page with its scripts inside, so that no browser pairs a new page with a script that it has cached."""
 
     def read(name: str) -> str:
         return (_FOLDER / name).read_text(encoding="utf-8")
@@ -68,7 +68,7 @@ def _whole_page() -> str:
 
 
 def _entries(lines: list[str]) -> Entries | None:
-    """An empty box leaves the server's list in use."""
+    """Read the page's box of hot words. An empty one gives None, which leaves the server's list in use."""
     if len(lines) > limits.HOTWORDS:
         raise TongyinError(f"The hot words have {len(lines):,} lines, and the limit is {limits.HOTWORDS:,}.")
     if not any(line.strip() and not line.startswith("#") for line in lines):
@@ -89,16 +89,20 @@ def _homophones(language: str) -> Noise:
 
 
 def _with_noise(texts: tuple[str, ...], language: str, request: Trial) -> tuple[str, ...]:
-    """Errors are kept in an order that the seed fixes, so that dragging the slider adds to those already shown."""
+    """Add errors in an order that the seed fixes, so that dragging the slider adds to those already shown."""
     random = Random(request.seed)
-    sides = [zip(text, _homophones(language).apply(text, 1, random).text, strict=True) for text in texts]
-    return tuple("".join(both[random.random() < request.noise] for both in side) for side in sides)
+    all_wrong = [_homophones(language).apply(text, 1, random).text for text in texts]
+    noisy = []
+    for text, misheard in zip(texts, all_wrong, strict=True):
+        pairs = zip(text, misheard, strict=True)
+        noisy.append("".join(wrong if random.random() < request.noise else right for right, wrong in pairs))
+    return tuple(noisy)
 
 
 async def _answer(
     service: Service, name: str, request: Trial, noisy: tuple[str, ...], entries: Entries | None
 ) -> dict[str, Any]:
-    """`result` is for the noisy text, and `without_noise` is for the typed one where that differs."""
+    """Return one model's card. `result` is for the noisy text, and `without_noise` for the typed one if it differs."""
     model = service.models[name]
     typed = (request.text, request.text_pair)
     texts = [sides if model.pairs else sides[0] for sides in dict.fromkeys([noisy, typed])]
@@ -121,7 +125,7 @@ async def _answer(
 
 
 def _label_fault(model: Model, entries: Entries | None) -> str | None:
-    """An entry whose label is none of the model's would match nothing, in silence."""
+    """Return a warning about entries whose label is none of the model's, which would match nothing, in silence."""
     slots = model.slot_labels if TASKS[model.task].gives_commands else model.labels
     known = {slot.casefold() for slot in slots}
     labels = {entry["label"] for entry in entries or () if isinstance(entry, dict) and "label" in entry}

@@ -62,10 +62,11 @@ def create_app(
 
 @contextmanager
 def _private_log() -> Iterator[None]:
-    """The matcher's warning quotes a list's labels, and a list may come from a request."""
+    """Keep a list's labels out of the matcher's warning, since a list may come from a request."""
 
     def without_labels(record: logging.LogRecord) -> bool:
-        record.msg, record.args = "A request could match no hot word, since no entry has the label of its slots.", ()
+        record.msg = "A request could match no hot word, since no entry has the label of its slots."
+        record.args = ()
         return True
 
     matcher_log.addFilter(without_labels)
@@ -86,13 +87,13 @@ def _add_model_routes(app: FastAPI, service: Service) -> None:
 
     @app.post("/predict", response_model=Results)
     async def predict(request: Texts) -> JSONResponse:
-        """One result for each text, in order, as `tongyin predict --json` prints it."""
+        """Return one result for each text, in order, as `tongyin predict --json` prints it."""
         able = labellers if labellers and not request.model else list(service.models)
         return await answer(_choose(request.model, able, "model"), request)
 
     @app.post("/correct", response_model=Results)
     async def correct(request: Texts) -> JSONResponse:
-        """One result for each text, in order, as `tongyin correct --json` prints it."""
+        """Return one result for each text, in order, as `tongyin correct --json` prints it."""
         if not service.correctors:
             raise HTTPException(404, "This server has no corrector. Start it with one, or with a pretrained BERT.")
         return await answer(_choose(request.model, service.correctors, "corrector"), request)
@@ -101,7 +102,7 @@ def _add_model_routes(app: FastAPI, service: Service) -> None:
 def _add_status_routes(app: FastAPI, service: Service) -> None:
     @app.get("/metrics", response_class=Response)
     async def prometheus() -> Response:
-        """In Prometheus's text format."""
+        """Return the server's metrics in Prometheus's text format."""
         return Response(generate_latest(service.metrics.registry), media_type=CONTENT_TYPE_LATEST)
 
     @app.get("/health")
@@ -120,7 +121,7 @@ def _add_status_routes(app: FastAPI, service: Service) -> None:
 def _add_hotword_routes(app: FastAPI, service: Service) -> None:
     @app.post("/lookup", response_model=Lookups)
     async def lookup(request: Names) -> JSONResponse:
-        """The hot word that each text names, as `tongyin lookup --json` prints it."""
+        """Return the hot word that each text names, as `tongyin lookup --json` prints it."""
         names = list(service.models)
         listing = [name for name, model in service.models.items() if model.hotwords]
         name = _choose(request.model or (listing or names)[0], names, "model")

@@ -18,8 +18,9 @@ SHORTEST_TURN = 0.01  # seconds
 
 
 class LongLane:
-    """Each request has a thread, but they take turns, so that together they are one rival to the short requests.
+    """Runs the long requests.
 
+    Each has a thread, but they take turns, so that together they are one rival to the short requests.
     No text is cut and no pass is changed, so an answer is what the library gives for the same request.
     """
 
@@ -38,7 +39,7 @@ class LongLane:
         return self._waiting
 
     async def run(self, work: Callable[[], Iterable[Any]], cost: int) -> list[Any]:
-        """If the caller is cancelled, the work ends at its next pause."""
+        """Run the work and return its results. If the caller is cancelled, the work ends at its next pause."""
         limits.check_room(self._waiting, cost)
         self._waiting += cost
         try:
@@ -54,7 +55,7 @@ class LongLane:
 
     @contextmanager
     def giving_way(self) -> Iterator[None]:
-        """For as long as a short request is open."""
+        """Make the long requests pause between their turns, for as long as a short request is open."""
         self._short_requests += 1
         self._quiet.clear()
         try:
@@ -65,11 +66,13 @@ class LongLane:
                 self._quiet.set()
 
     def _in_turns(self, work: Callable[[], Iterable[Any]], dropped: Event) -> list[Any]:
-        started, results = self._await_turn(), []
+        started = self._await_turn()
+        results = []
 
         def pause() -> None:
             nonlocal started
-            if (worked := time.monotonic() - started) >= SHORTEST_TURN:
+            worked = time.monotonic() - started
+            if worked >= SHORTEST_TURN:
                 self._quiet.wait(worked)  # at most as long as it worked, so that a busy server still finishes it
                 self._end_turn()
                 started = self._await_turn()
@@ -87,9 +90,10 @@ class LongLane:
             self._end_turn()
 
     def _await_turn(self) -> float:
-        """Returns when the turn began. A plain lock would go straight back to the thread that let it go."""
+        """Wait in line, and return the time. A plain lock would go straight back to the thread that let it go."""
+        ticket = object()
         with self._line_moved:
-            self._line.append(ticket := object())
+            self._line.append(ticket)
             self._line_moved.wait_for(lambda: self._line[0] is ticket)
         return time.monotonic()
 
@@ -114,10 +118,12 @@ class _Job:
 
 
 class Batcher:
-    """Runs `answer`, which gives one result for each input. A lone request never waits for company."""
+    """Runs waiting requests together through `answer`, which gives a result for each input. None waits for company."""
 
     def __init__(self, answer: Callable[[list[Any]], Iterable[Any]], long_lane: LongLane, weight: int = 1) -> None:
-        self._answer, self._long_lane, self._weight = answer, long_lane, weight
+        self._answer = answer
+        self._long_lane = long_lane
+        self._weight = weight
         self._jobs: deque[_Job] = deque()
         self._waiting = 0
         self._worker: asyncio.Task[None] | None = None
@@ -128,12 +134,16 @@ class Batcher:
         return self._waiting
 
     async def run(self, inputs: Inputs, characters: int, is_slow: bool = False) -> list[Any]:
-        """If the caller is cancelled, its work is dropped. A slow request counts as long, whatever its size."""
+        """Queue a request and return its results. If the caller is cancelled, its work is dropped.
+
+        A slow request counts as long, whatever its size.
+        """
         cost = self._weight * characters
         if is_slow or characters > limits.SHORT_CHARACTERS:
             return await self._long_lane.run(lambda: self._answer(inputs()), cost)
         limits.check_room(self._waiting, cost)
-        self._jobs.append(job := _Job(inputs, cost, asyncio.get_running_loop().create_future()))
+        job = _Job(inputs, cost, asyncio.get_running_loop().create_future())
+        self._jobs.append(job)
         self._waiting += cost
         if self._worker is None or self._worker.done():
             self._worker = asyncio.create_task(self._work())
@@ -150,7 +160,8 @@ class Batcher:
         while self._jobs:
             jobs = [self._jobs.popleft()]
             room = BATCH_CHARACTERS - jobs[0].cost
-            while self._jobs and (room := room - self._jobs[0].cost) >= 0:
+            while self._jobs and self._jobs[0].cost <= room:
+                room -= self._jobs[0].cost
                 jobs.append(self._jobs.popleft())
             self._waiting -= sum(job.cost for job in jobs)
             outcomes = await asyncio.wrap_future(self._thread.submit(self._outcomes, jobs))
@@ -163,7 +174,7 @@ class Batcher:
                     job.results.set_result(outcome)
 
     def _outcomes(self, jobs: list[_Job]) -> list[_Outcome]:
-        """Only the request at fault hears of an error, since its message may quote a text or a hot word."""
+        """Return each job's results or error. Only the one at fault hears of an error, which may quote its text."""
         inputs = [_attempt(job.inputs) for job in jobs]
         shared = _attempt(self._answer, [item for own in inputs if isinstance(own, list) for item in own])
         if isinstance(shared, Exception):

@@ -14,7 +14,7 @@ from tongyin.tasks.logs import MOST_HYPOTHESES
 
 
 def _shape(item: Any) -> str | None:
-    """Of an item as it is sent, or as it is once checked."""
+    """Return the shape of an item, as it was sent or once it is checked."""
     if isinstance(item, list | tuple):
         return "pair"
     if isinstance(item, dict | BaseModel):
@@ -23,7 +23,7 @@ def _shape(item: Any) -> str | None:
 
 
 def _by_shape(expected: str) -> Discriminator:
-    """So that a refusal speaks of the shape that was sent, and not of every other."""
+    """Choose a union's member by shape, so that a refusal speaks of the shape that was sent and of no other."""
     return Discriminator(_shape, custom_error_type="shape", custom_error_message=expected)
 
 
@@ -111,7 +111,7 @@ class Names(_WithHotwords):
 
 
 class Trial(_Request):
-    """The page's own. Its route checks the lengths, since a person reads the refusal."""
+    """A request from the page. Its route checks the lengths, since a person reads the refusal."""
 
     text: str
     text_pair: str = ""

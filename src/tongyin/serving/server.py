@@ -142,7 +142,7 @@ async def _watch(name: str, templates: WatchedTemplates, service: "Service") -> 
 
 
 def _listener(host: str, port: int, option: str) -> socket.socket:
-    """Opened first, so that a port in use is refused before the models load."""
+    """Open a listening socket. This comes first, so that a port in use is refused before the models load."""
     try:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except (OSError, OverflowError) as error:

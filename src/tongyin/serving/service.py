@@ -25,10 +25,12 @@ log = logging.getLogger(__name__)
 
 
 class DefaultList:
-    """Only whoever starts the server names the file. A client can ask for no more than to have it read again."""
+    """The server's own hot words. Whoever starts it names their file, and a client can only have that read again."""
 
     def __init__(self, path: StrPath | None, languages: Collection[str], encoding: str = "utf-8") -> None:
-        self._path, self._languages, self._encoding = path, languages, encoding
+        self._path = path
+        self._languages = languages
+        self._encoding = encoding
         self._lock = Lock()
         self._read_at = float("-inf")
         self._by_language = {} if path is None else self._read(path)
@@ -40,7 +42,7 @@ class DefaultList:
         self._by_language = {hotwords.language: hotwords}
 
     def reload(self) -> int:
-        """Returns the number of entries. The old list serves until the new one is whole."""
+        """Read the file again, and return the number of entries. The old list serves until the new one is whole."""
         if self._path is None:
             raise TongyinError("This server has no file of hot words to reload. Start it with --hotwords FILE.")
         asked_at = time.monotonic()
@@ -48,7 +50,8 @@ class DefaultList:
             if self._read_at <= asked_at:  # those who waited together share one reading
                 started = time.monotonic()
                 try:
-                    self._by_language, self._read_at = self._read(self._path), started
+                    self._by_language = self._read(self._path)
+                    self._read_at = started
                 except (TongyinError, OSError) as error:
                     log.error("The hot words were not reloaded: %s", error)  # it quotes the file, so no client gets it
                     raise TongyinError("The list cannot be read: see the log. The old list is still in use.") from None
@@ -70,7 +73,10 @@ class RequestOptions:
 
 
 class Service:
-    """`texts` are as `Model.predict` takes them, and `entries` are a request's own hot words, if it has any."""
+    """Queues requests for the models, whichever route or protocol they came by.
+
+    `texts` are as `Model.predict` takes them, and `entries` are a request's own hot words, if it has any.
+    """
 
     def __init__(
         self,
@@ -101,7 +107,7 @@ class Service:
         self.checksums[name] = checksum
 
     def waiting(self) -> int:
-        """The work in all queues, in characters."""
+        """Return the work in all queues, in characters."""
         batchers = (*self._predicting.values(), *self._restoring.values(), self._looking_up)
         return self._long_lane.waiting + sum(batcher.waiting for batcher in batchers)
 
@@ -131,7 +137,9 @@ class Service:
     ) -> list[dict[str, Any]]:
         def lookups() -> list[Callable[[], Any]]:
             hotwords = self._hotwords(entries, self.models[name].language)
-            if (hotwords := self.models[name].hotwords if hotwords is None else hotwords) is None:
+            if hotwords is None:
+                hotwords = self.models[name].hotwords
+            if hotwords is None:
                 raise TongyinError("There is no list to look in. Send hotwords, or start the server with --hotwords.")
             return [partial(hotwords.lookup, text, **options) for text in texts]
 
@@ -167,22 +175,26 @@ class Service:
 
 
 def _work(texts: Sequence[Any], entries: Entries | None) -> int:
-    """In characters, with two for each text's special tokens. A request past the limit is refused."""
+    """Return a request's work in characters, with two for each text's special tokens. Refuse one past the limit."""
     lengths = _lengths(texts)
-    if (size := sum(lengths)) > limits.REQUEST_CHARACTERS:
+    size = sum(lengths)
+    if size > limits.REQUEST_CHARACTERS:
         raise HTTPException(413, f"The texts have {size:,} characters; the limit is {limits.REQUEST_CHARACTERS:,}.")
     return size + 2 * len(lengths) + sum(map(_spellings, entries or ())) // limits.HOTWORDS_PER_CHARACTER
 
 
 def _spellings(entry: str | dict[str, Any]) -> int:
+    """Count an entry's name and aliases."""
     aliases = entry.get("aliases") if isinstance(entry, dict) else None
-    return 1 + (
-        len(aliases) if isinstance(aliases, list) else aliases.count("|") + 1 if isinstance(aliases, str) else 0
-    )
+    if isinstance(aliases, str):
+        aliases = aliases.split("|")
+    return 1 + len(aliases) if isinstance(aliases, list) else 1
 
 
 def _lengths(item: Any) -> list[int]:
-    """Of every string within, so that pairs and hypotheses count too."""
-    if isinstance(item, dict | list | tuple):
-        return [length for each in (item.values() if isinstance(item, dict) else item) for length in _lengths(each)]
+    """Return the length of every string within an item, so that pairs and hypotheses count too."""
+    if isinstance(item, dict):
+        item = list(item.values())
+    if isinstance(item, list | tuple):
+        return [length for each in item for length in _lengths(each)]
     return [len(item)] if isinstance(item, str) else []

@@ -36,7 +36,10 @@ _BIASES_OF_FORMAT_3 = {
 
 
 def migrated_corrector(content: Content, manifest: Manifest, default_weights: Callable[[], Content]) -> Content:
-    """This file names no format, so its keys tell. `default_weights` gives those of an untrained corrector."""
+    """Bring corrector.json to the present format.
+
+    This file names no format, so its keys tell. `default_weights` gives those of an untrained corrector.
+    """
     old = content["weights"]
     if old and "tables" in old:
         weights = _on_defaults(old, manifest, default_weights()) if manifest.detector else _own(old)
@@ -46,7 +49,7 @@ def migrated_corrector(content: Content, manifest: Manifest, default_weights: Ca
 
 
 def _own(old: Content) -> Content:
-    """Every weight was fitted to the user's fine-tuned BERT, so every one is kept."""
+    """Convert the weights of a fine-tuned corrector. Each was fitted to the user's BERT, so each is kept."""
     search = _SEARCH_OF_FORMAT_1 | old.get("search", {})
     written, masked, weighed = (_tables(old, step) for step in ("written", "masked", "weighed"))
     ranker = {}

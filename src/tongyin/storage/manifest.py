@@ -42,12 +42,14 @@ PARTS = (RESTORER_FILE, NAMES_FILE, SYLLABLES_FILE, CORRECTOR_FILE, SCOPE_FILE, 
 
 
 def graph_files(first: str, exits: Sequence[int]) -> list[str]:
-    """A graph has a file for each stretch between exits."""
+    """Return the names of a graph's files. It has one for each stretch of layers between exits."""
     return [first, *(first.replace(".onnx", f"-after-{layer}.onnx") for layer in exits)]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Manifest:
+    """The content of tongyin.json, which says what a model is and which parts its folder holds."""
+
     task: str | None  # None for a pretrained base
     language: str
     vocabulary_size: int
@@ -75,10 +77,12 @@ class Manifest:
     training: dict[str, Any] = field(default_factory=dict)  # a record for people; prediction does not depend on it
 
     def __post_init__(self) -> None:
-        """People edit the file by hand."""
+        """Check the type of each field, since people edit the file by hand."""
         for each in fields(self):
             value = getattr(self, each.name)
-            if not isinstance(value, get_origin(each.type) if get_origin(each.type) in (list, dict) else each.type):  # type: ignore[arg-type]
+            container = get_origin(each.type)
+            expected: Any = container if container in (list, dict) else each.type
+            if not isinstance(value, expected):
                 raise TypeError(f"{MANIFEST} has {value!r:.40} for {each.name}")
         if not all(isinstance(label, str) for label in self.labels + self.slot_labels):
             raise TypeError(f"{MANIFEST} has a label that is not a string")
@@ -86,26 +90,42 @@ class Manifest:
             raise ValueError(f"{MANIFEST} has the language {self.language!r:.40}")
 
     def bare(self) -> "Manifest":
-        """For the network alone, with nothing before or after it."""
-        off = dict.fromkeys(("restores", "fitted", "syllables", "scope", "slot_values", "commands", "spell_out"), False)
-        return replace(self.for_other_weights(), **off, detector=False, normaliser=None, markers="none")  # type: ignore[arg-type]
+        """Return the manifest of the network alone, with nothing before or after it."""
+        return replace(
+            self.for_other_weights(),
+            restores=False,
+            fitted=False,
+            syllables=False,
+            scope=False,
+            slot_values=False,
+            commands=False,
+            spell_out=False,
+            detector=False,
+            normaliser=None,
+            markers="none",
+        )
 
     def for_other_weights(self) -> "Manifest":
         """Return it without what is true only of the very weights that it was saved with."""
         return replace(self, frozen=False, int8=False, int8_graph=False, exits=[])
 
     def files(self) -> list[str]:
-        """What loading needs beside the tokenizer, for a folder that has no checksums to list them."""
+        """Return the files that loading needs beside the tokenizer's, for a folder with no checksums to list them."""
         is_graph = self.export.get("format") == "onnx"
         weights = FROZEN_WEIGHTS_FILE if self.frozen else WEIGHTS_FILE
         network = graph_files(GRAPH_FILE, self.exits) if is_graph else [CONFIG_FILE, weights]
         if not self.vocabulary_size:  # templates have no network
             network = []
         parts = {
-            RESTORER_FILE: self.restores, SYLLABLES_FILE: self.syllables, CORRECTOR_FILE: self.fitted,
-            SCOPE_FILE: self.scope, SLOT_VALUES_FILE: self.slot_values, COMMANDS_FILE: self.commands,
-            EXITS_FILE: self.exits, **dict.fromkeys(graph_files(INT8_GRAPH_FILE, self.exits), self.int8_graph),
-        }  # fmt: skip
+            RESTORER_FILE: self.restores,
+            SYLLABLES_FILE: self.syllables,
+            CORRECTOR_FILE: self.fitted,
+            SCOPE_FILE: self.scope,
+            SLOT_VALUES_FILE: self.slot_values,
+            COMMANDS_FILE: self.commands,
+            EXITS_FILE: self.exits,
+            **dict.fromkeys(graph_files(INT8_GRAPH_FILE, self.exits), self.int8_graph),
+        }
         return network + [name for name, is_used in parts.items() if is_used]
 
     def save(self, folder: Path) -> None:
@@ -114,21 +134,22 @@ class Manifest:
 
     @classmethod
     def load(cls, folder: Path) -> "Manifest | None":
-        """None for a folder that tongyin did not write."""
+        """Read a folder's manifest, or return None if tongyin did not write the folder."""
         if not (folder / MANIFEST).exists():
             return None
         with loading_from(folder):
             content = dict(json.loads((folder / MANIFEST).read_text(encoding="utf-8")))
             written_by = content.pop("tongyin_version")
-            if (saved_format := content.pop("format_version")) > FORMAT_VERSION:
+            saved_format = content.pop("format_version")
+            if saved_format > FORMAT_VERSION:
                 raise TongyinError(f"{folder} was saved by tongyin {written_by}, in a newer format. Upgrade tongyin.")
-            if normaliser := content.get("normaliser"):
-                content["normaliser"] = Normaliser(**normaliser)
+            if content.get("normaliser"):
+                content["normaliser"] = Normaliser(**content["normaliser"])
             return cls(**migrated_manifest(content, saved_format))
 
     @classmethod
     def of(cls, folder: Path) -> "Manifest":
-        """For a folder that this run wrote."""
+        """Read the manifest of a folder that this run wrote, which must have one."""
         manifest = cls.load(folder)
         assert manifest is not None
         return manifest

@@ -19,7 +19,10 @@ def migrated_manifest(content: Content, saved_format: int) -> Content:
 
 
 def migrated_schema(content: Content) -> Content:
-    """Format 3 cut requests with trigrams, and its weights were for features that are gone."""
+    """Bring commands.json to the present format.
+
+    Format 3 cut requests with trigrams, and its weights were for features that are gone.
+    """
     if "trigrams" not in content:
         return content
     return {key: value for key, value in content.items() if key not in ("trigrams", "weights")}
@@ -30,7 +33,7 @@ def migrated_syllables(arrays: Content) -> Content:
 
 
 def settings_of_stopped_run(saved_format: int) -> Content:
-    """What a run must keep if it is resumed, where the default has changed since it started."""
+    """Return the settings that a resumed run must keep, where the default has changed since it started."""
     kept: Content = {}
     if saved_format <= 1:
         kept["marker_positions"] = "own"

@@ -9,12 +9,15 @@ from tongyin.storage.migrations import Content
 
 
 def migrated_restorer(arrays: Content) -> Content:
-    """Format 1 did not keep the traditional spellings that the user's text prefers."""
+    """Bring a restorer's arrays to the present format.
+
+    Format 1 did not keep the traditional spellings that the user's text prefers.
+    """
     return {"spellings": np.zeros_like(arrays["alphabet"])} | arrays
 
 
 def migrated_names(content: Content) -> Content:
-    """Format 1 did not count misheard syllables."""
+    """Bring names.json to the present format. Format 1 did not count misheard syllables."""
     return {"confusions": {}} | content
 
 

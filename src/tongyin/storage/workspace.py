@@ -265,8 +265,7 @@ def _made_by_other(model: Path, run: Identity) -> bool:
 
 
 def _sign(model: Path, run: Identity) -> None:
-    manifest = Manifest.load(model)
-    assert manifest is not None
+    manifest = Manifest.of(model)
     replace(manifest, training=manifest.training | {"run": digest([run])}).save(model)
 
 

@@ -31,12 +31,15 @@ log = logging.getLogger(__name__)
 
 FOLDS = 5
 LEAST_FOR_A_LABEL = 3  # rows; with fewer, the other rows say nothing of it
-SUGGESTED, DOUBT, TIMES = "audit_suggests", "audit_doubt", "audit_times"
+# The columns that an audit adds to the user's own.
+SUGGESTED = "audit_suggests"
+DOUBT = "audit_doubt"
+TIMES = "audit_times"
 
 
 @dataclass(frozen=True)
 class Doubt:
-    """One row. `label` is empty if it has none, and it then stands for `times` rows with the same text."""
+    """One row of an audit. `label` is empty if it has none, and it then stands for `times` rows with the same text."""
 
     line: int
     text: str
@@ -56,7 +59,7 @@ def audit(
     encoding: str = "utf-8",
     columns: str | None = None,
 ) -> list[Doubt]:
-    """The `top` unlabelled rows that are most worth labelling, and then every labelled row, the most doubtful first.
+    """Return the `top` unlabelled rows most worth labelling, and then every labelled row, the most doubtful first.
 
     `out` gets those rows with all their columns, so that it takes the place of `data` once it is filled in.
     """
@@ -69,9 +72,14 @@ def audit(
         )
     table = held(read_rows(data, encoding, columns))
     table.require("text")
-    rows = [(row, _labelled(table, row)) for row in table.rows]
-    rows = [(row, example) for row, example in rows if example.text.strip() or example.label]
-    if not (examples := [example for _, example in rows]):
+    rows = []
+    examples = []
+    for row in table.rows:
+        example = _labelled(table, row)
+        if example.text.strip() or example.label:
+            rows.append(row)
+            examples.append(example)
+    if not examples:
         raise TongyinError(f"{table.path} has no texts.")
     check_shape(loaded, examples)
     results = list(loaded.stream(examples, hotwords=as_hotwords(hotwords, loaded.language, encoding)))
@@ -79,9 +87,10 @@ def audit(
     doubts = _doubtful(examples, results, loaded)
     if LABEL_TASKS[loaded.task].gives_commands:
         doubts |= {at: _disputed(each, results[at]) for at, each in enumerate(examples) if each.commands is not None}
-    found |= dict(sorted(doubts.items(), key=lambda item: -item[1].doubt))
+    for at in sorted(doubts, key=lambda at: -doubts[at].doubt):
+        found[at] = doubts[at]
     if target:
-        _write(target, table, [(rows[at][0].values, doubt) for at, doubt in found.items()])
+        _write(target, table, [(rows[at].values, doubt) for at, doubt in found.items()])
     return list(found.values())
 
 
@@ -92,9 +101,9 @@ def _labelled(table: Table, row: Row) -> Example:
 
 
 def _disputed(example: Example, result: Interpretation) -> Doubt:
-    """A row of commands is judged whole, so one that differs only in its slots is doubted too."""
-    labels = [[each.label for each in own] for own in (example.commands or (), result.commands or result.suggestions)]
-    given, suggested = (", ".join(own) or NO_INTENT for own in labels)
+    """Judge a row of commands as a whole, so that one which differs only in its slots is doubted too."""
+    given = ", ".join(command.label for command in example.commands or ()) or NO_INTENT
+    suggested = ", ".join(command.label for command in result.commands or result.suggestions) or NO_INTENT
     if has_right_commands(example, result):
         return Doubt(example.line, example.text, given, given, (1 - result.confidence) / 2)
     if suggested == given and result.commands:
@@ -103,35 +112,52 @@ def _disputed(example: Example, result: Interpretation) -> Doubt:
 
 
 def _worth_labelling(examples: Sequence[Example], results: Sequence[Any]) -> dict[int, Doubt]:
-    """By their place among the examples. A text that is often said is worth more, and one that has a label nothing."""
+    """Return the unlabelled examples by index, the most useful first.
+
+    A text that is often said is worth more, and one that has a label elsewhere is left out.
+    """
     alike = defaultdict(list)
     for at, example in enumerate(examples):
         alike[tuple(map(comparable, example.texts))].append(at)
     found = {}
-    for first, *others in (places for places in alike.values() if not any(examples[at].label for at in places)):
-        example, result = examples[first], results[first]
+    for places in alike.values():
+        if any(examples[at].label for at in places):
+            continue
+        first = places[0]
+        example = examples[first]
+        result = results[first]
         sure = min(result.score, getattr(result, "confidence", 1), 1 if result.in_scope is None else result.in_scope)
-        found[first] = Doubt(example.line, example.text, "", result.label, 1 - sure, 1 + len(others))
-    return dict(sorted(found.items(), key=lambda item: -item[1].doubt * item[1].times ** 0.5))
+        found[first] = Doubt(example.line, example.text, "", result.label, 1 - sure, len(places))
+    by_worth = sorted(found, key=lambda at: -found[at].doubt * found[at].times ** 0.5)
+    return {at: found[at] for at in by_worth}
 
 
 def _doubtful(examples: Sequence[Example], results: Sequence[Any], model: Model) -> dict[int, Doubt]:
-    """A model repeats the wrong labels that it learnt, so each row is also judged by the other rows alone."""
-    if not (places := [at for at, example in enumerate(examples) if example.label]):
+    """Return the doubt in each labelled example, by index.
+
+    A model repeats the wrong labels that it learnt, so each row is also judged by the other rows alone.
+    """
+    places = [at for at, example in enumerate(examples) if example.label]
+    if not places:
         return {}
     labels = sorted({*model.labels, *(examples[at].label for at in places)})
     chances = np.array([[results[at].scores.get(label, 0) for label in labels] for at in places])
     others = _by_other_rows([examples[at] for at in places], labels, model.language)
-    chances, found = np.where(others.any(axis=1, keepdims=True), (chances + others) / 2, chances), {}
+    chances = np.where(others.any(axis=1, keepdims=True), (chances + others) / 2, chances)
+    found = {}
     for at, own in zip(places, chances, strict=True):
-        example, given = examples[at], labels.index(examples[at].label)
+        example = examples[at]
+        given = labels.index(example.label)
         doubt = (1 + np.delete(own, given).max(initial=0) - own[given]) / 2
         found[at] = Doubt(example.line, example.text, example.label, labels[own.argmax()], float(doubt))
     return found
 
 
 def _by_other_rows(examples: Sequence[Example], labels: list[str], language: str) -> np.ndarray:
-    """Each label's probability under a syllable classifier that has not seen the row. All zeros where none can tell."""
+    """Return each label's probability under a syllable classifier that has not seen the row.
+
+    A row is all zeros where the other rows cannot tell.
+    """
     said = [replace(each, text=each.transcript or each.text) for each in examples]
     fold_of = {text: at % FOLDS for at, text in enumerate(dict.fromkeys(each.text for each in said))}
     chances = np.zeros((len(said), len(labels)))
@@ -140,7 +166,8 @@ def _by_other_rows(examples: Sequence[Example], labels: list[str], language: str
         known, counts = np.unique([each.label for each in rest], return_counts=True)
         if len(known) < 2 or examples[0].pair is not None:  # words alone cannot say how two texts relate
             continue
-        classifier, rare = fit_syllables(rest, known.tolist(), language), set(known[counts < LEAST_FOR_A_LABEL])
+        classifier = fit_syllables(rest, known.tolist(), language)
+        rare = set(known[counts < LEAST_FOR_A_LABEL])
         columns = list(map(labels.index, known))
         for at, each in enumerate(said):
             if fold_of[each.text] == fold and each.label in known and each.label not in rare:
@@ -156,5 +183,6 @@ def _write(out: Output, table: Table, rows: list[tuple[dict[str, Any], Doubt]]) 
         for values, each in rows
     ]
     write_table(out, header, records, table.written_names)
-    unlabelled, disputed = sum(not d.label for _, d in rows), sum(d.label not in ("", d.suggested) for _, d in rows)
+    unlabelled = sum(not doubt.label for _, doubt in rows)
+    disputed = sum(doubt.label not in ("", doubt.suggested) for _, doubt in rows)
     log.info("Wrote %s: %d rows to label, and then %d labels to check.", out, unlabelled, disputed)

@@ -38,25 +38,27 @@ def warn_of_data_problems(data: Dataset, dev: Sequence[Example], tokenizer: Toke
 def _conflicts(data: Dataset) -> str | None:
     first: dict[tuple[str, ...], Example] = {}
     pairs = [(first.setdefault(example.texts, example), example) for example in data.examples]
-    if clashes := [(one, other) for one, other in pairs if _disagree(data.task, one, other)]:
+    clashes = [(one, other) for one, other in pairs if _disagree(data.task, one, other)]
+    if clashes:
         one, other = clashes[0]
         return f"{len(clashes)} rows repeat a text with another answer, such as lines {one.line} and {other.line}."
     return None
 
 
 def _disagree(task: Task, one: Example, other: Example) -> bool:
-    """A recogniser may write the same for two requests, and a row of a log may lack some fields."""
-    are_comparable = (bool(one.label), one.knows_entities, one.transcript) == (
-        bool(other.label),
-        other.knows_entities,
-        other.transcript,
-    )
+    """Return whether two rows with one text have different answers.
+
+    A recogniser may write the same for two requests, and a row of a log may lack some fields.
+    """
+    have_same_fields = bool(one.label) == bool(other.label) and one.knows_entities == other.knows_entities
+    are_comparable = have_same_fields and one.transcript == other.transcript
     return one is not other and are_comparable and set(task.gold(one)) != set(task.gold(other))
 
 
 def _shared(data: Dataset, dev: Sequence[Example]) -> str | None:
     trained = {example.texts for example in data.examples}
-    if shared := [example for example in dev if example.texts in trained]:
+    shared = [example for example in dev if example.texts in trained]
+    if shared:
         return (
             f"{len(shared)} of the {len(dev)} dev rows are also here, such as line {shared[0].line} of the dev file, "
             "so dev scores will be too high."
@@ -68,14 +70,16 @@ def _rare_labels(data: Dataset) -> str | None:
     if data.task.edits_text:
         return None
     counts = Counter(span.label for example in data.examples for span in data.task.gold(example))
-    if rare := [f"{label!r} ({count})" for label, count in reversed(counts.most_common()) if count < HANDFUL]:
-        more = f" and {len(rare) - 5} more" * (len(rare) > 5)
+    rare = [f"{label!r} ({count})" for label, count in reversed(counts.most_common()) if count < HANDFUL]
+    if rare:
+        more = f" and {len(rare) - 5} more" if len(rare) > 5 else ""
         return f"labels with under {HANDFUL} examples will seldom be predicted: {', '.join(rare[:5])}{more}."
     return None
 
 
 def _language(text: str, language: str) -> str | None:
-    han, letters = sum(map(len, HAN_RUN.findall(text))), sum(map(str.isalpha, text))
+    han = sum(map(len, HAN_RUN.findall(text)))
+    letters = sum(map(str.isalpha, text))
     kana = len(re.findall("[\u3041-\u30ff]", text))
     if han < 0.25 * letters or kana > 0.2 * han:
         return "much of the text is not Chinese, and only Chinese characters are made robust."

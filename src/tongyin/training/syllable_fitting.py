@@ -58,7 +58,8 @@ def best_mix(
     """Return the mix under which the right labels are likeliest."""
 
     def loss(mix: np.ndarray) -> float:
-        losses, _ = cross_entropy(mix[0] * network_logits + mix[1] * syllable_logits, targets, sigmoid)
+        of_network, of_syllables = mix
+        losses, _ = cross_entropy(of_network * network_logits + of_syllables * syllable_logits, targets, sigmoid)
         return losses.sum() + MIX_PENALTY * np.square(mix - USUAL_MIX).sum()
 
     return min(MIXES, key=loss)

@@ -74,12 +74,9 @@ def train(
     require_choice("The source", source, SOURCES)
     if language is not None:
         require_choice("The language", language, LANGUAGES)
-    if marker_positions is not None:
-        require_choice("--marker-positions", marker_positions, ("own", "shared"))
-        if markers is False:
-            raise TongyinError("--marker-positions is for a model with markers, so it cannot go with --no-markers.")
-        markers = True
-    texts, list_source = as_sources(text), hotwords
+    markers = _wants_markers(markers, marker_positions)
+    texts = as_sources(text)
+    list_source = hotwords
     if plain and (texts or hotwords is not None or confusions is not None):
         raise TongyinError("--plain is ordinary fine-tuning, which has no use for --text, --hotwords or --confusions.")
     has_tuning_options = plain or bool(epochs or batch_size or learning_rate)
@@ -89,7 +86,10 @@ def train(
         )
     if process_count() > 1:
         raise TongyinError("train runs in one process. Only pretrain can be started by torchrun.")
-    sources, kinds = _sources(data), read_slot_types(slot_types)
+
+    # Read the templates. If there is nothing else, they are the whole model.
+    sources = _sources(data)
+    kinds = read_slot_types(slot_types)
     folder = check_out(out, *sources, dev, hotwords, confusions, *corpus_files(texts), base=base)
     templates, tables = read_templates(sources, encoding)
     if templates and (plain or task not in (None, Nlu.name)):
@@ -106,8 +106,11 @@ def train(
             save_templates(reader, space.model)
         log.info("Templates need no training. They are saved as a model in %s.", out)
         return load(folder)
+
+    # Read the examples, and set the dev data apart.
     dataset = _joined([read_dataset(each, task, encoding, columns) for each in tables], bool(templates))
-    corrects, dev_examples = dataset.task.edits_text, list[Example]()
+    corrects = dataset.task.edits_text
+    dev_examples: list[Example] = []
     if not templates:
         _check_learnable(dataset, plain, markers, layers)
     elif not any(example.label for example in dataset.examples):
@@ -124,6 +127,8 @@ def train(
         raise TongyinError("--slot-types is for an assistant model, which has intents and slots.")
     logged_slots = {slot.label for example in dataset.examples for slot in example.values} if kinds else set()
     _check_slot_types(kinds, sorted(logged_slots.union(reader.slot_labels if reader else ())))
+
+    # Read what the restorer learns from, beside the examples.
     listed = None if confusions is None else read_confusions(confusions, encoding)
     lines = (line for document in read_documents(texts, encoding) for line in document)
     if corrects:  # a corrector trains on the text itself
@@ -131,6 +136,8 @@ def train(
         dataset = replace(dataset, examples=dataset.examples + more)
     corpus = NgramCounts.count(lines)
     corpus.forget_rare()
+
+    # Only now that the user's files are sound is the base fetched.
     obstacle = why_not_frozen(dataset, base)
     if obstacle and not corrects:
         if fine_tune is False:
@@ -144,15 +151,28 @@ def train(
     language = language_of(base_folder, language)
     normaliser = None if plain or corrects else normaliser_for(dataset.examples, language)
     job = TrainingJob(
-        data=dataset, dev=dev_examples, templates=reader, slot_types=kinds,
-        base=base_folder, language=language, seed=seed, plain=plain, corpus=corpus,
+        data=dataset,
+        dev=dev_examples,
+        templates=reader,
+        slot_types=kinds,
+        base=base_folder,
+        language=language,
+        seed=seed,
+        plain=plain,
+        corpus=corpus,
         tokenizer=tokenizer_for(base_folder, dataset.examples, language == "yue" and not plain, normaliser),
         settings=Settings.choose(dataset.examples, epochs, batch_size, learning_rate, corrects),
-        hotwords=as_hotwords(hotwords, language, encoding), confusions=listed, normaliser=normaliser,
-        markers=marker_kind(base_folder, markers), marker_positions=marker_positions, layers=layers, source=source,
-        starts_frozen=not (obstacle or has_tuning_options), fine_tunes=fine_tunes,
+        hotwords=as_hotwords(hotwords, language, encoding),
+        confusions=listed,
+        normaliser=normaliser,
+        markers=marker_kind(base_folder, markers),
+        marker_positions=marker_positions,
+        layers=layers,
+        source=source,
+        starts_frozen=not (obstacle or has_tuning_options),
+        fine_tunes=fine_tunes,
         base_name=None if Path(base).is_dir() else str(base),
-    )  # fmt: skip
+    )
     if logged.examples:
         warn_of_data_problems(
             dataset if corrects else logged, dev_examples if dev is not None else [], job.tokenizer, language
@@ -182,40 +202,70 @@ _FINE_TUNING = {True: "always", False: "never", None: "where it pays"}
 
 
 def _identity(job: TrainingJob, texts: Sequence[Data]) -> Identity:
-    return {
-        "command": "train", "task": job.data.task.name, "data": digest_of_examples(job.data.examples),
-        "dev data": digest_of_examples(job.dev), "text": digest_of_files(corpus_files(texts)),
+    """Return what a resumed run must share with the one that stopped."""
+    identity: dict[str, str | float | None] = {
+        "command": "train",
+        "task": job.data.task.name,
+        "data": digest_of_examples(job.data.examples),
+        "dev data": digest_of_examples(job.dev),
+        "text": digest_of_files(corpus_files(texts)),
         "text in memory": digest(read_documents([source for source in texts if not is_path(source)], "utf-8")),
         "hot-word entries": digest(rows_with_context(job.hotwords or (), ())),
         "confusions": digest(job.confusions.entries() if job.confusions else ()),
-        "base weights": digest_of_model(job.base), "language": job.language, "plain": job.plain,
-        "markers": job.markers, "layers": job.layers or "all", "source": job.source, "seed": job.seed,
-        **asdict(job.settings), **({"templates": digest([job.templates.templates.document])} if job.templates else {}),
-        **({"slot types": digest(sorted(job.slot_types.items()))} if job.slot_types else {}),
-        **({"fine-tuning": job.fine_tunes} if job.data.task.edits_text else {}),
-        **({"fine-tuning": _FINE_TUNING[job.fine_tunes]} if job.starts_frozen else {}),
-        **({"marker positions": job.marker_positions} if job.marker_positions else {}),
-    }  # fmt: skip
+        "base weights": digest_of_model(job.base),
+        "language": job.language,
+        "plain": job.plain,
+        "markers": job.markers,
+        "layers": job.layers or "all",
+        "source": job.source,
+        "seed": job.seed,
+        **asdict(job.settings),
+    }
+    if job.templates:
+        identity["templates"] = digest([job.templates.templates.document])
+    if job.slot_types:
+        identity["slot types"] = digest(sorted(job.slot_types.items()))
+    if job.starts_frozen:
+        identity["fine-tuning"] = _FINE_TUNING[job.fine_tunes]
+    elif job.data.task.edits_text:
+        identity["fine-tuning"] = job.fine_tunes
+    if job.marker_positions:
+        identity["marker positions"] = job.marker_positions
+    return identity
+
+
+def _wants_markers(markers: bool | None, positions: str | None) -> bool | None:
+    """Return whether markers were asked for, which choosing their positions implies."""
+    if positions is None:
+        return markers
+    require_choice("--marker-positions", positions, ("own", "shared"))
+    if markers is False:
+        raise TongyinError("--marker-positions is for a model with markers, so it cannot go with --no-markers.")
+    return True
 
 
 def _sources(data: Any) -> list[Data]:
-    """A list of dicts is one table, while a list with a path near its start names several sources."""
+    """Return the sources in `data`.
+
+    A list of dicts is one table, while a list with a path near its start names several sources.
+    """
     are_sources = isinstance(data, list | tuple) and any(is_path(each) or is_document(each) for each in data[:2])
     return list(data) if are_sources else [data]
 
 
 def _joined(datasets: list[Dataset], has_templates: bool) -> Dataset:
-    """Beside rows with intents and slots, rows with only one of the two say nothing about the other."""
+    """Join several data sets into one.
+
+    Beside rows with intents and slots, rows with only one of the two say nothing about the other.
+    """
     tasks = {dataset.task.name for dataset in datasets} | ({Nlu.name} if has_templates else set())
-    if len(tasks) > 1 and (
-        not tasks <= {Nlu.name, Classify.name, Ner.name} or any(each.has_pairs for each in datasets)
-    ):
-        raise TongyinError(
-            f"The data is for different tasks: {', '.join(f'{d.path} for {d.task.name}' for d in datasets)}."
-        )
+    is_mixed = len(tasks) > 1
+    can_be_joined = tasks <= {Nlu.name, Classify.name, Ner.name} and not any(each.has_pairs for each in datasets)
+    if is_mixed and not can_be_joined:
+        found = ", ".join(f"{each.path} for {each.task.name}" for each in datasets)
+        raise TongyinError(f"The data is for different tasks: {found}.")
     if len({each.has_pairs for each in datasets}) > 1:
         raise TongyinError("Only some of the data has pairs of texts.")
-    is_mixed = len(tasks) > 1
     examples = [
         replace(example, has_offsets=False) if is_mixed and dataset.task.name == Classify.name else example
         for dataset in datasets
@@ -226,7 +276,8 @@ def _joined(datasets: list[Dataset], has_templates: bool) -> Dataset:
 
 
 def _check_slot_types(kinds: Mapping[str, str], slots: Sequence[str]) -> None:
-    if unknown := [slot for slot in kinds if slot not in slots]:
+    unknown = [slot for slot in kinds if slot not in slots]
+    if unknown:
         raise TongyinError(f"--slot-types names {unknown[0]}, but the slots are: {', '.join(slots) or 'none'}.")
 
 

@@ -43,7 +43,7 @@ class Agent:
         self._last_turns: TTLCache[str, Result] = TTLCache(limits.CONVERSATIONS, limits.TURN_SECONDS)
 
     async def move_into(self, home: Home) -> None:
-        """The old names serve until the new ones are indexed."""
+        """Take up a home's devices and rooms. The old names serve until the new ones are indexed."""
         names = await asyncio.to_thread(self._indexed, home)
         self._service.default_list.replace(names)
         self._home = home
@@ -57,7 +57,10 @@ class Agent:
         return names
 
     async def answer(self, text: str, context: Mapping[str, Any]) -> Answer:
-        """`context` is the protocol's. A request with no `conversation_id` neither follows a turn nor leaves one."""
+        """Answer one request.
+
+        `context` is the protocol's. A request with no `conversation_id` neither follows a turn nor leaves one.
+        """
         if self._follows_home and self._home is None:
             return Answer(speech=self.replies.refusal("no_home"))
         conversation = str(context.get("conversation_id") or "")
@@ -104,7 +107,10 @@ class Agent:
         return Answer(intents)
 
     def _has_target(self, command: Result, device: Device | None) -> bool:
-        """What a user's own intent makes of its slots is unknown, so only the built-in ones are checked."""
+        """Return whether the home has a device that a command applies to.
+
+        What a user's own intent makes of its slots is unknown, so only the built-in ones are checked.
+        """
         if self._home is None or command["label"] not in self._built_in_intents:
             return True
         integration = self._built_in_intents[command["label"]]["domain"]

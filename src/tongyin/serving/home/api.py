@@ -79,7 +79,10 @@ class HomeAssistant:
 
 
 def _socket_url(url: str) -> str:
-    """The message does not quote the address, since a token may have been pasted into it."""
+    """Return the address of Home Assistant's WebSocket.
+
+    The message does not quote the address, since a token may have been pasted into it.
+    """
     with suppress(ValueError, InvalidURI):
         parts = urlsplit(url)
         if parts.scheme in ("http", "https") and not (parts.username or parts.query or parts.fragment):

@@ -111,7 +111,7 @@ def _area_ids(registries: Registries) -> dict[str, str | None]:
 
 
 def _names(state: Record, entry: Record | None) -> tuple[str, ...]:
-    """Among an entry's aliases, null stands for the entity's own name."""
+    """Return the names of an entity. Among an entry's aliases, null stands for the entity's own name."""
     object_id = state["entity_id"].partition(".")[2]
     own_name = str(state["attributes"].get("friendly_name") or object_id.replace("_", " "))
     aliases = entry["aliases"] if entry else []
@@ -119,7 +119,10 @@ def _names(state: Record, entry: Record | None) -> tuple[str, ...]:
 
 
 def _hotword(label: str, identifier: str, names: Iterable[str]) -> dict[str, Any]:
-    """A name that no list could hold is left out, so that one odd device does not cost the whole home."""
+    """Return a row of hot words.
+
+    A name that no list could hold is left out, so that one odd device does not cost the whole home.
+    """
     usable = [name.strip() for name in names if 0 < len(name.strip()) <= LONGEST_NAME]
     # Replies say the first name, and many a device has an English one from its maker and a Chinese alias.
     usable.sort(key=lambda name: not any(map(is_han, name)))

@@ -72,7 +72,7 @@ class Replies:
         return _rendered(self._actions[command.intent], self._variables(command))
 
     def _variables(self, command: Wording) -> dict[str, Any]:
-        """Each phrase may use those above it."""
+        """Return the variables of a reply's template. Each phrase may use those above it."""
         variables: dict[str, Any] = {"slots": command.slots, "response": command.response, "domain": command.domain}
         for name, phrase in self._phrases.items():
             variables[name] = _rendered(phrase, variables)

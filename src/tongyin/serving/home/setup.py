@@ -78,13 +78,16 @@ class HomeService:
         agent.replies = replies
 
     def _replies_of(self, opened: Opened) -> Replies:
-        """A trained model has no replies of its own, so it borrows Home Assistant's."""
+        """Return the replies for a model. A trained model has no replies of its own, so it borrows Home Assistant's."""
         language = opened.model.language
         borrowed = None if self._templates else (get_intents(LOCALES[language]) or {})["responses"]
         return Replies(language, opened.responses or borrowed)
 
 
 def _for_locale(path: Path, locale: str) -> Path:
-    """Home Assistant's `custom_sentences` has a folder for each language, and ours may be yet to come."""
+    """Return the folder of templates for a locale.
+
+    Home Assistant's `custom_sentences` has a folder for each language, and ours may be yet to come.
+    """
     is_by_language = path.name == "custom_sentences" or (path / locale).is_dir()
     return path / locale if is_by_language else path

@@ -50,7 +50,10 @@ def up_to(characters: int, pairs: Sequence[Example]) -> list[Example]:
 
 
 def adapted_weights(untrained: Corrector, pairs: Sequence[Example], held_out: Sequence[Example]) -> Weights:
-    """`held_out` may be among the `pairs`, or be copies of them with other errors."""
+    """Fit a corrector's weights to the user's pairs, leaving BERT as it is.
+
+    `held_out` may be among the `pairs`, or be copies of them with other errors.
+    """
     weights = untrained.config.weights
     assert weights is not None
     folds: list[tuple[Corrector, list[Example]]] = []
@@ -78,5 +81,5 @@ def right_texts(pairs: Sequence[Example]) -> list[Example]:
 
 
 def each_alone(pairs: Sequence[Example]) -> list[list[Example]]:
-    """Rows may have nothing to do with each other, so each is a document of its own."""
+    """Make each row a document of its own, since rows may have nothing to do with each other."""
     return [[pair] for pair in pairs]

@@ -87,7 +87,8 @@ class CorrectionObjective:
     def losses(self, step: int) -> Iterator[dict[str, torch.Tensor]]:
         epoch, within = divmod(step, self.steps_per_epoch)
         order = np.random.default_rng([self.seed, epoch]).permutation(len(self.pairs))
-        random, device = Random(f"{self.seed} {step}"), self.hardware.device
+        random = Random(f"{self.seed} {step}")
+        device = self.hardware.device
         batch = (self.pairs[index] for index in np.array_split(order, self.steps_per_epoch)[within])
         items = [item for pair in batch for item in self._items(self._drawn(pair, random), random)]
         total = sum(len(targets) for _, targets in items)
@@ -95,7 +96,8 @@ class CorrectionObjective:
             yield {"task": 0 * self.network.cls["predictions"].get_parameter("bias").sum()}
         for part in split_evenly([len(window) for window, _ in items], self.hardware.tokens_per_pass):
             windows, targets = zip(*items[part], strict=True)
-            logits, wanted = self.network(pack(windows, device)), torch.from_numpy(np.concatenate(targets)).to(device)
+            logits = self.network(pack(windows, device))
+            wanted = torch.from_numpy(np.concatenate(targets)).to(device)
             yield {"task": functional.cross_entropy(logits, wanted % logits.shape[1], reduction="sum") / total}
 
     def _drawn(self, pair: Example, random: Random) -> Example:
@@ -104,7 +106,7 @@ class CorrectionObjective:
         return self.errors.pair(pair.label, random.uniform(*ERROR_RATES), random)
 
     def _items(self, pair: Example, random: Random) -> Iterator[tuple[Window, np.ndarray]]:
-        """Each passage's window, and the column that is wanted at each position that is read."""
+        """Yield each passage's window, and the column that is wanted at each position that is read."""
         model = self.model
         wrong = {}
         for change in differences(pair.text, pair.label):
@@ -115,7 +117,8 @@ class CorrectionObjective:
             ids = passage.ids.copy()
             wanted = {}
             for at, offset in enumerate(passage.offsets.tolist()):
-                if passage.editable[at] and (column := wrong.get(offset, model.column_of_id[ids[at]])) is not None:
+                column = wrong.get(offset, model.column_of_id[ids[at]]) if passage.editable[at] else None
+                if column is not None:
                     wanted[at] = column
                     if self.errors and offset not in wrong and random.random() < MASKED_SHARE:
                         ids[at] = model.tokenizer.mask_id
@@ -157,12 +160,17 @@ class CorrectionTuning:
         tokenizer.save(space.model)
         config.save(space.model)
         Manifest(
-            task="correct", language=job.language, vocabulary_size=len(tokenizer.vocabulary), fitted=True,
-            detector=not job.fine_tunes, training=record,
-        ).save(space.model)  # fmt: skip
+            task="correct",
+            language=job.language,
+            vocabulary_size=len(tokenizer.vocabulary),
+            fitted=True,
+            detector=not job.fine_tunes,
+            training=record,
+        ).save(space.model)
 
     def _untrained(self) -> Corrector:
-        return corrector_parts(self.job.base, language=self.job.language, source=self.job.source)[1]
+        _, corrector = corrector_parts(self.job.base, language=self.job.language, source=self.job.source)
+        return corrector
 
     def _adapted(self, config: CorrectorConfig, errors: GeneratedErrors) -> CorrectorConfig:
         pairs = self.job.data.examples

@@ -82,7 +82,10 @@ def is_right(candidate: Candidate, pair: Example) -> bool:
 
 
 def is_worth_rereading(candidate: Candidate, pair: Example) -> bool:
-    """For a missing character it is enough to find the gap, since the masked reading fills it."""
+    """Return whether the pruner should keep a candidate.
+
+    For a missing character it is enough to find the gap, since the masked reading fills it.
+    """
     if candidate.kind != MISSING or sorted(pair.text) == sorted(pair.label):
         return is_right(candidate, pair)
     (edit,) = edits_of(candidate)

@@ -31,16 +31,19 @@ _USUAL: dict[int, tuple[object, ...]] = {
 
 
 def exit_on_termination() -> None:
-    """A container's first process is sent only the signals that it handles, so it would not hear `docker stop`."""
+    """Handle SIGTERM, if this is process 1.
+
+    A container's first process is sent only the signals that it handles, so it would not hear `docker stop`.
+    """
     if os.getpid() == 1 and signal.SIGTERM in _usual_handlers():
         signal.signal(signal.SIGTERM, _exit)
 
 
 @contextmanager
 def deferred_stop() -> Iterator[list[int]]:
-    """Ctrl-C or a termination is put in the list, and takes effect on leaving. A second one takes effect at once.
+    """Collect Ctrl-C or a termination in the list, and let it take effect on leaving.
 
-    A program that handles these signals itself is left to do so.
+    A second one takes effect at once. A program that handles these signals itself is left to do so.
     """
     taken = _usual_handlers()
     received: list[int] = []

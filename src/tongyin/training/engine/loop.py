@@ -179,7 +179,10 @@ class Loop:
         self._processes.wait()
 
     def _step(self, losses: Losses, rate: float) -> _StepOutcome:
-        """It reads no value back from the device, so the host can queue the next step while a GPU runs this one."""
+        """Take one step of the optimiser.
+
+        It reads no value back from the device, so the host can queue the next step while a GPU runs this one.
+        """
         # Seeded by the step, so that a resumed run drops out the same units as an unbroken one.
         turn = self.state.step * self._processes.count + self._processes.rank
         torch.manual_seed((self._seed * SEED_STRIDE + turn) % 2**32)

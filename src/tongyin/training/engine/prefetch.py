@@ -21,7 +21,10 @@ STEPS_AHEAD_PER_WORKER = 2
 
 
 def default_workers(device: torch.device) -> int:
-    """A processor gets no workers, since its cores do more good in the network."""
+    """Return how many workers suit a device.
+
+    A processor gets no workers, since its cores do more good in the network.
+    """
     if device.type == "cpu" or sys.platform != "linux":
         return 0
     own_cpus = len(os.sched_getaffinity(0)) // int(os.environ.get("LOCAL_WORLD_SIZE", 1))
@@ -64,11 +67,17 @@ class _Steps(Dataset):
 
 
 def _as_arrays(batch: Any) -> Any:
-    """Each tensor would take a file descriptor and shared memory, of which a container has little."""
+    """Turn tensors into arrays for the way back from a worker.
+
+    Each tensor would take a file descriptor and shared memory, of which a container has little.
+    """
     return mapped(batch, torch.Tensor, torch.Tensor.numpy)
 
 
 def _leave_stopping_to_the_parent(_: int) -> None:
-    """A terminal or a scheduler signals every process, and the parent needs its batches to reach a checkpoint."""
+    """Make a worker ignore Ctrl-C and termination.
+
+    A terminal or a scheduler signals every process, and the parent needs its batches to reach a checkpoint.
+    """
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_IGN)

@@ -25,7 +25,7 @@ SHARPNESS = 1.5
 
 
 def random_network(size: str, tokenizer: Tokenizer, counts: np.ndarray, dropout: float, seed: int) -> LanguageNetwork:
-    """It starts out guessing each token as often as `counts` has it."""
+    """Return a BERT with random weights. It starts out guessing each token as often as `counts` has it."""
     layers, width, heads = SIZES[size]
     config = BertConfig(
         vocab_size=len(tokenizer.vocabulary),

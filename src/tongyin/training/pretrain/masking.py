@@ -54,7 +54,7 @@ class Replacements:
         return np.array([self._homophone(token, way == "homophone", random) for token in ids.tolist()], dtype=np.int64)
 
     def _homophone(self, token: int, by_frequency: bool, random: np.random.Generator) -> int:
-        """A token with no homophone stays."""
+        """Draw a homophone of a token. A token that has none stays."""
         others = self._homophones.get(token, np.array([token]))
         others = others[others != token]
         if not len(others):

@@ -164,7 +164,10 @@ class Objective(ABC):
             yield {name: loss / max(targets[name], 1) for name, loss in sums.items()}
 
     def _set_up_sound(self) -> None:
-        """A base's own sound embedding is kept even by a recipe that asks for none, since its layers depend on it."""
+        """Give the network the sound embedding of the recipe.
+
+        A base's own sound embedding is kept even by a recipe that asks for none, since its layers depend on it.
+        """
         network = self.network
         asked = self.recipe.sound
         vocabulary = self.tokenizer.vocabulary

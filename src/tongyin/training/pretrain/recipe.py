@@ -204,7 +204,10 @@ def _overlay(under: Keys, over: Keys) -> Keys:
 
 
 def _check_each_key(table: Keys) -> None:
-    """Rules between keys wait until the files are merged, since another file may set the other key."""
+    """Check each key of one file by itself.
+
+    Rules between keys wait until the files are merged, since another file may set the other key.
+    """
     try:
         Recipe.model_validate(table)
     except ValidationError as error:

@@ -52,7 +52,10 @@ class _Tokenised(NamedTuple):
 
 
 def write_sequences(documents: Iterable[list[str]], tokenizer: Tokenizer, length: int, folder: Path) -> None:
-    """No sequence crosses from one document into another, and no held-out document is trained on."""
+    """Tokenise a corpus into a folder.
+
+    No sequence crosses from one document into another, and no held-out document is trained on.
+    """
     folder.mkdir(exist_ok=True)
     # The same documents are held out whatever a run's seed, so that the losses of two runs compare.
     counts = np.zeros(len(tokenizer.vocabulary), dtype=np.int64)
@@ -113,7 +116,7 @@ def _on_every_core(documents: Iterable[list[str]], tokenizer: Tokenizer, length:
 
 
 def _start_worker(tokenizer: Tokenizer) -> None:
-    """A tokenizer that was sent with each part would start each with an empty cache of words."""
+    """Give a worker its tokenizer once. One that was sent with each part would start each with an empty cache."""
     global _worker_tokenizer
     _worker_tokenizer = tokenizer
 
@@ -256,7 +259,7 @@ def _is_whole(entry: Path) -> bool:
 
 
 def _keep(folder: Path, entry: Path) -> None:
-    """A cache that is full must not stop the run."""
+    """Copy a tokenised corpus into the cache. A cache that is full does not stop the run."""
     try:
         shutil.rmtree(entry, ignore_errors=True)
         _link_or_copy(folder, entry)

@@ -27,7 +27,7 @@ def vocab(
     language: str | None = None,
     encoding: str = "utf-8",
 ) -> dict[str, int]:
-    """The characters of `corpus` that `base` lacks, with their counts. With `out`, also save the grown base there."""
+    """Count the characters of `corpus` that `base` lacks. With `out`, also save the grown base there."""
     sources = as_sources(corpus)
     files = corpus_files(sources)
     folder = None if out is None else check_out(out, *files, base=base)
