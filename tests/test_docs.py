@@ -3,14 +3,21 @@ from pathlib import Path
 
 import pytest
 
+import tongyin
+
 ROOT = Path(__file__).parents[1]
 READMES = sorted(ROOT.glob("README*.md"))
 
 
 def figures(text):
-    """Of each table row that has some."""
-    rows = (line.replace("*", "") for line in text.splitlines() if line.startswith("|"))
-    return [found for row in rows if (found := re.findall(r"(?<=\| )\d+\.\d+(?=%? \|)", row))]
+    """Return the figures of each table row that has some."""
+    rows = [line.replace("*", "") for line in text.splitlines() if line.startswith("|")]
+    found = [re.findall(r"(?<=\| )\d+\.\d+(?=%? \|)", row) for row in rows]
+    return [row for row in found if row]
+
+
+def code_blocks(page):
+    return re.findall(r"```\w+\n(.*?)```", page.read_text(encoding="utf-8"), re.S)
 
 
 def is_taken_from(rows, measured):
@@ -26,20 +33,40 @@ def is_taken_from(rows, measured):
 def test_a_readme_repeats_rows_of_the_benchmarks(readme):
     """A README row has the figures of a measured row in the same order, and rows keep the order of their table."""
     measured = [row for page in sorted(ROOT.glob("docs/*.md")) for row in figures(page.read_text(encoding="utf-8"))]
-    tables = [rows for block in readme.read_text(encoding="utf-8").split("\n\n") if (rows := figures(block))]
+    paragraphs = readme.read_text(encoding="utf-8").split("\n\n")
+    tables = [rows for rows in map(figures, paragraphs) if rows]
     assert tables
     assert [rows for rows in tables if not is_taken_from(rows, measured)] == []
 
 
 @pytest.mark.parametrize("readme", READMES, ids=lambda page: page.name)
 def test_a_readmes_first_example_prints_what_it_shows(readme, command, tmp_path, monkeypatch):
-    templates, names, session = re.findall(r"```\w+\n(.*?)```", readme.read_text(encoding="utf-8"), re.S)[:3]
+    templates, names, session = code_blocks(readme)[:3]
     monkeypatch.chdir(tmp_path)
     Path("phone.yaml").write_text(templates, encoding="utf-8")
     Path("names.csv").write_text(names, encoding="utf-8")
     typed, shown = session.removeprefix("$ tongyin ").split("\n", 1)
     monkeypatch.setattr("sys.stdout.isatty", lambda: True)
     assert command(*typed.split()) == (0, shown)
+
+
+def test_the_assistants_page_does_what_it_shows(tmp_path, monkeypatch, capsys):
+    page = ROOT / "docs/assistant.md"
+    templates, names, program, shown = code_blocks(page)[:4]
+    monkeypatch.chdir(tmp_path)
+    Path("home.yaml").write_text(templates, encoding="utf-8")
+    Path("devices.csv").write_text(names, encoding="utf-8")
+    exec(program, {})
+    assert capsys.readouterr().out == shown
+
+    home = tongyin.load("home.yaml", hotwords="devices.csv")
+    counts = {"None": 0, "One": 1, "Two": 2}
+    rows = re.findall(r"^\| (\S+) \| (None|One|Two)\b.*\| (?:`(\w+)` )?\|$", page.read_text(encoding="utf-8"), re.M)
+    assert len(rows) > 10
+    for request, count, reason in rows:
+        (result,) = home.predict(request)
+        assert len(result.commands) == counts[count], request
+        assert result.reason == (reason or None), request
 
 
 def test_swapped_figures_would_be_noticed():
