@@ -117,6 +117,7 @@ def _listed_errors(alphabet: str, confusions: Confusions | None) -> _ListedError
 BREAK = -1  # a position that no phrase crosses: punctuation, Latin text, an unknown character
 SYLLABLES_TRIED = 6
 NEGLIGIBLE = 0.003  # a probability too small to keep
+FEW_TERMS = 200  # for which one slow NumPy call is quicker than five fast ones
 _HASH_STEP = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -229,6 +230,8 @@ class PhraseIndex:
             starts = starts[parents[known]]
             hashes = hashes[known]
             places = places[known]
+            if not len(starts):
+                break
 
             firsts = level.bounds[places]
             counts = level.bounds[places + 1] - firsts
@@ -264,9 +267,9 @@ def path_sums(weights: np.ndarray, breaks: np.ndarray) -> tuple[np.ndarray, np.n
     starts = starts[order]
     ends = ends[order]
     forward, backward = np.zeros((2, size + longest, rates))
-    for step in range(1, ends[0] - starts[0] + 1):
-        live = np.searchsorted(starts - ends, -step, side="right")
-        lengths = np.arange(1, min(step, longest) + 1)
+    steps = np.arange(1, ends[0] - starts[0] + 1)
+    for step, live in enumerate(np.searchsorted(starts - ends, -steps, side="right").tolist(), 1):
+        lengths = steps[: min(step, longest)]
         here = starts[:live] + step
         before = here[:, None] - lengths
         forward[here] = _log_sum(forward[before] + weights[before, lengths - 1])
@@ -276,6 +279,8 @@ def path_sums(weights: np.ndarray, breaks: np.ndarray) -> tuple[np.ndarray, np.n
 
 
 def _log_sum(terms: np.ndarray) -> np.ndarray:
+    if terms.size < FEW_TERMS:
+        return np.logaddexp.reduce(terms, axis=1)
     top = terms.max(axis=1)
     return top + np.log(np.exp(terms - top[:, None]).sum(axis=1))
 
@@ -335,8 +340,11 @@ class UnlistedMatches:
         """Return the weight of a word of each shape that starts at each position, as [positions, rates]."""
         weights = {}
         for slots, chance in SHAPES.items():
-            fits = [np.roll(self.fits[slot], -at, 0) for at, slot in enumerate(slots)]
-            weights[slots] = chance * np.prod(fits, axis=0)
+            # The text ends in a break, which fits no slot, so no word runs past the end.
+            weight = chance * self.fits[slots[0]]
+            for at, slot in enumerate(slots[1:], 1):
+                weight[:-at] *= self.fits[slot, at:]
+            weights[slots] = weight
         return weights
 
     def add_to(self, weights: np.ndarray) -> None:

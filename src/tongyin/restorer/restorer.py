@@ -128,7 +128,7 @@ class Restorer:
         meant, probabilities = self._posteriors(written, np.repeat(np.arange(len(texts)), sizes))
         alternatives = self.alphabet[meant]
         # 十点 and 四点 are both right, and how often each was said tells nothing about this one.
-        probabilities[np.isin(points, _NUMERALS)[:, None] & np.isin(alternatives, _NUMERALS)] = 0
+        probabilities[self._is_numeral[places, None] & self._is_numeral[meant]] = 0
         replaced = probabilities[:, 0] > 1 - probabilities.sum(axis=1)
         for text, start in zip(texts, sizes.cumsum() - sizes, strict=True):
             part = slice(start, start + len(text))
@@ -180,6 +180,10 @@ class Restorer:
         by_errors = RATES**errors * (1 - RATES) ** errors[::-1]
         chance = self.phrase_probabilities[found.phrases] * found.chance
         return chance[:, None] * by_errors[found.changed.sum(axis=1)]
+
+    @cached_property
+    def _is_numeral(self) -> np.ndarray:
+        return np.isin(self.alphabet, _NUMERALS)
 
     @cached_property
     def _traditional_alphabet(self) -> np.ndarray:
