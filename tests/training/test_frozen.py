@@ -156,6 +156,14 @@ def test_an_easy_task_is_not_fine_tuned_unless_that_is_asked_for(hard_task, inte
     assert not (tmp_path / "model/int8.safetensors").exists()
 
 
+def test_many_examples_with_a_poor_score_are_not_fine_tuned(hard_task, monkeypatch):
+    monkeypatch.setattr(choosing, "POOR", 0.8)
+    monkeypatch.setattr(choosing, "MANY_EXAMPLES", 10)
+    with steps_taken() as steps:
+        assert "so many examples" in hard_task().training["choice"]
+    assert not steps
+
+
 @pytest.mark.parametrize(("score", "kept"), [(0.99, "fine-tuned"), (0.1, "frozen")])
 def test_a_hard_task_is_fine_tuned_and_the_dev_data_chooses(hard_task, tmp_path, monkeypatch, caplog, score, kept):
     real = choosing._dev_scores

@@ -24,8 +24,9 @@ log = logging.getLogger(__name__)
 # Fine-tuning gains over a point only with this many examples, and where the frozen model scores under this.
 LEAST_EXAMPLES = 500
 GOOD_ENOUGH = 0.9
-# Fine-tuning makes use of a few layers above the last that gained anything while frozen.
-FURTHER_LAYERS = 4
+# A score that stays under this with so many examples comes from unclear labels, and hours of fine-tuning add nothing.
+POOR = 0.65
+MANY_EXAMPLES = 10_000
 
 
 def why_not_frozen(data: Dataset, base: StrPath) -> str | None:
@@ -53,8 +54,7 @@ def train_labeller(job: TrainingJob, space: Workspace) -> None:
         return
     if job.fine_tunes is None:
         log.info("Fine-tuning next, which gains over a point on tasks like this one. --no-fine-tune skips it.")
-    depth = job.layers or frozen.training["layers"] + FURTHER_LAYERS
-    _fine_tune(replace(job, layers=depth), space)
+    _fine_tune(job, space)
     if job.fine_tunes:
         return
     before = mean(_dev_scores(frozen).values())
@@ -87,6 +87,8 @@ def _why_not_fine_tune(job: TrainingJob, frozen: Manifest) -> str | None:
         return "there is no dev data on which fine-tuning could show a gain"
     if scores["clean"] >= GOOD_ENOUGH:
         return f"fine-tuning seldom adds a point to a score of {100 * GOOD_ENOUGH:.0f} or more"
+    if scores["clean"] < POOR and len(job.data.examples) >= MANY_EXAMPLES:
+        return f"fine-tuning seldom adds a point where so many examples give a score under {100 * POOR:.0f}"
     if not has_torch():
         log.info("Fine-tuning might gain one to three points here. To try it: %s", install_line("train"))
         return "torch is not installed"
