@@ -147,6 +147,8 @@ class HeldOutEncoder:
         return [encoded[place] for place in range(len(copies))]
 
 
+# With fewer, the texts were typed or mended, and their few differences from the slots are no model of a recogniser.
+LEAST_ERROR_RATE = 0.005
 REAL_SHARE = 0.75  # of the noisy copies of a row that the recogniser misheard
 JOINED_SHARE = 0.3  # of the noisy copies of an assistant's row
 CONNECTED_SHARE = 0.3
@@ -174,11 +176,12 @@ class TrainingData:
         self._rows = [row for row in self._all if self._has_answer(row.heard)]
         self.examples = [row.heard if job.plain else row.said for row in self._rows]
         pairs = [] if job.plain else heard_pairs(self._all)
-        recogniser = self._errors = ErrorCounts(pairs)
-        if recogniser.rate:
-            log.info("In %d rows, the recogniser had %s.", len(pairs), recogniser)
-        self._confusions = recogniser.confusions(2, job.confusions)
-        is_spoken, learnt = bool(job.normaliser and job.normaliser.spoken), recogniser if recogniser.rate else None
+        self._errors = ErrorCounts(pairs)
+        learnt = self._errors if self._errors.rate >= LEAST_ERROR_RATE else None
+        if learnt:
+            log.info("In %d rows, the recogniser had %s.", len(pairs), learnt)
+        self._confusions = self._errors.confusions(2, job.confusions)
+        is_spoken = bool(job.normaliser and job.normaliser.spoken)
         self.augmenter = None if job.plain else Augmenter(job.language, job.confusions, learnt, is_spoken)
 
     def _has_answer(self, example: Example) -> bool:

@@ -26,6 +26,7 @@ from tongyin.storage.manifest import Manifest
 from tongyin.storage.workspace import Workspace
 from tongyin.tasks.alignment import with_placed_slots
 from tongyin.tasks.clauses import slot_layers
+from tongyin.tasks.command_heads import CommandHeads
 from tongyin.tasks.datasets import LABEL_TASKS
 from tongyin.tasks.examples import Example
 from tongyin.tasks.task import Labels
@@ -149,8 +150,13 @@ class FineTuning:
         if markers and job.shares_positions is not None:
             base.share_positions(markers.ids if job.shares_positions else None)
         network = TaskNetwork(base.bert, base.parallel_sound, len(self.task.outputs(self.labels)), self.task.per_token)
-        if self.labels.implied:  # they are the last outputs, and a clause seldom implies any one of them
-            network.classifier.bias.data[-len(self.labels.implied) :] = RARE_LOG_ODDS
+        if self.labels.layers:
+            # Any one tag or implied value is rare, and a run is too short to learn that from zero.
+            heads = CommandHeads(self.labels)
+            bias = network.classifier.bias.data[len(self.labels.names) :]
+            bias[heads.implied] = RARE_LOG_ODDS
+            for columns in heads.tags:
+                bias[columns][1:] = RARE_LOG_ODDS
         return network
 
     def labeller(self, network: TaskNetwork) -> Labeller:
