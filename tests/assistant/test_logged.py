@@ -1,6 +1,7 @@
 """Commands from a network that logs have trained."""
 
 import json
+import shutil
 from datetime import time
 from pathlib import Path
 
@@ -10,15 +11,20 @@ from samples import write
 from tagging import tagged
 
 import tongyin
-from tongyin.assistant.confidence import chance, fit
+from tongyin.assistant.confidence import chance, fit, fitted_weights
 from tongyin.assistant.network_reader import NetworkReader
+from tongyin.assistant.schema import NETWORK_WEIGHTS, Schema
+from tongyin.assistant.shown_words import learn_words
+from tongyin.assistant.wording import wording_for
 from tongyin.backends.onnx_backend import OnnxBackend
 from tongyin.backends.torch_backend import TorchBackend
 from tongyin.inference.resolver import Resolver
 from tongyin.tasks.clauses import clauses_of
 from tongyin.tasks.datasets import read_dataset
-from tongyin.tasks.nlu import NetworkReading
+from tongyin.tasks.examples import Example
+from tongyin.tasks.nlu import LearntCommand, NetworkReading
 from tongyin.text.spans import Span
+from tongyin.training.finetune.requests import calibrate
 
 FRAMES = {
     ("on", "device"): (["打开{}", "开启{}"], ["空调", "电视", "台灯", "风扇"]),
@@ -42,9 +48,14 @@ NOTHING = [{"text": text, "commands": []} for text in ("讲个笑话", "你叫�
 
 
 @pytest.fixture(scope="module")
-def model(train_once):
+def folder(train_once):
     rows = ROWS + HEATING * 2 + NOTHING
-    return tongyin.load(train_once("logged", rows * 4, dev=rows, epochs=20, batch_size=16))
+    return train_once("logged", rows * 4, dev=rows, epochs=20, batch_size=16)
+
+
+@pytest.fixture(scope="module")
+def model(folder):
+    return tongyin.load(folder)
 
 
 def test_a_reading_that_is_probably_wrong_is_only_suggested(model, monkeypatch):
@@ -53,12 +64,52 @@ def test_a_reading_that_is_probably_wrong_is_only_suggested(model, monkeypatch):
     assert (result.commands, result.reason, result.suggestions[0].label) == ([], "unexplained", "on")
 
 
-@pytest.mark.parametrize(("title", "is_command"), [("冰雨算了", False), ("江南等等先别", False), ("不要说话", True)])
-def test_a_slot_does_not_swallow_the_words_that_take_a_request_back(title, is_command):
-    text = f"播放{title}"
-    song = tongyin.Entity(2, len(text), title, "song", 1.0, title)
-    reading = NetworkReading(text, "play", 1.0, {"play": 1.0}, [song], [], doubt=0.0)
-    assert bool(NetworkReader().interpret(reading, None).commands) == is_command
+def song(text, title):
+    start = text.index(title)
+    return tongyin.Entity(start, start + len(title), title, "song", 1.0, title)
+
+
+def reader_of(*titles):
+    rows = [Example(f"播放{title}", label="play", spans=(Span(2, 2 + len(title), "song"),)) for title in titles]
+    rows += [Example(text, label="play") for text in ("谁唱的", "让他唱")]
+    shown = learn_words(rows, wording_for("cmn"))
+    return NetworkReader(Schema(words=shown.words, neighbours=shown.neighbours, values=shown.values))
+
+
+@pytest.mark.parametrize(
+    ("text", "title", "unexplained"),
+    [
+        ("播放冰雨算了", "冰雨算了", ["算了"]),
+        ("播放江南等等先别", "江南等等先别", ["别"]),
+        ("播放冰雨，逗你的", "冰雨，逗你的", ["冰雨，逗你的"]),
+        ("谁让他播放冰雨", "冰雨", ["谁让他播"]),
+        ("播放不要说话", "不要说话", []),
+        ("播放吻别", "吻别", []),
+        ("播放那就算了", "那就算了", []),
+    ],
+)
+def test_neither_a_new_title_nor_shown_words_hide_that_nothing_was_ordered(text, title, unexplained):
+    reading = NetworkReading(text, "play", 1.0, {"play": 1.0}, [song(text, title)], [], doubt=0.0)
+    result = reader_of("那就算了").interpret(reading, None)
+    assert ([each.text for each in result.unexplained], bool(result.commands)) == (unexplained, not unexplained)
+
+
+@pytest.mark.parametrize(("logged", "count"), [("晴天", 0), ("等我到家", 2)])
+def test_a_clause_that_is_only_a_value_must_be_a_known_one(logged, count):
+    text = "等我到家再播放冰雨"
+    clauses = [LearntCommand(0, 4, "play", 1.0), LearntCommand(4, 9, "play", 1.0)]
+    songs = [song(text, "等我到家"), song(text, "冰雨")]
+    reading = NetworkReading(text, "play", 1.0, {"play": 1.0}, songs, clauses, doubt=0.0)
+    assert len(reader_of(logged).interpret(reading, None).commands) == count
+
+
+def test_rows_that_all_ask_for_something_do_not_teach_that_a_refusal_is_wrong(folder, tmp_path):
+    copy = shutil.copytree(folder, tmp_path / "model")
+    refused = [row | {"text": f"{row['text']}才怪"} for row in ROWS]
+    calibrate(copy, Schema.load(copy), read_dataset(ROWS + refused).examples, seed=0)
+    refusal = {"network_no_command": 1, "network_no_command_but_an_intent": 1}
+    weights = Schema.load(copy).weights[NETWORK_WEIGHTS]
+    assert chance(weights, refusal) == pytest.approx(chance(fitted_weights(), refusal))
 
 
 def test_a_slots_kind_is_learnt_from_its_values(model):

@@ -203,3 +203,14 @@ def test_a_commands_numbers_are_those_that_were_said(house, whole, fraction, sig
         assert given or not (0 <= number <= 100 and number == whole and in_digits and not sign)
     for _, slots in commands(house, f"设置{said}分钟的计时器", **HERE):
         assert 3600 * slots.get("hours", 0) + 60 * slots.get("minutes", 0) + slots.get("seconds", 0) == 60 * number
+
+
+@pytest.mark.parametrize(
+    ("text", "unexplained"),
+    [("播放晴天算了", ["算了"]), ("播放晴天不用了", ["不用了"]), ("播放吻别", []), ("把算了加到清单", [])],
+)
+def test_free_text_does_not_swallow_the_words_that_take_a_request_back(text, unexplained):
+    intents = {"play": {"data": [{"sentences": ["播放{item}", "把{item}加到清单"]}]}}
+    (result,) = tongyin.load({"intents": intents, "lists": {"item": {"wildcard": True}}}).predict(text)
+    assert [each.text for each in result.unexplained] == unexplained
+    assert (len(result.commands), len(result.suggestions)) == (not unexplained, bool(unexplained))

@@ -11,6 +11,7 @@ from tongyin.assistant.hearing import Ear, is_near
 from tongyin.assistant.parsing import Chart, Kind, Parse, Step
 from tongyin.assistant.readings import Option, Reading, Surroundings, hassil_rank, is_listed, reading_of
 from tongyin.assistant.rewording import conjunctions, core_of, other_orders, repairs, splices
+from tongyin.assistant.shown_words import withdrawal
 from tongyin.assistant.utterance import Utterance, is_noun, said_form
 from tongyin.assistant.wording import Found, Role
 from tongyin.phonetics.words import parts_of_speech
@@ -163,6 +164,7 @@ class ClauseReader:
         for parse in parses:
             reading = reading_of(parse, chart.heard, span, self.around)
             if reading and _is_founded(reading, chart, self.around.ear):
+                reading = _unless_withdrawn(reading, chart)
                 yield reading if reading.fault or reading.is_listed else self._unless_compound(reading)
 
     def _unless_compound(self, reading: Reading) -> Reading:
@@ -258,6 +260,15 @@ def _with_closers(chart: Chart, starts: dict[int, float], may_end: Callable[[int
 
 def _names_in(reading: Reading) -> list[tuple[int, int, str]]:
     return [(step.first, step.last, step.meant) for step in reading.steps if step.kind is Kind.NAME]
+
+
+def _unless_withdrawn(reading: Reading, chart: Chart) -> Reading:
+    """Doubt free text at the end of a command that seems to take the command back."""
+    step = reading.steps[-1]
+    if reading.fault or step.kind is not Kind.FREE_TEXT:
+        return reading
+    units = withdrawal(reading.heard, chart.lattice.found, range(step.first, step.last))
+    return replace(reading, fault="unexplained", doubted=(step._replace(first=units.start),)) if units else reading
 
 
 def _is_founded(reading: Reading, chart: Chart, ear: Ear) -> bool:

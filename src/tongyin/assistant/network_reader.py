@@ -1,10 +1,10 @@
 """From what a network made of a request to its commands.
 
 It follows the rule of the templates as far as a network can: words that belong to no slot, and that the logs have not
-shown with the intent, make the reading a suggestion.
+shown with the intent and in that order, make the reading a suggestion.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
@@ -14,7 +14,16 @@ from typing import Any, NamedTuple
 from tongyin.assistant.confidence import Features, chance, fitted_weights
 from tongyin.assistant.outcomes import MOST_COMMANDS
 from tongyin.assistant.schema import NETWORK_WEIGHTS, Schema
-from tongyin.assistant.shown_words import Words, harmless_units, opening_negations, unshown, withdrawals
+from tongyin.assistant.shown_words import (
+    Words,
+    harmless_units,
+    opening_negations,
+    sound_of,
+    units_of,
+    unshown,
+    unshown_neighbours,
+    withdrawal,
+)
 from tongyin.assistant.utterance import Utterance
 from tongyin.assistant.values import readings_of
 from tongyin.assistant.wording import Role, Wording, wording_for
@@ -35,7 +44,16 @@ class Judged(NamedTuple):
 
     command: Command | None
     fault: Reason | None = None
-    unexplained: Sequence[range] = ()
+    unexplained: Collection[int] = ()  # units
+
+
+class Request(NamedTuple):
+    """What is known of a whole request while its clauses are judged."""
+
+    heard: Utterance
+    found: Words
+    intents: list[str]
+    entities: list[Entity]
 
 
 @dataclass(frozen=True)
@@ -45,15 +63,16 @@ class NetworkReader:
 
     @cached_property
     def wording(self) -> Wording:
-        document = self.schema.templates or {}
-        return wording_for(self.language, document.get("wording"), document.get("skip_words", ()))
+        return wording_for(self.language, self.schema.templates)
 
     def interpret(self, reading: NetworkReading, now: datetime | None) -> Interpretation:
         result = self.by_the_words(reading, now)
         weights = fitted_weights() | self.schema.weights.get(NETWORK_WEIGHTS, {})
-        if result.commands and chance(weights, features_of(reading, result)) < LEAST_CHANCE ** len(result.commands):
+        confidence = chance(weights, features_of(reading, result))
+        if result.commands and confidence < LEAST_CHANCE ** len(result.commands):
             result = replace(result, commands=[], suggestions=result.commands, reason="unexplained")
-        return replace(result, confidence=chance(weights, features_of(reading, result)))
+            confidence = chance(weights, features_of(reading, result))
+        return replace(result, confidence=confidence)
 
     def connectors(self, reading: NetworkReading) -> list[int]:
         """Return the offsets at which a word such as 然后 parts two requests. An older network cannot find them."""
@@ -82,9 +101,13 @@ class NetworkReader:
             return replace(result, reason="too_long")
         if not len(heard) or all(is_out_of_scope(each.label) for each in learnt):
             return replace(result, reason="out_of_scope")
-        found = self.wording.find(heard)
-        intents = [each.label for each in learnt if not is_out_of_scope(each.label)]
-        clauses = [self._judged(each, intents, entities, heard, found) for each in learnt]
+        request = Request(
+            heard=heard,
+            found=self.wording.find(heard),
+            intents=[each.label for each in learnt if not is_out_of_scope(each.label)],
+            entities=entities,
+        )
+        clauses = [self._judged(each, request) for each in learnt]
         wanted = [each for each in clauses if each.fault != "negated"]
         commands = [each.command for each in wanted if each.command]
         negated = [each.command for each in clauses if each.command and each.fault == "negated"]
@@ -98,7 +121,8 @@ class NetworkReader:
             return replace(result, reason="out_of_scope")
         if fault is None:
             return replace(result, commands=commands)
-        spans = (heard.offsets(units.start, units.stop) for each in wanted for units in each.unexplained)
+        stretches = (stretch for each in wanted for stretch in _stretches(each.unexplained))
+        spans = (heard.offsets(stretch.start, stretch.stop) for stretch in stretches)
         return replace(
             result,
             reason=fault,
@@ -106,59 +130,74 @@ class NetworkReader:
             suggestions=[each.command for each in wanted if each.command and each.fault != "bad_value"],
         )
 
-    def _judged(
-        self, learnt: LearntCommand, intents: Sequence[str], entities: list[Entity], heard: Utterance, found: Words
-    ) -> Judged:
-        """A clause with no intent may have the words of any intent of the request."""
-        units = heard.units_in(learnt.start, learnt.end)
-        if not units:
+    def _judged(self, learnt: LearntCommand, request: Request) -> Judged:
+        heard = request.heard
+        clause = units_of(heard, learnt.start, learnt.end)
+        if not clause:
             return Judged(None)
-        clause = range(units[0], units[-1] + 1)
         is_aside = is_out_of_scope(learnt.label)
         slots = () if is_aside else self.schema.slots.get(learnt.label)
-        own = [each for each in entities if learnt.start <= each.start < learnt.end]
-        own = [each for each in own if slots is None or each.label in slots]
-        if not own and len(clause) < len(heard) and harmless_units(found, clause).issuperset(clause):
+        inside = (each for each in request.entities if learnt.start <= each.start < learnt.end)
+        entities = [each for each in inside if slots is None or each.label in slots]
+        harmless = harmless_units(request.found, clause)
+        if not entities and len(clause) < len(heard) and harmless.issuperset(clause):
             return Judged(None)
-        command = None if is_aside else self._command(learnt, own, heard, clause, found)
-        usual = self.schema.cues.get(learnt.label, ())
-        named = {unit for each in own if each.match for unit in heard.units_in(each.start, each.end)}
-        negation = next((word for word in opening_negations(found, clause) if word.first not in named), None)
-        is_whole = negation and (negation.last in heard.word_edges or negation.last - negation.first > 1)
-        if command and negation and is_whole and heard.said[negation.first : negation.last] not in usual:
+        command = None if is_aside else self._command(learnt, entities, request, clause)
+        places = [units_of(heard, each.start, each.end) for each in entities]
+        listed = {unit for each, place in zip(entities, places, strict=True) if each.match for unit in place}
+        if command and self._is_negated(learnt.label, request, clause, listed):
             return Judged(command, "negated")
-        in_slots = {unit for each in own for unit in heard.units_in(each.start, each.end)}
-        unexplained = self._left_over(intents if is_aside else [learnt.label], heard, found, clause, in_slots)
-        unlisted = (heard.units_in(each.start, each.end) for each in own if not each.match)
-        for slot in (range(each[0], each[-1] + 1) for each in unlisted if each):
-            unexplained += withdrawals(found, slot)
+        in_slots = {unit for place in places for unit in place}
+        # A clause with no intent may have the words of any intent of the request.
+        unexplained = self._left_over(request.intents if is_aside else [learnt.label], request, clause, in_slots)
+        if self.schema.neighbours:
+            unexplained |= unshown_neighbours(heard, clause, harmless | in_slots, self._neighbours)
+        for entity, place in zip(entities, places, strict=True):
+            if not (entity.match or entity.label in self.schema.kinds or sound_of(heard, place) in self._values):
+                unexplained.update(_doubtful_part(place, clause, harmless, request))
         if unexplained:
             return Judged(command, "unexplained", unexplained)
-        vague = [heard.units_in(each.start, each.end) for each in own if each.value is None]
+        vague = [place for each, place in zip(entities, places, strict=True) if each.value is None]
         if vague:
-            return Judged(command, "bad_value", [range(each[0], each[-1] + 1) for each in vague if each])
+            return Judged(command, "bad_value", {unit for place in vague for unit in place})
         return Judged(command)
 
-    def _left_over(
-        self, intents: Sequence[str], heard: Utterance, found: Words, clause: range, in_slots: set[int]
-    ) -> list[range]:
+    def _is_negated(self, intent: str, request: Request, clause: range, listed: set[int]) -> bool:
+        """A negation does not count inside a listed name or a longer word, or where the intent is usually put so."""
+        heard = request.heard
+        negation = next((word for word in opening_negations(request.found, clause) if word.first not in listed), None)
+        if negation is None:
+            return False
+        is_whole = negation.last in heard.word_edges or negation.last - negation.first > 1
+        return is_whole and heard.said[negation.first : negation.last] not in self.schema.cues.get(intent, ())
+
+    def _left_over(self, intents: Sequence[str], request: Request, clause: range, in_slots: set[int]) -> set[int]:
+        heard = request.heard
         if self.schema.words:
             sounds = frozenset().union(*(self._sounds.get(each, ()) for each in (*intents, BESIDE_COMMANDS)))
-            return unshown(heard, found, clause, in_slots, sounds)
+            return unshown(heard, request.found, clause, in_slots, sounds)
         # An older model has no list of its logs' words, so only negations and repairs can be told.
         usual = {word for intent in intents for word in self.schema.cues.get(intent, ())}
-        turning = (word for role in (Role.NEGATIONS, Role.REPAIRS) for word in found[role] if word.first in clause)
-        whole = (word for word in turning if heard.word_edges.issuperset((word.first, word.last)))
-        stretches = (range(word.first, word.last) for word in whole if word.first not in in_slots)
-        return [each for each in stretches if heard.said[each.start : each.stop] not in usual][:1]
+        for word in (*request.found[Role.NEGATIONS], *request.found[Role.REPAIRS]):
+            is_free = word.first in clause and word.first not in in_slots
+            is_whole = heard.word_edges.issuperset((word.first, word.last))
+            if is_free and is_whole and heard.said[word.first : word.last] not in usual:
+                return set(range(word.first, word.last))
+        return set()
 
     @cached_property
     def _sounds(self) -> dict[str, frozenset[str]]:
         return {intent: frozenset(sounds) for intent, sounds in self.schema.words.items()}
 
-    def _command(
-        self, learnt: LearntCommand, entities: list[Entity], heard: Utterance, clause: range, found: Words
-    ) -> Command:
+    @cached_property
+    def _neighbours(self) -> frozenset[str]:
+        return frozenset(self.schema.neighbours)
+
+    @cached_property
+    def _values(self) -> frozenset[str]:
+        return frozenset(self.schema.values)
+
+    def _command(self, learnt: LearntCommand, entities: list[Entity], request: Request, clause: range) -> Command:
         values: dict[str, list[Any]] = {}
         allowed = self.schema.slots.get(learnt.label)
         implied = (slot for slot in learnt.implied if allowed is None or slot.label in allowed)
@@ -166,8 +205,9 @@ class NetworkReader:
             if value not in values.setdefault(label, []):
                 values[label].append(value)
         slots = {label: own[0] if len(own) == 1 else own for label, own in values.items()}
-        opening = (word.last for word in found[Role.CONNECTORS] if word.first == clause.start and word.last in clause)
-        start, end = heard.offsets(max(opening, default=clause.start), clause.stop)
+        connectors = request.found[Role.CONNECTORS]
+        opening = (word.last for word in connectors if word.first == clause.start and word.last in clause)
+        start, end = request.heard.offsets(max(opening, default=clause.start), clause.stop)
         return Command(learnt.label, slots, min([start, *(each.start for each in entities)]), end)
 
 
@@ -191,6 +231,24 @@ def features_of(reading: NetworkReading, result: Interpretation) -> Features:
         "network_no_command_but_an_intent": not has_no_intent and result.reason != "negated",
         "network_no_command_and_unfamiliar": _doubt(result.in_scope) * (not has_no_intent),
     }
+
+
+def _doubtful_part(free_text: range, clause: range, harmless: set[int], request: Request) -> range:
+    """Return the part of a new value that may be something else, since any words can be a title.
+
+    As in a template, free text does not run across a pause, and beside another command some words must ask for it.
+    """
+    is_bare = len(clause) < len(request.heard) and harmless.union(free_text).issuperset(clause)
+    if is_bare or not request.heard.is_unbroken(free_text.start, free_text.stop):
+        return free_text
+    return withdrawal(request.heard, request.found, free_text)
+
+
+def _stretches(units: Collection[int]) -> list[range]:
+    """Join the units that are neighbours."""
+    starts = sorted(unit for unit in units if unit - 1 not in units)
+    stops = sorted(unit + 1 for unit in units if unit + 1 not in units)
+    return list(map(range, starts, stops))
 
 
 def _may_overlap(negated: Command, other: Command) -> bool:

@@ -19,6 +19,8 @@ class Schema:
     kinds: dict[str, str] = field(default_factory=dict)  # of each slot that has one
     cues: dict[str, list[str]] = field(default_factory=dict)  # the negations that each logged intent is put with
     words: dict[str, list[str]] = field(default_factory=dict)  # the sounds of those that each intent's logs have shown
+    neighbours: list[str] = field(default_factory=list)  # the pairs of syllables that those words have had
+    values: list[str] = field(default_factory=list)  # the sounds of the slots' values in the logs
     templates: dict[str, Any] | None = None
     weights: dict[str, dict[str, float]] = field(default_factory=dict)  # of the confidence in the network's commands
 

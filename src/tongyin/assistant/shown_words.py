@@ -1,9 +1,13 @@
-"""The words that logs have shown with each intent. A network's command may have no others outside its slots."""
+"""What the logs have shown: each intent's words, their neighbours, and the slots' values.
+
+A network makes something of any text, so its command may have no other words outside its slots.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cache
 from itertools import pairwise
+from typing import NamedTuple
 
 from tongyin.assistant.utterance import Utterance
 from tongyin.assistant.wording import Found, Role, Wording
@@ -19,15 +23,27 @@ _INSIDE = (Role.INSIDE, Role.CONNECTORS, Role.CONJUNCTIONS, Role.OBJECT_MARKERS)
 Words = Mapping[Role, list[Found]]
 
 
-def learn_words(clauses: Iterable[Example], wording: Wording) -> dict[str, list[str]]:
-    """Return the sounds of the words that each intent has had outside its slots."""
-    sounds: dict[str, set[str]] = defaultdict(set)
+class Shown(NamedTuple):
+    """Everything is kept by its sound, so that a homophone changes nothing."""
+
+    words: dict[str, list[str]]  # those that each intent has had outside its slots
+    neighbours: list[str]  # the pairs of syllables that have stood side by side there, under any intent
+    values: list[str]
+
+
+def learn_words(clauses: Iterable[Example], wording: Wording) -> Shown:
+    words: dict[str, set[str]] = defaultdict(set)
+    neighbours: set[str] = set()
+    values: set[str] = set()
     for clause in clauses:
         heard = Utterance.of(clause.text, wording.language)
-        in_slots = {unit for span in clause.spans for unit in heard.units_in(span.start, span.end)}
+        places = [units_of(heard, span.start, span.end) for span in clause.spans]
+        in_slots = {unit for place in places for unit in place}
         outside = (word for word in _words(heard, in_slots) if word.start not in in_slots)
-        sounds[clause.label].update(_sound(heard.said[word.start : word.stop], wording.language) for word in outside)
-    return {intent: sorted(own) for intent, own in sounds.items()}
+        words[clause.label].update(sound_of(heard, word) for word in outside)
+        neighbours.update(sound_of(heard, pair) for pair in _pairs(heard, range(len(heard)), in_slots))
+        values.update(sound_of(heard, place) for place in places)
+    return Shown({intent: sorted(own) for intent, own in words.items()}, sorted(neighbours), sorted(values))
 
 
 def learn_negations(clauses: Iterable[Example], wording: Wording) -> dict[str, list[str]]:
@@ -55,12 +71,14 @@ def opening_negations(found: Words, clause: range) -> list[Found]:
     return sorted(real, key=lambda word: word.first - word.last)
 
 
-def withdrawals(found: Words, slot: range) -> list[range]:
+def withdrawal(heard: Utterance, found: Words, slot: range) -> range:
     """Return the end of a slot from where it seems to take the request back, as 冰雨算了 does. A title may open so."""
     turning = (word for role in (Role.NEGATIONS, Role.REPAIRS) for word in found[role])
-    near_end = (word for word in turning if slot.start < word.first and word.last in (slot.stop - 1, slot.stop))
-    whole = [word.first for word in near_end if word.last == slot.stop or word.last - word.first > 1]
-    return [range(min(whole), slot.stop)] if whole else []
+    inside = [word for word in turning if word.first in slot and word.first in heard.word_edges]  # 吻别 has no 别
+    whole = [word.first for word in inside if word.last == slot.stop]
+    # One syllable may follow, as in 不用了.
+    whole += [word.first for word in inside if word.last == slot.stop - 1 and slot.start < word.first < word.last - 1]
+    return range(min(whole, default=slot.stop), slot.stop)
 
 
 def harmless_units(found: Words, clause: range) -> set[int]:
@@ -86,8 +104,8 @@ def _after_openers(found: Words, clause: range) -> set[int]:
 
 def unshown(
     heard: Utterance, found: Words, clause: range, in_slots: Collection[int], sounds: Collection[str]
-) -> list[range]:
-    """Return the stretches of a clause that are in no slot, and are neither harmless nor shown.
+) -> set[int]:
+    """Return the units of a clause's words that are in no slot, and are neither harmless nor shown.
 
     A misheard word falls apart into several, so a shown word may cover more than one.
     """
@@ -96,14 +114,31 @@ def unshown(
     shown = set()
     for at, first in enumerate(words):
         for last in words[at : at + LONGEST_WORD]:
-            if _sound(heard.said[first.start : last.stop], heard.language) in sounds:
+            if sound_of(heard, range(first.start, last.stop)) in sounds:
                 shown |= set(range(first.start, last.stop))
-    stretches: list[range] = []
-    for word in words:
-        if not (explained | shown).issuperset(word):
-            is_adjacent = stretches and stretches[-1].stop == word.start
-            stretches.append(range(stretches.pop().start if is_adjacent else word.start, word.stop))
-    return stretches
+    explained |= shown
+    return {unit for word in words if not explained.issuperset(word) for unit in word}
+
+
+def unshown_neighbours(
+    heard: Utterance, clause: range, explained: Collection[int], neighbours: Collection[str]
+) -> set[int]:
+    """Return the units that stand side by side as they never did in the logs. 谁让你 is made of shown words."""
+    pairs = _pairs(heard, clause, explained)
+    return {unit for pair in pairs if sound_of(heard, pair) not in neighbours for unit in pair}
+
+
+def _pairs(heard: Utterance, clause: range, explained: Collection[int]) -> Iterator[range]:
+    """Yield the adjacent units of which neither is explained. A pause parts them, and a stutter is no pair."""
+    for first, second in pairwise(clause):
+        is_free = first not in explained and second not in explained
+        if is_free and second not in heard.pauses and heard.said[first] != heard.said[second]:
+            yield range(first, second + 1)
+
+
+def units_of(heard: Utterance, start: int, end: int) -> range:
+    units = heard.units_in(start, end)
+    return range(units[0], units[-1] + 1) if units else range(0)
 
 
 def _words(heard: Utterance, in_slots: Collection[int]) -> Iterator[range]:
@@ -112,8 +147,8 @@ def _words(heard: Utterance, in_slots: Collection[int]) -> Iterator[range]:
     return (range(first, last) for first, last in pairwise(sorted(heard.word_edges | at_slots)))
 
 
-def _sound(said: str, language: str) -> str:
-    return " ".join(_syllable(character, language) for character in said)
+def sound_of(heard: Utterance, units: range) -> str:
+    return " ".join(_syllable(heard.said[unit], heard.language) for unit in units)
 
 
 @cache

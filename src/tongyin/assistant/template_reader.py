@@ -53,9 +53,7 @@ class TemplateReader:
         self.hotwords = hotwords
         self.kinds = dict(kinds or {})
         self.channel = channel or get_confusion_matrix(language)
-        self.wording = wording_for(
-            language, templates.document.get("wording"), templates.document.get("skip_words", ())
-        )
+        self.wording = wording_for(language, templates.document)
         self.grammar = Grammar(templates, self.kinds, self.wording.words(Role.PARTICLES))
         self.slots_by_intent = self.grammar.slots_by_intent()
         self.intents = sorted(self.slots_by_intent)

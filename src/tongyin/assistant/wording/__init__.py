@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cache, lru_cache
@@ -91,9 +91,10 @@ class Wording:
         return found
 
 
-def wording_for(language: str, own: Mapping[str, Any] | None = None, skip_words: Iterable[str] = ()) -> Wording:
-    """Return the language's wording with a user's `own` on top."""
-    return _wording(language, json.dumps(own or {}), tuple(skip_words))
+def wording_for(language: str, templates: Mapping[str, Any] | None = None) -> Wording:
+    """Return the language's wording, with that of a document of templates on top."""
+    templates = templates or {}
+    return _wording(language, json.dumps(templates.get("wording") or {}), tuple(templates.get("skip_words", ())))
 
 
 def check_wording(own: Mapping[str, Any]) -> None:

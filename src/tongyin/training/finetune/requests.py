@@ -12,6 +12,7 @@ from tongyin.assistant.network_reader import BESIDE_COMMANDS, NetworkReader, fea
 from tongyin.assistant.schema import NETWORK_WEIGHTS, Schema
 from tongyin.assistant.shown_words import learn_negations, learn_words
 from tongyin.assistant.values import kind_of
+from tongyin.assistant.wording import wording_for
 from tongyin.defaults import is_out_of_scope
 from tongyin.inference.loading import load_labeller
 from tongyin.phonetics.noise import Noise
@@ -21,6 +22,7 @@ from tongyin.tasks.nlu import has_right_commands
 from tongyin.training.fast_path import quickest_backend
 from tongyin.training.finetune.rewording import reworded, with_new_values
 from tongyin.training.job import TrainingJob
+from tongyin.training.scope_fitting import NOISE, NOISE_KINDS
 
 log = logging.getLogger(__name__)
 
@@ -28,14 +30,12 @@ MOST_CALIBRATED = 1000  # dev rows
 MOST_TYPED = 300  # values of a slot that show its kind
 PRIOR_STRENGTH = 2.0
 NEW_NAMES_SHARE = 0.3
-NOISE = 0.1
-NOISE_KINDS = ("homophone", "near", "drop", "insert")
 
 
 def schema_of(job: TrainingJob, spellings: Sequence[Example]) -> Schema:
     """`spellings` are the rows as they were said and as they were heard, with their slots placed."""
     templates = job.templates.templates.document if job.templates else None
-    wording = NetworkReader(Schema(templates=templates), job.language).wording
+    wording = wording_for(job.language, templates)
     clauses = []
     for example in spellings:
         for clause in example.clauses or (example,):
@@ -46,11 +46,14 @@ def schema_of(job: TrainingJob, spellings: Sequence[Example]) -> Schema:
     slots: dict[str, set[str]] = defaultdict(set)
     for clause in clauses:
         slots[clause.label].update(slot.label for slot in (*clause.values, *clause.implied))
+    shown = learn_words(clauses, wording)
     return Schema(
         slots={intent: sorted(own) for intent, own in slots.items()},
         kinds=_kinds(job),
         cues=learn_negations(clauses, wording),
-        words=learn_words(clauses, wording),
+        words=shown.words,
+        neighbours=shown.neighbours,
+        values=shown.values,
         templates=templates,
     )
 
@@ -90,12 +93,18 @@ def calibrate(folder: Path, schema: Schema, dev: Sequence[Example], seed: int) -
         rows[1::2] = [example.with_noise(noise, NOISE, random)[0] for example in rows[1::2]]
     labeller = load_labeller(folder, manifest, backend=quickest_backend(manifest))
     reader = NetworkReader(schema, manifest.language)
+    # Where every row asks for something, they would teach that a refusal is never right.
+    has_refusals = any(is_out_of_scope(example.label) for example in rows)
     features = []
     are_right = []
     for example, reading in zip(rows, labeller.by_network(rows) if rows else (), strict=True):
         result = reader.by_the_words(reading, None)
-        features.append(features_of(reading, result))
-        are_right.append(has_right_commands(example, result))
+        if result.commands or has_refusals:
+            features.append(features_of(reading, result))
+            are_right.append(has_right_commands(example, result))
     prior = {name: weight for name, weight in fitted_weights().items() if name.startswith("network") or name == "base"}
-    replace(schema, weights={NETWORK_WEIGHTS: fit(prior, features, are_right, PRIOR_STRENGTH)}).save(folder)
+    weights = fit(prior, features, are_right, PRIOR_STRENGTH)
+    if not has_refusals:
+        weights["network_no_command"] += prior["base"] - weights["base"]
+    replace(schema, weights={NETWORK_WEIGHTS: weights}).save(folder)
     replace(manifest, commands=True).save(folder)
