@@ -72,8 +72,11 @@ assert not (said := status("predict", sys.argv[2], "你好")), said
 assert not (said := status("train", sys.argv[3], "--base", sys.argv[1], "--out", sys.argv[4] + "/model")), said
 assert not (said := status("export", sys.argv[4] + "/model", "--out", sys.argv[4] + "/export")), said
 assert not (said := status("audit", sys.argv[4] + "/model", sys.argv[3])), said
+assert not (said := status("corpus", sys.argv[3], "--out", sys.argv[4] + "/corpus.txt")), said
+assert "[corpus]" in (said := status("corpus", sys.argv[4] + "/dump.xml", "--out", sys.argv[4] + "/a.txt")), said
 assert "[cantonese]" in (said := status("correct", "你好", "--model", sys.argv[1], "--language", "yue")), said
 """
+    (tmp_path / "dump.xml").write_text("<mediawiki></mediawiki>")
     subprocess.run([sys.executable, "-c", program, base, int8_classifier, intents, tmp_path], check=True)
 
 

@@ -16,9 +16,9 @@ from random import Random
 from tongyin.corpus.chat import chat_lines
 from tongyin.corpus.documents import corpus_files, json_record, prose_documents, table_documents
 from tongyin.corpus.statistics import CorpusSource, report_bad_record
-from tongyin.corpus.wikipedia import dump_pages, extracted_lines, paragraphs, with_one_variant
+from tongyin.corpus.wikipedia import extracted_lines, paragraphs, with_one_variant
 from tongyin.defaults import LANGUAGES
-from tongyin.errors import TongyinError, require_cantonese, require_choice, require_seed
+from tongyin.errors import TongyinError, require_cantonese, require_choice, require_extra, require_seed
 from tongyin.io.files import (
     PROSE_FORMATS,
     Data,
@@ -75,6 +75,9 @@ def file_documents(path: Path, source: CorpusSource, options: Options) -> Iterat
         yield from ([sentence] for sentence in json.loads(path.read_text(encoding="utf-8")))
         return
     if path.is_file() and _is_dump(path):
+        require_extra("corpus", "mwparserfromhell")
+        from tongyin.corpus.dumps import dump_pages
+
         pages = dump_pages(path, source, options.with_one_variant)
         yield from (paragraphs(page, source) for page in pages)
         return
