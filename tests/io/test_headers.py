@@ -103,9 +103,21 @@ def test_a_spreadsheets_error_is_no_label_in_a_csv_either(tmp_path):
         read_dataset(write(tmp_path / "a.csv", "text,label\n你好,a\n再见,#N/A\n"))
 
 
-def test_texts_above_a_line_that_looks_like_a_header_are_kept(tmp_path):
-    texts = ["打电话给张伟", "明天天气", "标题,内容", "放首歌,快点"]
-    assert [example.text for example in read_inputs(write(tmp_path / "a.txt", "\n".join(texts)))] == texts
+@pytest.mark.parametrize("above", [[], ["打电话给张伟", "明天天气"]])
+def test_a_text_file_that_may_be_a_table_is_refused_and_both_remedies_work(tmp_path, above):
+    def texts_in(name, header):
+        content = "\n".join([*above, header, "放首歌,快点", "你好,再见"])
+        return [example.text for example in read_inputs(write(tmp_path / name, content))]
+
+    with pytest.raises(TongyinError, match="may be a table with the header '内容,备注'"):
+        texts_in("a.txt", "内容,备注")
+    assert texts_in("a.csv", "内容,备注") == ["放首歌", "你好"]
+    assert texts_in("a.txt", "内容，备注") == [*above, "内容，备注", "放首歌,快点", "你好,再见"]
+
+
+@pytest.mark.parametrize("content", ["序号,内容\n1,放首歌\n2,你好\n", "note,text\n快点,放首歌\n再见,你好\n"])
+def test_a_text_file_with_numbers_or_latin_names_is_a_table(tmp_path, content):
+    assert [example.text for example in read_inputs(write(tmp_path / "a.txt", content))] == ["放首歌", "你好"]
 
 
 def test_a_last_example_that_looks_like_a_total_is_kept(tmp_path):

@@ -82,7 +82,7 @@ def detect(path: Path, top_lines: Sequence[str], naming: Columns | None = None) 
         return Format.SEPARATED
     if looks_like_conll(top):
         return Format.CONLL
-    if named or has_header(top, naming):
+    if named or has_header(path, top, naming):
         return Format.SEPARATED
     if top and re.match(r"WEBVTT\b", top[0]):
         return Format.VTT

@@ -39,25 +39,34 @@ def separated_cells(path: Path, lines: Sequence[str], separator: str) -> Iterato
     return _split(path, lines, dialect._replace(quoted=is_quoted))
 
 
-def has_header(top: Sequence[str], naming: Columns) -> bool:
-    """Return whether a file whose name says only that it is text has a table's header."""
-    return any(_has_header_with(separator, top[:HEADER_SEARCH_ROWS], naming) for separator in SEPARATORS)
+def has_header(path: Path, top: Sequence[str], naming: Columns) -> bool:
+    """Return whether a file whose name says only that it is text has a table's header. Refuse one that may have."""
+    return any(_has_header_with(separator, path, top[:HEADER_SEARCH_ROWS], naming) for separator in SEPARATORS)
 
 
-def _has_header_with(separator: str, top: Sequence[str], naming: Columns) -> bool:
+def _has_header_with(separator: str, path: Path, top: Sequence[str], naming: Columns) -> bool:
     rows = _rows_by(separator, top)
     header = find_header(rows, naming)
     if header is None or width(header.cells) < 2:
         return False
     if header.known_columns > 1 and _is_ascii(header.cells):
         return True
-    # A sentence may start with 内容 and a comma, so one known name is no header in text that is otherwise prose.
-    if header.known_columns == 1 and separator != "\t":
-        is_under_prose = header.position > 0 and not any(cell.isascii() for cell in rows[-1].cells)
-        if separator == "，" or is_under_prose:
-            return False
     body = rows[header.position + 1 :]
-    return 2 * sum(len(row.cells) == len(header.cells) for row in body) > len(body)
+    fitting = [row.cells for row in body if len(row.cells) == len(header.cells)]
+    if 2 * len(fitting) <= len(body):
+        return False
+    if header.known_columns > 1 or separator == "\t":
+        return True
+    # A sentence too may start with 内容 and a comma. The Chinese comma is that of prose.
+    if separator == "，":
+        return False
+    # Prose has no line of Latin names, and no column of numbers or ids.
+    if _is_ascii(header.cells) or any(map(_is_ascii, zip(*fitting, strict=True))):
+        return True
+    raise TongyinError(
+        f"{path} may be a table with the header {separator.join(header.cells)!r:.60}, or lines of text. "
+        f"If it is a table, name it .csv. If it is text, write ， in place of {separator} in that line."
+    )
 
 
 def _is_ascii(cells: Sequence[str]) -> bool:
