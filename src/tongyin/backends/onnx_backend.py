@@ -2,9 +2,11 @@
 
 import mmap
 import os
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from tempfile import TemporaryFile
+from pathlib import Path
+from tempfile import TemporaryDirectory, TemporaryFile
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,7 +19,7 @@ HIDDEN_BEFORE = "hidden before"
 HIDDEN_AFTER = "hidden after"
 
 
-def open_session(graph: bytes) -> Any:
+def open_session(graph: bytes | Path) -> Any:
     """Start a session with no telemetry, and with no more threads than this process may use."""
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # read once, when the library starts
     import onnxruntime
@@ -28,14 +30,11 @@ def open_session(graph: bytes) -> Any:
     options.log_severity_level = 4  # a failure is raised, and need not be printed too
     options.intra_op_num_threads = thread_limit() or 0
     options.add_session_config_entry("session.force_spinning_stop", "1")  # Python has work to do between passes
-    if not graph:
-        raise ValueError("the graph is empty")
     try:
         session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
     except (errors.Fail, errors.InvalidArgument, errors.InvalidGraph, errors.InvalidProtobuf) as error:
-        raise ValueError(str(error).split(" : ")[-1]) from None
+        raise ValueError(re.split(" : | failed:", str(error))[-1]) from None
     session.disable_fallback()
-    session._model_bytes = None  # kept only to fall back on another provider, and as large as the weights
     return session
 
 
@@ -46,9 +45,11 @@ class Stage:
     """
 
     def __init__(self, graph: bytes) -> None:
+        if not graph:
+            raise ValueError("the graph is empty")
         self._sessions: dict[int, Any] = {}
         self._graph: bytes | mmap.mmap = graph
-        with suppress(OSError, ValueError), TemporaryFile() as file:  # else it stays in memory
+        with suppress(OSError), TemporaryFile() as file:  # else it stays in memory
             file.write(graph)
             file.flush()
             self._graph = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
@@ -63,7 +64,7 @@ class Stage:
         A forked process has none of its parent's threads. It keeps the parent's session, since closing it would hang.
         """
         if os.getpid() not in self._sessions:
-            self._sessions[os.getpid()] = open_session(self._content())
+            self._sessions[os.getpid()] = self._start_session()
         return self._sessions[os.getpid()]
 
     def run(
@@ -83,6 +84,14 @@ class Stage:
                     found[name][at] = output[start:end]
                     start = end
         return [[found[name][at] for at in range(len(windows))] for name in names]
+
+    def _start_session(self) -> Any:
+        """Start a session from a file if one can be written. ONNX Runtime would keep bytes beside its own copy."""
+        with suppress(OSError), TemporaryDirectory() as folder:
+            path = Path(folder, "graph.onnx")
+            path.write_bytes(self._content())
+            return open_session(path)
+        return open_session(self._content())
 
     def _content(self) -> bytes:
         content = self._graph[:]

@@ -13,6 +13,7 @@ from tongyin import TongyinError
 from tongyin.nn.hardware import Hardware
 from tongyin.training.engine.launch import deferred_stop, exit_on_termination
 from tongyin.training.engine.loop import Loop, Schedule
+from tongyin.training.engine.prefetch import prefetched
 
 
 @pytest.fixture
@@ -64,6 +65,13 @@ def test_fine_tuning_with_workers_and_a_stop_equals_an_unbroken_run_without(trai
     assert set(workers) == {2}
     assert not multiprocessing.active_children()
     assert (resumed / "model.safetensors").read_bytes() == (unbroken / "model.safetensors").read_bytes()
+
+
+def test_workers_stop_when_one_fails_though_its_error_is_kept():
+    with pytest.raises(ZeroDivisionError) as kept, prefetched(lambda step: 1 / (3 - step), range(50), 2) as batches:
+        list(batches)
+    assert kept.tb is not None
+    assert not multiprocessing.active_children()
 
 
 def test_a_first_process_hears_a_termination_outside_the_loop_too(monkeypatch, terminable):

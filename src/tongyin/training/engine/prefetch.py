@@ -4,8 +4,9 @@ import multiprocessing
 import os
 import signal
 import sys
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+import traceback
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import closing, contextmanager
 from typing import Any, TypeVar
 
 import numpy as np
@@ -51,11 +52,19 @@ def prefetched(prepare: Callable[[int], Batch], steps: Iterable[int], workers: i
         multiprocessing_context="fork",
         generator=torch.Generator(),  # or it would draw from the one that dropout uses
     )
-    batches: Any = iter(loader)
+    with closing(_batches(loader)) as batches:
+        yield batches
+
+
+def _batches(loader: DataLoader) -> Generator[Any, None, None]:
+    """Yield a loader's batches. Its workers stop when its iterator is freed, and only this generator holds that."""
     try:
-        yield (mapped(batch, np.ndarray, torch.from_numpy) for batch in batches)
-    finally:
-        batches._shutdown_workers()  # otherwise left to the garbage collector
+        for batch in loader:
+            yield mapped(batch, np.ndarray, torch.from_numpy)
+    except BaseException as error:
+        # A traceback would hold it too, and Python would then wait at exit for workers that ignore termination.
+        traceback.clear_frames(error.__traceback__)
+        raise
 
 
 class _Steps(Dataset):
