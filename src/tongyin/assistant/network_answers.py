@@ -8,9 +8,8 @@ from tongyin.assistant.shown_words import opening_negations
 from tongyin.assistant.utterance import Utterance
 from tongyin.assistant.wording import Role
 from tongyin.defaults import is_out_of_scope
-from tongyin.names.entries import DEFAULT_THRESHOLD, DEFAULT_TOP
-from tongyin.names.matcher import Matcher, lookup_of
-from tongyin.tasks.ner import Entity
+from tongyin.names.matcher import Matcher
+from tongyin.tasks.ner import Entity, with_candidates
 from tongyin.tasks.nlu import Command, Interpretation
 
 LONGEST_ANSWER = 40  # units
@@ -28,11 +27,10 @@ def as_answer(
     entity = reader.typed(entity, now or datetime.now().replace(microsecond=0))
     confidence = TYPED if slot in reader.schema.kinds else UNCHECKED
     if names and slot not in reader.schema.kinds:
-        found = lookup_of(entity.text, names.as_name(entity.text, slot), DEFAULT_TOP, DEFAULT_THRESHOLD)
-        if found.match:
-            name = found.match.name
-            entity = replace(entity, restored=name, value=name, match=found.match, candidates=found.candidates)
-            confidence = found.match.score
+        listed = with_candidates(entity, names)
+        if listed.match:
+            entity = replace(listed, value=listed.restored)
+            confidence = listed.match.score
     if entity.value is None or (confidence == UNCHECKED and result.commands):
         return result
     intents = (intent for intent in result.scores if not is_out_of_scope(intent))

@@ -19,9 +19,8 @@ from tongyin.exporting.agreement import NOISE, Agreement, compare
 from tongyin.exporting.transformers_format import usage, what_is_lost, write_transformers
 from tongyin.inference.assistant import Assistant, saved_templates
 from tongyin.inference.labeller import Labeller
-from tongyin.inference.loading import load_parts
+from tongyin.inference.loading import load_parts, load_schema_and_resolver
 from tongyin.inference.predictor import Model, check_shape
-from tongyin.inference.resolver import Resolver
 from tongyin.io.files import Data, StrPath, checked_path
 from tongyin.names.entries import rows_with_context
 from tongyin.names.index import Hotwords, HotwordSource, as_hotwords
@@ -134,7 +133,7 @@ def export(
 
 def _export_templates(folder: Path, saved: Manifest, target: Path, hotwords: Hotwords | None) -> Export:
     """Copy a folder of templates, which runs without torch as it is."""
-    reader = saved_templates(folder, saved, Schema.load(folder))
+    reader = saved_templates(saved, *load_schema_and_resolver(folder, saved))
     original = Model(*load_parts(folder))
     if hotwords is not None:
         reader.hotwords = hotwords
@@ -169,10 +168,11 @@ def _copy_with_hotwords(source: Path, manifest: Manifest, hotwords: Hotwords | N
             raise TongyinError("Only a trained corrector holds a list. Give --hotwords to `tongyin correct` instead.")
         replace(CorrectorConfig.load(source), hotwords=rows_with_context(hotwords, ())).save(folder)
     elif hotwords is not None:
-        schema = Schema.load(source) if manifest.commands else Schema()
+        schema, resolver = load_schema_and_resolver(source, manifest)
         keys = {*manifest.labels, *manifest.slot_labels}
-        keys |= saved_templates(source, manifest, schema).context_keys if schema.templates else set()
-        replace(Resolver.load(source, manifest), hotwords=hotwords).save(folder, keys)
+        if schema.templates:
+            keys |= saved_templates(manifest, schema, resolver).context_keys
+        replace(resolver, hotwords=hotwords).save(folder, keys)
 
 
 def _metrics(agreement: Agreement, scores: Evaluation | None) -> dict[str, dict[str, float]]:

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tongyin.assistant.schema import Schema
@@ -58,8 +57,8 @@ def open_templates(
     return reader
 
 
-def saved_templates(folder: Path, manifest: Manifest, schema: Schema) -> TemplateReader:
-    resolver = Resolver.load(folder, manifest)
+def saved_templates(manifest: Manifest, schema: Schema, resolver: Resolver) -> TemplateReader:
+    """Return a reader of a folder's templates, with the folder's hot words and its recogniser's confusions."""
     templates = Templates(schema.templates or {})
     return TemplateReader(templates, manifest.language, resolver.hotwords, schema.kinds, resolver.channel)
 
@@ -77,10 +76,11 @@ def manifest_of(reader: TemplateReader) -> Manifest:
 
 
 def require_lists(reader: TemplateReader) -> None:
-    segments = reader.hotwords.matcher().segments if reader.hotwords else []
+    """Refuse templates with a list that neither they nor the hot words define."""
+    matcher = reader.hotwords.matcher() if reader.hotwords else None
     for names, text in reader.grammar.name_lists.items():
         is_supplied = names.label in SUPPLIED_LISTS and reader.hotwords is not None
-        if not (is_supplied or any(segment.totals(names.label).entries for segment in segments)):
+        if not (is_supplied or (matcher and matcher.can_fill(names.label))):
             advice = f"Define it under lists, or give --hotwords with entries whose label is {names.label}."
             raise reader.templates.error(text, f"there is no list {{{names.label}}}. {advice}")
 

@@ -11,8 +11,8 @@ from tongyin.tasks.ner import Entity
 def resolve_layers(resolver: Resolver, layers: Sequence[TaggedText], hotwords: Hotwords | None) -> list[Entity]:
     """Return the entities of all layers. A listed name that the network missed is added only where there is none."""
     listed = resolver.hotwords if hotwords is None else hotwords
-    segments = listed.matcher().segments if listed and len(layers) > 1 else []
-    fits = [any(segment.totals(slot).entries for segment in segments for slot in layer.labels) for layer in layers]
+    matcher = listed.matcher() if listed and len(layers) > 1 else None
+    fits = [matcher is not None and matcher.can_fill(*layer.labels) for layer in layers]
     tagged = [entity for layer in layers for entity in layer.entities]
     entities: list[Entity] = []
     for layer, has_names in zip(layers, fits, strict=True):

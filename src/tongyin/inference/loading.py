@@ -56,8 +56,7 @@ def load(
     """
     templates = templates_in(model, encoding)
     if templates:
-        reader = open_templates(templates, None, as_hotwords(hotwords, templates.language, encoding))
-        return Model(manifest_of(reader), Assistant(reader))
+        return load_templates(templates, hotwords, encoding)
     folder = find_model(model)  # type: ignore[arg-type]
     manifest = Manifest.load(folder)
     if manifest is None or manifest.task is None:
@@ -65,10 +64,16 @@ def load(
             f"{model} is not a model that `tongyin train` wrote. If it is a pretrained BERT, train from it with "
             "--base, or correct with it."
         )
-    manifest, engine = load_parts(folder, markers=markers, backend=backend)
+    manifest, engine = _load_folder(folder, manifest, markers, backend)
     if isinstance(engine, Labeller) and not early_exit:
         engine = replace(engine, exits=())
     return Model(manifest, engine, as_hotwords(hotwords, manifest.language, encoding))
+
+
+def load_templates(templates: Templates, hotwords: HotwordSource | None, encoding: str = "utf-8") -> Model:
+    """Return templates that have been read as a model."""
+    reader = open_templates(templates, None, as_hotwords(hotwords, templates.language, encoding))
+    return Model(manifest_of(reader), Assistant(reader))
 
 
 def templates_in(model: object, encoding: str = "utf-8") -> Templates | None:
@@ -89,48 +94,69 @@ def templates_in(model: object, encoding: str = "utf-8") -> Templates | None:
 def load_parts(
     model: ModelSource, *, markers: bool | None = None, backend: str | None = None, **of_corrector: Any
 ) -> tuple[Manifest, Labeller | Corrector | Assistant]:
-    """A pretrained BERT opens as a corrector."""
+    """Open anything that can answer, and return its manifest and its engine. A pretrained BERT opens as a corrector."""
     templates = templates_in(model)
     if templates:
         reader = open_templates(templates, templates.language or of_corrector.get("language"), None)
         return manifest_of(reader), Assistant(reader)
     folder = find_model(model)  # type: ignore[arg-type]
-    manifest = Manifest.load(folder)
+    return _load_folder(folder, Manifest.load(folder), markers, backend, **of_corrector)
+
+
+def _load_folder(
+    folder: Path, manifest: Manifest | None, markers: bool | None, backend: str | None, **of_corrector: Any
+) -> tuple[Manifest, Labeller | Corrector | Assistant]:
     if manifest and manifest.task not in (None, *TASKS):
         raise TongyinError(
-            f"{model} is for the task {manifest.task!r:.40}, which this version of tongyin does not have."
+            f"{folder} is for the task {manifest.task!r:.40}, which this version of tongyin does not have."
         )
     if manifest is None or manifest.task not in LABEL_TASKS:
         return corrector_parts(folder, backend=backend, **of_corrector)
     if not (manifest.export or saved_checksums(folder)):
         # Whoever changes the weights deletes the checksums. What was fitted to the old weights is then out of date.
         manifest = replace(manifest, exits=[], int8=False)
+    schema, resolver = load_schema_and_resolver(folder, manifest)
+    if not schema.templates:
+        return manifest, _labeller(folder, manifest, schema, resolver, markers, backend)
+    with loading_from(folder):
+        reader = saved_templates(manifest, schema, resolver)
+    if schema.has_logs:
+        return manifest, Assistant(reader, _labeller(folder, manifest, schema, resolver, markers, backend))
+    return replace(manifest_of(reader), export=manifest.export, training=manifest.training), Assistant(reader)
+
+
+def load_schema_and_resolver(folder: Path, manifest: Manifest) -> tuple[Schema, Resolver]:
+    """Load the two parts that a folder's templates and its network share. Only an assistant's schema holds anything."""
     with loading_from(folder):
         schema = Schema.load(folder) if manifest.commands else Schema()
-        saved = saved_templates(folder, manifest, schema) if schema.templates else None
-    if saved and not schema.has_logs:
-        return replace(manifest_of(saved), export=manifest.export, training=manifest.training), Assistant(saved)
-    labeller = load_labeller(folder, manifest, markers, backend)
-    return manifest, Assistant(saved, labeller) if saved else labeller
+        return schema, Resolver.load(folder, manifest)
 
 
 def load_labeller(
     folder: Path, manifest: Manifest, markers: bool | None = None, backend: str | None = None
 ) -> Labeller:
+    """Open a folder's network, with the parts that `manifest` says it has."""
+    schema, resolver = load_schema_and_resolver(folder, manifest)
+    return _labeller(folder, manifest, schema, resolver, markers, backend)
+
+
+def _labeller(
+    folder: Path, manifest: Manifest, schema: Schema, resolver: Resolver, markers: bool | None, backend: str | None
+) -> Labeller:
     with loading_from(folder):
-        task, tokenizer = LABEL_TASKS[str(manifest.task)], open_tokenizer(folder, manifest)
-        head = LabelHead(len(task.outputs(Labels.of(manifest))), task.per_token)
+        task = LABEL_TASKS[str(manifest.task)]
+        labels = Labels.of(manifest)
+        tokenizer = open_tokenizer(folder, manifest)
+        head = LabelHead(len(task.outputs(labels)), task.per_token)
         network = open_backend(folder, manifest, tokenizer, head, backend)
         restorer = Restorer.load(folder) if manifest.restores else None
-        resolver = Resolver.load(folder, manifest)
         syllables = SyllableClassifier.load(folder, manifest.language) if manifest.syllables else None
         scope = ScopeDetector.load(folder) if manifest.scope else None
-        reader = NetworkReader(Schema.load(folder), manifest.language) if manifest.commands else None
+        reader = NetworkReader(schema, manifest.language) if manifest.commands else None
         kind = marker_kind(folder, markers)
         exits = load_exits(folder, manifest.exits if kind == manifest.markers else ())
     marking = markers_for(tokenizer, manifest.language, kind)
     encoder = ExampleEncoder(tokenizer, network.positions, task, restorer, marking, manifest.normaliser)
-    labels = Labels.of(manifest)
     return Labeller(task, labels, manifest.language, encoder, network, syllables, resolver, scope, reader, exits)
 
 

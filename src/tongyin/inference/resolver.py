@@ -23,7 +23,7 @@ from tongyin.storage.checksums import is_saved
 from tongyin.storage.manifest import NAMES_FILE, SLOT_VALUES_FILE, Manifest
 from tongyin.storage.part_migrations import migrated_names
 from tongyin.tasks.examples import Slot
-from tongyin.tasks.ner import SCHEME, Entity
+from tongyin.tasks.ner import SCHEME, Entity, with_candidates
 from tongyin.text.normalising import NUMERALS, alters_number, comparable, numbers_in
 from tongyin.text.script import is_traditional, simplified, traditional
 from tongyin.text.spans import OUTSIDE, Span, Tokens, tags_from_spans
@@ -34,7 +34,9 @@ TAGGER_AGREES = 3.0
 MARGIN_SHARE = 0.5
 MOST_MARGIN = 8.0
 LEAST_TEXT_SCORE = 0.02
-DOUBTFUL_SPAN = 0.4  # the chance that 和医生 is one name after 妈妈, whatever the tagger says
+# The chance that 和医生 is one name after 妈妈. The matcher sees the tagger's span alone, and would be sure of 何医生.
+# This is under the threshold, so that entry is a candidate and no match.
+DOUBTFUL_SPAN = 0.4
 MOST_IN_CONTEXT = 20  # entities; among more, one does not speak of another
 LONGEST_TO_CUT = 100  # characters of an entity; weighing the rest of a longer one for each name would be quadratic
 
@@ -132,7 +134,7 @@ class Resolver:
             meant = None if entity.match else self._respelt(entity, tagged.restoration, has_list=hotwords is not None)
             if meant and matcher:
                 # The respelling may be on the list although what was heard was too far from it.
-                listed = _matched(replace(entity, text=meant), matcher)
+                listed = with_candidates(replace(entity, text=meant), matcher)
                 if listed.match and listed.restored == meant:
                     entity = replace(listed, text=entity.text)
             resolved.append(replace(entity, restored=meant) if meant else entity)
@@ -295,7 +297,7 @@ def _with_listed_names(tagged: TaggedText, matcher: Matcher) -> list[Entity]:
         return joins_two_nouns(tagged.text, entity.start, entity.end, language)
 
     for entity in tagged.entities:
-        put(entity, _matched(entity, matcher, DOUBTFUL_SPAN if is_doubtful(entity) else 1.0))
+        put(entity, with_candidates(entity, matcher, DOUBTFUL_SPAN if is_doubtful(entity) else 1.0))
     names = (name for name in _names_in(tagged, matcher) if not is_doubtful(name))
     recoverable = [_recovered(tagged, name, within(name.start, name.end)) for name in names]
     longest_first = sorted(filter(None, recoverable), key=lambda entity: (entity.start - entity.end, -entity.score))
@@ -303,7 +305,7 @@ def _with_listed_names(tagged: TaggedText, matcher: Matcher) -> list[Entity]:
         displaced = within(found.start, found.end)
         if any(_is_listed(entity) and len(entity.text) >= len(found.text) for entity in displaced):
             continue
-        matched = _matched(found, matcher, found.score)
+        matched = with_candidates(found, matcher, found.score)
         if _is_listed(matched):
             for entity in displaced:
                 put(entity, None)
@@ -314,14 +316,6 @@ def _with_listed_names(tagged: TaggedText, matcher: Matcher) -> list[Entity]:
 def _is_listed(entity: Entity) -> bool:
     """Return whether an entity is probably on the list, even if it is not sure which entry it is."""
     return sum(match.score for match in entity.candidates) >= DEFAULT_THRESHOLD
-
-
-def _matched(entity: Entity, matcher: Matcher, chance_of_span: float = 1.0) -> Entity:
-    """Return the entity with its candidates from the list, whose scores are scaled by the chance of its span."""
-    scored = (Scored(chance_of_span * score, each) for score, each in matcher.as_name(entity.text, entity.label))
-    found = lookup_of(entity.text, scored, DEFAULT_TOP, DEFAULT_THRESHOLD)
-    restored = found.match.name if found.match else entity.text
-    return replace(entity, restored=restored, match=found.match, candidates=found.candidates)
 
 
 def _in_context(entity: Entity, matcher: Matcher, slots: dict[str, str]) -> Entity:

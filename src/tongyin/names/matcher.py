@@ -185,9 +185,13 @@ class Matcher:
         """Score the entries that running text may hold, where most words are no names."""
         return self._scored(self.hypotheses(text, None, whole=False, parts=True), None, expects_name=False)
 
+    def can_fill(self, *slots: str) -> bool:
+        """Return whether some entry may fill one of the slots, since it has that label or has none."""
+        return any(segment.totals(slot).entries for segment in self.segments for slot in slots)
+
     def warn_of_labels(self, slots: Sequence[str]) -> None:
         """Warn if no entry may fill any of the slots, since the list would then match nothing in silence."""
-        if self.segments and not any(segment.totals(slot).entries for segment in self.segments for slot in slots):
+        if self.segments and not self.can_fill(*slots):
             labels = {label for segment in self.segments for label in segment.label_names if label}
             _warn_once(", ".join(slots), ", ".join(sorted(labels))[:200])
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from tongyin.assistant.templates import template_files
 from tongyin.errors import TongyinError
-from tongyin.inference.loading import load, load_parts, templates_in
+from tongyin.inference.loading import load_parts, load_templates, templates_in
 from tongyin.inference.predictor import Model
 from tongyin.io.files import StrPath
 from tongyin.storage.checksums import checksum_of_model
@@ -63,10 +63,11 @@ class WatchedTemplates:
             # A folder of custom sentences may have none yet.
             filled = [path for path in self._paths if path.is_file() or template_files(path, self._encoding)]
             sources = [self._built_in, *filled]
-        model = load(sources, hotwords=self._hotwords, encoding=self._encoding)
         templates = templates_in(sources, self._encoding)
-        document = templates.document if templates else {}
-        return Opened(_warmed(model), digest([document]), document.get("responses"))
+        if templates is None:
+            raise TongyinError(f"{sources[0]} is a model's folder, where templates are needed.")
+        model = load_templates(templates, self._hotwords, self._encoding)
+        return Opened(_warmed(model), digest([templates.document]), templates.document.get("responses"))
 
     async def follow(self, on_change: Callable[[Opened], None]) -> None:
         """Open the templates again on each change. They are polled, since a share or a mount may send no notice."""

@@ -10,7 +10,8 @@ import numpy as np
 
 from tongyin.errors import TongyinError
 from tongyin.io.tables.table import Table
-from tongyin.names.entries import DEFAULT_THRESHOLD, Match
+from tongyin.names.entries import DEFAULT_THRESHOLD, DEFAULT_TOP, Match
+from tongyin.names.matcher import Matcher, Scored, lookup_of
 from tongyin.tasks.alignment import project
 from tongyin.tasks.examples import Example, Slot
 from tongyin.tasks.logs import read_heard, with_entities
@@ -104,6 +105,14 @@ class Entity:
     match: Match | None = None
     candidates: list[Match] = field(default_factory=list, hash=False)
     value: Any = field(default=None, hash=False)
+
+
+def with_candidates(entity: Entity, matcher: Matcher, chance_of_span: float = 1.0) -> Entity:
+    """Return the entity with its match and candidates from a list, whose scores are scaled by its span's chance."""
+    scored = (Scored(chance_of_span * score, each) for score, each in matcher.as_name(entity.text, entity.label))
+    found = lookup_of(entity.text, scored, DEFAULT_TOP, DEFAULT_THRESHOLD)
+    restored = found.match.name if found.match else entity.text
+    return replace(entity, restored=restored, match=found.match, candidates=found.candidates)
 
 
 @dataclass(frozen=True)
