@@ -133,6 +133,12 @@ def test_entries_of_one_sound_share_the_score_by_their_weights():
     assert corrected("打给张伟", hotwords) == "打给张伟"
 
 
+def test_a_name_heard_as_listed_stays_ahead_of_a_far_heavier_homophone():
+    others = [{"name": f"{number}号房", "weight": 0.01} for number in range(300)]
+    hotwords = Hotwords(["张伟", {"name": "章炜", "weight": 1000}, *others])
+    assert hotwords.lookup("张伟").match.name == "张伟"
+
+
 def test_an_edit_offers_the_other_entry_of_its_sound():
     (edit,), _ = hotword_edits("请找张三风", Hotwords([{"name": "张三丰", "weight": 3}, "张三峰"]), 0.5)
     assert (edit.replacement, list(edit.alternatives)) == ("丰", ["峰"])

@@ -14,11 +14,13 @@ from tongyin.phonetics.words import ENGLISH_WORDS
 
 MOST_WORDS = 4  # that a recogniser splits one name into
 SHORTEST_NEAR = 4  # letters; so short a name has so many neighbours that only a plain typo counts
-# The chance that a listed name was meant, for a spelling that is one slip away, sounds the same, or sounds near.
+LONG_NAME = 9  # letters, from which a name survives two slips
+SHORTEST_SOUND = 4  # letters of `sound_of`; a shorter key is shared by too many words
+LEAST_LIKENESS = 0.5  # of two spellings with one key
+# The chance that a listed name was meant, for a spelling that is one slip away or that sounds the same. The matcher's
+# weights were fitted on Chinese names, and no data here has enough misspelt Latin ones to fit these.
 ONE_SLIP = 0.9
 SAME_SOUND = 0.75
-NEAR_SOUND = 0.55
-OTHER_NAME = 0.3  # and for a name in its own right that sounds the same
 
 _WORD = re.compile("[A-Za-z]+")
 _RUN = re.compile(r"[A-Za-z]+(?:[ '’-][A-Za-z]+)*")
@@ -54,15 +56,15 @@ class LatinWords:
         text = np.insert(ascii_only, offsets, space).astype(np.uint8).tobytes().decode().lower()
         self.listed = set(_WORD.findall(text))
         self._long = sorted(word for word in self.listed if len(word) >= SHORTEST_NEAR)
-        self._sounds = list(map(sound_of, self._long))
+        self._by_sound: dict[str, list[str]] = {}
+        for word in self._long:
+            self._by_sound.setdefault(sound_of(word), []).append(word)
 
     def nearest(self, words: Sequence[str]) -> tuple[float, str]:
         """Return the chance that these words stand for a listed run of letters, and the likeliest such run."""
         letters = "".join(words).lower()
-        sound = sound_of(letters)
         by_spelling = process.extract(letters, self._long, scorer=OSA.distance, score_cutoff=2)
-        by_sound = process.extract(sound, self._sounds, scorer=OSA.distance, score_cutoff=2)
-        near = {self._long[at] for _, _, at in (*by_spelling, *by_sound)}
+        near = [listed for listed, _, _ in by_spelling] + self._by_sound.get(sound_of(letters), [])
         ranked = ((_chance(words, listed), Indel.normalized_similarity(letters, listed), listed) for listed in near)
         chance, _, best = max(ranked, default=(0.0, 0.0, ""))
         return chance, best
@@ -153,18 +155,15 @@ def _chance(words: Sequence[str], listed: str) -> float:
     is_typo = slips == 1 and shorter not in longer and (len(letters) != len(listed) or {*letters} == {*listed})
     if len(listed) == SHORTEST_NEAR:
         return ONE_SLIP if is_typo and len(letters) >= len(listed) else 0
-    is_long = len(listed) >= 9
+    is_long = len(listed) >= LONG_NAME
     slips_allowed = 2 if is_long else 1
     is_other_name = is_deliberate and heard != said and not is_long
     if is_typo or (slips <= slips_allowed and not is_other_name):
         return ONE_SLIP if slips == 1 or heard == said else SAME_SOUND
-    likeness = Indel.normalized_similarity(letters, listed)
     if len(words) == 1 and letters.capitalize() in _english():  # Michelle is someone else than Michael
-        return OTHER_NAME if heard == said else 0
-    if heard == said and len(said) >= 4 and likeness >= 0.5:
-        return SAME_SOUND
-    is_near = heard.replace("a", "") == said.replace("a", "") or OSA.distance(heard, said) <= len(said) // 7
-    return NEAR_SOUND if is_near and len(said) >= 6 and likeness >= 0.6 and not is_deliberate else 0
+        return 0
+    sounds_the_same = heard == said and len(said) >= SHORTEST_SOUND
+    return SAME_SOUND if sounds_the_same and Indel.normalized_similarity(letters, listed) >= LEAST_LIKENESS else 0
 
 
 def _word_sequences(text: str) -> Iterator[tuple[int, int]]:

@@ -264,13 +264,15 @@ def _bounded(log_ratio: float, least: float, most: float) -> float:
 EVEN_SHARE = 0.1  # of the prior is spread evenly, so that no weight rules an entry out
 MOST_SIBLING_WEIGHT = 4
 FEWEST_ENTRIES = 40  # in the lists that were fitted on; a shorter list earns no more trust
-# Where a listed name was heard letter for letter: the odds of all that sound like it, at most, and of an unlisted one.
+
+# The data that the weights were fitted on has no weighted entries and no contacts, so these four are set by hand.
+# A name that was heard letter for letter stays ahead of all its listed homophones together, however heavy they are.
 HOMOPHONE_ODDS = 0.4
+# Such a name is hardly ever an unlisted one. The weights, which judge each entry alone, are too doubtful there.
 UNLISTED_ODDS = 0.002
-# Where everyday words were heard: the factor on a name's odds if the context calls for a name, and if it does not.
+# Everyday words are likelier a name where the context calls for one, as in 发给理想, and seldom one elsewhere.
 CALLED_FOR = 4.0
 UNCALLED_FOR = 0.1
-MOST_UNCALLED_ODDS = 0.25
 
 
 def evidence_of(hypothesis: Hypothesis, expects_name: bool, entries: float) -> tuple[str, Evidence]:
@@ -296,7 +298,7 @@ def odds_of(hypothesis: Hypothesis, expects_name: bool, entries: float, prior: f
     over_sibling = _weighed(evidence, fitted()["sibling"][table]) + log(min(prior, MOST_SIBLING_WEIGHT))
     odds = exp(-np.logaddexp(-over_any, -over_sibling))
     if table in ("part", "text") and reads_as_words(hypothesis):
-        return odds * CALLED_FOR if calls_for_name(hypothesis) else min(odds * UNCALLED_FOR, MOST_UNCALLED_ODDS)
+        return odds * (CALLED_FOR if calls_for_name(hypothesis) else UNCALLED_FOR)
     return odds
 
 
