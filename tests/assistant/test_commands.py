@@ -4,8 +4,10 @@ import json
 import pickle
 from datetime import datetime
 
+import hassil
 import pytest
 from fastapi.testclient import TestClient
+from hassil.sample import sample_intents
 from home import HOME, NAMES, commands
 from logged import LOGS, write_rows
 from samples import write
@@ -50,6 +52,18 @@ def test_a_request_gives_its_command_with_values(model, text, label, slots):
 )  # fmt: skip
 def test_nothing_is_done_that_was_not_asked_for(model, text):
     assert commands(model, text) == []
+
+
+def test_every_sentence_of_the_templates_gives_its_command(model):
+    words = {"area": ["卧室"], "name": ["风扇"], "degrees": ["26"], "level": ["50"]}
+    lists = {name: hassil.TextSlotList.from_strings(values) for name, values in words.items()}
+    names = [{"name": "卧室", "label": "area"}, {"name": "风扇", "label": "name", "domain": "fan"}]
+    intents = hassil.Intents.from_dict(HOME)
+    sentences = list(sample_intents(intents, lists, intent_names={"on", "off", "heat", "light"}))
+    assert len(sentences) > 80
+    results = model.predict([text for _, text in sentences], hotwords=names)
+    given = [([command.label for command in result.commands], result.text) for result in results]
+    assert given == [([intent], text) for intent, text in sentences]
 
 
 @pytest.mark.parametrize("joint", ["", "，", "然后", "，再"])

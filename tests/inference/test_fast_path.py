@@ -9,15 +9,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from samples import INTENTS, weights
+from samples import INTENTS, weights, write_intents
 
 import tongyin
-from tongyin.backends.onnx_backend import OnnxBackend
 from tongyin.inference.loading import load_parts
 from tongyin.io import cache
 from tongyin.storage.manifest import Manifest
 from tongyin.tasks.examples import Example
-from tongyin.training import fast_path
 
 SAVED = Path(__file__).parents[1] / "saved/format-3"
 TEXTS = [*("请" + text for text, _ in INTENTS[::4]), "股票涨了多少", "大盘行情", "", "明天会下雨吗" * 20]
@@ -58,16 +56,29 @@ def test_a_fine_tuned_folder_holds_its_weights_once_and_in_fp16(classifier):
     assert {tensor.numpy().dtype for tensor in weights(classifier).values()} == {np.dtype("float16")}
 
 
-def test_fp32_is_the_default_where_int8_disagrees_or_may_be_out_of_date(
-    classifier, intents, train_tiny, tmp_path, monkeypatch
-):
+def runs_as(folder, backend):
+    return tongyin.load(folder).predict(TEXTS) == tongyin.load(folder, backend=backend).predict(TEXTS)
+
+
+def test_int8_is_the_default_only_where_it_agrees_on_texts_that_training_never_saw(train_tiny, tmp_path, monkeypatch):
+    unseen = [(f"请问后天{text}", label) for text, label in INTENTS[::5]]
+    data = write_intents(tmp_path / "train.csv")
+    dev = write_intents(tmp_path / "dev.csv", unseen)
+    agreeing = train_tiny(data, dev=dev, plain=True)
+    assert runs_as(agreeing, "int8")
+    assert not runs_as(agreeing, "onnx")
+    texts = [text for text, _ in unseen]
+    quick, exact = (tongyin.load(agreeing, backend=backend).predict(texts) for backend in ("int8", "torch"))
+    assert [result.label for result in quick] == [result.label for result in exact]
+
+    monkeypatch.setattr("tongyin.backends.int8.WEIGHT_LEVELS", 0.4)  # every weight rounds to zero
+    assert runs_as(train_tiny(data, dev=dev, plain=True), "onnx")
+
+
+def test_fp32_is_the_default_where_the_weights_may_have_changed(classifier, tmp_path):
     edited = shutil.copytree(classifier, tmp_path / "edited")
     (edited / "checksums.json").unlink()
-    monkeypatch.setattr(fast_path.Tally, "score", lambda *_: 0.5)
-    monkeypatch.setattr("tongyin.backends.int8.WEIGHT_LEVELS", 0.4)  # every weight rounds to zero
-    for folder in (edited, train_tiny(intents, dev=intents, plain=True)):
-        assert isinstance(load_parts(folder)[1].backend, OnnxBackend)
-        assert tongyin.load(folder).predict(TEXTS) == tongyin.load(folder, backend="onnx").predict(TEXTS)
+    assert runs_as(edited, "onnx")
 
 
 def test_a_kept_graph_is_built_again_if_it_is_damaged_or_its_model_changes(tmp_path):

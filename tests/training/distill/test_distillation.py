@@ -32,6 +32,7 @@ def test_a_student_has_fewer_layers_and_the_teachers_answers_on_new_text(command
     new = [f"后天{text}" for text, _ in INTENTS[::5]]
     wanted, given = ([result.label for result in tongyin.load(each).predict(new)] for each in (folder, out))
     assert given == wanted
+    assert len(set(wanted)) == 3
     assert (out / "restorer.safetensors").read_bytes() == (folder / "restorer.safetensors").read_bytes()
     card = (out / "README.md").read_text(encoding="utf-8")
     assert "Same answer as teacher" in card
