@@ -1,10 +1,12 @@
+from typing import get_args
+
 import pytest
 from pypinyin.constants import PINYIN_DICT
 from pypinyin.contrib.tone_convert import to_normal
 
 from tongyin.nn.networks import MASKED_SOUND, NO_SOUND, sound_ids
 from tongyin.phonetics.homophones import get_homophones
-from tongyin.phonetics.languages import REPRESENTATIONS, get_language, toneless
+from tongyin.phonetics.languages import Representation, get_language, toneless
 from tongyin.text.script import is_han
 
 
@@ -62,7 +64,7 @@ def test_a_cantonese_character_may_have_several_everyday_readings():
     assert {"hang", "hong"} <= set(get_language("yue").everyday_readings("行"))
 
 
-@pytest.mark.parametrize("representation", REPRESENTATIONS)
+@pytest.mark.parametrize("representation", get_args(Representation))
 @pytest.mark.parametrize(("character", "language"), [("嗯", "cmn"), ("唔", "yue")])
 def test_a_syllabic_nasal_has_an_id_in_every_representation(character, language, representation):
     nasal, comma = sound_ids([character, "，"], 2, get_language(language), representation)

@@ -1,6 +1,5 @@
 """A network's weights as NumPy arrays, and those of any known encoder under BERT's names."""
 
-import json
 from collections import ChainMap
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -11,9 +10,8 @@ from safetensors import safe_open
 
 from tongyin.errors import require_torch
 from tongyin.nn.architectures import require_known
-from tongyin.storage.manifest import FROZEN_WEIGHTS_FILE, WEIGHTS_FILE
+from tongyin.storage.manifest import FROZEN_WEIGHTS_FILE, PICKLED_WEIGHTS_FILE, WEIGHTS_FILE, shards_of
 
-PICKLED_WEIGHTS_FILE = "pytorch_model.bin"
 WORDS = "bert.embeddings.word_embeddings.weight"
 
 
@@ -24,11 +22,7 @@ class WeightArrays(Mapping[str, np.ndarray]):
         """An encoder that was saved with no head gets the `prefix` that its names would have under one."""
         self._files: dict[str, Path] = {}
         self._loaded: dict[str, np.ndarray] = {}
-        names_tried = (FROZEN_WEIGHTS_FILE, WEIGHTS_FILE, PICKLED_WEIGHTS_FILE)
-        paths = next(filter(None, (_shards(folder, name) for name in names_tried)), None)
-        if not paths:
-            raise FileNotFoundError(f"there is no {WEIGHTS_FILE}")
-        for path in paths:
+        for path in _weight_files(folder):
             names = _names_that_numpy_reads(path)
             if names is not None:
                 self._files |= dict.fromkeys(names, path)
@@ -62,13 +56,12 @@ class WeightArrays(Mapping[str, np.ndarray]):
         return len(self._names)
 
 
-def _shards(folder: Path, name: str) -> list[Path]:
-    if (folder / name).exists():
-        return [folder / name]
-    index = folder / f"{name}.index.json"
-    if not index.exists():
-        return []
-    return sorted({folder / shard for shard in json.loads(index.read_text(encoding="utf-8"))["weight_map"].values()})
+def _weight_files(folder: Path) -> list[Path]:
+    for name in (FROZEN_WEIGHTS_FILE, WEIGHTS_FILE, PICKLED_WEIGHTS_FILE):
+        found = [name] if (folder / name).exists() else shards_of(folder, name)
+        if found:
+            return [folder / each for each in found]
+    raise FileNotFoundError(f"there is no {WEIGHTS_FILE}")
 
 
 def _names_that_numpy_reads(path: Path) -> list[str] | None:

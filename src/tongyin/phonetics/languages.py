@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import cache
-from typing import Any
+from typing import Any, Literal
 from unicodedata import normalize
 
 from tongyin.defaults import LANGUAGES
@@ -40,7 +40,7 @@ NAME_READINGS = {
 }
 
 
-REPRESENTATIONS = ("syllable", "syllable+tone", "initial+final", "initial+final+tone")
+Representation = Literal["syllable", "syllable+tone", "initial+final", "initial+final+tone"]
 # A reading that a character has in fewer of its uses than this is archaic or confined to one word.
 EVERYDAY_SHARE = 0.02
 NEUTRAL_TONE = 5
@@ -80,7 +80,7 @@ class Language(ABC):
         return self.readings(character)[0]
 
     def sound_parts(self, character: str, representation: str) -> tuple[str, ...]:
-        """Return the main reading in one of the `REPRESENTATIONS`, or nothing if the character has no reading."""
+        """Return the main reading in some `Representation`, or nothing if the character has no reading."""
         syllable = self.main_reading(character)
         if not syllable:
             return ()

@@ -17,9 +17,11 @@ from tongyin.storage.manifest import (
     CARD_FILE,
     CONFIG_FILE,
     MANIFEST,
+    PICKLED_WEIGHTS_FILE,
     WEIGHTS_FILE,
     Manifest,
     loading_from,
+    shards_of,
 )
 
 log = logging.getLogger(__name__)
@@ -27,7 +29,6 @@ log = logging.getLogger(__name__)
 # Settings, tokenizers and lists of files. They are small, and they say which large files are needed.
 DESCRIPTIONS = ["*.json", "vocab.txt", "merges.txt", "*.model"]
 TOKENIZERS = ("vocab.txt", "tokenizer.json", "vocab.json", "*.model")
-OLDER_WEIGHTS_FILE = "pytorch_model.bin"
 HUB = "https://huggingface.co"
 SECONDS_TO_ANSWER = 15.0
 SECONDS_TO_ANSWER_IF_CACHED = 3.0
@@ -78,7 +79,10 @@ def _whole_in_cache(repository: str, subfolder: str) -> Path | None:
 
 def _is_ours(folder: Path) -> bool:
     """Return whether tongyin saved a model. transformers may have cached such a model without its manifest."""
-    return (folder / MANIFEST).exists() or "sound" in _read(folder, CONFIG_FILE)
+    if (folder / MANIFEST).exists():
+        return True
+    with loading_from(folder):
+        return "sound" in dict(json.loads((folder / CONFIG_FILE).read_text(encoding="utf-8")))
 
 
 def _require_model(repository: str, subfolder: str, files: Sequence[str]) -> None:
@@ -140,24 +144,12 @@ def _lacking(folder: Path) -> list[str]:
 
 def _weights_of_base(folder: Path) -> list[str]:
     """Return the files of a base's weights. These are safetensors, unless only the older format is all here."""
-    safetensors = _shards(folder, WEIGHTS_FILE)
-    for names in (safetensors, _shards(folder, OLDER_WEIGHTS_FILE)):
+    safetensors = shards_of(folder, WEIGHTS_FILE) or [WEIGHTS_FILE]
+    pickles = shards_of(folder, PICKLED_WEIGHTS_FILE) or [PICKLED_WEIGHTS_FILE]
+    for names in (safetensors, pickles):
         if all((folder / name).exists() for name in names):
             return names
     return safetensors
-
-
-def _shards(folder: Path, weights_file: str) -> list[str]:
-    """Return the shards that the index of a weights file names, or the file itself if it has no index."""
-    index = f"{weights_file}.index.json"
-    if not (folder / index).exists():
-        return [weights_file]
-    return sorted(set(_read(folder, index)["weight_map"].values()))
-
-
-def _read(folder: Path, name: str) -> dict:
-    with loading_from(folder):
-        return dict(json.loads((folder / name).read_text(encoding="utf-8")))
 
 
 def _cause(error: BaseException) -> str:

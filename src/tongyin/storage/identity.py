@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from tongyin.storage.manifest import FROZEN_WEIGHTS_FILE, WEIGHTS_FILE
+from tongyin.storage.manifest import FROZEN_WEIGHTS_FILE, PICKLED_WEIGHTS_FILE, WEIGHTS_FILE
 
 # By the name that a user knows it by: a setting, or the digest of some input.
 Identity = Mapping[str, str | float | None]
@@ -36,7 +36,7 @@ def digest_of_files(paths: Iterable[Path]) -> str:
 def digest_of_model(folder: Path) -> str:
     """Return a short hash of a model's weights, in whichever files they are."""
     shards = "model-*-of-*.safetensors", "pytorch_model-*-of-*.bin"
-    patterns = WEIGHTS_FILE, "pytorch_model.bin", *shards, FROZEN_WEIGHTS_FILE
+    patterns = WEIGHTS_FILE, PICKLED_WEIGHTS_FILE, *shards, FROZEN_WEIGHTS_FILE
     return digest_of_files(path for pattern in patterns for path in sorted(folder.glob(pattern)))
 
 

@@ -18,6 +18,7 @@ from tongyin.text.normalising import Normaliser
 MANIFEST = "tongyin.json"
 CONFIG_FILE = "config.json"
 WEIGHTS_FILE = "model.safetensors"
+PICKLED_WEIGHTS_FILE = "pytorch_model.bin"  # in place of that, in some bases
 FROZEN_WEIGHTS_FILE = "int8.safetensors"
 GRAPH_FILE = "model.onnx"
 INT8_GRAPH_FILE = "int8.onnx"  # beside the weights that it was built from
@@ -44,6 +45,15 @@ PARTS = (RESTORER_FILE, NAMES_FILE, SYLLABLES_FILE, CORRECTOR_FILE, SCOPE_FILE, 
 def graph_files(first: str, exits: Sequence[int]) -> list[str]:
     """Return the names of a graph's files. It has one for each stretch of layers between exits."""
     return [first, *(first.replace(".onnx", f"-after-{layer}.onnx") for layer in exits)]
+
+
+def shards_of(folder: Path, weights_file: str) -> list[str]:
+    """Return the files that a large base's weights are split into, or none if the folder has no index of them."""
+    index = folder / f"{weights_file}.index.json"
+    if not index.exists():
+        return []
+    with loading_from(folder):
+        return sorted(set(json.loads(index.read_text(encoding="utf-8"))["weight_map"].values()))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -20,6 +20,7 @@ from pydantic_core import ErrorDetails
 
 from tongyin.errors import TongyinError
 from tongyin.io.files import StrPath, read_lines
+from tongyin.phonetics.languages import Representation
 
 Share = Annotated[float, Field(ge=0, le=1)]
 ShareBelowOne = Annotated[float, Field(ge=0, lt=1)]
@@ -48,7 +49,7 @@ class Masking(Table):
 
 class Sound(Table):
     use: Literal["none", "confusion set", "mixed", "mixed+out", "parallel", "parallel+out"] = "none"
-    representation: Literal["syllable", "syllable+tone", "initial+final", "initial+final+tone"] = "syllable"
+    representation: Representation = "syllable"
     token_only: Share = 0.1
     sound_only: Share = 0.1
     stand_ins: Share = 0.5
