@@ -11,7 +11,8 @@ from tongyin.training.engine.loop import Loop
 @contextmanager
 def steps_taken(after=lambda step: None):
     """The numbers of the steps that are taken within."""
-    take, steps = Loop._step, []
+    take = Loop._step
+    steps = []
 
     def counted(loop, *arguments):
         losses = take(loop, *arguments)

@@ -57,7 +57,8 @@ def surface():
 
 
 def test_the_public_surface_is_as_pinned():
-    pinned, now = set((ROOT / "tests/interface.txt").read_text(encoding="utf-8").splitlines()), set(surface())
+    pinned = set((ROOT / "tests/interface.txt").read_text(encoding="utf-8").splitlines())
+    now = set(surface())
     assert not pinned - now, "Programs depend on these."
     assert not now - pinned, "If these are meant to be public for good, add them to tests/interface.txt."
 

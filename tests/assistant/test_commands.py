@@ -68,7 +68,8 @@ def test_every_sentence_of_the_templates_gives_its_command(model):
 
 @pytest.mark.parametrize("joint", ["", "，", "然后", "，再"])
 def test_each_of_two_commands_has_its_own_slots_and_place(model, joint):
-    (result,) = model.predict(text := f"把客听空调调到二十六度{joint}关灯")
+    text = f"把客听空调调到二十六度{joint}关灯"
+    (result,) = model.predict(text)
     assert commands(model, text) == [("heat", {"area": "客厅", "temperature": 26}), ("off", LIGHT)]
     assert (result.commands[0].start, result.commands[0].end, result.commands[1].end) == (0, 11, len(text))
 
@@ -159,7 +160,8 @@ def test_an_answer_invents_no_intent(model):
 
 
 def test_an_export_the_server_and_the_command_answer_alike(templated, model, command, tmp_path):
-    fast, texts = tongyin.export(templated, tmp_path / "fast", int8=True).path, ["打开客听的灯关闭加湿器"]
+    fast = tongyin.export(templated, tmp_path / "fast", int8=True).path
+    texts = ["打开客听的灯关闭加湿器"]
     own = write(tmp_path / "own.csv", "name,label,domain\n加湿器,name,fan\n")
     wanted = model.predict(texts, add_hotwords=own)[0].to_dict()["commands"]
     assert len(wanted) == 2

@@ -32,7 +32,8 @@ def load(*blocks, hotwords=None, **more):
 
 
 def test_a_file_of_either_kind_and_a_folder_give_one_grammar(tmp_path):
-    (folder := tmp_path / "folder").mkdir()
+    folder = tmp_path / "folder"
+    folder.mkdir()
     write(folder / "_common.YML", yaml.safe_dump({key: part for key, part in HOME.items() if key != "intents"}))
     for at, (name, intent) in enumerate(HOME["intents"].items()):
         write(folder / f"{at}.yaml", yaml.safe_dump({"intents": {name: intent}}, allow_unicode=True))

@@ -92,7 +92,8 @@ def test_a_forked_worker_answers_after_its_parent_has_used_threads(base, monkeyp
 
 
 def test_shards_and_torchs_own_format_give_the_same_int8_graph(base, tmp_path):
-    model, wanted = resaved(base, tmp_path, max_shard_size="100KB"), language_model(base).logits(WINDOWS)
+    model = resaved(base, tmp_path, max_shard_size="100KB")
+    wanted = language_model(base).logits(WINDOWS)
     assert (language_model(tmp_path).logits(WINDOWS) == wanted).all()
     for path in tmp_path.glob("model*"):
         path.unlink()

@@ -33,7 +33,8 @@ def test_text_takes_several_files(command, monkeypatch):
 
 
 def test_mined_confusions_feed_the_noise_command(command, tmp_path):
-    pairs, text = write(tmp_path / "p.tsv", "source\ttarget\n在见\t再见\n"), write(tmp_path / "in.txt", "再说\n")
+    pairs = write(tmp_path / "p.tsv", "source\ttarget\n在见\t再见\n")
+    text = write(tmp_path / "in.txt", "再说\n")
     command("confusions", pairs, "--out", tmp_path / "list.tsv")
     command("noise", text, "--out", tmp_path / "out.txt", "--rate", 1, "--confusions", tmp_path / "list.tsv")
     assert (tmp_path / "out.txt").read_text() == "在说\n"

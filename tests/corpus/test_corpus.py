@@ -137,7 +137,8 @@ def test_documents_keep_their_borders(tmp_path, name):
 
 def test_a_list_of_sentences_gets_no_blank_lines_and_a_long_document_is_split(tmp_path):
     lines = "".join(f"第{number}句\n" for number in range(2500))
-    tongyin.build_corpus(write(tmp_path / "a.txt", lines), out := tmp_path / "out.txt")
+    out = tmp_path / "out.txt"
+    tongyin.build_corpus(write(tmp_path / "a.txt", lines), out)
     assert out.read_text(encoding="utf-8") == lines
     tongyin.build_corpus([{"text": lines}], out)
     assert list(map(len, read_documents([out]))) == [500] * 5

@@ -136,7 +136,8 @@ def test_a_model_with_no_language_model_head_says_so(classifier, base, tmp_path)
 
 
 def test_the_command_streams_a_file(command, corrector, tmp_path):
-    texts, keep = write(tmp_path / "in.txt", "开会讨伦\n\n今天天汽很好\n"), write(tmp_path / "keep.txt", "天汽\n")
+    texts = write(tmp_path / "in.txt", "开会讨伦\n\n今天天汽很好\n")
+    keep = write(tmp_path / "keep.txt", "天汽\n")
     arguments = "correct", "--input", texts, "--model", corrector, "--keep", keep
     assert command(*arguments) == (0, "开会讨论\n\n今天天汽很好\n")
     first = json.loads(command(*arguments, "--json")[1].splitlines()[0])

@@ -42,7 +42,9 @@ def detected(model, backend=None):
 @pytest.mark.parametrize(("backend", "tolerance"), [("torch", 0.1), ("onnx", 0.2)])
 def test_each_back_end_reads_the_neurons_that_transformers_has(base, vocabulary, ship, backend, tolerance):
     ship()
-    bert, ids, neurons = BertModel.from_pretrained(base).eval(), dict(zip(vocabulary, count())), []
+    bert = BertModel.from_pretrained(base).eval()
+    ids = dict(zip(vocabulary, count()))
+    neurons = []
     for layer in bert.encoder.layer:
         layer.intermediate.register_forward_hook(lambda _, __, seen: neurons.append(seen[0, 1:-1].detach().numpy()))
     for text, signs in zip(TEXTS, detected(base, backend), strict=True):

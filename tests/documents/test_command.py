@@ -36,7 +36,8 @@ def piped(command, monkeypatch):
 
 def test_a_model_corrects_a_file_in_place(command, corrector, tmp_path):
     cue = "\ufeff" + cues("<i>明天下午开会</i>", "讨伦", ending="\r\n")
-    path, link = write(tmp_path / "talk.srt", cue), tmp_path / "link.srt"
+    path = write(tmp_path / "talk.srt", cue)
+    link = tmp_path / "link.srt"
     path.chmod(0o640)
     link.symlink_to(path)
     status, printed = command("correct", "--model", corrector, "--input", link, "--out", link, "--json")
@@ -46,7 +47,8 @@ def test_a_model_corrects_a_file_in_place(command, corrector, tmp_path):
 
 
 def test_keep_length_and_rules_with_a_model(command, corrector, tmp_path):
-    path, rules = write(tmp_path / "a.txt", "我去图馆\n今天天汽很好"), write(tmp_path / "rules.txt", "今天,明天")
+    path = write(tmp_path / "a.txt", "我去图馆\n今天天汽很好")
+    rules = write(tmp_path / "rules.txt", "今天,明天")
     run = ["correct", "--model", corrector, "--input", path, "--out", "-"]
     assert command(*run) == (0, "我去图书馆\n今天天气很好")
     assert list(map(len, command(*run, "--keep-length")[1].splitlines())) == [4, 6]

@@ -75,7 +75,8 @@ def test_every_copy_of_a_transcript_agrees(corrected, shape):
     def characters(result):
         return result.replace('{"word": ""}, ', "").replace('"图书"', '"图"}, {"word": "书"')
 
-    heard, said = ["天汽很很好", "去图馆"] * 30, ["天气很好", "去图书馆"] * 30
+    heard = ["天汽很很好", "去图馆"] * 30
+    said = ["天气很好", "去图书馆"] * 30
     result = corrected("a.json", json.dumps(shape(heard), ensure_ascii=False))
     assert characters(result) == json.dumps(shape(said), ensure_ascii=False)
 
@@ -155,7 +156,8 @@ def test_a_workbook_keeps_all_but_its_prose(corrected, tmp_path, caplog):
     with zipfile.ZipFile(path, "a") as archive:
         archive.writestr("xl/media/image1.png", b"\x89PNG\xff")
     expected = workbook_cells(path)
-    expected["Sheet"][1][1], expected["二"][1][0] = "=天气 <好>", "去图书馆"
+    expected["Sheet"][1][1] = "=天气 <好>"
+    expected["二"][1][0] = "去图书馆"
     correct_file(path, path, rules={"天": "=天", "天汽 <好>": "=天气 <好>"})
     assert workbook_cells(path) == expected
     cell = openpyxl.load_workbook(path).active["B2"]
@@ -168,7 +170,8 @@ def test_a_cell_keeps_its_fonts(corrected, tmp_path):
     book = openpyxl.Workbook()
     book.active.append(["text"])
     book.active.append([CellRichText("天", TextBlock(InlineFont(b=True), "汽"), "很很好")])
-    book.save(path := tmp_path / "book.xlsx")
+    path = tmp_path / "book.xlsx"
+    book.save(path)
     correct_file(path, path)
     cell = openpyxl.load_workbook(path, rich_text=True).active["A2"].value
     assert cell == CellRichText("天", TextBlock(InlineFont(b=True), "气"), "很好")
@@ -256,9 +259,11 @@ def test_a_character_that_is_cut_between_tokens_is_named_by_its_line(corrected):
 
 
 def test_a_workbook_of_plain_strings_is_corrected(corrected):
-    book, plain = openpyxl.Workbook(), io.BytesIO()
+    book = openpyxl.Workbook()
+    plain = io.BytesIO()
     book.active.append(["text"])
-    book.save(saved := io.BytesIO())
+    saved = io.BytesIO()
+    book.save(saved)
     row = '<row r="2"><c r="A2" t="str"><v>天汽</v></c></row></sheetData>'.encode()
     with zipfile.ZipFile(saved) as source, zipfile.ZipFile(plain, "w") as target:
         for name in source.namelist():

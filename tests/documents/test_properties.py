@@ -31,9 +31,8 @@ few = settings(max_examples=12, suppress_health_check=[HealthCheck.function_scop
 
 
 def table(texts, **dialect):
-    csv.writer(file := io.StringIO(), **dialect).writerows(
-        [["id", "text", "label"], *(["007", t, "伦"] for t in texts)]
-    )
+    file = io.StringIO()
+    csv.writer(file, **dialect).writerows([["id", "text", "label"], *(["007", t, "伦"] for t in texts)])
     return file.getvalue()
 
 
@@ -75,7 +74,8 @@ def test_the_result_is_the_document_of_the_corrected_texts(corrected, name, text
 @few
 @given(texts=TEXTS)
 def test_a_workbook_differs_only_in_its_text_cells(corrected, tmp_path, texts):
-    book, path = openpyxl.Workbook(), tmp_path / "a.xlsx"
+    book = openpyxl.Workbook()
+    path = tmp_path / "a.xlsx"
     for row in [("text", "label"), *zip(texts, texts, strict=True)]:
         book.active.append(row)
     book.save(path)
@@ -88,14 +88,16 @@ def damaged(data, chance):
     for _ in range(chance.randint(1, 4)):
         starts = [at for at, byte in enumerate(data + b" ") if not 0x80 <= byte < 0xC0]
         at = chance.randrange(len(starts))
-        start, end = starts[at], starts[min(at + chance.choice([0, 0, 1, 5, 40]), len(starts) - 1)]
+        start = starts[at]
+        end = starts[min(at + chance.choice([0, 0, 1, 5, 40]), len(starts) - 1)]
         data = data[:start] + chance.choice([*pieces, b"", data[start:end] * 3]) + data[end:]
     return data
 
 
 @pytest.mark.parametrize("name", DOCUMENTS)
 def test_a_damaged_document_is_refused_or_differs_only_in_its_edits(corrected, name):
-    chance, read = random.Random(name), 0
+    chance = random.Random(name)
+    read = 0
     for _ in range(40):
         data = damaged(DOCUMENTS[name].encode(), chance)
         try:
@@ -108,7 +110,8 @@ def test_a_damaged_document_is_refused_or_differs_only_in_its_edits(corrected, n
 
 
 def test_a_damaged_workbook_or_list_of_rules_is_read_or_refused(corrected, tmp_path):
-    chance, outcomes = random.Random(0), set()
+    chance = random.Random(0)
+    outcomes = set()
     with zipfile.ZipFile(write_workbook(tmp_path / "book.xlsx")) as archive:
         members = {name: archive.read(name) for name in archive.namelist()}
     for _ in range(60):
@@ -132,7 +135,8 @@ def test_memory_does_not_grow_with_the_file(tmp_path, monkeypatch, name):
     use_corrector(monkeypatch)
 
     def peak(lines):
-        write(path := tmp_path / name, WRITERS[name](["天汽" + "好" * 2000] * lines))
+        path = tmp_path / name
+        write(path, WRITERS[name](["天汽" + "好" * 2000] * lines))
         tracemalloc.start()
         try:
             assert correct_file(path, path).edits == lines

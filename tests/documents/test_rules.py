@@ -40,7 +40,8 @@ def test_rules_as_people_write_them(tmp_path, content):
 
 @pytest.mark.parametrize("content", ["帐号,账号", "帐号\t账号\n登陆\t登录", "帐,账", "帐 账\n在 再", "帐号 账号 3"])
 def test_no_file_is_both_rules_and_confusions(tmp_path, content):
-    path, read = write(tmp_path / "list.txt", content), []
+    path = write(tmp_path / "list.txt", content)
+    read = []
     for reader in (read_rules, read_confusions):
         with suppress(TongyinError):
             read.append(reader(path))

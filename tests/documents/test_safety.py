@@ -54,7 +54,8 @@ def test_the_original_outlives_further_runs_in_place(talk):
 def test_a_private_document_stays_private_in_every_copy(talk):
     talk.chmod(0o600)
     modes = set()
-    out, page = talk.with_name("out.srt"), talk.with_name("talk.html")
+    out = talk.with_name("out.srt")
+    page = talk.with_name("talk.html")
     correct_file(talk, out, review=page, on_correction=lambda _: modes.update(map(mode, talk.parent.iterdir())))
     assert modes | {mode(out), mode(page)} == {0o600}
 
@@ -63,7 +64,8 @@ def test_a_replaced_file_keeps_its_owner_and_a_link_its_target(talk):
     owner = (1234, 1234) if os.geteuid() == 0 else (os.geteuid(), os.getegid())
     os.chown(talk, *owner)
     talk.chmod(0o640)
-    (link := talk.with_name("link.srt")).symlink_to(talk)
+    link = talk.with_name("link.srt")
+    link.symlink_to(talk)
     correct_file(link, link)
     assert link.is_symlink()
     assert "天气" in talk.read_text("utf-8")
@@ -71,7 +73,8 @@ def test_a_replaced_file_keeps_its_owner_and_a_link_its_target(talk):
 
 
 def test_an_impossible_path_gets_one_message(talk):
-    (loop := talk.with_name("loop.srt")).symlink_to("loop.srt")
+    loop = talk.with_name("loop.srt")
+    loop.symlink_to("loop.srt")
     for path, out in ((talk, loop), (loop, talk), (talk, "长" * 5000), ("长" * 5000, talk)):
         with pytest.raises(TongyinError) as refusal:
             correct_file(path, out)

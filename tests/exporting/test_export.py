@@ -64,7 +64,8 @@ def test_pairs_keep_their_sides_at_any_batch_size(train_tiny, tmp_path, fp32):
 
 def test_int8_is_close_and_does_not_drift_with_padding(classifier, int8_classifier):
     model = tongyin.load(int8_classifier)
-    alone, beside = model.predict("送货很快"), model.predict(["送货很快", "送货很快吗", "好" * 200])[:1]
+    alone = model.predict("送货很快")
+    beside = model.predict(["送货很快", "送货很快吗", "好" * 200])[:1]
     assert probabilities(beside) == pytest.approx(probabilities(alone), abs=1e-4)
     expected = probabilities(tongyin.load(classifier).predict(TEXTS))
     assert probabilities(model.predict(TEXTS)) == pytest.approx(expected, abs=0.1)
@@ -86,7 +87,8 @@ del os.environ["TONGYIN_PRECISION"]
 sys.modules.update(dict.fromkeys(["torch", "transformers", "onnx", "tokenizers"]))
 import tongyin
 print(json.dumps([tongyin.load(folder).predict(sys.argv[1])[0].to_dict() for folder in sys.argv[2:]]))"""
-    text, folders = "明天会下鱼吗，开会讨伦", (int8_classifier, classifier, corrector)
+    text = "明天会下鱼吗，开会讨伦"
+    folders = (int8_classifier, classifier, corrector)
     *labelled, corrected = json.loads(subprocess.check_output([sys.executable, "-c", program, text, *folders]))
     for result, folder in zip(labelled, folders, strict=False):
         assert result["scores"] == pytest.approx(tongyin.load(folder).predict(text)[0].scores, abs=1e-4)

@@ -82,7 +82,8 @@ def test_fp32_is_the_default_where_the_weights_may_have_changed(classifier, tmp_
 
 
 def test_a_kept_graph_is_built_again_if_it_is_damaged_or_its_model_changes(tmp_path):
-    (weights := tmp_path / "weights").write_text("1")
+    weights = tmp_path / "weights"
+    weights.write_text("1")
     built = []
 
     def graph():

@@ -34,7 +34,8 @@ def test_entities_point_into_the_callers_text(tagger):
 
 
 def test_any_texts_entities_are_ordered_slices_of_it(tagger):
-    model, found = tongyin.load(tagger), []
+    model = tongyin.load(tagger)
+    found = []
 
     @given(st.lists(st.sampled_from(["他住在", "深圳", "旺角", "🎉𠮶", " ", "GPS"]) | st.text(max_size=3)).map("".join))
     def check(text):

@@ -15,7 +15,8 @@ TEXTS = ["明天会下鱼吗", "播放音乐"]
 
 
 def test_any_sequence_of_texts_and_any_table_with_a_text_column(int8_classifier):
-    model, columns = tongyin.load(int8_classifier), {"id": [1, 2], "Text": TEXTS}
+    model = tongyin.load(int8_classifier)
+    columns = {"id": [1, 2], "Text": TEXTS}
     expected = model.predict(TEXTS)
     for texts in (
         pd.Series(TEXTS, [7, 3]),

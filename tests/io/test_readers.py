@@ -199,9 +199,8 @@ def test_a_pipe_loses_no_rows(tmp_path):
 
 @pytest.mark.parametrize("suffix", [".csv", ".tsv", ".jsonl"])
 def test_a_table_of_inputs_is_never_held_whole(tmp_path, suffix):
-    write_table(
-        Output(path := tmp_path / f"a{suffix}"), ["text"], [{"text": f"{'明天' * 100}{row}"} for row in range(2000)]
-    )
+    path = tmp_path / f"a{suffix}"
+    write_table(Output(path), ["text"], [{"text": f"{'明天' * 100}{row}"} for row in range(2000)])
     tracemalloc.start()
     rows = sum(1 for _ in read_inputs(path))
     peak = tracemalloc.get_traced_memory()[1]
@@ -211,7 +210,8 @@ def test_a_table_of_inputs_is_never_held_whole(tmp_path, suffix):
 
 
 def test_a_file_past_the_limit_is_refused_unread(tmp_path):
-    os.truncate(path := write(tmp_path / "a.csv", table()), 201_000_000)
+    path = write(tmp_path / "a.csv", table())
+    os.truncate(path, 201_000_000)
     with pytest.raises(TongyinError, match=r"201 MB.*limit.*200 MB"):
         read_dataset(path)
 
@@ -271,6 +271,7 @@ def test_like_labels_are_pointed_out_in_every_task(caplog, answer, slip):
 
 @pytest.mark.parametrize("text", ["\t=1+1", "\r=1+1", " \t@SUM(1)"])
 def test_a_formula_after_blank_space_is_written_as_text(tmp_path, text):
-    write_table(Output(path := tmp_path / "a.csv"), ["text"], [{"text": text}])
+    path = tmp_path / "a.csv"
+    write_table(Output(path), ["text"], [{"text": text}])
     with path.open(encoding="utf-8-sig", newline="") as file:
         assert list(csv.reader(file))[1] == [f"'{text}"]

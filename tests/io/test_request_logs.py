@@ -27,13 +27,15 @@ BAD = [
 def test_a_bad_line_of_a_request_log_costs_only_that_line(tmp_path, caplog, bad, line):
     lines = [request("开灯"), request("关灯\\u0000")]
     lines.insert(line - 1, bad)
-    (path := tmp_path / "requests.log").write_bytes(b"".join(lines))
+    path = tmp_path / "requests.log"
+    path.write_bytes(b"".join(lines))
     table = read_rows(path)
     assert [table.text(row, "text") for row in table.rows] == ["开灯", "关灯\\u0000"]
     assert f"requests.log, line {line}: this request is cut short" in caplog.text
 
 
 def test_a_bad_line_of_any_other_file_is_refused(tmp_path):
-    (path := tmp_path / "a.jsonl").write_text('{"text": "a"}\n{"text": "b\n')
+    path = tmp_path / "a.jsonl"
+    path.write_text('{"text": "a"}\n{"text": "b\n')
     with pytest.raises(TongyinError, match="line 2"):
         read_rows(path)

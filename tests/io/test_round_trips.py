@@ -30,14 +30,17 @@ def cell(random):
 
 
 def tagged_row(random):
-    before, name, after = cell(random), "北" + cell(random) + "京", cell(random)
+    before = cell(random)
+    name = "北" + cell(random) + "京"
+    after = cell(random)
     entity = {"id": random.randrange(9), "start": len(before), "end": len(before + name), "label": "LOC", "text": name}
     return {"note": cell(random), "text": before + name + after, "entities": [entity]}
 
 
 @pytest.mark.parametrize("suffix", SUFFIXES)
 def test_any_cells_read_back_equal(tmp_path, suffix):
-    random, path = Random(0), tmp_path / f"a{suffix}"
+    random = Random(0)
+    path = tmp_path / f"a{suffix}"
     for _ in range(10 if suffix == ".xlsx" else 40):
         header = random.sample(["text", "label", "note"], 3) if random.random() < 0.8 else ["text"]
         rows = [{name: cell(random) for name in header} for _ in range(random.randint(1, 8))]
@@ -49,7 +52,9 @@ def test_any_cells_read_back_equal(tmp_path, suffix):
 
 @pytest.mark.parametrize("suffix", SUFFIXES[:7])
 def test_no_noise_keeps_every_cell_and_entity(tmp_path, suffix):
-    random, source, copy = Random(1), tmp_path / f"a{suffix}", tmp_path / f"b{suffix}"
+    random = Random(1)
+    source = tmp_path / f"a{suffix}"
+    copy = tmp_path / f"b{suffix}"
     rows = [tagged_row(random) for _ in range(60)]
     write_table(Output(source), list(rows[0]), rows)
     tongyin.noise(source, copy, rate=0)
@@ -136,8 +141,10 @@ def test_binary_text_in_parquet_is_text_or_is_refused(tmp_path):
 
 
 def test_an_output_keeps_its_link_and_its_mode_and_never_replaces_a_linked_input(tmp_path):
-    (target := write(tmp_path / "target.txt", "old")).chmod(0o600)
-    (link := tmp_path / "link.txt").symlink_to(target)
+    target = write(tmp_path / "target.txt", "old")
+    target.chmod(0o600)
+    link = tmp_path / "link.txt"
+    link.symlink_to(target)
     Output(link).write_text("新")
     assert link.is_symlink() and target.read_text(encoding="utf-8") == "新" and target.stat().st_mode & 0o777 == 0o600
     os.link(target, tmp_path / "same.txt")

@@ -47,7 +47,10 @@ def test_a_cell_with_no_value_is_named(sheet, read, cell, value, problem):
 
 
 def test_such_cells_may_stand_in_other_columns_named_or_not(sheet, read):
-    sheet["C1"], sheet["C2"], sheet["C3"], sheet["E4"] = "note", "#N/A", "=LEN(A3)", "备注"
+    sheet["C1"] = "note"
+    sheet["C2"] = "#N/A"
+    sheet["C3"] = "=LEN(A3)"
+    sheet["E4"] = "备注"
     assert read() == ROWS
 
 
@@ -64,7 +67,8 @@ def test_no_sheet_is_skipped_in_silence(sheet, read, caplog):
     assert read() == ROWS
     assert "the sheet More" in caplog.text
     other.insert_rows(1)
-    other["A1"], other["B1"] = "text", "label"
+    other["A1"] = "text"
+    other["B1"] = "label"
     with pytest.raises(TongyinError, match=r"several sheets \(Sheet, More\)"):
         read()
 

@@ -42,7 +42,8 @@ def test_traditional_text_has_the_same_words(tokenizer):
     st.sampled_from(["cmn", "yue"]),
 )
 def test_markers_come_out_again_exactly(tokenizer, text, language):
-    markers, ids = Markers(tokenizer, language, "plain"), tokenizer.tokenize(text).ids
+    markers = Markers(tokenizer, language, "plain")
+    ids = tokenizer.tokenize(text).ids
     marked = markers.insert_choices(Choices.certain(ids)).ids[:, 0]
     assert np.array_equal(marked[~markers.is_marker(marked)], ids)
     assert markers.is_marker(marked).sum() == len(words_of(text, tokenizer, language))
@@ -74,14 +75,17 @@ def test_markers_can_be_turned_off_and_on(train_tiny, intents, plain_classifier,
 
 @pytest.mark.usefixtures("fp32")
 def test_markers_on_a_base_that_never_saw_them_leave_the_characters_their_positions(train_tiny, intents, tmp_path):
-    folder, texts = train_tiny(intents, markers=True, plain=True, epochs=1), ["我去博物馆", "明天会下雨吗"]
-    labeller, asked = load_parts(folder, backend="torch")[1], []
+    folder = train_tiny(intents, markers=True, plain=True, epochs=1)
+    texts = ["我去博物馆", "明天会下雨吗"]
+    labeller = load_parts(folder, backend="torch")[1]
+    asked = []
     table = labeller.backend.network.bert.embeddings.position_embeddings
     table.register_forward_hook(lambda _, inputs, __: asked.extend(inputs[0].tolist()))
     list(labeller.predict([Example(texts[0])] * 2))
     assert asked == [0, 1, 1, 2, 2, 3, 4, 5, 5, 6] * 2
     tongyin.export(folder, tmp_path / "onnx")
-    original, exported = tongyin.load(folder, backend="torch"), tongyin.load(tmp_path / "onnx")
+    original = tongyin.load(folder, backend="torch")
+    exported = tongyin.load(tmp_path / "onnx")
     for wanted, found in zip(original.predict(texts), exported.predict(texts), strict=True):
         assert found.scores == pytest.approx(wanted.scores, abs=1e-5)
 

@@ -9,7 +9,8 @@ from tongyin.nn.weights import load_base
 from tongyin.nn.windows import Choices, Windower
 from tongyin.phonetics.languages import get_language
 
-CPU, WINDOWER = torch.device("cpu"), Windower(32, 2, 3)
+CPU = torch.device("cpu")
+WINDOWER = Windower(32, 2, 3)
 
 
 @pytest.fixture
@@ -34,7 +35,8 @@ def reference_hidden(bert, windows):
 
 def test_packed_outputs_and_gradients_equal_those_of_transformers(network):
     windows = [window(3), window(25), window(9, 11), window(0), window(4)]
-    ours, reference = network.hidden(pack(windows, CPU)), reference_hidden(network.bert, windows)
+    ours = network.hidden(pack(windows, CPU))
+    reference = reference_hidden(network.bert, windows)
     torch.testing.assert_close(ours, reference, atol=1e-4, rtol=1e-4)
     weight = network.bert.encoder.layer[0].attention.self.key.weight
     gradients = [torch.autograd.grad(hidden.sin().sum(), weight) for hidden in (ours, reference)]
@@ -62,7 +64,8 @@ def test_the_training_path_equals_the_predicting_path_when_nothing_drops_out(net
 
 
 def test_gradients_in_bf16_point_where_those_in_fp32_do(network):
-    batch, weight = pack([window(30), window(3)], CPU), network.bert.encoder.layer[0].attention.self.key.weight
+    batch = pack([window(30), window(3)], CPU)
+    weight = network.bert.encoder.layer[0].attention.self.key.weight
     with torch.autocast("cpu", torch.bfloat16):
         halved = network.hidden(batch)
     one, other = (

@@ -32,7 +32,8 @@ def test_both_back_ends_compute_what_transformers_does(bases, kind, per_token, t
     auto = AutoModelForTokenClassification if per_token else AutoModelForSequenceClassification
     reference, report = auto.from_pretrained(tmp_path, output_loading_info=True)
     assert not report["missing_keys"]
-    tokenizer, manifest = Tokenizer.load(bases[kind]), Manifest(task=None, language="cmn", vocabulary_size=0)
+    tokenizer = Tokenizer.load(bases[kind])
+    manifest = Manifest(task=None, language="cmn", vocabulary_size=0)
     for name in ("torch", "onnx"):
         backend = open_backend(tmp_path, manifest, tokenizer, LabelHead(2, per_token), name)
         windower = Windower(backend.positions, tokenizer.cls_id, tokenizer.sep_id)
@@ -60,7 +61,8 @@ def test_xlm_r_restores_tags_and_exports(bases, train_tiny, tagged, tmp_path, mo
 
 def test_sentence_pieces_are_single_han_characters_here_and_in_transformers(bases, tmp_path):
     tokenizer = Tokenizer.load(bases["xlm-roberta"]).extended(["嚿"])
-    text, wanted = "明天 在北京playing一嚿。", ["明", "天", "在", "北", "京", "▁play", "ing", "一", "嚿", "。"]
+    text = "明天 在北京playing一嚿。"
+    wanted = ["明", "天", "在", "北", "京", "▁play", "ing", "一", "嚿", "。"]
     tokenizer.save(tmp_path)
     for each in (tokenizer, Tokenizer.load(tmp_path)):
         assert [each.vocabulary[index] for index in each.tokenize(text).ids] == wanted
@@ -83,7 +85,8 @@ def test_an_encoder_with_its_own_forward_pass_trains_and_distils(bases, kind, tr
 
 
 def test_what_needs_bert_says_so_and_leaves_nothing(bases, corpus, pairs, intents, tmp_path):
-    base, out = bases["electra"], tmp_path / "out"
+    base = bases["electra"]
+    out = tmp_path / "out"
     for feature, call in {
         "Correction": lambda: tongyin.correct("你好", model=base),
         "Filling masks": lambda: tongyin.fill(base, "你[MASK]"),

@@ -67,7 +67,8 @@ def test_windows_read_every_token_once(length):
 
 @pytest.mark.parametrize("lengths", [(3, 4), (100, 4), (4, 100), (100, 70), (0, 0)])
 def test_no_part_of_a_long_pair_is_cut(lengths):
-    left, right = np.arange(lengths[0]), 1000 + np.arange(lengths[1])
+    left = np.arange(lengths[0])
+    right = 1000 + np.arange(lengths[1])
     windows = Windower(32, -1, -2).for_text(Choices.certain(left), Choices.certain(right))
     assert max(map(len, windows)) <= 32
     assert {token for window in windows for token in window.choices.ids[:, 0]} == {-1, -2, *left, *right}
@@ -83,7 +84,8 @@ def test_added_tokens_are_used_and_saved(vocabulary, tmp_path):
     added = {token: index for index, token in enumerate(["嚿", "深圳湾", "wifi", "攰"], len(vocabulary))}
     (tmp_path / "added_tokens.json").write_text(json.dumps(added))
     (tmp_path / "config.json").write_text(json.dumps({"vocab_size": len(vocabulary) + 3}))  # 攰 was given no row
-    (again := tmp_path / "again").mkdir()
+    again = tmp_path / "again"
+    again.mkdir()
     Tokenizer.load(tmp_path).save(again)
     for tokenizer in (Tokenizer.load(tmp_path), pickle.loads(pickle.dumps(Tokenizer.load(again)))):
         assert tokenizer.tokenize("嚿深圳湾WiFi攰").ids.tolist() == [*list(added.values())[:3], tokenizer.unknown_id]

@@ -14,7 +14,8 @@ class HeldModel:
     """Answers in capitals, once it is let go."""
 
     def __init__(self):
-        self.batches, self.go = [], Event()
+        self.batches = []
+        self.go = Event()
 
     def __call__(self, texts):
         self.batches.append("".join(texts))
@@ -65,7 +66,8 @@ def test_a_fault_reaches_only_the_request_that_has_it(faulty):
 
 def test_long_requests_take_turns_so_that_the_smaller_ends_first(monkeypatch):
     monkeypatch.setattr(scheduling, "SHORTEST_TURN", 0)
-    began, smaller_ended = Event(), Event()
+    began = Event()
+    smaller_ended = Event()
 
     def larger():
         began.set()
@@ -95,7 +97,8 @@ def test_a_queue_full_of_long_requests_refuses_no_short_one():
 
     async def crowd():
         batcher = Batcher(lambda texts: texts if texts == ["short"] else model(texts), scheduling.LongLane())
-        size, count = limits.WAITING_CHARACTERS, limits.LONG_AT_ONCE + 1
+        size = limits.WAITING_CHARACTERS
+        count = limits.LONG_AT_ONCE + 1
         admitted = [asyncio.create_task(batcher.run(lambda: ["long"], size)) for _ in range(count)]
         await asyncio.sleep(0)
         with pytest.raises(limits.BusyError):

@@ -24,7 +24,10 @@ class Watch:
     """Counts a long request's passes through the network, and holds it before the second."""
 
     def __init__(self):
-        self.passes, self.held, self.go, self.ended = 0, Event(), Event(), Event()
+        self.passes = 0
+        self.held = Event()
+        self.go = Event()
+        self.ended = Event()
 
     def over(self, results):
         def before_pass():
@@ -49,7 +52,8 @@ def watch(monkeypatch):
         results = stream(model, examples, **options)
         return watch.over(results) if examples[0].text in LONG.values() else results
 
-    watch, stream = Watch(), Model.stream
+    watch = Watch()
+    stream = Model.stream
     monkeypatch.setattr(Model, "stream", watched)
     yield watch
     watch.go.set()

@@ -35,7 +35,8 @@ def test_each_request_sees_its_own_list_and_no_other(client):
 
 
 def test_a_corrector_takes_a_list_as_the_library_does(client, models):
-    texts, hotwords = ["我想去红桥机场"], ["虹桥机场"]
+    texts = ["我想去红桥机场"]
+    hotwords = ["虹桥机场"]
     (result,) = client.post("/correct", json={"texts": texts, "hotwords": hotwords}).json()["results"]
     assert result == models["spelling"].predict(texts, hotwords=hotwords)[0].to_dict()
     assert "虹桥机场" in result["corrected"]

@@ -22,7 +22,8 @@ def test_a_wrong_label_comes_first_even_if_the_model_learnt_it(train_tiny, tmp_p
 def test_the_table_keeps_its_columns_and_trains_once_it_is_filled_in(classifier, command, tmp_path):
     labelled = "".join(f"{at},{text},{label}\n" for at, (text, label) in enumerate(ROWS))
     unlabelled = f"a,{ROWS[0][0]},\nb,=股票涨了多少,\nc,=股票涨了多少。,\nd,{ROWS[0][0]}呀,\n"
-    data, out = write(tmp_path / "log.csv", "id,text,label\n" + labelled + unlabelled), tmp_path / "audit.csv"
+    data = write(tmp_path / "log.csv", "id,text,label\n" + labelled + unlabelled)
+    out = tmp_path / "audit.csv"
     assert command("audit", classifier, data, "--out", out, "--top", 1)[0] == 0
     with out.open(encoding="utf-8-sig") as file:
         first, *others = csv.DictReader(file)

@@ -47,7 +47,8 @@ def test_a_taggers_student_finds_what_the_teacher_finds(tagger, tagged, tmp_path
 
 
 def test_a_narrower_student_exports_to_both_formats(command, classifier, intents, tmp_path):
-    arguments = "distill", classifier, intents, "--out", (out := tmp_path / "student"), "--layers", 1, "--epochs", 1
+    out = tmp_path / "student"
+    arguments = "distill", classifier, intents, "--out", out, "--layers", 1, "--epochs", 1
     assert "--neurons must be under" in command(*arguments, "--neurons", 10_000)[0]
     assert command(*arguments, "--neurons", 8)[0] == 0
     assert tongyin.export(out, tmp_path / "onnx").agreement.same_answers == 1
@@ -58,18 +59,22 @@ def test_a_narrower_student_exports_to_both_formats(command, classifier, intents
 
 def test_kept_neurons_stand_in_for_their_twins_and_for_constant_ones(classifier, monkeypatch):
     labeller = load_parts(classifier, backend="torch")[1]
-    network, hardware = labeller.backend.network, Hardware.detect()
+    network = labeller.backend.network
+    hardware = Hardware.detect()
     for layer in network.bert.encoder.layer:
         into = layer.intermediate.dense
         into.weight.data[4:8], into.bias.data[4:8] = into.weight.data[:4], into.bias.data[:4]
-        into.weight.data[8:], into.bias.data[8:] = 0, 1
+        into.weight.data[8:] = 0
+        into.bias.data[8:] = 1
         into.weight.data *= 10
         layer.output.dense.weight.data[:, :4] = 2 * layer.output.dense.weight.data[:, 4:8]
     windows = [item.windows[0] for item in labeller.encoder.encode([Example(text) for text, _ in INTENTS])]
-    packed, errors = pack(windows, hardware.device), []
+    packed = pack(windows, hardware.device)
+    errors = []
     for ridge in (fewer_neurons.RIDGE, 1e9):  # the second forbids any standing in
         monkeypatch.setattr(fewer_neurons, "RIDGE", ridge)
-        fewer_neurons.keep_neurons(narrow := deepcopy(network), 6, windows, hardware)
+        narrow = deepcopy(network)
+        fewer_neurons.keep_neurons(narrow, 6, windows, hardware)
         errors.append((narrow.hidden(packed) - network.hidden(packed)).abs().mean().item())
     assert narrow.bert.encoder.layer[0].output.dense.weight.shape[1] == 6
     assert errors[0] < min(0.01, errors[1] / 10)
@@ -83,7 +88,8 @@ def test_practice_text_is_made_of_the_training_texts_phrases(classifier):
 
 
 def test_an_embedding_becomes_a_mean_over_its_characters_homophones(base, classifier, vocabulary):
-    network, ids = load_base(base), {token: index for index, token in enumerate(vocabulary)}
+    network = load_base(base)
+    ids = {token: index for index, token in enumerate(vocabulary)}
     shares = network.bert.get_input_embeddings().weight.data = torch.eye(len(vocabulary))
     mix_homophones(network, ids, Restorer.load(classifier), {"天气": 1.0}, None)
     assert shares.sum(dim=1).numpy() == pytest.approx(1, abs=1e-4)

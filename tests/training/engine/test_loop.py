@@ -28,7 +28,8 @@ def new_loop(network, folder, seed=0, precision="fp32"):
 
 
 def test_no_two_seeds_or_steps_share_their_dropout(tmp_path):
-    network, draws = torch.nn.Linear(1, 1), []
+    network = torch.nn.Linear(1, 1)
+    draws = []
 
     def losses(_):
         draws.append(tuple(torch.rand(4).tolist()))
@@ -84,7 +85,8 @@ def test_a_first_process_hears_a_termination_outside_the_loop_too(monkeypatch, t
 
 
 def test_gradients_are_clipped_and_divergence_spares_the_checkpoint(tmp_path, monkeypatch):
-    network, norms = torch.nn.Linear(2, 1, bias=False), []
+    network = torch.nn.Linear(2, 1, bias=False)
+    norms = []
     monkeypatch.setattr("tongyin.training.engine.loop.SECONDS_BETWEEN_CHECKPOINTS", 0)
     loop = new_loop(network, tmp_path)
     loop._optimiser.register_step_pre_hook(lambda *_: norms.append(network.weight.grad.norm().item()))
@@ -100,9 +102,11 @@ def test_gradients_are_clipped_and_divergence_spares_the_checkpoint(tmp_path, mo
 
 
 def test_fp16_keeps_small_gradients_and_passes_over_an_overflow(tmp_path, monkeypatch):
-    network, gradients = torch.nn.Linear(1, 1, bias=False), []
+    network = torch.nn.Linear(1, 1, bias=False)
+    gradients = []
     monkeypatch.setattr("tongyin.training.engine.loop.SECONDS_BETWEEN_CHECKPOINTS", 0)
-    loop, start = new_loop(network, tmp_path, precision="fp16"), network.weight.item()
+    loop = new_loop(network, tmp_path, precision="fp16")
+    start = network.weight.item()
     loop._optimiser.register_step_pre_hook(lambda *_: gradients.append(network.weight.grad.item()))
 
     def losses(step):  # fp16 holds neither the first gradient once it is scaled, nor the second unless it is
@@ -121,7 +125,8 @@ def test_fp16_keeps_small_gradients_and_passes_over_an_overflow(tmp_path, monkey
 @pytest.mark.parametrize("recipe", ["markbert+pmbert", "denoise"])
 def test_a_pretraining_step_reads_nothing_back_from_the_device(base, corpus, tmp_path, monkeypatch, recipe):
     """On a GPU, each of these operations would make the host wait."""
-    take, seen = Loop._step, set()
+    take = Loop._step
+    seen = set()
 
     class Watch(TorchDispatchMode):
         def __torch_dispatch__(self, operation, _, arguments=(), options=None):

@@ -58,8 +58,10 @@ def chosen_share(masks):
 )
 def test_pmbert_masks_tokens_and_sounds(masks_of, ids, change, rate, shares):
     masks = masks_of(f'extends = "pmbert"\n{change}', ("是市事" * 10,))
-    shown, right = at_chosen(masks, "ids"), at_chosen(masks, "original")
-    token, sound = shown == ids["[MASK]"], at_chosen(masks, "sounds")[:, 0] == MASKED_SOUND
+    shown = at_chosen(masks, "ids")
+    right = at_chosen(masks, "original")
+    token = shown == ids["[MASK]"]
+    sound = at_chosen(masks, "sounds")[:, 0] == MASKED_SOUND
     fates = [token & sound, token & ~sound, ~token & sound, ~token & (shown != right), (shown == right) & ~sound]
     assert chosen_share(masks) == pytest.approx(rate, abs=0.003)
     assert [fate.mean() for fate in fates] == pytest.approx(shares, abs=0.012)
@@ -72,7 +74,8 @@ def test_homophones_are_drawn_by_the_corpus_frequency_or_evenly(masks_of, ids):
         masks = masks_of(f'masking = {{rate = 0.9, masked = 0, replaced = 1, replacement = "{way}"}}', ("是市事事事",))
         return Counter(at_chosen(masks, "ids")[at_chosen(masks, "original") == ids["是"]].tolist())
 
-    by_frequency, evenly = replacements("homophone"), replacements("homophone evenly")
+    by_frequency = replacements("homophone")
+    evenly = replacements("homophone evenly")
     assert [by_frequency[ids[c]] / by_frequency.total() for c in "是市事"] == pytest.approx([0, 0.25, 0.75], abs=0.03)
     assert {ids["市"], ids["事"], ids["时"]} <= set(evenly) and ids["四"] not in evenly
     assert evenly[ids["事"]] == pytest.approx(evenly.total() / len(evenly), rel=0.3)
@@ -87,14 +90,16 @@ def test_mixed_shows_a_sound_only_in_place_of_a_masked_token(masks_of, ids):
 
 def test_the_confusion_set_shows_homophones_and_no_sound(masks_of, ids):
     masks = masks_of('extends = "pmbert"\nsound.use = "confusion set"', ("是市事" * 10,))
-    shown, right = at_chosen(masks, "ids"), at_chosen(masks, "original")
+    shown = at_chosen(masks, "ids")
+    right = at_chosen(masks, "original")
     assert [(shown == ids["[MASK]"]).mean(), (shown == right).mean()] == pytest.approx([0.4, 0.1], abs=0.012)
     assert not any(mask.sounds.any() for mask in masks)
 
 
 def test_bert_masks_replaces_and_keeps(masks_of, ids):
     masks = masks_of("", (LINE * 2,))
-    shown, right = at_chosen(masks, "ids"), at_chosen(masks, "original")
+    shown = at_chosen(masks, "ids")
+    right = at_chosen(masks, "original")
     assert chosen_share(masks) == pytest.approx(0.15, abs=0.003)
     assert [(shown == ids["[MASK]"]).mean(), (shown == right).mean()] == pytest.approx([0.8, 0.1], abs=0.015)
     assert not {ids[token] for token in ("[CLS]", "[SEP]", "[PAD]", "[unused1]")} & set(shown.tolist())
@@ -118,7 +123,8 @@ def test_markbert_masks_whole_words_half_the_time(masks_of):
 
 
 def test_markbert_marks_swaps_and_judges(masks_of, ids, vocabulary):
-    masks, marker = masks_of('extends = "markbert"', count=3000), ids["[unused1]"]
+    masks = masks_of('extends = "markbert"', count=3000)
+    marker = ids["[unused1]"]
     marked = [mask for mask in masks if marker in mask.original]
     assert len(marked) / len(masks) == pytest.approx(0.7, abs=0.02)
     assert {"".join(vocabulary[i] for i in m.original) for m in marked} == {"".join(f"{w}[unused1]" for w in WORDS)}
@@ -128,7 +134,9 @@ def test_markbert_marks_swaps_and_judges(masks_of, ids, vocabulary):
 
     ends = np.flatnonzero(marked[0].original == marker)
     places = {end: np.arange(end - len(word), end) for end, word in zip(ends.tolist(), WORDS, strict=True)}
-    swaps, swapped_tokens, judged_normal = Counter(), 0, 0
+    swaps = Counter()
+    swapped_tokens = 0
+    judged_normal = 0
     for mask in marked:
         for end, verdict in zip(mask.judged.tolist(), mask.verdicts.tolist(), strict=True):
             right, shown = ("".join(vocabulary[i] for i in side[places[end]]) for side in (mask.original, mask.ids))
@@ -136,10 +144,8 @@ def test_markbert_marks_swaps_and_judges(masks_of, ids, vocabulary):
             assert (shown == right) == (verdict == NORMAL)
             assert np.isin(places[end], mask.chosen).all() == (verdict != NORMAL)  # a swapped word is corrected too
             swaps[verdict, right, shown] += verdict != NORMAL
-            swapped_tokens, judged_normal = (
-                swapped_tokens + len(right) * (shown != right),
-                judged_normal + (shown == right),
-            )
+            swapped_tokens = swapped_tokens + len(right) * (shown != right)
+            judged_normal = judged_normal + (shown == right)
     swapped = {right for (_, right, _), count in swaps.items() if count}
     assert {right for _, right, _ in swaps} == swapped < set(WORDS) - {"，"}  # no other word is judged
     swappable = [[*at, end] for (end, at), word in zip(places.items(), WORDS, strict=True) if word in swapped]

@@ -56,7 +56,8 @@ def curves(folder):
         data = path.read_bytes()
         while data:
             (length,) = struct.unpack("<Q", data[:8])
-            event, data = Event.FromString(data[12 : 12 + length]), data[16 + length :]
+            event = Event.FromString(data[12 : 12 + length])
+            data = data[16 + length :]
             for value in event.summary.value:
                 found.setdefault(value.tag, {})[event.step] = value.simple_value
     return found
@@ -163,7 +164,8 @@ def test_a_corpus_of_one_character_stays_finite(base, tmp_path, recipe):
 def test_a_resumed_run_with_workers_equals_an_unbroken_one_without(base, tmp_path, recipe):
     corpus = write(tmp_path / "a.txt", "".join(f"{text}嚿\n" for text, _ in INTENTS[::8]))
     options = {"base": base, "recipe": recipe, "steps": 12, "batch_size": 2}
-    whole, broken = tmp_path / "whole", tmp_path / "broken"
+    whole = tmp_path / "whole"
+    broken = tmp_path / "broken"
     tongyin.pretrain(corpus, whole, **options)
     options["recipe"] = write(tmp_path / "a.toml", f'extends = "{recipe}"\nworkers = 2')
     with stop_at(6):
@@ -213,7 +215,8 @@ def test_a_table_in_memory_is_a_corpus_like_its_file(base, tmp_path):
 def test_growth_keeps_old_ids_and_starts_new_rows_from_their_relatives(base, tmp_path):
     corpus = write(tmp_path / "a.txt", "天氣好，攰嚿😀\n")
     out = tongyin.pretrain(corpus, tmp_path / "out", base=base, recipe="cantonese", steps=1, learning_rate=1e-12).path
-    old, new = Tokenizer.load(base), Tokenizer.load(out)
+    old = Tokenizer.load(base)
+    new = Tokenizer.load(out)
     assert new.vocabulary[: len(old.vocabulary)] == old.vocabulary
     assert new.vocabulary[len(old.vocabulary) :] == [t for c in "氣攰嚿😀" for t in (c, f"##{c}")]
     before, after = (weights(folder)["bert.embeddings.word_embeddings.weight"] for folder in (base, out))
@@ -228,13 +231,15 @@ def test_growth_gives_a_new_character_the_sound_of_its_homophones(base, corpus, 
     first = tongyin.pretrain(corpus, tmp_path / "first", base=base, steps=1).path
     recipe = write(tmp_path / "a.toml", 'extends = "pmbert"\ngrow_vocabulary = true')
     out = tongyin.pretrain(write(tmp_path / "a.txt", "柿"), tmp_path / "out", base=first, recipe=recipe, steps=1).path
-    ids, sounds = Tokenizer.load(out).ids, weights(out)["sound.of_token"]
+    ids = Tokenizer.load(out).ids
+    sounds = weights(out)["sound.of_token"]
     assert "柿" not in Tokenizer.load(first).ids
     assert np.array_equal(sounds[ids["柿"]], sounds[ids["是"]])
 
 
 def test_kept_steps_are_bases_and_go_when_the_model_is_replaced(base, corpus, tmp_path):
-    recipe, out = write(tmp_path / "a.toml", "keep_every = 2"), tmp_path / "out"
+    recipe = write(tmp_path / "a.toml", "keep_every = 2")
+    out = tmp_path / "out"
     tongyin.pretrain(corpus, out, base=base, recipe=recipe, steps=5)
     assert sorted(path.name for path in out.glob("step-*")) == ["step-2", "step-4"]
     again = tongyin.pretrain(corpus, tmp_path / "again", base=out / "step-2", recipe="bert", steps=1)

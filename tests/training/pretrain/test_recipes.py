@@ -20,7 +20,8 @@ def test_recipes_extend_one_another_and_the_later_one_holds(tmp_path):
 
 
 def test_a_fault_is_laid_at_its_own_file_and_rules_between_keys_wait_for_all_files(tmp_path):
-    first, second = write(tmp_path / "a.toml", "masking.masked = 1"), write(tmp_path / "b.toml", "masking.replaced = 0")
+    first = write(tmp_path / "a.toml", "masking.masked = 1")
+    second = write(tmp_path / "b.toml", "masking.replaced = 0")
     assert read_recipe(f"{first}+{second}").masking == Masking(masked=1, replaced=0)
     write(first, "masking.masked = 2")
     with pytest.raises(TongyinError, match=r"a\.toml: masking\.masked"):

@@ -42,7 +42,8 @@ def test_sequences_stay_within_a_document_and_held_out_ones_apart(vocabulary, tm
 @pytest.mark.parametrize("size", [1, 2, 17, 64, 300])
 def test_three_processes_read_each_sequence_once_an_epoch(vocabulary, tmp_path, size):
     sequences = sequences_of(([c] for c in vocabulary[10 : 10 + size]), vocabulary, tmp_path)
-    steps, epochs = sequences.steps_per_epoch(8), [[], []]
+    steps = sequences.steps_per_epoch(8)
+    epochs = [[], []]
     for step in range(2 * steps):
         batch = sequences.batch(step, 8)
         epochs[step // steps] += [batch[at] for rank in range(3) for at in Processes(rank, 3).share(len(batch))]
@@ -82,7 +83,8 @@ def test_several_cores_write_what_one_does_and_read_only_a_little_ahead(vocabula
 
 def test_later_runs_share_a_tokenised_corpus_unless_it_would_differ(base, tmp_path, caplog, monkeypatch):
     monkeypatch.setattr("huggingface_hub.constants.HF_ASSETS_CACHE", str(tmp_path / "cache"))
-    corpus, cache = write(tmp_path / "a.txt", "今天天气很好\n明天会下雨吗\n" * 40), tmp_path / "cache/tongyin/corpora"
+    corpus = write(tmp_path / "a.txt", "今天天气很好\n明天会下雨吗\n" * 40)
+    cache = tmp_path / "cache/tongyin/corpora"
 
     def is_reused(recipe="bert", **options):
         caplog.clear()
@@ -109,7 +111,8 @@ def test_later_runs_share_a_tokenised_corpus_unless_it_would_differ(base, tmp_pa
 
 
 def test_from_scratch_needs_only_a_vocabulary_and_gives_a_base(base, corpus, intents, tmp_path):
-    (words := tmp_path / "words").mkdir()
+    words = tmp_path / "words"
+    words.mkdir()
     shutil.copy(base / "vocab.txt", words)
     options = {"base": words, "recipe": "markbert+pmbert", "steps": 20, "learning_rate": 2e-3}
     run = tongyin.pretrain(corpus, tmp_path / "tiny", from_scratch="tiny", **options)

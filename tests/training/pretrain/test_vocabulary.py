@@ -11,11 +11,13 @@ CANTONESE = "𠮶部𨋢有曱甴，噉冧咗嚿嘢，攰到唔想揾"
 
 
 def test_missing_characters_are_listed_and_added(command, base, tmp_path):
-    corpus, out = write(tmp_path / "a.txt", f"{CANTONESE}\nUSB“嚿”\n"), tmp_path / "grown"
+    corpus = write(tmp_path / "a.txt", f"{CANTONESE}\nUSB“嚿”\n")
+    out = tmp_path / "grown"
     status, printed = command("vocab", corpus, "--base", base, "--out", out, "--language", "yue")
     assert (status, printed.splitlines()[0]) == (0, "嚿\t2")
     assert {line[0] for line in printed.splitlines()} == set("𠮶𨋢曱甴噉冧咗嚿嘢攰唔揾")
-    old, new = Tokenizer.load(base), Tokenizer.load(out)
+    old = Tokenizer.load(base)
+    new = Tokenizer.load(out)
     assert new.unknown_id not in new.tokenize(CANTONESE).ids
     assert new.tokenize("book 一嚿").ids.tolist() == [*old.tokenize("book 一").ids, new.ids["嚿"]]
     for name in ("bert.embeddings.word_embeddings.weight", "cls.predictions.bias"):
