@@ -27,7 +27,7 @@ class TooManyRewordings(Exception):
 
 
 class ClauseReader:
-    """It reads the clauses of one request."""
+    """Reads the clauses of one request."""
 
     def __init__(self, chart_of: Callable[[Utterance], Chart], around: Surroundings) -> None:
         self.around = around

@@ -6,7 +6,10 @@ from typing import Any, NamedTuple
 
 
 class Condition(NamedTuple):
-    """With no `values`, any value meets it. `slot` is the slot that the context's value is copied to."""
+    """A key that a block of templates tests in the context.
+
+    With no `values`, any value meets it. `slot` is the slot that the context's value is copied to.
+    """
 
     key: str
     values: tuple[str, ...] | None

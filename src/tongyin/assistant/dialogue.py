@@ -20,7 +20,10 @@ _OPEN_QUESTIONS = ("ambiguous_name", "needs_context", "unknown_name", "bad_value
 
 
 class Dialogue:
-    """`previous` is the last turn's result, as in JSON, and `lattice` holds the new turn."""
+    """Reads a request as a follow-up to the last turn.
+
+    `previous` is the last turn's result, as in JSON, and `lattice` holds the new turn.
+    """
 
     def __init__(self, reader: ClauseReader, lattice: Lattice, previous: Mapping[str, Any]) -> None:
         self._reader = reader

@@ -125,7 +125,10 @@ class _Scope:
 
 
 class Grammar:
-    """`kinds` are the types that the user gave to slots, and `particles` the words that a speaker may leave out."""
+    """The templates, compiled for parsing.
+
+    `kinds` are the types that the user gave to slots, and `particles` the words that a speaker may leave out.
+    """
 
     def __init__(self, templates: Templates, kinds: Mapping[str, str], particles: frozenset[str]) -> None:
         self.nodes: list[Node] = []

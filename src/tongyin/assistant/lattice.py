@@ -26,7 +26,10 @@ Costs = dict[int, float]
 
 
 class Arc(NamedTuple):
-    """It reads one character for the units from `first` to `last`, and leads to the state `end`."""
+    """An edge of the lattice.
+
+    It reads one character for the units from `first` to `last`, and leads to the state `end`.
+    """
 
     hearing: Hearing
     end: int
@@ -44,7 +47,10 @@ class NumberArc(NamedTuple):
 
 
 class Lattice:
-    """`alphabet` holds the templates' characters, and `others` the recogniser's other hypotheses of equal length."""
+    """Every way to hear a request, as a graph.
+
+    `alphabet` holds the templates' characters, and `others` the recogniser's other hypotheses of equal length.
+    """
 
     def __init__(
         self,

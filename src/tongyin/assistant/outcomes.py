@@ -17,7 +17,10 @@ LEAST_CHANCE = 0.5  # below this, a misheard sentence was more likely something 
 
 @dataclass(frozen=True)
 class Outcome:
-    """With no `reason`, the readings are commands. With one, they describe the request, and may be suggested."""
+    """The decision on a request.
+
+    With no `reason`, the readings are commands. With one, they describe the request, and may be suggested.
+    """
 
     readings: Sequence[Reading] = ()
     reason: Reason | None = None

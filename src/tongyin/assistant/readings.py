@@ -59,7 +59,10 @@ class Fill(NamedTuple):
 
 @dataclass(frozen=True)
 class Reading:
-    """`span` holds the units of its clause, with the harmless ones. `rival` is how near another meaning came."""
+    """A parse of one clause, with its names and values settled.
+
+    `span` holds the units of its clause, with the harmless ones. `rival` is how near another meaning came.
+    """
 
     heard: Utterance
     parse: Parse

@@ -20,7 +20,10 @@ class Moved(NamedTuple):
 
 
 class Splice(NamedTuple):
-    """`misfit` is how much longer or shorter the new words are than those that they replace."""
+    """A sentence with some of its words replaced.
+
+    `misfit` is how much longer or shorter the new words are than those that they replace.
+    """
 
     heard: Utterance
     inserted: range

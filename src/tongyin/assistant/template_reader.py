@@ -38,7 +38,10 @@ UNIT_WORDS = 2  # how many of a template's items after a number may be its unit
 
 
 class TemplateReader:
-    """`kinds` are the types of slots, and `channel` is what logs have shown of the recogniser's errors."""
+    """Turns requests into commands by matching them to templates.
+
+    `kinds` are the types of slots, and `channel` is what logs have shown of the recogniser's errors.
+    """
 
     def __init__(
         self,

@@ -191,7 +191,10 @@ def read_templates(sources: Sequence[Any], encoding: str) -> tuple[Templates | N
 
 
 class _Loader(yaml.SafeLoader):
-    """YAML would keep only the last of two equal keys, and so lose an intent in silence."""
+    """A YAML loader that watches for repeated keys.
+
+    YAML would keep only the last of two equal keys, and so lose an intent in silence.
+    """
 
     def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
         is_text = isinstance(node, yaml.ScalarNode) and _TEXT_THAT_YAML_CONVERTS.fullmatch(node.value)

@@ -25,10 +25,11 @@ class Unit(NamedTuple):
 
 @dataclass(frozen=True)
 class Utterance:
-    """`said` has a character for each unit: simplified, in lower case, and with numerals for digits.
+    """A request, cut into spoken units.
 
-    Positions count units. A `pause` is a position at which a punctuation mark stands, and a `seam` is one at which
-    units were joined that did not follow one another in the text.
+    `said` has a character for each unit: simplified, in lower case, and with numerals for digits. Positions count
+    units. A `pause` is a position at which a punctuation mark stands, and a `seam` is one at which units were joined
+    that did not follow one another in the text.
     """
 
     text: str

@@ -30,7 +30,10 @@ INPUTS = {
 
 
 class Packing(NamedTuple):
-    """Only attention needs a rectangle, so all else runs on the real tokens, laid end to end."""
+    """The names of the values that move tokens between the padded and the packed layout.
+
+    Only attention needs a rectangle, so all else runs on the real tokens, laid end to end.
+    """
 
     real: str  # where each packed token lies in the flattened rectangle
     places: str  # the reverse; padding repeats a real token

@@ -12,7 +12,10 @@ MOST_REPORTED = 20
 
 @dataclass
 class CorpusSource:
-    """`lines` and `characters` were written. `dropped` counts the pieces that were not, by reason."""
+    """What one source gave to a corpus.
+
+    `lines` and `characters` were written. `dropped` counts the pieces that were not, by reason.
+    """
 
     name: str
     lines: int = 0

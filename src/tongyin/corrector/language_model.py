@@ -67,7 +67,7 @@ Query = tuple[np.ndarray, Sequence[int]]
 
 
 class Answer(NamedTuple):
-    """Each has a row for each position that was asked for."""
+    """The network's outputs for one query. Each field has a row for each position that was asked for."""
 
     log_probabilities: np.ndarray  # of the alphabet, and of the two flags
     detected: np.ndarray  # the detector's logits. Without a detector, it has no columns

@@ -22,7 +22,7 @@ _CLAUSE_END = re.compile("[，,：:、]")
 
 @dataclass(eq=False)
 class Passage:
-    """Each array has an entry for each token."""
+    """A stretch of text that the network reads in one window. Each array has an entry for each token."""
 
     characters: str
     ids: np.ndarray
@@ -127,7 +127,7 @@ DOCUMENT_SPELLING = "document_spelling"
 
 @dataclass(eq=False)
 class Candidate:
-    """That `meant` should stand in place of the tokens from `start` to `end`."""
+    """A proposed edit, which puts `meant` in place of the tokens from `start` to `end`."""
 
     passage: Passage
     kind: str

@@ -27,7 +27,7 @@ EVERYWHERE = -99  # log odds that every place reaches
 
 @dataclass(frozen=True, kw_only=True)
 class Weights:
-    """Each field has an entry for each kind of error."""
+    """A corrector's pruner, ranker and thresholds. Each field has an entry for each kind of error."""
 
     least_suspicion: dict[str, float]  # the detector's log odds from which a place has candidates
     pruner: dict[str, Scorer]

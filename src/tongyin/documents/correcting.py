@@ -34,7 +34,10 @@ DOCUMENT = FileKind("document", is_users_text)
 
 @dataclass(frozen=True)
 class CorrectedFile:
-    """`characters` counts the prose that was read. `left_out` counts edits that the file could not take."""
+    """The result of correcting a file.
+
+    `characters` counts the prose that was read. `left_out` counts edits that the file could not take.
+    """
 
     format: str
     characters: int

@@ -90,7 +90,10 @@ class Change:
 
 @dataclass(frozen=True)
 class CostlyConfusion:
-    """`count` rows with this mishearing are right as said and wrong as heard. Either side may be empty."""
+    """A mishearing that costs right answers.
+
+    `count` rows with this mishearing are right as said and wrong as heard. Either side may be empty.
+    """
 
     said: str
     heard: str
@@ -99,7 +102,10 @@ class CostlyConfusion:
 
 @dataclass(frozen=True)
 class ScopePoint:
-    """`passed` is a share of the rows in scope, and `turned_away` of the others, if the data has any."""
+    """The effect of one threshold on `in_scope`.
+
+    `passed` is a share of the rows in scope, and `turned_away` of the others, if the data has any.
+    """
 
     threshold: float
     passed: float
@@ -108,7 +114,10 @@ class ScopePoint:
 
 @dataclass(frozen=True)
 class ScopeTradeoff:
-    """`inside` and `outside` count rows. `suggested` passes 95% of those inside, and turns most others away."""
+    """How well each threshold on `in_scope` works.
+
+    `inside` and `outside` count rows. `suggested` passes 95% of those inside, and turns most others away.
+    """
 
     inside: int
     outside: int
@@ -118,11 +127,12 @@ class ScopeTradeoff:
 
 @dataclass(frozen=True, repr=False)
 class Evaluation:
-    """`metric` names the headline metric. `labels` counts each label's right answers in the data.
+    """The scores of some models on one set of data.
 
-    `scores` are for each row's `text`, and `transcript_scores` for what was said, where the data has transcripts.
-    `missed_names`, `confusions` and `scope` have an entry for each model that they apply to. `hotwords` counts the
-    entries of the list that each model had. `warnings` say why a comparison may mislead.
+    `metric` names the headline metric. `labels` counts each label's right answers in the data. `scores` are for each
+    row's `text`, and `transcript_scores` for what was said, where the data has transcripts. `missed_names`,
+    `confusions` and `scope` have an entry for each model that they apply to. `hotwords` counts the entries of the list
+    that each model had. `warnings` say why a comparison may mislead.
     """
 
     task: str

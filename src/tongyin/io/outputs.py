@@ -93,7 +93,10 @@ def _state(path: Path) -> int:
 
 @dataclass(frozen=True)
 class Output:
-    """`sources` are the files that its content comes from. `Output.checked` makes one for a name that a user gave."""
+    """A file to write.
+
+    `sources` are the files that its content comes from. `Output.checked` makes one for a name that a user gave.
+    """
 
     path: Path
     kind: FileKind | None = None

@@ -207,7 +207,7 @@ DEFAULT_TOP = 5
 
 @dataclass(frozen=True)
 class Match:
-    """`score` is the chance that this entry was meant."""
+    """An entry of the list that may have been meant. `score` is the chance that this entry was meant."""
 
     name: str
     id: str | None
@@ -216,7 +216,10 @@ class Match:
 
 @dataclass(frozen=True)
 class Lookup:
-    """`match` is the first of the `candidates` if it is sure enough, and None if the name is probably not listed."""
+    """The result of looking a text up.
+
+    `match` is the first of the `candidates` if it is sure enough, and None if the name is probably not listed.
+    """
 
     text: str
     match: Match | None

@@ -141,7 +141,7 @@ class Edit:
 
 @dataclass(frozen=True)
 class Correction:
-    """`corrected` is `text` with the `edits` made. They are in order and do not overlap."""
+    """A corrected text. `corrected` is `text` with the `edits` made. They are in order and do not overlap."""
 
     text: str
     corrected: str

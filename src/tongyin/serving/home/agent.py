@@ -30,7 +30,10 @@ class Answer:
 
 
 class Agent:
-    """`follows_home` says that the names come from Home Assistant, through `move_into`."""
+    """Answers a home's requests, and remembers each conversation's last turn.
+
+    `follows_home` says that the names come from Home Assistant, through `move_into`.
+    """
 
     def __init__(self, service: Service, model: str, replies: Replies, locale: str, follows_home: bool) -> None:
         self.replies = replies

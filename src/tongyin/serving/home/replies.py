@@ -28,7 +28,10 @@ class Wording:
 
 
 class Replies:
-    """`responses` is that section of the templates. A faulty reply is refused here, and not when it is needed."""
+    """Words the spoken reply to a request.
+
+    `responses` is that section of the templates. A faulty reply is refused here, and not when it is needed.
+    """
 
     def __init__(self, language: str, responses: Any) -> None:
         own = yaml.safe_load((_FOLDER / f"{language}.yaml").read_text(encoding="utf-8"))

@@ -83,7 +83,7 @@ def _tokens_in(sequences: Sequence[SeededSequence]) -> int:
 
 @dataclass(frozen=True)
 class MaskedBatcher:
-    """It touches neither the network nor a GPU, so workers can run it."""
+    """Makes batches for masked-token prediction. It touches neither the network nor a GPU, so workers can run it."""
 
     packer: Packer
     masker: Masker

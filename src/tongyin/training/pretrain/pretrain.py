@@ -28,7 +28,10 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Pretraining:
-    """`path` can be a `base`. The losses are on held-out text, and None where the corpus was too small to spare any."""
+    """The result of `pretrain`.
+
+    `path` can be a `base`. The losses are on held-out text, and None where the corpus was too small to spare any.
+    """
 
     path: Path
     steps: int
