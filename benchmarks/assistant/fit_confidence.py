@@ -50,6 +50,7 @@ PRIORS = {
     "network_unfamiliar": -0.5,
     "network_name_doubt": -1.0,
     "network_respelt": -0.3,
+    "network_new_values": -0.5,
     "network_slots": -0.2,
     "network_repeated_slots": -1.0,
     "network_no_command": -2.0,

@@ -24,7 +24,7 @@ from tongyin.assistant.shown_words import (
     unshown_neighbours,
     withdrawal,
 )
-from tongyin.assistant.utterance import Utterance
+from tongyin.assistant.utterance import Utterance, said_form
 from tongyin.assistant.values import readings_of
 from tongyin.assistant.wording import Role, Wording, wording_for
 from tongyin.defaults import IN_SCOPE, NO_INTENT, is_out_of_scope
@@ -68,11 +68,41 @@ class NetworkReader:
     def interpret(self, reading: NetworkReading, now: datetime | None) -> Interpretation:
         result = self.by_the_words(reading, now)
         weights = fitted_weights() | self.schema.weights.get(NETWORK_WEIGHTS, {})
-        confidence = chance(weights, features_of(reading, result))
+        confidence = chance(weights, self.features(reading, result))
         if result.commands and confidence < LEAST_CHANCE ** len(result.commands):
             result = replace(result, commands=[], suggestions=result.commands, reason="unexplained")
-            confidence = chance(weights, features_of(reading, result))
+            confidence = chance(weights, self.features(reading, result))
         return replace(result, confidence=confidence)
+
+    def features(self, reading: NetworkReading, result: Interpretation) -> Features:
+        """Describe a network's answer for the calibrator."""
+        doubt = reading.doubt + sum(_doubt(each.score) for each in reading.learnt_commands())
+        if result.commands:
+            return {
+                "network": 1,
+                "network_log_odds": _log_odds(exp(-doubt)),
+                "network_unfamiliar": _doubt(result.in_scope) * (len(result.commands) == 1),
+                "network_name_doubt": sum(map(_doubt_of_name, result.entities)),
+                "network_respelt": sum(each.restored != each.text for each in result.entities),
+                "network_new_values": sum(map(self._is_new, result.entities)) if self._values else 0,
+                "network_slots": log(1 + sum(len(each.slots) for each in result.commands)),
+                "network_repeated_slots": any(
+                    isinstance(v, list) for each in result.commands for v in each.slots.values()
+                ),
+            }
+        has_no_intent = is_out_of_scope(reading.label)
+        return {
+            "network_no_command": 1,
+            "network_no_intent": has_no_intent * _log_odds(reading.score),
+            "network_no_command_but_an_intent": not has_no_intent and result.reason != "negated",
+            "network_no_command_and_unfamiliar": _doubt(result.in_scope) * (not has_no_intent),
+        }
+
+    def _is_new(self, entity: Entity) -> bool:
+        """Return whether nothing vouches for a value: neither a list, nor its slot's type, nor the logs."""
+        if entity.match or entity.label in self.schema.kinds:
+            return False
+        return sound_of(said_form(entity.restored), self.language) not in self._values
 
     def connectors(self, reading: NetworkReading) -> list[int]:
         """Return the offsets at which a word such as 然后 parts two requests. An older network cannot find them."""
@@ -153,7 +183,7 @@ class NetworkReader:
         if self.schema.neighbours:
             unexplained |= unshown_neighbours(heard, clause, harmless | in_slots, self._neighbours)
         for entity, place in zip(entities, places, strict=True):
-            if not (entity.match or entity.label in self.schema.kinds or sound_of(heard, place) in self._values):
+            if self._is_new(entity):
                 unexplained.update(_doubtful_part(place, clause, harmless, request))
         if unexplained:
             return Judged(command, "unexplained", unexplained)
@@ -209,28 +239,6 @@ class NetworkReader:
         opening = (word.last for word in connectors if word.first == clause.start and word.last in clause)
         start, end = request.heard.offsets(max(opening, default=clause.start), clause.stop)
         return Command(learnt.label, slots, min([start, *(each.start for each in entities)]), end)
-
-
-def features_of(reading: NetworkReading, result: Interpretation) -> Features:
-    """Describe a network's answer for the calibrator."""
-    doubt = reading.doubt + sum(_doubt(each.score) for each in reading.learnt_commands())
-    if result.commands:
-        return {
-            "network": 1,
-            "network_log_odds": _log_odds(exp(-doubt)),
-            "network_unfamiliar": _doubt(result.in_scope) * (len(result.commands) == 1),
-            "network_name_doubt": sum(map(_doubt_of_name, result.entities)),
-            "network_respelt": sum(each.restored != each.text for each in result.entities),
-            "network_slots": log(1 + sum(len(each.slots) for each in result.commands)),
-            "network_repeated_slots": any(isinstance(v, list) for each in result.commands for v in each.slots.values()),
-        }
-    has_no_intent = is_out_of_scope(reading.label)
-    return {
-        "network_no_command": 1,
-        "network_no_intent": has_no_intent * _log_odds(reading.score),
-        "network_no_command_but_an_intent": not has_no_intent and result.reason != "negated",
-        "network_no_command_and_unfamiliar": _doubt(result.in_scope) * (not has_no_intent),
-    }
 
 
 def _doubtful_part(free_text: range, clause: range, harmless: set[int], request: Request) -> range:

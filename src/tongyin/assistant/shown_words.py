@@ -40,9 +40,9 @@ def learn_words(clauses: Iterable[Example], wording: Wording) -> Shown:
         places = [units_of(heard, span.start, span.end) for span in clause.spans]
         in_slots = {unit for place in places for unit in place}
         outside = (word for word in _words(heard, in_slots) if word.start not in in_slots)
-        words[clause.label].update(sound_of(heard, word) for word in outside)
-        neighbours.update(sound_of(heard, pair) for pair in _pairs(heard, range(len(heard)), in_slots))
-        values.update(sound_of(heard, place) for place in places)
+        words[clause.label].update(_sound(heard, word) for word in outside)
+        neighbours.update(_sound(heard, pair) for pair in _pairs(heard, range(len(heard)), in_slots))
+        values.update(_sound(heard, place) for place in places)
     return Shown({intent: sorted(own) for intent, own in words.items()}, sorted(neighbours), sorted(values))
 
 
@@ -114,7 +114,7 @@ def unshown(
     shown = set()
     for at, first in enumerate(words):
         for last in words[at : at + LONGEST_WORD]:
-            if sound_of(heard, range(first.start, last.stop)) in sounds:
+            if _sound(heard, range(first.start, last.stop)) in sounds:
                 shown |= set(range(first.start, last.stop))
     explained |= shown
     return {unit for word in words if not explained.issuperset(word) for unit in word}
@@ -125,7 +125,7 @@ def unshown_neighbours(
 ) -> set[int]:
     """Return the units that stand side by side as they never did in the logs. 谁让你 is made of shown words."""
     pairs = _pairs(heard, clause, explained)
-    return {unit for pair in pairs if sound_of(heard, pair) not in neighbours for unit in pair}
+    return {unit for pair in pairs if _sound(heard, pair) not in neighbours for unit in pair}
 
 
 def _pairs(heard: Utterance, clause: range, explained: Collection[int]) -> Iterator[range]:
@@ -147,8 +147,12 @@ def _words(heard: Utterance, in_slots: Collection[int]) -> Iterator[range]:
     return (range(first, last) for first, last in pairwise(sorted(heard.word_edges | at_slots)))
 
 
-def sound_of(heard: Utterance, units: range) -> str:
-    return " ".join(_syllable(heard.said[unit], heard.language) for unit in units)
+def sound_of(said: str, language: str) -> str:
+    return " ".join(_syllable(character, language) for character in said)
+
+
+def _sound(heard: Utterance, units: range) -> str:
+    return sound_of(heard.said[units.start : units.stop], heard.language)
 
 
 @cache

@@ -8,7 +8,7 @@ from pathlib import Path
 from random import Random
 
 from tongyin.assistant.confidence import fit, fitted_weights
-from tongyin.assistant.network_reader import BESIDE_COMMANDS, NetworkReader, features_of
+from tongyin.assistant.network_reader import BESIDE_COMMANDS, NetworkReader
 from tongyin.assistant.schema import NETWORK_WEIGHTS, Schema
 from tongyin.assistant.shown_words import learn_negations, learn_words
 from tongyin.assistant.values import kind_of
@@ -100,7 +100,7 @@ def calibrate(folder: Path, schema: Schema, dev: Sequence[Example], seed: int) -
     for example, reading in zip(rows, labeller.by_network(rows) if rows else (), strict=True):
         result = reader.by_the_words(reading, None)
         if result.commands or has_refusals:
-            features.append(features_of(reading, result))
+            features.append(reader.features(reading, result))
             are_right.append(has_right_commands(example, result))
     prior = {name: weight for name, weight in fitted_weights().items() if name.startswith("network") or name == "base"}
     weights = fit(prior, features, are_right, PRIOR_STRENGTH)
