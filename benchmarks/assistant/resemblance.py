@@ -31,7 +31,7 @@ def kind_of(said: str, heard: str) -> str:
 def shares(pairs: Iterable[tuple[str, str]]) -> list[float]:
     """Of pairs as said and as heard."""
     counts: Counter[str] = Counter()
-    for said, heard, _ in chain.from_iterable(mishearings(*pair) for pair in pairs):
+    for said, heard in chain.from_iterable(mishearings(*pair) for pair in pairs):
         counts.update(kind_of(one, other) for one, other in zip(said, heard, strict=False) if is_han(one + other))
         counts["Dropped" if len(said) > len(heard) else "Added"] += abs(len(said) - len(heard))
     return [100 * counts[kind] / counts.total() for kind in KINDS]

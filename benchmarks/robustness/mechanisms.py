@@ -42,7 +42,6 @@ def _likeliest(*arguments: Any) -> Choices:
 
 WITHOUT: dict[str, Callable[[], AbstractContextManager[object]]] = {
     "Expected embeddings": lambda: patch.object(ExampleEncoder, "_choices", _likeliest),
-    "Learning errors from logs": lambda: patch("tongyin.training.training_data.heard_pairs", lambda _: []),
 }
 
 

@@ -112,7 +112,7 @@ def costly_confusions(said: Trial, heard: Trial, model: str) -> list[CostlyConfu
     counts: Counter[tuple[str, str]] = Counter()
     for at in flipped(said, heard, model):
         found = mishearings(said.condition.examples[at].text, heard.condition.examples[at].text)
-        counts.update(list(dict.fromkeys((right, wrong) for right, wrong, *_ in found)))
+        counts.update(list(dict.fromkeys(found)))
     return [CostlyConfusion(right, wrong, count) for (right, wrong), count in counts.most_common(SHOWN)]
 
 

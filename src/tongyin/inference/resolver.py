@@ -91,16 +91,15 @@ class Resolver:
         language: str,
         values: Iterable[str] = (),
         hotwords: Hotwords | None = None,
-        confusions: dict[str, int] | None = None,
         heard_slots: Iterable[tuple[str, Slot]] = (),
         command_slots: Iterable[Slot] = (),
     ) -> "Resolver":
         """Learn from the training data's slot `values`, which are given as often as they occur.
 
-        `confusions` count misheard syllables, and `heard_slots` pair what was heard with the slot that was meant.
+        `heard_slots` pair what was heard with the slot that was meant.
         `command_slots` are an assistant's. A tagger has none, since its entities are names.
         """
-        channel = _channel(language, confusions or {})
+        channel = get_confusion_matrix(language)
         return cls(channel, hotwords, Counter(values), _habitual_mishearings(heard_slots), _usual_values(command_slots))
 
     @classmethod

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import accumulate
 from random import Random
-from typing import Protocol
 
 from tongyin.errors import TongyinError, require_choice
 from tongyin.phonetics.confusions import LONGEST_ENTRY, Confusions
@@ -25,10 +24,6 @@ class NoisyText:
     text: str
     spans: tuple[Span, ...]
     errors: int  # characters replaced, dropped or inserted
-
-
-class ErrorSource(Protocol):
-    def apply(self, text: str, rate: float, random: Random, spans: Sequence[Span] = ()) -> NoisyText: ...
 
 
 def check_rate(rate: float) -> None:
@@ -154,23 +149,14 @@ def substitutions(language: str) -> list[Noise]:
 class Augmenter:
     """Chooses the noise for training, so that each text gets one source of errors at a rate of its own."""
 
-    def __init__(
-        self,
-        language: str,
-        confusions: Confusions | None = None,
-        recogniser: ErrorSource | None = None,
-        spoken: bool = False,
-    ) -> None:
-        """A `recogniser`'s own errors, where they are known, make up half of all."""
+    def __init__(self, language: str, confusions: Confusions | None = None, spoken: bool = False) -> None:
         noises = [*substitutions(language), Noise(language, list(ERROR_SHARES), sharpness=0.6)]
         if confusions:
             noises += [Noise(language, confusions=confusions)] * 3
-        self._sources: list[tuple[ErrorSource, tuple[float, float]]] = [(noise, RATES) for noise in noises]
-        if recogniser:
-            self._sources += [(recogniser, RATES)] * len(noises)
-        elif spoken:
+        self._sources = [(noise, RATES) for noise in noises]
+        if spoken:
             self._sources += [(Noise(language, SPEECH_SHARES), SPEECH_RATES)] * 3
 
-    def draw(self, random: Random) -> tuple[ErrorSource, float]:
+    def draw(self, random: Random) -> tuple[Noise, float]:
         source, rates = random.choice(self._sources)
         return source, random.uniform(*rates)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from tongyin.defaults import is_out_of_scope
 from tongyin.names.index import Hotwords
-from tongyin.phonetics.noise import Augmenter, ErrorSource
+from tongyin.phonetics.noise import Augmenter, Noise
 from tongyin.storage.identity import digest
 from tongyin.text.spans import Span
 
@@ -74,7 +74,7 @@ class Example:
         """Return whether the entities are known. A row of a log may say nothing about its slots."""
         return self.has_offsets or self.slots is not None
 
-    def with_noise(self, noise: ErrorSource, rate: float, random: Random) -> tuple["Example", int]:
+    def with_noise(self, noise: Noise, rate: float, random: Random) -> tuple["Example", int]:
         """Return a noisy copy with its spans moved to match, and the number of errors in it."""
         if self.clauses:
             copies = [clause.with_noise(noise, rate, random) for clause in self.clauses]

@@ -12,7 +12,6 @@ from tongyin.errors import TongyinError, place
 from tongyin.inference.resolver import Resolver
 from tongyin.io.files import StrPath
 from tongyin.nn.examples import Encoded, ExampleEncoder
-from tongyin.phonetics.error_counts import ErrorCounts
 from tongyin.phonetics.noise import Augmenter
 from tongyin.phonetics.syllable_classifier import SyllableClassifier
 from tongyin.restorer.lexicon import NgramCounts
@@ -95,11 +94,6 @@ def _with_values_written_in(example: Example, language: str) -> str:
     return with_changes(example.text, sorted(Span(span.start, span.end, slot.value) for slot, span in misheard))
 
 
-def heard_pairs(rows: Sequence[Spellings]) -> list[tuple[str, str]]:
-    """What was heard and what was said, wherever the latter is known."""
-    return [(row.heard.text, row.said.text) for row in rows if row.heard.transcript or row.heard.slots]
-
-
 def heard_values(rows: Sequence[Spellings], language: str) -> list[tuple[str, Slot]]:
     places = ((row.heard.text, placed_values(row.heard, language)) for row in rows if row.heard.slots)
     return [(text[span.start : span.end], slot) for text, spans in places for slot, span in spans.items()]
@@ -108,17 +102,20 @@ def heard_values(rows: Sequence[Spellings], language: str) -> list[tuple[str, Sl
 def report_unplaced(rows: Sequence[Spellings], language: str, source: StrPath) -> int:
     """Warn of the slots that are nowhere in what was heard, and count them."""
     logged = [row.heard for row in rows if row.heard.slots and not row.heard.has_offsets]
-    lacking = ((e, placed_values(e, language)) for e in logged if len(e.spans) < len(e.values))
-    unplaced = [(e, slot) for e, placed in lacking for slot in e.values if slot not in placed]
+    unplaced: list[tuple[Example, Slot]] = []
+    for example in logged:
+        if len(example.spans) < len(example.values):
+            placed = placed_values(example, language)
+            unplaced += ((example, slot) for slot in example.values if slot not in placed)
     if unplaced:
         shown = (
-            f"\n  {place(source, e.line)}: {slot.value!r:.40} ({slot.label}) in {e.text!r:.60}"
-            for e, slot in unplaced[:SHOWN]
+            f"\n  {place(source, example.line)}: {slot.value!r:.40} ({slot.label}) in {example.text!r:.60}"
+            for example, slot in unplaced[:SHOWN]
         )
         message = (
             "%s: %d of %d slots could not be placed in the text that was heard. The rest of each row is still learnt.%s"
         )
-        log.warning(message, source, len(unplaced), sum(len(e.values) for e in logged), "".join(shown))
+        log.warning(message, source, len(unplaced), sum(len(each.values) for each in logged), "".join(shown))
     return len(unplaced)
 
 
@@ -147,8 +144,6 @@ class HeldOutEncoder:
         return [encoded[place] for place in range(len(copies))]
 
 
-# With fewer, the texts were typed or mended, and their few differences from the slots are no model of a recogniser.
-LEAST_ERROR_RATE = 0.005
 REAL_SHARE = 0.75  # of the noisy copies of a row that the recogniser misheard
 JOINED_SHARE = 0.3  # of the noisy copies of an assistant's row
 CONNECTED_SHARE = 0.3
@@ -166,7 +161,8 @@ class TrainingData:
     """A plain run learns from the text as it was heard, and from nothing else."""
 
     def __init__(self, job: TrainingJob, task: LabelTask) -> None:
-        self._job, self._task = job, task
+        self._job = job
+        self._task = task
         self._has_clauses = task.gives_commands and job.reads_clauses
         if self._has_clauses:
             self._all = spellings_of_requests(job.data, job.language)
@@ -175,14 +171,8 @@ class TrainingData:
         self.unplaced = report_unplaced(self._all, job.language, job.data.path) if task.per_token else 0
         self._rows = [row for row in self._all if self._has_answer(row.heard)]
         self.examples = [row.heard if job.plain else row.said for row in self._rows]
-        pairs = [] if job.plain else heard_pairs(self._all)
-        self._errors = ErrorCounts(pairs)
-        learnt = self._errors if self._errors.rate >= LEAST_ERROR_RATE else None
-        if learnt:
-            log.info("In %d rows, the recogniser had %s.", len(pairs), learnt)
-        self._confusions = self._errors.confusions(2, job.confusions)
         is_spoken = bool(job.normaliser and job.normaliser.spoken)
-        self.augmenter = None if job.plain else Augmenter(job.language, job.confusions, learnt, is_spoken)
+        self.augmenter = None if job.plain else Augmenter(job.language, job.confusions, is_spoken)
 
     def _has_answer(self, example: Example) -> bool:
         return self._task.sigmoid or bool(example.label) or (self._task.per_token and example.knows_entities)
@@ -220,7 +210,8 @@ class TrainingData:
 
     def _misheard_copy(self, index: int, random: Random) -> Example:
         assert self.augmenter is not None
-        if (real := self._rows[index].misheard) and random.random() < REAL_SHARE:
+        real = self._rows[index].misheard
+        if real and random.random() < REAL_SHARE:
             return random.choices(real, [1 / rank for rank in range(1, len(real) + 1)])[0]
         return self.examples[index].augmented(self.augmenter, random)
 
@@ -230,21 +221,24 @@ class TrainingData:
         return list(map(self._normalised, self.examples))
 
     def _normalised(self, example: Example) -> Example:
-        if (normaliser := self._job.normaliser) is None:
+        normaliser = self._job.normaliser
+        if normaliser is None:
             return example
         slots = tuple(slot._replace(value=normaliser(slot.value).text) for slot in example.values)
         pair = example.pair and normaliser(example.pair).text
         return replace(example, text=normaliser(example.text).text, pair=pair, spans=(), slots=slots)
 
     def restorer_fitter(self) -> RestorerFitter | None:
-        if (job := self._job).plain:
+        job = self._job
+        if job.plain:
             return None
         unanswered = [self._normalised(r.said) for r in self._all if r.said.transcript and not self._has_answer(r.said)]
         counts = ngram_counts_of(self.as_read + unanswered)
-        return RestorerFitter(job.language, counts, confusions=self._confusions, corpus=job.corpus)
+        return RestorerFitter(job.language, counts, confusions=job.confusions, corpus=job.corpus)
 
     def resolver(self) -> Resolver | None:
-        if (job := self._job).plain or not (self._task.per_token or job.hotwords):
+        job = self._job
+        if job.plain or not (self._task.per_token or job.hotwords):
             return None
         slots = [slot for example in self.examples for slot in example.values]
         heard = heard_values(self._rows, job.language) if self._task.per_token else ()
@@ -252,7 +246,6 @@ class TrainingData:
             job.language,
             (slot.value for slot in slots),
             job.hotwords,
-            self._errors.syllables(job.language),
             heard,
             command_slots=slots if self._task.gives_commands else (),
         )
