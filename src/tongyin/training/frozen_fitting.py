@@ -70,7 +70,8 @@ class FrozenFitting:
         self._fit_network(depth, folder)
         del self._layers  # the saved network is opened next
         self._encoder.tokenizer.save(folder)
-        if resolver := self._data.resolver():
+        resolver = self._data.resolver()
+        if resolver:
             resolver.save(folder, self._job.context_keys)
         manifest = self._manifest(depth)
         manifest.save(folder)

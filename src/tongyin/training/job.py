@@ -49,9 +49,11 @@ class Settings:
         learning_rate: float | None,
         corrects: bool = False,
     ) -> "Settings":
-        """Batches that are worth an optimiser step, and more epochs where there would be too few steps."""
-        examples, tokens = len(data), sum(len(side) + 1 for example in data for side in example.texts)
-        batch_size = batch_size or max(2, min(max(300 * examples // tokens, examples // 200, 8), 32, examples // 25))
+        """Choose batches that are worth an optimiser step, and more epochs where there would be too few steps."""
+        examples = len(data)
+        tokens = sum(len(side) + 1 for example in data for side in example.texts)
+        worth_a_step = max(300 * examples // tokens, examples // 200, 8)
+        batch_size = batch_size or max(2, min(worth_a_step, 32, examples // 25))
         if corrects:  # each epoch brings new errors and masks, so more of them go on helping
             epochs = epochs or min(max(round(CORRECTOR_TOKENS / tokens), 1), 12)
             learning_rate = learning_rate or CORRECTOR_RATE
@@ -99,17 +101,20 @@ MOST_HELD_OUT = 1000
 
 
 def hold_out(dataset: Dataset, seed: int, is_needed: bool = True) -> tuple[Dataset, list[Example]]:
-    """A share of each label's examples. Rare labels stay whole in training, and equal texts stay together."""
-    task, keys = dataset.task, [dataset.task.split_key(example) for example in dataset.examples]
+    """Set a share of each label's examples apart. Rare labels stay whole in training, and equal texts stay together."""
+    task = dataset.task
+    keys = []
     groups: dict[Collection[str], dict[tuple[str, ...], None]] = defaultdict(dict)
-    for group, key in keys:
+    for example in dataset.examples:
+        group, key = task.split_key(example)
         groups[group][key] = None
-    share, random = min(HELD_OUT_SHARE, MOST_HELD_OUT / len(dataset.examples)), Random(seed)
-    chosen = {key for group in groups.values() for key in random.sample(list(group), int(share * len(group)))}
-    dev = [example for example, (_, key) in zip(dataset.examples, keys, strict=True) if key in chosen]
-    rest = replace(
-        dataset, examples=[e for e, (_, key) in zip(dataset.examples, keys, strict=True) if key not in chosen]
-    )
+        keys.append(key)
+    share = min(HELD_OUT_SHARE, MOST_HELD_OUT / len(dataset.examples))
+    random = Random(seed)
+    chosen = {key for own in groups.values() for key in random.sample(list(own), int(share * len(own)))}
+    dev = [example for example, key in zip(dataset.examples, keys, strict=True) if key in chosen]
+    kept = [example for example, key in zip(dataset.examples, keys, strict=True) if key not in chosen]
+    rest = replace(dataset, examples=kept)
     purpose = "fit the scores" if task.edits_text else "judge the model"
     if not dev or not (task.edits_text or rest.labels() == dataset.labels()):
         if is_needed:
@@ -161,7 +166,7 @@ class TrainingJob:
         return slots | (self.templates.context_keys if self.templates else set())
 
     def record(self) -> dict[str, Any]:
-        """For the manifest."""
+        """Return what the manifest keeps of the run."""
         base = {"base": self.base_name} if self.base_name else {}
         layers = {"layers": self.layers} if self.layers else {}
         return {**base, **layers, "examples": len(self.data.examples), "seed": self.seed, **asdict(self.settings)}

@@ -1,5 +1,6 @@
 """Fit `in_scope` to a saved model, with no examples of what is out of scope."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -74,11 +75,13 @@ def _curve(strangeness: np.ndarray) -> np.ndarray:
 
 
 def balanced_sample(examples: Sequence[Example], characters: int, random: Random) -> list[Example]:
-    """The labels take turns, so that a rare one keeps its examples."""
-    shuffled, turns, times = random.sample(list(examples), len(examples)), [], dict[str, int]()
+    """Draw about so many characters of examples. The labels take turns, so that a rare one keeps its examples."""
+    shuffled = random.sample(list(examples), len(examples))
+    turns = []
+    times: Counter[str] = Counter()
     for example in shuffled:
-        times[example.label] = times.get(example.label, -1) + 1
         turns.append(times[example.label])
+        times[example.label] += 1
     sample = []
     for turn, example in sorted(zip(turns, shuffled, strict=True), key=lambda pair: pair[0]):
         characters -= sum(map(len, example.texts))
@@ -107,7 +110,9 @@ def _are_inside(labels: np.ndarray) -> np.ndarray:
 
 
 def _detector(states: np.ndarray, labels: np.ndarray) -> ScopeDetector:
-    states, labels = states[_are_inside(labels)].astype(np.float64), labels[_are_inside(labels)]
+    inside = _are_inside(labels)
+    states = states[inside].astype(np.float64)
+    labels = labels[inside]
     names, of_state = np.unique(labels, return_inverse=True)
     centres = np.stack([states[labels == name].mean(axis=0) for name in names])
     offsets = states - centres[of_state]

@@ -55,7 +55,8 @@ def distill(
     require_positive(layers=layers, neurons=neurons, epochs=epochs)
     require_seed(seed)
     sources = as_sources(data)
-    target, folder = check_out(out, *sources, base=model), find_model(model)
+    target = check_out(out, *sources, base=model)
+    folder = find_model(model)
     read = (example for source in sources for example in read_inputs(source, encoding, columns))
     examples = [example for example in read if example.text.strip()]
     if not examples:
@@ -184,8 +185,12 @@ def _with_parts_of(teacher: Path, manifest: Manifest, student: Path) -> Manifest
 
 
 def _agreement(teacher: Model, student: Model, examples: Sequence[Example]) -> dict[str, dict[str, float]]:
-    random, noise, task = Random(0), Noise(teacher.language), LABEL_TASKS[teacher.task]
+    random = Random(0)
+    noise = Noise(teacher.language)
+    task = LABEL_TASKS[teacher.task]
     sample = random.sample(list(examples), min(COMPARED_TEXTS, len(examples)))
     noisy = [example.with_noise(noise, COMPARED_NOISE, random)[0] for example in sample]
-    same = sum(map(eq, *(map(task.predicted, model.stream(noisy)) for model in (teacher, student))))
+    wanted = map(task.predicted, teacher.stream(noisy))
+    given = map(task.predicted, student.stream(noisy))
+    same = sum(map(eq, wanted, given))
     return {f"Texts at {COMPARED_NOISE:.0%} noise": {"same_answer_as_teacher": same / len(noisy)}}

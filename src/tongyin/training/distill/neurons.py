@@ -35,9 +35,11 @@ def keep_neurons(network: Network, neurons: int, sample: Sequence[Window], hardw
 
 
 def _moments(network: Network, sample: Sequence[Window], hardware: Hardware) -> tuple[torch.Tensor, torch.Tensor]:
-    """The means [layers, neurons] and covariances [layers, neurons, neurons] over all tokens."""
-    layers, width = network.bert.config.num_hidden_layers, network.bert.config.intermediate_size
-    sums, products = (torch.zeros(layers, *[width] * axes, device=hardware.device) for axes in (1, 2))
+    """Return the means [layers, neurons] and covariances [layers, neurons, neurons] over all tokens."""
+    layers = network.bert.config.num_hidden_layers
+    width = network.bert.config.intermediate_size
+    sums = torch.zeros(layers, width, device=hardware.device)
+    products = torch.zeros(layers, width, width, device=hardware.device)
 
     def watch(layer: int, values: torch.Tensor) -> None:
         sums[layer] += values.sum(dim=0)
@@ -53,9 +55,11 @@ def _moments(network: Network, sample: Sequence[Window], hardware: Hardware) -> 
 
 
 def _narrow(layer: Any, neurons: int, mean: torch.Tensor, covariance: torch.Tensor) -> None:
-    into, out = layer.intermediate.dense, layer.output.dense
+    into = layer.intermediate.dense
+    out = layer.output.dense
     order = (covariance.diagonal() * out.weight.square().sum(dim=0)).argsort(descending=True, stable=True)
-    kept, dropped = order[:neurons], order[neurons:]
+    kept = order[:neurons]
+    dropped = order[neurons:]
     among_kept = covariance[kept][:, kept]
     among_kept.diagonal().add_(RIDGE * among_kept.diagonal().mean() + 1e-8)
     # Each dropped neuron as a least-squares mix of the kept ones.
@@ -66,5 +70,6 @@ def _narrow(layer: Any, neurons: int, mean: torch.Tensor, covariance: torch.Tens
 
 
 def _set(linear: nn.Linear, weight: torch.Tensor, bias: torch.Tensor) -> None:
-    linear.weight, linear.bias = nn.Parameter(weight), nn.Parameter(bias)
+    linear.weight = nn.Parameter(weight)
+    linear.bias = nn.Parameter(bias)
     linear.out_features, linear.in_features = weight.shape

@@ -32,8 +32,9 @@ FLATTENING = 0.5  # or most texts would be about the commonest phrases
 
 
 def own_ngrams(restorer: Restorer, language: str) -> dict[str, float]:
-    """The phrases that came from the user's text and not from the word list, with their probabilities."""
-    index, listed = restorer.index, word_counts(language)
+    """Return the phrases that came from the user's text and not from the word list, with their probabilities."""
+    index = restorer.index
+    listed = word_counts(language)
     joined = "".join(map(chr, restorer.alphabet[index.characters].tolist()))
     rows = np.flatnonzero((np.diff(index.offsets) <= LONGEST_NGRAM) & (restorer.phrase_probabilities > 0))
     phrases = (
@@ -43,21 +44,24 @@ def own_ngrams(restorer: Restorer, language: str) -> dict[str, float]:
 
 
 def practice_texts(ngrams: dict[str, float], count: int, random: Random) -> list[str]:
-    """Each starts as one n-gram, and grows at both ends by those that overlap it."""
+    """Return made-up texts. Each starts as one n-gram, and grows at both ends by those that overlap it."""
     before: dict[str, dict[str, float]] = defaultdict(dict)
     after: dict[str, dict[str, float]] = defaultdict(dict)
     for gram, probability in ngrams.items():
         if len(gram) == LONGEST_NGRAM:
-            before[gram[1:]][gram[0]] = after[gram[:-1]][gram[-1]] = probability
+            before[gram[1:]][gram[0]] = probability
+            after[gram[:-1]][gram[-1]] = probability
 
     def draw(options: dict[str, float]) -> str:
         return random.choices(list(options), list(options.values()))[0] if options else ""
 
-    texts, overlap = [], LONGEST_NGRAM - 1
+    texts = []
+    overlap = LONGEST_NGRAM - 1
     for text in random.choices(list(ngrams), [share**FLATTENING for share in ngrams.values()], k=count):
         length = random.randint(*LENGTHS)
         while len(text) < length:
-            start, end = draw(before[text[:overlap]]), draw(after[text[-overlap:]])
+            start = draw(before[text[:overlap]])
+            end = draw(after[text[-overlap:]])
             if not (start or end):
                 break
             text = start + text + end
@@ -77,11 +81,13 @@ MOST_STEPS = 1000
 
 def absorb_restorer(folder: Path, original: Labeller, manifest: Manifest, steps: int | None) -> None:
     """`folder` holds the `original`'s network alone, and gets the new weights. `manifest` is the original's."""
-    restorer, teacher = original.encoder.restorer, load_labeller(folder, manifest.bare(), backend="torch")
+    restorer = original.encoder.restorer
+    teacher = load_labeller(folder, manifest.bare(), backend="torch")
     assert restorer is not None and isinstance(teacher.backend, TorchBackend)
     if steps is None:
         steps = min(TEXTS_PER_EXAMPLE * manifest.training.get("examples", 0) // BATCH_SIZE, MOST_STEPS)
-    network, ngrams = deepcopy(teacher.backend.network), own_ngrams(restorer, manifest.language)
+    network = deepcopy(teacher.backend.network)
+    ngrams = own_ngrams(restorer, manifest.language)
     for module in network.modules():
         if isinstance(module, torch.nn.Dropout):  # each text is read once, so there is nothing to overfit
             module.p = 0.0
@@ -148,17 +154,21 @@ def mix_homophones(
 
     So a rare character reads as the common ones of its sound. `script` is the one that the network has learnt in.
     """
-    index, alphabet = restorer.index, list(map(chr, restorer.alphabet.tolist()))
-    words, places = network.bert.get_input_embeddings().weight, {c: place for place, c in enumerate(alphabet)}
+    index = restorer.index
+    alphabet = list(map(chr, restorer.alphabet.tolist()))
+    words = network.bert.get_input_embeddings().weight
+    places = {character: place for place, character in enumerate(alphabet)}
     prior = _character_shares(restorer, ngrams, places)
     spellings = {"simplified": alphabet, "traditional": list(map(traditional, alphabet))}
-    rows = {name: np.array([ids.get(c, -1) for c in spelt]) for name, spelt in spellings.items()}
+    rows = {name: np.array([ids.get(character, -1) for character in spelt]) for name, spelt in spellings.items()}
     mixed = {}
     for token, own in ids.items():
-        if len(token) != 1 or (place := places.get(simplified(token))) is None:
+        place = places.get(simplified(token)) if len(token) == 1 else None
+        if place is None:
             continue
         of_script = rows[script or ("simplified" if token in places else "traditional")]
-        meant, written = index.channel.meant[place], of_script[place] if script and of_script[place] >= 0 else own
+        meant = index.channel.meant[place]
+        written = of_script[place] if script and of_script[place] >= 0 else own
         errors = ERROR_RATE * prior[meant] * index.channel.chance[place] * (of_script[meant] >= 0)
         shares = np.r_[(1 - ERROR_RATE) * prior[place], errors] ** SHARPENING
         if shares.sum():

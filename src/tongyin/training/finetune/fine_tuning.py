@@ -50,7 +50,8 @@ UNSCORED_EPOCHS = 2  # in the first half of a run, whose learning rate is too hi
 
 class FineTuning:
     def __init__(self, job: TrainingJob) -> None:
-        self.job, self.task = job, LABEL_TASKS[job.data.task.name]
+        self.job = job
+        self.task = LABEL_TASKS[job.data.task.name]
         self.labels = job.labels or self.task.labels_of(job.data.examples)
 
     def run(self, space: Workspace) -> None:
@@ -59,7 +60,9 @@ class FineTuning:
         if self.task.gives_commands and self.job.reads_clauses and not self.job.labels:
             self.labels = _with_clause_heads(self.labels, training_data.examples)
         self.fit(space, training_data, dev)
-        job, schema, unseen = self.job, None, dev
+        job = self.job
+        schema = None
+        unseen = dev
         if self.task.gives_commands:
             schema = schema_of(job, training_data.spellings())
             unseen = as_users_say(dev, schema.kinds, job.language, job.seed)
@@ -70,25 +73,31 @@ class FineTuning:
             calibrate(space.model, schema, dev, job.seed)
 
     def fit(self, space: Workspace, training_data: TrainingData, dev: list[Example]) -> None:
-        job, task, hardware = self.job, self.task, Hardware.detect()
+        job = self.job
+        hardware = Hardware.detect()
         log.info(
             "Training on %d examples for %d epochs, on %s.", len(training_data.examples), job.settings.epochs, hardware
         )
-        fitter, syllables, network = (
-            training_data.restorer_fitter(),
-            training_data.syllables(self.labels),
-            self.network(),
-        )
+        fitter = training_data.restorer_fitter()
+        syllables = training_data.syllables(self.labels)
+        network = self.network()
         labeller = self.labeller(network)
         labeller.encoder.restorer = fitter.restorer() if fitter else None
         labeller = replace(labeller, resolver=training_data.resolver())
         held_out = HeldOutEncoder(labeller.encoder, training_data.as_read, fitter)
         del fitter  # its index of every phrase is large
-        noisy_copy = None if job.plain else training_data.noisy_copy
         objective = self.objective_type()(
-            network, hardware, task, self.labels, training_data.examples, held_out, noisy_copy,
-            job.settings.batch_size, job.settings.epochs, job.seed,
-        )  # fmt: skip
+            network=network,
+            hardware=hardware,
+            task=self.task,
+            labels=self.labels,
+            examples=training_data.examples,
+            encoder=held_out,
+            noisy_copy=None if job.plain else training_data.noisy_copy,
+            batch_size=job.settings.batch_size,
+            epochs=job.settings.epochs,
+            seed=job.seed,
+        )
         dev_sets = DevSets(labeller, dev, training_data.augmenter, syllables, job.seed)
         with closing(objective):
             outcome = self._train(objective, dev_sets, syllables, space)
@@ -97,12 +106,17 @@ class FineTuning:
     def _train(
         self, objective: TaskObjective, dev: DevSets, syllables: SyllableClassifier | None, space: Workspace
     ) -> dict[str, Any]:
-        network, settings = objective.network, self.job.settings
+        network = objective.network
+        settings = self.job.settings
         layers = network.bert.config.num_hidden_layers
         loop = Loop(
-            network, lambda name: settings.rate_of(name, layers), objective.hardware, self.job.seed, space.checkpoint,
+            network,
+            lambda name: settings.rate_of(name, layers),
+            objective.hardware,
+            self.job.seed,
+            space.checkpoint,
             memory={"last_losses": objective.last_losses},
-        )  # fmt: skip
+        )
         history = loop.state.notes.setdefault("dev", [])
         network.freeze_layers(loop.state.notes.get("frozen layers", 0))
         for step in loop.run("Training", objective.losses, Schedule(steps=settings.epochs * objective.steps_per_epoch)):
@@ -160,7 +174,8 @@ class FineTuning:
         return network
 
     def labeller(self, network: TaskNetwork) -> Labeller:
-        job, backend = self.job, TorchBackend(network)
+        job = self.job
+        backend = TorchBackend(network)
         markers = markers_for(job.tokenizer, job.language, job.markers)
         encoder = ExampleEncoder(job.tokenizer, backend.positions, self.task, None, markers, job.normaliser)
         return Labeller(self.task, self.labels, job.language, encoder, backend)

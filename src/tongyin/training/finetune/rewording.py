@@ -40,9 +40,11 @@ _FILLERS = {
 
 
 def reworded(example: Example, language: str, random: Random) -> Example:
-    """With fillers before it, after it and between its slots."""
+    """Return the request with fillers before it, after it and between its slots."""
     openers, closers, inner = _FILLERS[language]
-    borders = [at for span in example.spans for at in span[:2]] or [random.randrange(len(example.text) + 1)]
+    borders = [at for span in example.spans for at in (span.start, span.end)] or [
+        random.randrange(len(example.text) + 1)
+    ]
     added = [(len(example.text), closers, 0.35), (random.choice(borders), inner, 0.25), (0, openers, 0.45)]
     for at, words, share in added:
         if random.random() < share:
@@ -51,7 +53,7 @@ def reworded(example: Example, language: str, random: Random) -> Example:
 
 
 def with_new_values(example: Example, slots: Iterable[str], random: Random) -> Example:
-    """With words that training has not met in these slots, as users' own names and places are."""
+    """Return the request with new words in these slots, as users' own names and places are new."""
     for start, end, label in example.spans[::-1]:
         if label in slots:
             words = random_words(random)
@@ -74,7 +76,7 @@ def _common_words() -> list[str]:
 
 
 def _spliced(example: Example, start: int, end: int, words: str) -> Example:
-    """Spans within the replaced stretch go."""
+    """Put words in place of a stretch of the text. The spans inside it go."""
     shift = len(words) - (end - start)
     outside = (span for span in example.spans if span.end <= start or end <= span.start)
     spans = tuple(Span(s.start + shift, s.end + shift, s.label) if s.start >= end else s for s in outside)
