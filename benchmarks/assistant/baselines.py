@@ -33,10 +33,13 @@ def train_models(folder: Path, data: Path, names: Sequence[str], *arguments: obj
 
 def with_noisy_copy(data: Path, out: Path) -> Path:
     """Slots are placed before the noise, so that it cannot hide them."""
-    dataset, noise, random = read_dataset(data), Noise(errors=("homophone", "near", "word")), Random(0)
+    dataset = read_dataset(data)
+    noise = Noise(errors=("homophone", "near", "word"))
+    random = Random(0)
     clean = [with_placed_slots(example, "cmn") for example in dataset.examples]
     examples = clean + [example.with_noise(noise, NOISE, random)[0] for example in clean]
-    has_labels, has_spans = any(e.label for e in clean), any(e.spans for e in clean)
+    has_labels = any(e.label for e in clean)
+    has_spans = any(e.spans for e in clean)
     rows = (
         {"text": e.text} | ({"label": e.label} if has_labels else {}) | ({"entities": e.spans} if has_spans else {})
         for e in examples

@@ -29,10 +29,12 @@ def read_requests(path: Path) -> list[Row]:
 
 def wholly_right(intents: tongyin.Model, slots: tongyin.Model, rows: Sequence[Row]) -> tuple[float, float]:
     """In points, and the seconds that it took. One model may be both."""
-    texts, started = [row["text"] for row in rows], time.perf_counter()
+    texts = [row["text"] for row in rows]
+    started = time.perf_counter()
     labelled = list(intents.stream(texts))
     tagged = labelled if slots is intents else list(slots.stream(texts))
-    seconds, right = time.perf_counter() - started, 0
+    seconds = time.perf_counter() - started
+    right = 0
     for row, intent, tagging in zip(rows, labelled, tagged, strict=True):
         right += (
             intent.label == row["label"] and [(e.start, e.end, e.label) for e in tagging.entities] == row["entities"]
@@ -51,17 +53,19 @@ def main() -> None:
     folder.mkdir(parents=True, exist_ok=True)
     train, dev, test = (read_requests(options.data / f"cais/{part}.txt") for part in ("train", "dev", "test"))
     if options.rows:
-        train, dev = Random(0).sample(train, options.rows), dev[: options.rows // 8]
+        train = Random(0).sample(train, options.rows)
+        dev = dev[: options.rows // 8]
     data = write_rows(folder / "train.jsonl", train)
     shared = ["--dev", write_rows(folder / "dev.jsonl", dev), "--seed", options.seed]
     shared += ["--epochs", options.epochs] if options.epochs else []
     joint = train_models(folder, data, [name for name in options.models if name in MODELS], *shared)
-    models = {name: (model := tongyin.load(path), model) for name, path in joint.items()}
+    models = {name: (tongyin.load(path),) * 2 for name, path in joint.items()}
     if "separate" in options.models:
         for task in ("classify", "ner"):
             trained(folder, task, data, "--task", task, *shared)
         models["separate"] = tongyin.load(folder / "classify"), tongyin.load(folder / "ner")
-    noise, random = Noise(confusions=read_confusions(options.data / UNSEEN_CONFUSIONS)), Random(0)
+    noise = Noise(confusions=read_confusions(options.data / UNSEEN_CONFUSIONS))
+    random = Random(0)
     noisy = [row | {"text": noise.apply(row["text"], 0.2, random).text} for row in test]
     print_header(["Model", "Wholly right", "At 20% noise", "Seconds"])
     for name, (intents, slots) in models.items():

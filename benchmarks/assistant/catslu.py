@@ -43,7 +43,8 @@ def main() -> None:
         "--part", choices=("dev", "test"), default="test", help="dev is every tenth training dialogue"
     )
     options = arguments.parse_args()
-    source, folder = options.data / "real-errors/catslu-map", options.out / f"catslu-{options.seed}"
+    source = options.data / "real-errors/catslu-map"
+    folder = options.out / f"catslu-{options.seed}"
     known = read_dialogues(source / "train.json")
     parts = {
         "train": [dialogue for at, dialogue in enumerate(known) if at % 10],
@@ -54,7 +55,8 @@ def main() -> None:
     files = {name: write_rows(folder / f"{name}.jsonl", chain(*part)) for name, part in parts.items()}
     models = train_models(folder, files["train"], options.models, "--dev", files["dev"], "--seed", options.seed)
     # The data set's own list of places holds the answers, as a user's list of contacts or stops would.
-    places, rows = tongyin.Hotwords(source / "lexicon/poi_name.txt"), list(chain(*parts[options.part]))
+    places = tongyin.Hotwords(source / "lexicon/poi_name.txt")
+    rows = list(chain(*parts[options.part]))
     print_header(["Model", "List", "Transcripts", "Recogniser output"])
     for name, path in models.items():
         model = tongyin.load(path)

@@ -33,7 +33,8 @@ VALUES = {
     "date": ("今天 明天 后天 周末 下周一 今晚", "明天 周五 这两天"),
 }
 OUT_OF_SCOPE = "股票今天涨了吗 讲个笑话吧 红烧肉怎么做 把客厅的灯关掉 我的快递到哪了 放一首摇滚乐"
-ROWS_FOR_EACH, HEARD_IN_TRAINING = (40, 9), 30
+ROWS_FOR_EACH = (40, 9)
+HEARD_IN_TRAINING = 30
 
 
 def requests(part: int, random: Random) -> list[Row]:
@@ -59,9 +60,11 @@ def main() -> None:
     arguments = ArgumentParser(description=__doc__)
     arguments.add_argument("voices", type=Path, help="the voices folder of the npm package kokoro-js")
     arguments.add_argument("--out", type=Path, default=Path("runs/benchmarks"), help="where what was heard is kept")
-    options, random = arguments.parse_args(), Random(0)
+    options = arguments.parse_args()
+    random = Random(0)
     options.out.mkdir(parents=True, exist_ok=True)
-    train, test = requests(0, random), requests(1, random)
+    train = requests(0, random)
+    test = requests(1, random)
     test = [row for row in test if row not in train]
     test += [{"text": text, "label": "out_of_scope", "slots": []} for text in OUT_OF_SCOPE.split()]
     heard = heard_again(test + train[:HEARD_IN_TRAINING], options.out / "demo-spoken.jsonl", options.voices)

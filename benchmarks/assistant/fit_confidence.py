@@ -89,7 +89,8 @@ def _agrees_with(wanted: home.Answer) -> Callable[[home.Answer], bool]:
         return [(label, set(slots) - {"floor", "name", "area", "device_class"}) for label, slots in answer]
 
     def agrees(answer: home.Answer) -> bool:
-        given, expected = home.as_labelled(answer), home.as_labelled(wanted)
+        given = home.as_labelled(answer)
+        expected = home.as_labelled(wanted)
         has_twins = any(value.startswith(("一", "客厅窗")) for _, slots in given for value in slots.values())
         return given == expected or (has_twins and canonical(given) == canonical(expected))
 

@@ -40,15 +40,18 @@ def shares(pairs: Iterable[tuple[str, str]]) -> list[float]:
 def main() -> None:
     options = parser(__doc__).parse_args()
     turns = chain.from_iterable(read_dialogues(options.data / "real-errors/catslu-map/train.json"))
+    requests = [(turn["transcript"], turn["text"]) for turn in turns]
     sources = {
         "AISHELL-1, read news": [(pair.label, pair.text) for pair in aishell(options.data, tuning=True)],
-        "CATSLU, requests in cars": (requests := [(turn["transcript"], turn["text"]) for turn in turns]),
+        "CATSLU, requests in cars": (requests),
     }
-    if (spoken := options.out / "smp2017-spoken.jsonl").exists():
+    spoken = options.out / "smp2017-spoken.jsonl"
+    if spoken.exists():
         rows = map(json.loads, spoken.read_text(encoding="utf-8").splitlines())
         sources["SMP2017, synthesised and heard by Whisper"] = [(row["transcript"], row["text"]) for row in rows]
     for style in ("written", "spoken"):
-        augmenter, random = Augmenter("cmn", spoken=style == "spoken"), Random(0)
+        augmenter = Augmenter("cmn", spoken=style == "spoken")
+        random = Random(0)
         drawn = ((said, *augmenter.draw(random)) for said, _ in requests)
         sources[f"Training noise for {style} text"] = [
             (said, noise.apply(said, rate, random).text) for said, noise, rate in drawn

@@ -14,7 +14,9 @@ from tongyin.phonetics.confusions import read_confusions
 from tongyin.phonetics.noise import Noise
 from tongyin.tasks.datasets import read_dataset
 
-KNOWN, NOISE, PASSED = 10, 0.1, 0.95
+KNOWN = 10
+NOISE = 0.1
+PASSED = 0.95
 
 
 def read_rows(path: Path) -> list[Row]:
@@ -27,7 +29,8 @@ def main() -> None:
     arguments.add_argument("--models", nargs="+", choices=MODELS, default=MODELS)
     arguments.add_argument("--part", choices=("dev", "test"), default="test")
     options = arguments.parse_args()
-    source, folder = options.data / "noisy/smp2017", options.out / f"scope-{options.seed}"
+    source = options.data / "noisy/smp2017"
+    folder = options.out / f"scope-{options.seed}"
     folder.mkdir(parents=True, exist_ok=True)
     train, dev, asked = (read_rows(source / f"{part}.csv") for part in ("train", "dev", options.part))
     # Small talk is about anything, so with it known, little would be out of scope.
@@ -37,7 +40,8 @@ def main() -> None:
         for name, rows in {"train": train, "dev": dev}.items()
     )
     models = train_models(folder, data, options.models, "--dev", held_out, "--seed", options.seed)
-    noise, random = Noise(confusions=read_confusions(options.data / UNSEEN_CONFUSIONS)), Random(0)
+    noise = Noise(confusions=read_confusions(options.data / UNSEEN_CONFUSIONS))
+    random = Random(0)
     texts = [noise.apply(row["text"], NOISE, random).text for row in asked]
     is_known = np.array([row["label"] in known for row in asked])
     print_header(
@@ -47,7 +51,8 @@ def main() -> None:
         results = list(tongyin.load(path).stream(texts))
         for signal in ("score", "in_scope"):
             values = np.array([getattr(result, signal) for result in results])
-            inside, outside = values[is_known], values[~is_known]
+            inside = values[is_known]
+            outside = values[~is_known]
             turned_away = (outside < np.quantile(inside, 1 - PASSED, method="lower")).mean()
             shares = turned_away, roc_auc_score(is_known, values), (inside >= 0.5).mean(), (outside < 0.5).mean()
             print_row(name, signal, *(100 * float(share) for share in shares))

@@ -13,7 +13,8 @@ from scipy.signal import resample_poly
 
 from tongyin.nn.cpus import thread_limit
 
-KOKORO, WHISPER = "onnx-community/Kokoro-82M-v1.0-ONNX", "openai/whisper-small"
+KOKORO = "onnx-community/Kokoro-82M-v1.0-ONNX"
+WHISPER = "openai/whisper-small"
 BEAMS = 4
 LONGEST_OUTPUT = 60  # tokens; Whisper sometimes repeats itself without end
 
@@ -24,7 +25,8 @@ class Speaker:
 
         options = SessionOptions()
         options.intra_op_num_threads = thread_limit() or 0
-        self._session, self._phones = InferenceSession(hf_hub_download(KOKORO, "onnx/model.onnx"), options), ZHG2P()
+        self._session = InferenceSession(hf_hub_download(KOKORO, "onnx/model.onnx"), options)
+        self._phones = ZHG2P()
         self._ids = json.loads(Path(hf_hub_download(KOKORO, "tokenizer.json")).read_bytes())["model"]["vocab"]
         self._voices = [np.fromfile(path, np.float32).reshape(-1, 1, 256) for path in sorted(voices.glob("z*.bin"))]
 
@@ -45,7 +47,8 @@ class Recogniser:
         if not folder.exists():
             ctranslate2.converters.TransformersConverter(WHISPER).convert(str(folder), quantization="int8")
         self._model = ctranslate2.models.Whisper(str(folder), compute_type="int8", intra_threads=thread_limit() or 0)
-        self._processor, self._view = WhisperProcessor.from_pretrained(WHISPER), ctranslate2.StorageView.from_array
+        self._processor = WhisperProcessor.from_pretrained(WHISPER)
+        self._view = ctranslate2.StorageView.from_array
 
     def hear(self, audio: np.ndarray) -> list[dict[str, str | float]]:
         """The N-best list, with each hypothesis's log probability."""

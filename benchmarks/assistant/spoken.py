@@ -18,7 +18,8 @@ def heard_again(rows: list[Row], path: Path, voices: Path) -> list[Row]:
     if len(done) < len(rows):
         from benchmarks.assistant.speech import Recogniser, Speaker
 
-        speaker, recogniser = Speaker(voices), Recogniser(path.parent / "whisper-int8")
+        speaker = Speaker(voices)
+        recogniser = Recogniser(path.parent / "whisper-int8")
         with path.open("a", encoding="utf-8") as file:
             for at, row in enumerate(rows[len(done) :], len(done)):
                 hypotheses = recogniser.hear(speaker.say(row["text"], at))
@@ -39,7 +40,8 @@ def main() -> None:
     arguments.add_argument("--seed", type=int, default=0)
     arguments.add_argument("--models", nargs="*", choices=MODELS, default=MODELS)
     options = arguments.parse_args()
-    source, folder = options.data / "noisy/smp2017", options.out / f"smp2017-{options.seed}"
+    source = options.data / "noisy/smp2017"
+    folder = options.out / f"smp2017-{options.seed}"
     folder.mkdir(parents=True, exist_ok=True)
     # The voices cannot say Latin words.
     sayable = [row for row in read_rows(source / "test.csv") if not re.search("[A-Za-z]", row["text"])]

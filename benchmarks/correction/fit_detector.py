@@ -31,16 +31,21 @@ from tongyin.tasks.correct import differences, kind_of
 from tongyin.tasks.examples import Example
 
 NEURONS = {"wrong": 60, "extra": 30, "before_gap": 30, "after_gap": 30}  # more gain nothing on held-out rows
-NEURONS_A_LAYER, NEURONS_A_ROUND, SHORT_LIST = 3072, 10, 200
+NEURONS_A_LAYER = 3072
+NEURONS_A_ROUND = 10
+SHORT_LIST = 200
 L2_STRENGTH = 40
 # The share of right characters that is kept, to stand for all: where BERT is uneasy, beside an error, and elsewhere.
-KEPT_UNEASY, KEPT_BESIDE, KEPT_OTHERS = 0.6, 0.3, 0.06
+KEPT_UNEASY = 0.6
+KEPT_BESIDE = 0.3
+KEPT_OTHERS = 0.06
 HEADING = "# Fitted by benchmarks/correction/fit_detector.py. A term is a layer, a neuron in it, and a weight."
 
 
 def signs_of(pair: Example) -> dict[int, list[int]]:
     """By offset."""
-    signs, is_swap = defaultdict(list), sorted(pair.text) == sorted(pair.label)
+    signs = defaultdict(list)
+    is_swap = sorted(pair.text) == sorted(pair.label)
     for change in differences(pair.text, pair.label):
         if is_swap or kind_of(change) != "missing":
             signs[change.start].append(IS_WRONG if is_swap or change.label else IS_EXTRA)
@@ -53,7 +58,9 @@ def signs_of(pair: Example) -> dict[int, list[int]]:
 @torch.no_grad()
 def sampled(pairs: list[Example]) -> Iterator[dict[str, torch.Tensor]]:
     """At some positions: every neuron's activation, the right signs, and how many positions each stands for."""
-    corrector, hardware, random = corrector_parts(DEFAULT_BASE)[1], Hardware.detect(), np.random.default_rng(0)
+    corrector = corrector_parts(DEFAULT_BASE)[1]
+    hardware = Hardware.detect()
+    random = np.random.default_rng(0)
     model = corrector.model
     network = load_correction_network(find_model(DEFAULT_BASE), answer_ids(model.tokenizer)).to(hardware.device)
     layers: list[torch.Tensor] = []
@@ -64,9 +71,11 @@ def sampled(pairs: list[Example]) -> Iterator[dict[str, torch.Tensor]]:
             hidden = encode(network.bert, network.embed(batch), batch, watch=lambda _, seen: layers.append(seen))
             answers = network.head(hidden).float().log_softmax(dim=1)
         places = [(p, at, signs_of(pairs[owner])) for p, owner in group.items() for at in range(len(p))]
-        signs, counts = torch.zeros(len(places), len(DETECTOR_OUTPUTS)), torch.zeros(len(places), len(DETECTOR_OUTPUTS))
+        signs = torch.zeros(len(places), len(DETECTOR_OUTPUTS))
+        counts = torch.zeros(len(places), len(DETECTOR_OUTPUTS))
         for row, (passage, at, wanted) in enumerate(places):
-            if (column := model.column_of_id.get(passage.ids[at])) is not None:
+            column = model.column_of_id.get(passage.ids[at])
+            if column is not None:
                 offset = int(passage.offsets[at])
                 beside = KEPT_BESIDE if {offset - 1, offset + 1} & wanted.keys() else KEPT_OTHERS
                 share = 1 if offset in wanted else KEPT_UNEASY if answers[row, column] < -0.02 else beside
@@ -83,13 +92,15 @@ def sampled(pairs: list[Example]) -> Iterator[dict[str, torch.Tensor]]:
 
 def regression(values: torch.Tensor, right: torch.Tensor, counts: torch.Tensor) -> torch.Tensor:
     """Logistic. The first column is all ones, and so is not pulled towards zero."""
-    weights, pull = torch.zeros(values.shape[1], requires_grad=True), L2_STRENGTH * values.var(dim=0)
+    weights = torch.zeros(values.shape[1], requires_grad=True)
+    pull = L2_STRENGTH * values.var(dim=0)
     optimiser = torch.optim.LBFGS([weights], max_iter=200, line_search_fn="strong_wolfe")
 
     def loss() -> torch.Tensor:
         optimiser.zero_grad()
         total = torch.nn.functional.binary_cross_entropy_with_logits(values @ weights, right, counts, reduction="sum")
-        (total := total + pull @ weights**2 / 2).backward()
+        total = total + pull @ weights**2 / 2
+        total.backward()
         return total
 
     optimiser.step(loss)
@@ -100,14 +111,16 @@ def best_neurons(
     activations: torch.Tensor, right: torch.Tensor, counts: torch.Tensor, size: int
 ) -> tuple[list[int], list[float]]:
     """Forward selection by the score test. Returns the neurons, and the bias followed by their weights."""
-    chosen, squares = list[int](), activations * activations
+    chosen = list[int]()
+    squares = activations * activations
     while True:
         values = torch.cat([torch.ones(len(right), 1), activations[:, chosen].float()], dim=1)
         weights = regression(values, right, counts)
         if len(chosen) >= size:
             return chosen, weights.tolist()
         chance = torch.sigmoid(values @ weights)
-        residuals, curvature = counts * (right - chance), counts * chance * (1 - chance)
+        residuals = counts * (right - chance)
+        curvature = counts * chance * (1 - chance)
         slopes, means = (torch.stack([residuals, curvature]).bfloat16() @ activations).float()
         spreads = (curvature.bfloat16()[None] @ squares)[0].float() - means**2 / curvature.sum()
         short = (slopes**2 / (spreads + 3)).index_fill(0, torch.tensor(chosen).long(), 0).topk(SHORT_LIST).indices
@@ -115,16 +128,20 @@ def best_neurons(
         candidates = activations[:, short].float()
         old, new = (each * curvature.sqrt()[:, None] for each in (values, candidates))
         new = new - old @ torch.linalg.lstsq(old, new).solution
-        overlaps, slopes = new.T @ new + torch.diag(L2_STRENGTH * candidates.var(dim=0) + 1), candidates.T @ residuals
+        overlaps = new.T @ new + torch.diag(L2_STRENGTH * candidates.var(dim=0) + 1)
+        slopes = candidates.T @ residuals
         for _ in range(NEURONS_A_ROUND):
             best = (slopes**2 / overlaps.diag().clamp(min=1e-3)).argmax()
             chosen.append(int(short[best]))
             shares = overlaps[best] / overlaps[best, best]
-            slopes, overlaps = slopes - shares * slopes[best], overlaps - torch.outer(shares, overlaps[best])
+            slopes = slopes - shares * slopes[best]
+            overlaps = overlaps - torch.outer(shares, overlaps[best])
 
 
 def fit(cases: dict[str, torch.Tensor], path: Path) -> None:
-    sections, stored, fingerprint = [], WeightArrays(find_model(DEFAULT_BASE)), []
+    sections = []
+    stored = WeightArrays(find_model(DEFAULT_BASE))
+    fingerprint = []
     for at, sign in enumerate(DETECTOR_OUTPUTS):
         chosen, (bias, *weights) = best_neurons(
             cases["activations"], cases["signs"][:, at], cases["counts"][:, at], NEURONS[sign]
@@ -141,7 +158,8 @@ def fit(cases: dict[str, torch.Tensor], path: Path) -> None:
 def main() -> None:
     options = parser(__doc__).parse_args()
     options.out.mkdir(parents=True, exist_ok=True)
-    if not (cache := options.out / "activations.safetensors").exists():
+    cache = options.out / "activations.safetensors"
+    if not cache.exists():
         parts = list(sampled(detector_pairs(options.data)))
         save_file({name: torch.cat([part[name] for part in parts]) for name in parts[0]}, cache)
     fit(load_file(cache), DETECTOR)

@@ -21,7 +21,8 @@ def main() -> None:
     arguments.add_argument("--epochs", type=int, help="to fine-tune BERT, as the paper does")
     arguments.add_argument("--seed", type=int, default=0)
     options = arguments.parse_args()
-    data, folder = options.data, options.out / f"correct-{options.set}-{Path(options.base).name}-{options.seed}"
+    data = options.data
+    folder = options.out / f"correct-{options.set}-{Path(options.base).name}-{options.seed}"
     folder.mkdir(parents=True, exist_ok=True)
     pairs = error_sets.ecspell(data, "law", tuning=True) if options.set == "law" else error_sets.sighan(data, "train15")
     test = error_sets.SCORED_SETS[options.set].read(data)
@@ -31,7 +32,8 @@ def main() -> None:
             report("No training", tongyin.Model(*open_corrector(options.base)), test)
             continue
         rows = [{"text": p.label} if name == "clean-text" else {"source": p.text, "target": p.label} for p in pairs]
-        write_table(Output(table := folder / f"{name}.jsonl"), list(rows[0]), rows)
+        table = folder / f"{name}.jsonl"
+        write_table(Output(table), list(rows[0]), rows)
         flags = [*PAIR.get(name, []), "--task", "correct", "--base", options.base, "--seed", options.seed]
         cost = trained(folder, name, table, *flags, *(["--epochs", options.epochs] if options.epochs else []))
         title = f"{name}: {len(pairs)} rows, {cost.minutes:.1f} min, {cost.gigabytes:.1f} GB"

@@ -14,7 +14,10 @@ from tongyin.phonetics.confusions import Confusions, read_confusions
 from tongyin.phonetics.words import character_counts
 from tongyin.tasks.datasets import read_dataset
 
-MSRA_TRAIN, MSRA_DEV, MSRA_TEST, LONGEST_SENTENCE = 1500, 300, 600, 100
+MSRA_TRAIN = 1500
+MSRA_DEV = 300
+MSRA_TEST = 600
+LONGEST_SENTENCE = 100
 
 
 def write_smp2017(data: Path, folder: Path) -> Path:
@@ -35,14 +38,16 @@ def write_msra(data: Path, folder: Path, scratch: Path) -> Path:
         return [Sentence(0, e.text, list(e.spans)) for e in Random(0).sample(short, size)]
 
     suite = msra(data, scratch)
-    seen, test = sample(suite.train, MSRA_TRAIN + MSRA_DEV), sample(suite.tests["Clean"], MSRA_TEST)
+    seen = sample(suite.train, MSRA_TRAIN + MSRA_DEV)
+    test = sample(suite.tests["Clean"], MSRA_TEST)
     for name, sentences in (("train", seen[:MSRA_TRAIN]), ("dev", seen[MSRA_TRAIN:]), ("test", test)):
         write_conll(Output(folder / f"{name}.conll"), sentences, "BIO")
     return folder / "test.conll"
 
 
 def by_frequency(listed: Path, path: Path) -> Path:
-    counts, evenly = character_counts("cmn"), read_confusions(listed).weights
+    counts = character_counts("cmn")
+    evenly = read_confusions(listed).weights
     Confusions({right: {wrong: counts[wrong] + 1 for wrong in evenly[right]} for right in evenly}).save(Output(path))
     return path
 
@@ -54,7 +59,8 @@ def main() -> None:
         folder.mkdir(parents=True, exist_ok=True)
     print_header(["File", "Chinese characters changed"])
     with TemporaryDirectory() as name:
-        evenly = homophone_list(options.data / PYCORRECTOR, 3, scratch := Path(name))
+        scratch = Path(name)
+        evenly = homophone_list(options.data / PYCORRECTOR, 3, scratch)
         common = by_frequency(evenly, scratch / "common.tsv")
         for test in (write_smp2017(options.data, smp2017), write_msra(options.data, msra_1500, scratch)):
             for stem, rate, is_common in NOISY_TESTS.values():

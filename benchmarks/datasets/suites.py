@@ -16,7 +16,8 @@ from tongyin.text.script import HAN_RUN, simplified
 PYCORRECTOR = "confusion-sets/pycorrector/same_pinyin.txt"
 SIGHAN = "confusion-sets/sighan2013/Bakeoff2013_CharacterSet_SimilarPronunciation.txt"
 COMMON_VOICE = "cantonese-sentences/canclid/zh-hk.txt"
-THESAURUS, THESAURUS_ENCODING = "cilin/cilin.txt", "gbk"
+THESAURUS = "cilin/cilin.txt"
+THESAURUS_ENCODING = "gbk"
 # The published file goes on with the test sentences.
 MSRA_TRAINING_BYTES = 13_904_440
 # Each file's name and rate, and whether its homophones are drawn by frequency.
@@ -100,10 +101,12 @@ def jyutping_list(data: Path, scratch: Path) -> Path:
     counts = Counter("".join(HAN_RUN.findall((data / COMMON_VOICE).read_text(encoding="utf-8"))))
     by_sound = defaultdict(list)
     for character in (character for character, count in counts.items() if count >= 3):
-        if reading := pycantonese.characters_to_jyutping(character)[0][1]:
+        reading = pycantonese.characters_to_jyutping(character)[0][1]
+        if reading:
             by_sound[reading[:-1]].append(character)
     rows = (f"{right} {''.join(group)}" for group in by_sound.values() for right in group if len(group) > 1)
-    Output(listed := scratch / "jyutping.txt").write_text("\n".join(rows))
+    listed = scratch / "jyutping.txt"
+    Output(listed).write_text("\n".join(rows))
     return listed
 
 
@@ -111,7 +114,8 @@ def _cantonese(folder: str) -> Builder:
     """The published training files are not here, so the validation files are trained on."""
 
     def build(data: Path, scratch: Path) -> Suite:
-        test, listed = data / folder / "test.tsv", jyutping_list(data, scratch)
+        test = data / folder / "test.tsv"
+        listed = jyutping_list(data, scratch)
         noisy = _with_listed_noise(test, listed, 0.2, scratch / "noisy.tsv")
         return Suite(data / folder / "valid.tsv", None, {"Clean": test, "20%": noisy}, language="yue")
 

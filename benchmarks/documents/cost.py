@@ -33,7 +33,8 @@ def main() -> None:
     print_header(["File", "Seconds", "Peak memory, MB"])
     for name, lines in documents.items():
         with TemporaryDirectory() as folder:
-            with (path := Path(folder, name)).open("w", encoding="utf-8") as file:
+            path = Path(folder, name)
+            with path.open("w", encoding="utf-8") as file:
                 file.writelines(lines)
             cost = run_tongyin("correct", "--input", path, "--out", path, "--source", "speech")
         print_row(name, 60 * cost.minutes, round(1000 * cost.gigabytes))

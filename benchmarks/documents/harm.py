@@ -25,7 +25,8 @@ def main() -> None:
                 tongyin.correct_file(path, Path(folder, path.name), source=source, on_correction=corrections.append)
         edits = [(each.text, edit) for each in corrections for edit in each.edits]
         for text, edit in edits:
-            before, after = text[max(edit.start - 12, 0) : edit.start], text[edit.end : edit.end + 12]
+            before = text[max(edit.start - 12, 0) : edit.start]
+            after = text[edit.end : edit.end + 12]
             print(f"{edit.score:.2f} {before}[{edit.original}→{edit.replacement}]{after}".replace("\n", " "))
         characters = sum(len(run) for each in corrections for run in HAN_RUN.findall(each.text))
         print_header(["Source", "Chinese characters", "Edits", "In 10,000 characters"])

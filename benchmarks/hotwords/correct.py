@@ -26,7 +26,8 @@ def main() -> None:
     arguments.add_argument("--part", choices=("tune", "score"), default="score")
     arguments.add_argument("--utterances", type=int, default=1500)
     args = arguments.parse_args()
-    answers = said_names(utterances := aishell(args.data, args.part))
+    utterances = aishell(args.data, args.part)
+    answers = said_names(utterances)
     sample = random.Random(0).sample(utterances, args.utterances)
     heard = [each.heard for each in sample]
     print_header(["List", "Character errors", "Names right", "Right sentences changed"])

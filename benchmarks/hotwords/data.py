@@ -58,7 +58,8 @@ def aishell(data: Path, part: str) -> list[Utterance]:
     heard = {key: text.rstrip("。") for key, _, text in rows}
     utterances = []
     for key, marked in map(str.split, _lines(data / "real-errors/aishell-ner/aishell_ner_transcript.dev.txt")):
-        said, spans = "", []
+        said = ""
+        spans = []
         for piece in _MARKED.finditer(marked):
             if piece[1]:
                 spans.append(Span(len(said), len(said) + len(piece[2]), LABELS[piece[1]]))
@@ -83,7 +84,8 @@ def catslu(data: Path, part: str) -> list[Utterance]:
 
 def cantonese(data: Path, part: str) -> list[Utterance]:
     """It has no entity labels, so the word list's rarer words of three characters or more stand in for names."""
-    counts, utterances = word_counts("cmn"), []
+    counts = word_counts("cmn")
+    utterances = []
     for said, heard in _cantonese_pairs(data):
         if ("tune", "score")[crc32(said.encode()) % 2] == part:
             spans: list[Span] = []

@@ -41,7 +41,8 @@ def slipped(term: str, random: Random) -> str:
 def subtitles(data: Path, part: str) -> tuple[list[str], list[Case], list[str]]:
     """The terms, the cases, and right lines in both languages. Half of the rare words are listed."""
     lines = [line for path in subtitle_files(data, part) for line in path.read_text(encoding="utf-8").splitlines()]
-    chinese, random = list(filter(HAN_RUN.search, lines)), Random(0)
+    chinese = list(filter(HAN_RUN.search, lines))
+    random = Random(0)
     counts = Counter(word for line in chinese for word in WORD.findall(line) if len(word) > 3 and not is_ordinary(word))
     spellings = {word.lower(): word for word, _ in reversed(counts.most_common())}
     terms = random.sample(sorted(spellings.values()), len(spellings) // 2)
@@ -50,7 +51,8 @@ def subtitles(data: Path, part: str) -> tuple[list[str], list[Case], list[str]]:
         for term in terms:
             pattern = re.compile(rf"(?<![A-Za-z_.]){term}(?![A-Za-z_.])")
             for line in 3 * list(filter(pattern.search, chinese))[:2]:
-                if (wrong := slipped(term, random)) != term:
+                wrong = slipped(term, random)
+                if wrong != term:
                     yield pattern.sub(wrong, line), term
 
     return terms, list(cases()), list(filter(WORD.search, lines))
@@ -81,11 +83,13 @@ def with_rapidfuzz(terms: Sequence[str], cutoff: int) -> Mender:
         for words in (r"([A-Za-z]+)(?![A-Za-z]) ([A-Za-z]+)", "([A-Za-z]+)"):
             done = 0
             while found := re.compile(rf"(?<![A-Za-z]){words}").search(text, done):
-                parts, done = found.groups(), found.end(1)
+                parts = found.groups()
+                done = found.end(1)
                 least = cutoff if len(parts) == 1 else 100
                 best = process.extractOne("".join(parts), terms, scorer=fuzz.ratio, processor=str.lower)
                 if best[1] >= least and not (len(parts) == 1 and is_ordinary(parts[0])):
-                    text, done = text[: found.start()] + best[0] + text[found.end() :], found.start() + len(best[0])
+                    text = text[: found.start()] + best[0] + text[found.end() :]
+                    done = found.start() + len(best[0])
         return text
 
     return mend

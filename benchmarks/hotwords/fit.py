@@ -54,7 +54,8 @@ class Problem:
     def __init__(self, all_trials: Iterable[tuple[Trial, float]]) -> None:
         """Each trial comes with the weight of its source."""
         rows: list[tuple[Any, ...]] = []
-        allies, rivals = [], []
+        allies = []
+        rivals = []
         for trial, importance in all_trials:
             same, excluded = relations(trial.hypotheses, trial.expects_name)
             allies.append(np.argwhere(same) + len(rows))
@@ -86,7 +87,8 @@ class Problem:
         return -(self.weights * torch.where(self.right, chances, 1 - chances).log()).sum()
 
     def solve(self) -> torch.Tensor:
-        base, size = self._named("base"), self._named("log_entries")
+        base = self._named("base")
+        size = self._named("log_entries")
         shrunk = ~self._named("base|exact|log_entries")
         used = torch.stack([torch.ones_like(base), ~self._named(NOT_FOR_SIBLINGS)])[:, None]
         centres = torch.where(self._named("base|exact"), 0, self.values.mean(dim=0))

@@ -83,7 +83,8 @@ def outcomes(method: Method, names: list[Name], others: list[str], size: int, la
     random.Random(0).shuffle(answers)
     found = []
     for half in (answers[::2], answers[1::2]):
-        guess, listed = cache(method(padded(half, others, size), language)), set(half)
+        guess = cache(method(padded(half, others, size), language))
+        listed = set(half)
         found += [Outcome(name, name.said in listed, *guess(name.heard)) for name in names]
     return found
 
@@ -130,7 +131,8 @@ def main() -> None:
     arguments.add_argument("--plot", type=Path, help="an SVG file for the calibration")
     args = arguments.parse_args()
     utterances = {"aishell": aishell, "catslu": catslu, "cantonese": cantonese}[args.set](args.data, args.part)
-    names, others = [name for each in utterances for name in each.names()], strangers(args.data, said_names(utterances))
+    names = [name for each in utterances for name in each.names()]
+    others = strangers(args.data, said_names(utterances))
     print(f"{len(names):,} names, {sum(name.heard != name.said for name in names):,} misheard")
     print_header(["Entries", "Method", "Threshold", "Mended", "Rewritten", "Wrong entry"])
     curves = {}

@@ -23,7 +23,8 @@ REQUEST_SIZE = 1000
 
 def write_list(path: Path, real: list[str], size: int) -> None:
     """Real names, and then the start of one with the end of another, which crowds the sounds as real names do."""
-    draw, names = random.Random(0), dict.fromkeys(real[:size])
+    draw = random.Random(0)
+    names = dict.fromkeys(real[:size])
     while len(names) < size:
         names[draw.choice(real)[: draw.randint(1, 4)] + draw.choice(real)[-draw.randint(1, 4) :]] = None
     path.write_text("name,id\n" + "".join(f"{name},p{at:07}\n" for at, name in enumerate(names)), encoding="utf-8")
@@ -57,7 +58,8 @@ def alone(work: Callable[..., Any], *arguments: object) -> Any:
 
 
 def time_requests(folder: Path, real: list[str], texts: list[str]) -> None:
-    model, draw = tongyin.load(folder), random.Random(0)
+    model = tongyin.load(folder)
+    draw = random.Random(0)
     lists = [[{"name": name, "id": str(at)} for at, name in enumerate(draw.sample(real, REQUEST_SIZE))] for _ in texts]
     model.predict(texts[:5], hotwords=real[:REQUEST_SIZE])
     bare = median(seconds(partial(model.predict, text)) for text in texts)
@@ -69,12 +71,14 @@ def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--model", type=Path, help="a tagger, to time a list that comes with each request")
     args = arguments.parse_args()
-    answers = said_names(utterances := aishell(args.data, "score"))
+    utterances = aishell(args.data, "score")
+    answers = said_names(utterances)
     real = [*answers, *padding(args.data, without=answers)]
     queries = sorted({name.heard for each in utterances for name in each.names()})
     print_header(["Entries", "Built, s", "Peak GB", "Reopened, s", "Peak GB", "Lookup, ms"])
     with tempfile.TemporaryDirectory() as scratch:
-        table, index = Path(scratch, "names.csv"), Path(scratch, "names.safetensors")
+        table = Path(scratch, "names.csv")
+        index = Path(scratch, "names.safetensors")
         for size in SIZES:
             alone(write_list, table, real, size)
             built, _, peak = alone(open_and_use, table, queries[:40], index)

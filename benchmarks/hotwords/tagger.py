@@ -12,14 +12,16 @@ import tongyin
 from benchmarks.harness import parser, print_header, print_row
 from benchmarks.hotwords.data import Utterance, aishell, padded, said_names, strangers
 
-WITH_NAMES, WITHOUT_NAMES = 1100, 250  # sentences to train on
+WITH_NAMES = 1100
+WITHOUT_NAMES = 250  # sentences to train on
 LIST_SIZE = 60_000
 
 
 def train(data: Path, folder: Path) -> None:
     """On transcripts alone."""
     sentences = {each.said: each.spans for each in aishell(data, "tune")}
-    draw, ordered = random.Random(0), sorted(sentences)
+    draw = random.Random(0)
+    ordered = sorted(sentences)
     chosen = draw.sample([text for text in ordered if sentences[text]], WITH_NAMES)
     chosen += draw.sample([text for text in ordered if not sentences[text]], WITHOUT_NAMES)
     rows = [{"text": text, "entities": [span._asdict() for span in sentences[text]]} for text in chosen]
@@ -35,7 +37,8 @@ def value_f1(utterances: Sequence[Utterance], results: Sequence[Any]) -> float:
     for utterance, result in zip(utterances, results, strict=True):
         gold = Counter((name.label, name.said) for name in utterance.names())
         found = Counter((entity.label, entity.restored) for entity in result.entities)
-        right, total = right + (gold & found).total(), total + gold.total() + found.total()
+        right = right + (gold & found).total()
+        total = total + gold.total() + found.total()
     return 200 * right / total
 
 
@@ -77,7 +80,8 @@ def main() -> None:
     arguments.add_argument("--part", choices=("tune", "score"), default="score")
     arguments.add_argument("--utterances", type=int, default=1500)
     args = arguments.parse_args()
-    if not (folder := args.out / "aishell-tagger").exists():
+    folder = args.out / "aishell-tagger"
+    if not folder.exists():
         train(args.data, folder)
     utterances = aishell(args.data, args.part)
     answers = said_names(utterances)

@@ -15,7 +15,8 @@ from tongyin.names.matcher import uncontested
 # For each size of list, how many utterances share one.
 LIST_SIZES = {40: 24, 2000: 2000, 60_000: 10**9}
 # A short list is about one subject, so a name that it lacks has relatives in it, as 王伟 has 张伟 and 王芳.
-SHORT_LIST, SIBLINGS = 100, 2
+SHORT_LIST = 100
+SIBLINGS = 2
 # Of the less lifelike lookups: a bare name among made-up siblings, and a whole sentence in a long list.
 LESSER_WEIGHT = 0.3
 
@@ -30,7 +31,8 @@ class Trial(NamedTuple):
 
 
 def trials(utterances: Sequence[Utterance], others: list[str]) -> Iterator[Trial]:
-    draw, everyone = random.Random(0), said_names(utterances)
+    draw = random.Random(0)
+    everyone = said_names(utterances)
     by_length = {length: [name for name in everyone if len(name) == length] for length in set(map(len, everyone))}
     for size, at_once in LIST_SIZES.items():
         shuffled = draw.sample(utterances, len(utterances))
@@ -58,7 +60,8 @@ def _sibling(name: str, other: str, draw: random.Random) -> str:
 
 
 def _name_trials(group: Sequence[Utterance], hotwords: Hotwords, listed: set[str]) -> Iterator[Trial]:
-    matcher, weight = hotwords.matcher(), LESSER_WEIGHT if len(listed) < SHORT_LIST else 1
+    matcher = hotwords.matcher()
+    weight = LESSER_WEIGHT if len(listed) < SHORT_LIST else 1
     for (said, heard), repeats in Counter(name[:2] for each in group for name in each.names()).items():
         for window in matcher.hypotheses(heard, None, whole=True, parts=True):
             found = uncontested(window, expects_name=True)
@@ -73,7 +76,8 @@ def _name_trials(group: Sequence[Utterance], hotwords: Hotwords, listed: set[str
 
 
 def _sentence_trials(group: Sequence[Utterance], hotwords: Hotwords, listed: set[str]) -> Iterator[Trial]:
-    matcher, weight = hotwords.matcher(), 1 if len(listed) < SHORT_LIST else LESSER_WEIGHT
+    matcher = hotwords.matcher()
+    weight = 1 if len(listed) < SHORT_LIST else LESSER_WEIGHT
     for utterance in group:
         names = utterance.names()
         is_listed = any(name.said in listed for name in names)
@@ -92,7 +96,8 @@ def _is_name(hypothesis: Hypothesis, names: list[Name]) -> bool:
 
 def _mends(hypothesis: Hypothesis, utterance: Utterance) -> bool:
     """An entry may also be right as a part of a longer name, or as an ordinary word."""
-    (start, end), name = hypothesis.span, hypothesis.entry.name
+    (start, end) = hypothesis.span
+    name = hypothesis.entry.name
     mended = utterance.heard[:start] + name + utterance.heard[end:]
     is_nearer = Levenshtein.distance(mended, utterance.said) < Levenshtein.distance(utterance.heard, utterance.said)
     return is_nearer and name in utterance.said

@@ -51,7 +51,8 @@ def trial(name: str, requirement: str, folder: Path) -> list[str]:
 def main() -> None:
     ArgumentParser(description=__doc__).parse_args()
     with TemporaryDirectory() as name:
-        folder, url = Path(name), f"git+{CHECKOUT.as_uri()}"
+        folder = Path(name)
+        url = f"git+{CHECKOUT.as_uri()}"
         run(sys.executable, "-m", "pip", "wheel", "--no-deps", url, within=folder)
         print_header(["From", "MB in files", "MB on disk", "correct", "predict with an export"])
         remarks = trial("A wheel", str(next(folder.glob("*.whl"))), folder) + trial("A git URL", url, folder)

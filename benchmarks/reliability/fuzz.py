@@ -139,7 +139,8 @@ def damaged(content: bytes, random: Random) -> bytes:
         lines = [json.dumps(_with_other_values(json.loads(line), random)) for line in content.splitlines()]
         return "\n".join(lines).encode()
     if content.startswith(b"PK") and random.random() < 0.8:
-        with ZipFile(BytesIO(content)) as book, ZipFile(copy := BytesIO(), "w") as written:
+        copy = BytesIO()
+        with ZipFile(BytesIO(content)) as book, ZipFile(copy, "w") as written:
             for name in book.namelist():
                 written.writestr(name, _spliced(book.read(name), random) if "sheets/" in name else book.read(name))
         return copy.getvalue()
@@ -192,7 +193,8 @@ def fault_of(parser: Parser, path: Path) -> str | None:
 
 def findings(files: int, seed: int, folder: Path) -> Iterator[str]:
     """Each kind of fault once, with the file that shows it."""
-    random, seen = Random(seed), set[str]()
+    random = Random(seed)
+    seen = set[str]()
     for name, (text, parsers) in SAMPLES.items():
         path = folder / name
         if not text:
@@ -200,7 +202,8 @@ def findings(files: int, seed: int, folder: Path) -> Iterator[str]:
         sample = text.encode() or path.read_bytes()
         for _ in range(files):
             path.write_bytes(damaged(sample, random))
-            if (fault := fault_of(random.choice(parsers), path)) and fault not in seen:
+            fault = fault_of(random.choice(parsers), path)
+            if fault and fault not in seen:
                 seen.add(fault)
                 yield f"{fault}: {path.rename(folder / f'{len(seen)}-{name}')}"
 

@@ -21,7 +21,8 @@ from tongyin.training.engine import loop
 
 # A tiny base, and a checkpoint after each step, so that many kills land inside a write.
 SAVED = Path(__file__).parents[2] / "tests/saved/format-1"
-DATA, BASE = SAVED / "intents.csv", SAVED / "stock"
+DATA = SAVED / "intents.csv"
+BASE = SAVED / "stock"
 
 
 def run(job: Callable[..., object], out: Path, seconds: float | None = None) -> bool:
@@ -42,12 +43,18 @@ def contents(folder: Path) -> dict[str, bytes]:
 
 def trial(name: str, job: Callable[..., object], kills: int, folder: Path) -> None:
     job(folder / "warm")
-    started, random, out = time.monotonic(), Random(0), folder / "broken"
+    started = time.monotonic()
+    random = Random(0)
+    out = folder / "broken"
     run(job, folder / "unbroken")
-    whole, done, resumed, same = time.monotonic() - started, 0, 0, 0
+    whole = time.monotonic() - started
+    done = 0
+    resumed = 0
+    same = 0
     while done < kills:
         if run(job, out, random.uniform(0, whole)):
-            done, resumed = done + 1, resumed + Workspace.beside(out).checkpoint.exists()
+            done = done + 1
+            resumed = resumed + Workspace.beside(out).checkpoint.exists()
             run(job, out)
             same += contents(out) == contents(folder / "unbroken")
         shutil.rmtree(out)

@@ -16,7 +16,8 @@ def main() -> None:
     suite, trained = trained_suite(__doc__)
     (plain_manifest, plain_labeller), (manifest, labeller) = map(load_parts, trained.values())
     assert isinstance(plain_labeller, Labeller) and isinstance(labeller, Labeller)
-    plain, default = tongyin.Model(plain_manifest, plain_labeller), tongyin.Model(manifest, labeller)
+    plain = tongyin.Model(plain_manifest, plain_labeller)
+    default = tongyin.Model(manifest, labeller)
     tests = {title: read_dataset(path).examples for title, path in suite.tests.items() if title in ("20%", "50%")}
     restored = {
         title: [replace(e, text=text) for e, text in zip(test, default.restore(e.text for e in test), strict=True)]

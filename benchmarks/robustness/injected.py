@@ -45,7 +45,8 @@ def prepared(data: Path, out: Path, name: str, seed: int) -> tuple[Suite, Path, 
 
 def grown_base(suite: Suite, folder: Path) -> Path:
     """The default adds the Cantonese characters of its training text, so the baseline is given them too."""
-    if not (base := folder / "grown").exists():
+    base = folder / "grown"
+    if not base.exists():
         tongyin.vocab(suite.train, base, language=suite.language)
     return base
 
@@ -88,7 +89,8 @@ def main() -> None:
         plain_base = ["--base", grown_base(suite, folder)] if suite.language == "yue" else []
         for flag, value in (("epochs", options.epochs), ("layers", options.layers)):
             if value:  # such models are kept apart from those that other benchmarks share
-                shared, folder = [*shared, f"--{flag}", value], folder / f"{flag}-{value}"
+                shared = [*shared, f"--{flag}", value]
+                folder = folder / f"{flag}-{value}"
         folder.mkdir(parents=True, exist_ok=True)
         for name, flags in variants.items():
             base = plain_base if "--plain" in flags and "--base" not in flags else []

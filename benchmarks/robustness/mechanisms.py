@@ -9,7 +9,7 @@ import os
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
-from itertools import chain
+from itertools import chain, product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -29,7 +29,9 @@ from tongyin.io.outputs import Output
 from tongyin.nn.examples import ExampleEncoder
 from tongyin.nn.windows import Choices
 
-DEFAULT, DENOISED, WITH_LOGS = "default", "denoised", "CATSLU, from logs"
+DEFAULT = "default"
+DENOISED = "denoised"
+WITH_LOGS = "CATSLU, from logs"
 TUNING: dict[str, Any] = {"layers": 2, "epochs": 2, "batch_size": 32, "learning_rate": 3e-4}
 DENOISING_STEPS = 100
 _expected = ExampleEncoder._choices
@@ -59,7 +61,8 @@ def write_suites(data: Path, out: Path) -> dict[str, Suite]:
     for name in ("smp2017", "msra-1500"):
         whole = SUITES[name](data, out)
         assert whole.dev
-        tongyin.noise(whole.dev, noisy := out / f"{name}{whole.dev.suffix}", rate=0.3, errors="homophone,near,word")
+        noisy = out / f"{name}{whole.dev.suffix}"
+        tongyin.noise(whole.dev, noisy, rate=0.3, errors="homophone,near,word")
         suites[name] = Suite(whole.train, None, {"noisy": noisy})
     return suites
 
@@ -70,12 +73,14 @@ def _as_said(row: dict[str, Any]) -> dict[str, Any]:
 
 def run(variant: str, suite: Suite, seed: int, base: Path | str, scores: Path) -> None:
     with TemporaryDirectory() as scratch, WITHOUT.get(variant, nullcontext)():
-        tongyin.train(suite.train, folder := Path(scratch, "model"), dev=suite.dev, base=base, seed=seed, **TUNING)
+        folder = Path(scratch, "model")
+        tongyin.train(suite.train, folder, dev=suite.dev, base=base, seed=seed, **TUNING)
         keep_scores(folder, suite, scores)
 
 
 def denoise(corpus: Path, out: Path) -> None:
-    Output(recipe := out.with_suffix(".toml")).write_text(f'extends = "denoise"\nlayers = {TUNING["layers"]}\n')
+    recipe = out.with_suffix(".toml")
+    Output(recipe).write_text(f'extends = "denoise"\nlayers = {TUNING["layers"]}\n')
     tongyin.pretrain(corpus, out, recipe=recipe, steps=DENOISING_STEPS, resume=True)
 
 
@@ -85,19 +90,21 @@ def main() -> None:
     arguments.add_argument("--logs-only", action="store_true", help="only the task that trains on CATSLU's logs")
     arguments.add_argument("--jobs", type=int, default=os.cpu_count())
     options = arguments.parse_args()
-    (out := options.out / "mechanisms").mkdir(parents=True, exist_ok=True)
-    suites, os.environ["OMP_NUM_THREADS"] = write_suites(options.data, out), "1"
+    out = options.out / "mechanisms"
+    out.mkdir(parents=True, exist_ok=True)
+    suites = write_suites(options.data, out)
+    os.environ["OMP_NUM_THREADS"] = "1"
     suites = {WITH_LOGS: suites[WITH_LOGS]} if options.logs_only else suites
-    pairs = [
-        (name, task) for name in (*WITHOUT, DENOISED) for task in suites if "logs" not in name or task == WITH_LOGS
-    ]
+    pairs = list(product((*WITHOUT, DENOISED), suites))
     with ProcessPoolExecutor(options.jobs, multiprocessing.get_context("spawn")) as pool:
-        denoising, runs = pool.submit(denoise, options.data / "mandarin-text", out / DENOISED), []
+        denoising = pool.submit(denoise, options.data / "mandarin-text", out / DENOISED)
+        runs = []
         for variant, task in [*((DEFAULT, task) for task in suites), *pairs]:
             if variant == DENOISED:
                 denoising.result()
             base = out / DENOISED if variant == DENOISED else DEFAULT_BASE
-            paths = {s: path for s in options.seeds if not (path := scores_path(out, variant, task, s)).exists()}
+            paths = {seed: scores_path(out, variant, task, seed) for seed in options.seeds}
+            paths = {seed: path for seed, path in paths.items() if not path.exists()}
             runs += [pool.submit(run, variant, suites[task], seed, base, path) for seed, path in paths.items()]
         for each in runs:
             each.result()
@@ -108,7 +115,8 @@ def main() -> None:
 
     print_header(["Mechanism", "Task", "The default", "Gain"])
     for variant, task in pairs:
-        usual, changed = scores(DEFAULT, task), scores(variant, task)
+        usual = scores(DEFAULT, task)
+        changed = scores(variant, task)
         gain = lead(changed, usual) if variant == DENOISED else lead(usual, changed)
         print_row(variant, task, usual[:, 0].mean(), "{:+.1f} ({:+.1f} to {:+.1f})".format(*gain))
 

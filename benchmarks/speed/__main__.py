@@ -17,7 +17,9 @@ def main() -> None:
     arguments.add_argument("--pipeline", action="store_true", help="also time transformers' pipeline, which is slow")
     arguments.add_argument("--minutes", type=float, default=5, help="of load on the server")
     options = arguments.parse_args()
-    data, out, scratch = options.data, options.out, options.out / "speed"
+    data = options.data
+    out = options.out
+    scratch = options.out / "speed"
     scratch.mkdir(parents=True, exist_ok=True)
     runs = (
         lambda: pretraining(data, scratch, options.scale),

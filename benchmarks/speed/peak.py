@@ -25,7 +25,8 @@ def tokens_of(texts: Iterable[str]) -> int:
 
 def operations_of(model: Path) -> int:
     config = read_config(model)
-    width, neurons = config["hidden_size"], config["intermediate_size"]
+    width = config["hidden_size"]
+    neurons = config["intermediate_size"]
     return int(2 * config["num_hidden_layers"] * (4 * width**2 + 2 * width * neurons))
 
 

@@ -19,7 +19,8 @@ from tongyin.nn.architectures import read_config
 from tongyin.storage.folders import find_model
 from tongyin.tasks.datasets import read_dataset
 
-SINGLES, REPEATS = 200, 6
+SINGLES = 200
+REPEATS = 6
 RUNTIME = "ONNX Runtime's own int8, sorted by length, {} layers"
 RUNS = PAIR | {"fine-tuned": ["--fine-tune"]}
 # The model, the format, and whether in int8.
@@ -45,7 +46,8 @@ def exported(data: Path, out: Path, title: str, name: str = "smp2017") -> Path:
     trained(folder, model, *arguments, *RUNS[model])
     if kind is None:
         return folder / model
-    if not (made := folder / f"{model}-{kind}{'-int8' * int8}").exists():
+    made = folder / f"{model}-{kind}{'-int8' * int8}"
+    if not made.exists():
         tongyin.export(folder / model, made, format=kind, int8=int8)
     return made
 
@@ -62,7 +64,8 @@ def _latency(predict: Callable[[list[str]], object], texts: list[str]) -> float:
 
 def prediction(data: Path, out: Path, rounds: int, with_pipeline: bool) -> None:
     """The rows take turns and each keeps its fastest round, so that a slow spell of the machine decides nothing."""
-    models, texts = {title: exported(data, out, title) for title in TIMED}, sentences(data)
+    models = {title: exported(data, out, title) for title in TIMED}
+    texts = sentences(data)
     # The peers run the base, as a fine-tuned model does. Their speed does not depend on what its weights have learnt.
     source = find_model(DEFAULT_BASE)
     depths = [read_config(each)["num_hidden_layers"] for each in (source, models["As trained"])]
@@ -70,8 +73,10 @@ def prediction(data: Path, out: Path, rounds: int, with_pipeline: bool) -> None:
     for layers, folder in quantised.items():
         if not folder.exists():
             runtime_peer.quantise(source, folder, layers)
-    Output(file := out / "sentences.txt").write_text("\n".join(texts))
-    Output(by_length := out / "sentences-by-length.txt").write_text("\n".join(sorted(texts, key=len)))
+    file = out / "sentences.txt"
+    Output(file).write_text("\n".join(texts))
+    by_length = out / "sentences-by-length.txt"
+    Output(by_length).write_text("\n".join(sorted(texts, key=len)))
 
     def one_round() -> Iterator[tuple[str, Cost, float]]:
         if with_pipeline:
@@ -103,16 +108,19 @@ def prediction(data: Path, out: Path, rounds: int, with_pipeline: bool) -> None:
 
 
 def memory(data: Path, out: Path) -> None:
-    folder, texts = exported(data, out, "ONNX int8"), Random(0).sample(sentences(data), 1000)
+    folder = exported(data, out, "ONNX int8")
+    texts = Random(0).sample(sentences(data), 1000)
     print_header(["Sentences in a CSV file", "Peak GB of the int8 export"])
     for times in (1, 10):
-        write_table(Output(file := out / "sentences.csv"), ["text"], [{"text": text} for text in texts * times])
+        file = out / "sentences.csv"
+        write_table(Output(file), ["text"], [{"text": text} for text in texts * times])
         print_row(times * len(texts), f"{run_tongyin('predict', folder, '--input', file).gigabytes:.2f}")
 
 
 def export_quality(data: Path, out: Path, suites: list[str]) -> None:
     for name in suites:
-        suite, titles = prepared(data, out, name, 0)[0], ["Clean", "20%", "50%"]
+        suite = prepared(data, out, name, 0)[0]
+        titles = ["Clean", "20%", "50%"]
         tests = [read_dataset(suite.tests[title]).examples for title in titles]
         print_header([name, *titles])
         for title in EXPORTS:

@@ -20,8 +20,10 @@ LENGTH = 126
 
 def pretraining(data: Path, folder: Path, scale: int) -> None:
     lines = filter(None, read_lines(data / "mandarin-text/CLUECorpusSmall_bert_sampled.txt"))
-    texts, base = [line[:LENGTH] for line in islice(lines, 256 * scale)], find_model(DEFAULT_BASE)
-    Output(corpus := folder / "corpus.txt").write_text("\n\n".join(texts))  # each a document, so that none are joined
+    texts = [line[:LENGTH] for line in islice(lines, 256 * scale)]
+    base = find_model(DEFAULT_BASE)
+    corpus = folder / "corpus.txt"
+    Output(corpus).write_text("\n\n".join(texts))  # each a document, so that none are joined
     hardware = Hardware.detect()
     runs: dict[str, Callable[[], object]] = {
         title: partial(peers.pretrain, base, texts, folder, **options)
@@ -30,7 +32,8 @@ def pretraining(data: Path, folder: Path, scale: int) -> None:
     runs["tongyin pretrain --recipe bert"] = partial(
         tongyin.pretrain, corpus, folder / "ours", recipe="bert", epochs=1, batch_size=peers.BATCH_SIZE
     )
-    times, peak = list(map(seconds, runs.values())), matrix_peak(hardware)
+    times = list(map(seconds, runs.values()))
+    peak = matrix_peak(hardware)
     work = 3 * BASE_OPERATIONS * tokens_of(texts)
     print_header([f"On {hardware}", "Seconds", "Speed", f"Share of {peak / 1e9:,.0f} GFLOP/s"])
     for title, taken in zip(runs, times, strict=True):

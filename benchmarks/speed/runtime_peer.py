@@ -23,7 +23,8 @@ def quantise(source: Path, out: Path, layers: int) -> None:
     model = AutoModelForSequenceClassification.from_pretrained(
         source, attn_implementation="eager", num_hidden_layers=layers
     )
-    sample, traced = tokenizer(["明天会下雨吗", "好"], padding=True, return_tensors="pt"), out / "fp32.onnx"
+    sample = tokenizer(["明天会下雨吗", "好"], padding=True, return_tensors="pt")
+    traced = out / "fp32.onnx"
     axes = {name: {0: "batch", 1: "length"} for name in INPUTS}
     inputs = tuple(sample[name] for name in INPUTS)
     torch.onnx.export(model, inputs, traced, input_names=INPUTS, dynamic_axes=axes, opset_version=17, dynamo=False)
@@ -36,7 +37,8 @@ def classifier(folder: Path) -> Callable[[list[str]], list[int]]:
     from onnxruntime import InferenceSession, SessionOptions
     from tokenizers import Tokenizer
 
-    options, tokenizer = SessionOptions(), Tokenizer.from_file(str(folder / "tokenizer.json"))
+    options = SessionOptions()
+    tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
     options.intra_op_num_threads = int(os.environ.get("OMP_NUM_THREADS", 0))
     session = InferenceSession(folder / "model.onnx", options)
     tokenizer.enable_padding()
@@ -50,6 +52,7 @@ def classifier(folder: Path) -> Callable[[list[str]], list[int]]:
 
 
 if __name__ == "__main__":
-    lines, run = sorted(Path(sys.argv[2]).read_text("utf-8").splitlines(), key=len), classifier(Path(sys.argv[1]))
+    lines = sorted(Path(sys.argv[2]).read_text("utf-8").splitlines(), key=len)
+    run = classifier(Path(sys.argv[1]))
     for start in range(0, len(lines), BATCH_SIZE):
         print(*run(lines[start : start + BATCH_SIZE]), sep="\n")

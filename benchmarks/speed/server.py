@@ -72,7 +72,8 @@ def serving(folder: Path) -> Iterator[Server]:
 
 
 def _client(server: Server, texts: list[str], seed: int, until: float) -> list[tuple[float, bool]]:
-    random, answers = Random(seed), []
+    random = Random(seed)
+    answers = []
     with closing(http.client.HTTPConnection("127.0.0.1", server.port)) as connection:
         while (started := time.monotonic()) < until:
             text = random.choice(texts)
@@ -101,7 +102,8 @@ def long_requests(texts: list[str]) -> dict[str, list[str]]:
     def request(count: int, length: int) -> list[str]:
         return ["".join(islice(characters, length)) for _ in range(count)]
 
-    longest, most = limits.TEXT_CHARACTERS, limits.REQUEST_CHARACTERS
+    longest = limits.TEXT_CHARACTERS
+    most = limits.REQUEST_CHARACTERS
     shapes = [(1, longest), (most // longest, longest), (limits.TEXTS, most // limits.TEXTS)]
     return {f"{count} × {length:,} characters": request(count, length) for count, length in shapes}
 
