@@ -152,6 +152,8 @@ class Workspace:
 
     def fixed_settings(self) -> dict[str, Any]:
         """Return the settings that the run must keep because an earlier release started it."""
+        if not (self.record.exists() and self.checkpoint.exists()):
+            return {}
         return settings_of_stopped_run(json.loads(self.record.read_text(encoding="utf-8"))["format_version"])
 
     @property

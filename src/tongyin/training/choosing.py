@@ -27,6 +27,8 @@ GOOD_ENOUGH = 0.9
 # A score that stays under this with so many examples comes from unclear labels, and hours of fine-tuning add nothing.
 POOR = 0.65
 MANY_EXAMPLES = 10_000
+# Fine-tuning makes use of a few layers above the last that gained anything while frozen.
+FURTHER_LAYERS = 4
 
 
 def why_not_frozen(data: Dataset, base: StrPath) -> str | None:
@@ -54,7 +56,8 @@ def train_labeller(job: TrainingJob, space: Workspace) -> None:
         return
     if job.fine_tunes is None:
         log.info("Fine-tuning next, which gains over a point on tasks like this one. --no-fine-tune skips it.")
-    _fine_tune(job, space)
+    depth = job.layers or frozen.training["layers"] + FURTHER_LAYERS
+    _fine_tune(replace(job, layers=depth), space)
     if job.fine_tunes:
         return
     before = mean(_dev_scores(frozen).values())

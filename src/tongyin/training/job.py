@@ -32,6 +32,11 @@ LAYER_DECAY = 0.9
 LEAST_STEPS = 300
 CORRECTOR_TOKENS = 300_000
 CORRECTOR_RATE = 5e-5  # a corrector lives on what the base knows, so it must forget less
+# An assistant's network is shallow and has many outputs, so it takes larger steps than a whole BERT would bear.
+ASSISTANT_LAYERS = 4
+ASSISTANT_RATE = 4e-4
+ASSISTANT_HEADS_RATE = 5e-3
+ASSISTANT_EPOCHS = 4
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,6 +53,7 @@ class Settings:
         batch_size: int | None,
         learning_rate: float | None,
         corrects: bool = False,
+        is_shallow_assistant: bool = False,
     ) -> "Settings":
         """Choose batches that are worth an optimiser step, and more epochs where there would be too few steps."""
         examples = len(data)
@@ -57,12 +63,15 @@ class Settings:
         if corrects:  # each epoch brings new errors and masks, so more of them go on helping
             epochs = epochs or min(max(round(CORRECTOR_TOKENS / tokens), 1), 12)
             learning_rate = learning_rate or CORRECTOR_RATE
-        epochs = epochs or min(max(3, round(LEAST_STEPS / ceil(examples / batch_size))), 10)
+        if is_shallow_assistant:
+            learning_rate = learning_rate or ASSISTANT_RATE
+        least_epochs = ASSISTANT_EPOCHS if is_shallow_assistant else 3
+        epochs = epochs or min(max(least_epochs, round(LEAST_STEPS / ceil(examples / batch_size))), 10)
         return cls(epochs=epochs, batch_size=batch_size, learning_rate=learning_rate or 1e-4)
 
-    def rate_of(self, name: str, layers: int) -> float:
+    def rate_of(self, name: str, layers: int, finds_clauses: bool = False) -> float:
         if name.startswith(("classifier", "pooler")):
-            return NEW_WEIGHTS_RATE
+            return ASSISTANT_HEADS_RATE if finds_clauses else NEW_WEIGHTS_RATE
         if name.startswith("bert.embeddings"):
             return self.learning_rate * LAYER_DECAY**layers
         layer = re.search(r"\.layer\.(\d+)", name)

@@ -32,7 +32,7 @@ from tongyin.tasks.nlu import Nlu
 from tongyin.training.choosing import train_labeller, why_not_frozen
 from tongyin.training.data_checks import warn_of_data_problems
 from tongyin.training.engine.launch import process_count
-from tongyin.training.job import Settings, TrainingJob, hold_out, normaliser_for, tokenizer_for
+from tongyin.training.job import ASSISTANT_LAYERS, Settings, TrainingJob, hold_out, normaliser_for, tokenizer_for
 from tongyin.training.template_folder import read_slot_types, save_templates
 
 log = logging.getLogger(__name__)
@@ -150,6 +150,11 @@ def train(
         require_bert(base_folder, "Training a corrector" if corrects else "Marking words")
     language = language_of(base_folder, language)
     normaliser = None if plain or corrects else normaliser_for(dataset.examples, language)
+    is_shallow_assistant = (
+        dataset.task.gives_commands
+        and (layers or ASSISTANT_LAYERS) <= ASSISTANT_LAYERS
+        and Workspace.beside(folder).fixed_settings().get("reads_clauses", True)
+    )
     job = TrainingJob(
         data=dataset,
         dev=dev_examples,
@@ -161,7 +166,7 @@ def train(
         plain=plain,
         corpus=corpus,
         tokenizer=tokenizer_for(base_folder, dataset.examples, language == "yue" and not plain, normaliser),
-        settings=Settings.choose(dataset.examples, epochs, batch_size, learning_rate, corrects),
+        settings=Settings.choose(dataset.examples, epochs, batch_size, learning_rate, corrects, is_shallow_assistant),
         hotwords=as_hotwords(hotwords, language, encoding),
         confusions=listed,
         normaliser=normaliser,

@@ -2,6 +2,7 @@
 
 from functools import cached_property
 from itertools import repeat
+from random import Random
 
 import numpy as np
 import torch
@@ -16,6 +17,7 @@ from tongyin.training.finetune.objective import INTENT_WEIGHT, Item, Pass, TaskO
 # Beside a weight of 1 for each tag.
 START_WEIGHT = 2.0
 CLAUSE_WEIGHT = 3.0
+COPIES_READ = 0.5  # the time of the others is better spent on a further epoch
 # The columns of a position's targets. The tags of each layer come after them.
 _INTENT, _OPENS_GROUP, _START, _CLAUSE_INTENT = range(4)
 _IMPLIED = slice(4, 4 + MOST_IMPLIED)
@@ -51,6 +53,11 @@ class CommandObjective(TaskObjective):
         of_values = functional.binary_cross_entropy_with_logits(implied, is_implied, reduction="none").sum(dim=1)
         is_known = targets[:, _IMPLIED.start] != IGNORED
         return (_cross_entropy(intents, targets[:, _CLAUSE_INTENT]) + of_values * is_known) / sizes
+
+    def _readings(self, versions: list[Encoded], last_loss: float, epoch: int, random: Random) -> list[float]:
+        if self._can_be_thinned and self.labels.layers:
+            return [1.0, float(random.random() < COPIES_READ)]
+        return super()._readings(versions, last_loss, epoch, random)
 
     def _items(self, index: int, example: Example, encoded: Encoded) -> list[Item]:
         at_cls = encoded.is_at_cls

@@ -36,14 +36,13 @@ from tongyin.training.fast_path import add_int8
 from tongyin.training.finetune.command_objective import CommandObjective
 from tongyin.training.finetune.objective import TaskObjective
 from tongyin.training.finetune.requests import as_users_say, calibrate, schema_of
-from tongyin.training.job import TrainingJob
+from tongyin.training.job import ASSISTANT_LAYERS, TrainingJob
 from tongyin.training.scope_fitting import add_scope
 from tongyin.training.syllable_fitting import USUAL_MIX
 from tongyin.training.training_data import HeldOutEncoder, TrainingData
 
 log = logging.getLogger(__name__)
 
-ASSISTANT_LAYERS = 4
 RARE_LOG_ODDS = -5.0
 UNSCORED_EPOCHS = 2  # in the first half of a run, whose learning rate is too high for them to be the best
 
@@ -111,7 +110,7 @@ class FineTuning:
         layers = network.bert.config.num_hidden_layers
         loop = Loop(
             network,
-            lambda name: settings.rate_of(name, layers),
+            lambda name: settings.rate_of(name, layers, finds_clauses=bool(self.labels.layers)),
             objective.hardware,
             self.job.seed,
             space.checkpoint,
