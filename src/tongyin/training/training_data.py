@@ -1,6 +1,7 @@
 """The rows of a run in each spelling, and what is learnt from them before the network starts."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -190,10 +191,10 @@ class TrainingData:
     def _joined_copy(self, index: int, random: Random) -> Example:
         """Logs of single commands teach the network nothing about cuts, so their rows are joined."""
         # The restorer that reads this copy has not seen the rows of its fold.
-        others = (
-            random.randrange(index % FOLDS, len(self.examples), FOLDS) for _ in range(random.choice((1, 1, 1, 2)))
-        )
-        chosen = [index, *(other for other in others if _can_be_joined(self.examples[other]))]
+        by_intent = self._joinable[index % FOLDS]
+        # Otherwise nearly every clause would be of the commonest intent.
+        intents = random.choices(by_intent, [len(own) ** 0.5 for own in by_intent], k=random.choice((1, 1, 1, 2)))
+        chosen = [index, *map(random.choice, intents)]
         random.shuffle(chosen)
         rows = [self._misheard_copy(at, random) if random.random() < 0.5 else self.examples[at] for at in chosen]
         clauses = list(rows[0].clauses or rows[:1])
@@ -203,6 +204,15 @@ class TrainingData:
             needs_connector = _is_bare(clauses[-1]) or _is_bare(first) or random.random() < CONNECTED_SHARE
             clauses += [with_opening(first, random.choice(self._connectors)) if needs_connector else first, *rest]
         return joined(clauses)
+
+    @cached_property
+    def _joinable(self) -> list[list[list[int]]]:
+        """For each fold, and there for each intent, the indices of the rows that can be joined."""
+        folds: list[dict[str, list[int]]] = [defaultdict(list) for _ in range(FOLDS)]
+        for index, example in enumerate(self.examples):
+            if _can_be_joined(example):
+                folds[index % FOLDS][example.label].append(index)
+        return [list(fold.values()) for fold in folds]
 
     @cached_property
     def _connectors(self) -> list[str]:

@@ -17,7 +17,9 @@ from tongyin.training.finetune.objective import INTENT_WEIGHT, Item, Pass, TaskO
 # Beside a weight of 1 for each tag.
 START_WEIGHT = 2.0
 CLAUSE_WEIGHT = 3.0
-COPIES_READ = 0.5  # the time of the others is better spent on a further epoch
+# Large logs have only a part of their copies read in each epoch, since that time is better spent on a further epoch.
+COPIED_CHARACTERS = 80_000
+LEAST_COPIED_SHARE = 0.5
 # The columns of a position's targets. The tags of each layer come after them.
 _INTENT, _OPENS_GROUP, _START, _CLAUSE_INTENT = range(4)
 _IMPLIED = slice(4, 4 + MOST_IMPLIED)
@@ -55,8 +57,9 @@ class CommandObjective(TaskObjective):
         return (_cross_entropy(intents, targets[:, _CLAUSE_INTENT]) + of_values * is_known) / sizes
 
     def _readings(self, versions: list[Encoded], last_loss: float, epoch: int, random: Random) -> list[float]:
-        if self._can_be_thinned and self.labels.layers:
-            return [1.0, float(random.random() < COPIES_READ)]
+        if self.noisy_copy and self.labels.layers:
+            share = max(COPIED_CHARACTERS / max(self._characters, 1), LEAST_COPIED_SHARE)
+            return [1.0, float(random.random() < share)]
         return super()._readings(versions, last_loss, epoch, random)
 
     def _items(self, index: int, example: Example, encoded: Encoded) -> list[Item]:

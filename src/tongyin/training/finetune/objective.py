@@ -80,9 +80,10 @@ class TaskObjective:
 
     def __post_init__(self) -> None:
         self.steps_per_epoch = ceil(len(self.examples) / self.batch_size)
-        characters = sum(len(text) for example in self.examples for text in example.texts)
-        self._can_be_thinned = self.noisy_copy is not None and characters >= CHARACTERS_TO_SPARE
-        self.is_sparing = self._can_be_thinned and not self.task.per_token  # a tagger would lose about a point of F1
+        self._characters = sum(len(text) for example in self.examples for text in example.texts)
+        is_long = self._characters >= CHARACTERS_TO_SPARE
+        # A tagger would lose about a point of F1.
+        self.is_sparing = self.noisy_copy is not None and not self.task.per_token and is_long
         self.last_losses = torch.full([len(self.examples)], torch.inf, device=self.hardware.device)
         self._tokens_per_pass = self.hardware.tokens_per_pass_at(self.network.bert.config.hidden_size)
         self._steps: Generator[Step, None, None] | None = None
