@@ -171,6 +171,7 @@ def test_several_commands_go_together_or_not_at_all(speaker):
     ]
     assert [slots["name"] for _, slots in speaker.say("打开卧室和客厅的台灯")] == ["light.bedside", "light.desk"]
     assert speaker.say("打开客厅的台灯然后打开卧室的风扇") == "卧室没有找到风扇。"
+    assert speaker.say("关闭客厅的台灯然后打开客厅的台灯") == "这几件事有先后，请分开说。"
 
 
 @pytest.mark.parametrize(

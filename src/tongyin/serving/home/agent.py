@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import permutations
 from typing import Any
 
 from cachetools import TTLCache
@@ -54,9 +55,8 @@ class Agent:
     def _indexed(self, home: Home) -> Hotwords:
         model = self._service.models[self._model]
         names = Hotwords(home.hotwords(), language=model.language)
-        model.predict(
-            self.replies.yes, hotwords=names
-        )  # the first answer builds tables, which no request should wait for
+        # The first answer builds tables, which no request should wait for.
+        model.predict(self.replies.yes, hotwords=names)
         return names
 
     async def answer(self, text: str, context: Mapping[str, Any]) -> Answer:
@@ -107,6 +107,8 @@ class Agent:
                 slots["preferred_area_id"] = preferred_area.id
             entities = [Entity(slot, value) for slot, value in slots.items()]
             intents.append(Intent(command["label"], entities, self.replies.for_command(wording)))
+        if any(_would_race(first, second) for first, second in permutations(intents, 2)):
+            return Answer(speech=self.replies.refusal("in_turn"))
         return Answer(intents)
 
     def _has_target(self, command: Result, device: Device | None) -> bool:
@@ -159,6 +161,13 @@ class Agent:
         domain = device.traits["domain"] if device else command["slots"].get("domain")
         sentence = command["sentence"] or result["text"][command["start"] : command["end"]]
         return Wording(command["label"], command["response"], slots, domain, sentence)
+
+
+def _would_race(first: Intent, second: Intent) -> bool:
+    """Return whether the first turns off what the second works on. Home Assistant runs them in no fixed order."""
+    if first.name != "HassTurnOff" or second.name == "HassTurnOff":
+        return False
+    return all(entity in second.entities for entity in first.entities)
 
 
 def _entity(slot: str, command: Result, result: Result) -> Result | None:

@@ -10,6 +10,7 @@ responses:
     unknown_name: '{{ place if words not in place }}没有找到{{ words or "这个设备" }}。'
     bad_value: 这个数值不行，请换一个再说一次。
     too_long: 这句话太长了，请分开说。
+    in_turn: 这几件事有先后，请分开说。
     ambiguous_name: 有好几个{{ thing or "设备" }}，我分不清，请给它们取不同的名字。
     needs_context: 请说出是哪个设备，要做什么。
     which_room: 哪个房间{{ "的" ~ thing if thing }}？

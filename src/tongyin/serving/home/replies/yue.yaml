@@ -10,6 +10,7 @@ responses:
     unknown_name: '{{ place if words not in place }}搵唔到{{ words or "呢個裝置" }}。'
     bad_value: 呢個數值唔得，請換一個再講一次。
     too_long: 句嘢太長喇，請分開講。
+    in_turn: 呢幾樣嘢有先後，請分開講。
     ambiguous_name: 有幾個{{ thing or "裝置" }}，我分唔到，請幫佢哋改唔同嘅名。
     needs_context: 請講清楚係邊個裝置，要做啲咩。
     which_room: 邊間房{{ "嘅" ~ thing if thing }}？
