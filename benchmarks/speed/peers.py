@@ -23,6 +23,7 @@ def _train(model: Any, rows: list[dict[str, Any]], collator: Any, out: Path, epo
         num_train_epochs=epochs,
         save_strategy="no",
         disable_tqdm=True,
+        use_cpu=not torch.accelerator.is_available(),  # without this, bf16 is refused on a processor
         **options,
     )
     trainer = transformers.Trainer(model, settings, data_collator=collator, train_dataset=rows)

@@ -149,8 +149,7 @@ def _doubtful(examples: Sequence[Example], results: Sequence[Any], model: Model)
     found = {}
     for at, own in zip(places, chances, strict=True):
         example = examples[at]
-        given = labels.index(example.label)
-        doubt = (1 + np.delete(own, given).max(initial=0) - own[given]) / 2
+        doubt = 1 - own[labels.index(example.label)]
         found[at] = Doubt(example.line, example.text, example.label, labels[own.argmax()], float(doubt))
     return found
 
