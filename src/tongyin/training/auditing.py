@@ -135,17 +135,15 @@ def _worth_labelling(examples: Sequence[Example], results: Sequence[Any]) -> dic
 def _doubtful(examples: Sequence[Example], results: Sequence[Any], model: Model) -> dict[int, Doubt]:
     """Return the doubt in each labelled example, by index.
 
-    A fine-tuned model may repeat the wrong labels that it learnt, so each row is then also judged by the other rows
-    alone. A frozen model cannot learn a row by heart, and is the better judge by itself.
+    A model may repeat the wrong labels that it learnt, so each row is also judged by the other rows alone.
     """
     places = [at for at, example in enumerate(examples) if example.label]
     if not places:
         return {}
     labels = sorted({*model.labels, *(examples[at].label for at in places)})
     chances = np.array([[results[at].scores.get(label, 0) for label in labels] for at in places])
-    if "epochs" in model.training:
-        others = _by_other_rows([examples[at] for at in places], labels, model.language)
-        chances = np.where(others.any(axis=1, keepdims=True), (chances + others) / 2, chances)
+    others = _by_other_rows([examples[at] for at in places], labels, model.language)
+    chances = np.where(others.any(axis=1, keepdims=True), (chances + others) / 2, chances)
     found = {}
     for at, own in zip(places, chances, strict=True):
         example = examples[at]
