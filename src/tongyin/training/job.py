@@ -32,11 +32,13 @@ LAYER_DECAY = 0.9
 LEAST_STEPS = 300
 CORRECTOR_TOKENS = 300_000
 CORRECTOR_RATE = 5e-5  # a corrector lives on what the base knows, so it must forget less
-# An assistant's network is shallow and has many outputs, so it takes larger steps than a whole BERT would bear.
 ASSISTANT_LAYERS = 4
-ASSISTANT_RATE = 4e-4
-ASSISTANT_HEADS_RATE = 5e-3
 ASSISTANT_EPOCHS = 4
+# So shallow a network learns large logs only with larger steps than a whole BERT would bear. Small logs lose by them.
+LARGE_LOGS = 100_000  # tokens
+LARGE_LOGS_RATE = 4e-4
+HEADS_FACTOR = 12.5  # by which an assistant's heads outpace its layers, up to the next rate
+MOST_HEADS_RATE = 5e-3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,15 +65,15 @@ class Settings:
         if corrects:  # each epoch brings new errors and masks, so more of them go on helping
             epochs = epochs or min(max(round(CORRECTOR_TOKENS / tokens), 1), 12)
             learning_rate = learning_rate or CORRECTOR_RATE
-        if is_shallow_assistant:
-            learning_rate = learning_rate or ASSISTANT_RATE
+        if is_shallow_assistant and tokens >= LARGE_LOGS:
+            learning_rate = learning_rate or LARGE_LOGS_RATE
         least_epochs = ASSISTANT_EPOCHS if is_shallow_assistant else 3
         epochs = epochs or min(max(least_epochs, round(LEAST_STEPS / ceil(examples / batch_size))), 10)
         return cls(epochs=epochs, batch_size=batch_size, learning_rate=learning_rate or 1e-4)
 
     def rate_of(self, name: str, layers: int, finds_clauses: bool = False) -> float:
         if name.startswith(("classifier", "pooler")):
-            return ASSISTANT_HEADS_RATE if finds_clauses else NEW_WEIGHTS_RATE
+            return min(HEADS_FACTOR * self.learning_rate, MOST_HEADS_RATE) if finds_clauses else NEW_WEIGHTS_RATE
         if name.startswith("bert.embeddings"):
             return self.learning_rate * LAYER_DECAY**layers
         layer = re.search(r"\.layer\.(\d+)", name)
