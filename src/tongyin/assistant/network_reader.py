@@ -179,7 +179,8 @@ class NetworkReader:
             return Judged(command, "negated")
         in_slots = {unit for place in places for unit in place}
         # A clause with no intent may have the words of any intent of the request.
-        unexplained = self._left_over(request.intents if is_aside else [learnt.label], request, clause, in_slots)
+        intents = request.intents if is_aside else [learnt.label]
+        unexplained = self._left_over(intents, request, clause, harmless, in_slots)
         if self.schema.neighbours:
             unexplained |= unshown_neighbours(heard, clause, harmless | in_slots, self._neighbours)
         for entity, place in zip(entities, places, strict=True):
@@ -201,11 +202,13 @@ class NetworkReader:
         is_whole = negation.last in heard.word_edges or negation.last - negation.first > 1
         return is_whole and heard.said[negation.first : negation.last] not in self.schema.cues.get(intent, ())
 
-    def _left_over(self, intents: Sequence[str], request: Request, clause: range, in_slots: set[int]) -> set[int]:
+    def _left_over(
+        self, intents: Sequence[str], request: Request, clause: range, harmless: set[int], in_slots: set[int]
+    ) -> set[int]:
         heard = request.heard
         if self.schema.words:
             sounds = frozenset().union(*(self._sounds.get(each, ()) for each in (*intents, BESIDE_COMMANDS)))
-            return unshown(heard, request.found, clause, in_slots, sounds)
+            return unshown(heard, clause, harmless, in_slots, sounds)
         # An older model has no list of its logs' words, so only negations and repairs can be told.
         usual = {word for intent in intents for word in self.schema.cues.get(intent, ())}
         for word in (*request.found[Role.NEGATIONS], *request.found[Role.REPAIRS]):

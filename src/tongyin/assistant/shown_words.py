@@ -103,20 +103,18 @@ def _after_openers(found: Words, clause: range) -> set[int]:
 
 
 def unshown(
-    heard: Utterance, found: Words, clause: range, in_slots: Collection[int], sounds: Collection[str]
+    heard: Utterance, clause: range, harmless: set[int], in_slots: Collection[int], sounds: Collection[str]
 ) -> set[int]:
     """Return the units of a clause's words that are in no slot, and are neither harmless nor shown.
 
     A misheard word falls apart into several, so a shown word may cover more than one.
     """
-    explained = harmless_units(found, clause).union(in_slots)
+    explained = harmless.union(in_slots)
     words = [word for word in _words(heard, in_slots) if word.start in clause]
-    shown = set()
     for at, first in enumerate(words):
         for last in words[at : at + LONGEST_WORD]:
             if _sound(heard, range(first.start, last.stop)) in sounds:
-                shown |= set(range(first.start, last.stop))
-    explained |= shown
+                explained.update(range(first.start, last.stop))
     return {unit for word in words if not explained.issuperset(word) for unit in word}
 
 
