@@ -11,6 +11,16 @@ from tongyin.documents.correcting import correct_file
 SUBTITLES = cues("今天天汽很很好", "去图馆听周杰伦", ending="\r\n")
 
 
+def visit(page, url):
+    page.goto(url)
+    expect(page.get_by_role("status")).not_to_be_empty()
+
+
+def reload(page):
+    page.reload()
+    expect(page.get_by_role("status")).not_to_be_empty()
+
+
 @pytest.fixture
 def review(page, tmp_path, monkeypatch):
     """Correct a document, open its page, and return the file that the command wrote."""
@@ -20,7 +30,7 @@ def review(page, tmp_path, monkeypatch):
         if content is not None:
             (tmp_path / name).write_bytes(content)
         correct_file(tmp_path / name, tmp_path / f"out-{name}", review=tmp_path / f"{name}.html", **options)
-        page.goto((tmp_path / f"{name}.html").as_uri())
+        visit(page, (tmp_path / f"{name}.html").as_uri())
         return tmp_path / f"out-{name}"
 
     return open_page
@@ -43,7 +53,7 @@ def test_a_person_chooses_and_saves(page, review, off_screen, tmp_path, screen):
     edits.last.get_by_role("radio", name="Reject").check()
     expect(page.get_by_role("status")).to_have_text("3 accepted, 1 rejected")
     assert off_screen() == []
-    page.reload()
+    reload(page)
     expected = SUBTITLES.replace("汽很", "器").replace("图馆", "图书馆")
     assert saved(page, tmp_path).read_bytes() == expected.encode("gbk")
 
@@ -68,7 +78,7 @@ def test_the_place_and_the_last_step_outlive_a_reload(page, review):
     review("a.txt", "天汽\n讨伦\n图馆".encode())
     for key in "jr":
         page.keyboard.press(key)
-    page.reload()
+    reload(page)
     page.keyboard.press("j")
     expect(page.get_by_role("group", name="line 3").get_by_role("radio").first).to_be_focused()
     page.keyboard.press("Control+z")
@@ -134,7 +144,7 @@ def test_text_that_the_file_cannot_take_stays_in_the_editor(page, review, text, 
 def test_accepting_all_can_be_undone_and_a_second_tab_loses_nothing(page, review, tmp_path):
     review("a.txt", "天汽\n讨伦\n图馆".encode())
     other = page.context.new_page()
-    other.goto(page.url)
+    visit(other, page.url)
     page.get_by_role("radio", name="器").check()
     expect(other.get_by_role("radio", name="器")).to_be_checked()
     other.get_by_role("group", name="line 2").get_by_role("radio", name="Reject").check()
@@ -219,9 +229,9 @@ def test_typing_outlives_a_reload_and_another_run(page, review, tmp_path):
     page.get_by_role("radio", name="Reject").first.check()
     keep = saved(page, tmp_path, "Save keep-list")
     type_into(page, 1, "再讨论", close=False)
-    page.reload()
+    reload(page)
     type_into(page, 2, "你-->好", close=False)
-    page.reload()
+    reload(page)
     expect(page.get_by_role("textbox")).to_have_value("你-->好")
     page.keyboard.press("Escape")
     review("a.srt", keep=keep)
@@ -299,9 +309,9 @@ def test_after_random_steps_the_file_and_the_footer_are_what_is_shown(page, revi
         click("#reject-all")
         assert page.get_by_role("status").text_content().startswith("0 accepted")
 
-    def reload():
+    def reload_and_compare():
         before = shown(page)
-        page.reload()
+        reload(page)
         assert shown(page) == before
 
     def undo_and_redo():
@@ -314,7 +324,7 @@ def test_after_random_steps_the_file_and_the_footer_are_what_is_shown(page, revi
     selectors = [".type", "input", "input[value='-1']", "#undo", "#redo", "#accept-all", ".restore"]
     clicks = [lambda selector=selector: click(selector) for selector in selectors]
     for step in range(60):
-        chance.choice([*clicks, *[type_in_a_line] * 4, reject_all, reload, undo_and_redo])()
+        chance.choice([*clicks, *[type_in_a_line] * 4, reject_all, reload_and_compare, undo_and_redo])()
         options = page.locator("input:checked").evaluate_all("radios => radios.map(radio => radio.value)")
         rejected = options.count("-1")
         counts = f"{len(options) - rejected} accepted, {rejected} rejected"

@@ -6,6 +6,10 @@
 const STEPS_KEPT = 200;
 const STORE = `tongyin-review-${content.key}`;
 
+// Chromium gives a file an empty storage that keeps nothing, if the page asks before the browser has registered it.
+// A question about locks is answered only after that.
+await navigator.locks?.query().catch(() => {});
+
 // Each step of `undo` and `redo` has the lines that it puts back.
 let state = recall(STORE) ?? { filled: {}, undo: [], redo: [] };
 let isKept = true;
