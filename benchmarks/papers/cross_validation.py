@@ -4,17 +4,15 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
-import torch
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from benchmarks.papers.runs import write_scores
-from tongyin.nn.encoder import pack
-from tongyin.nn.hardware import Hardware
+from tongyin.backends.frozen import FrozenLayers
+from tongyin.nn.architectures import read_config
 from tongyin.nn.tokens import Tokenizer
-from tongyin.nn.weights import load_base
 from tongyin.nn.windows import Choices, Windower
 from tongyin.tasks.datasets import read_dataset
 from tongyin.tasks.task import resampled_totals
@@ -39,19 +37,17 @@ def cross_validate(base: Path, layers: int, tests: Mapping[str, Path], results: 
 
 
 def mean_states(base: Path, layers: int, texts: Sequence[str]) -> np.ndarray:
-    """Return the mean hidden state of each whole text, however many windows it takes."""
-    hardware = Hardware.detect()
+    """Return the mean hidden state of each whole text, from the int8 layers that a frozen classifier reads."""
     tokenizer = Tokenizer.load(base)
-    network = load_base(base).to(hardware.device).eval()
-    network.sound = network.parallel_sound
-    windower = Windower(network.positions, tokenizer.cls_id, tokenizer.sep_id)
+    frozen = FrozenLayers(base, read_config(base), tokenizer)
+    stage = frozen.stage(range(layers))
+    windower = Windower(frozen.positions, tokenizer.cls_id, tokenizer.sep_id)
     means = []
-    with torch.no_grad(), hardware.autocast():
-        for text in texts:
-            windows = windower.for_tokens(Choices.certain(tokenizer.tokenize(text).ids))
-            hidden = network.hidden(pack(windows, hardware.device), layers=layers)
-            means.append(hidden.float().mean(dim=0))
-    return torch.stack(means).cpu().numpy()
+    for text in texts:
+        windows = windower.for_text(Choices.certain(tokenizer.tokenize(text).ids))
+        (states,) = stage.run(windows, ["states"])
+        means.append(np.average(np.concatenate(states), axis=0, weights=list(map(len, windows))))
+    return np.stack(means)
 
 
 def held_out_answers(states: Mapping[str, np.ndarray], labels: np.ndarray, seed: int) -> dict[str, np.ndarray]:

@@ -30,9 +30,11 @@ from tongyin.storage.identity import digest
 PARTS = ("pilots", "markers", "cantonese", "pmbert")
 TASKS = (SMP2017_DEV, "smp2017", "msra-1500", "weibo", "cais", *CANTONESE_TASKS)
 TESTS = ("Clean", "20%", "50%")
-PLAIN = "--plain"
+PLAIN = "plain"
 DEFAULT = "default"
+FROZEN = "frozen"  # the default, less its fine-tuning
 CROSS_VALIDATED = "cross-validated"
+TRAININGS = (PLAIN, DEFAULT, FROZEN, CROSS_VALIDATED)
 # A step is then 2,016 tokens, on a GPU too.
 MANDARIN_STEP = "pack_documents = true\nbatch_size = 16"
 
@@ -45,7 +47,7 @@ class Row:
     recipe: str | None = None
     changes: tuple[str, ...] = ()  # lines of TOML
     corpus: str = "mandarin"
-    steps: int | None = None  # or else one epoch
+    steps: int | None = None
     markers: bool | None = None
 
     @property
@@ -89,12 +91,11 @@ PILOTS = [
     ),
 ]
 MARKERS = Comparison([UNTOUCHED], [Row("--markers", markers=True)], ("msra-1500", "weibo", "cais"), (PLAIN, DEFAULT))
-CANTONESE = Comparison(
-    [UNTOUCHED, Row("as much Mandarin", "cantonese", corpus="control")],
-    [Row("cantonese", "cantonese", corpus="cantonese"), Row("with Jyutping", "pmbert+cantonese", corpus="cantonese")],
-    tuple(CANTONESE_TASKS),
-    (CROSS_VALIDATED, DEFAULT),
-)
+CANTONESE = [
+    Row("as much Mandarin", "cantonese", corpus="control"),
+    Row("cantonese", "cantonese", corpus="cantonese"),
+    Row("with Jyutping", "pmbert+cantonese", corpus="cantonese"),
+]
 
 
 def for_steps(rows: Sequence[Row], steps: int) -> list[Row]:
@@ -119,6 +120,7 @@ def train(row: Row, base: Path, layers: int, suite: Suite, training: str, seed: 
             language=suite.language,
             layers=layers,
             plain=training == PLAIN,
+            fine_tune=False if training == FROZEN else None,
             markers=row.markers,
             seed=seed,
         )
@@ -143,15 +145,19 @@ class Study:
         if part == "pmbert":
             control, *methods = for_steps([MASKED_LM, PMBERT, PMBERT_SHORT], self._options.steps)
             return Comparison([UNTOUCHED, control], methods, ("smp2017", "msra-1500"), (PLAIN, DEFAULT))
-        return CANTONESE if part == "cantonese" else MARKERS
+        if part == "cantonese":
+            control, *methods = [replace(row, steps=self._options.cantonese_steps) for row in CANTONESE]
+            return Comparison([UNTOUCHED, control], methods, tuple(CANTONESE_TASKS), (CROSS_VALIDATED, FROZEN))
+        return MARKERS
 
     def _results(self, row: Row, task: str, training: str) -> list[Path]:
         return [scores_path(self._out, f"{training} {row.name}", task, seed) for seed in self._seeds]
 
     def _chosen(self, comparison: Comparison) -> list[tuple[str, str]]:
-        """Return each task that was asked for, with each way of training on it."""
-        tasks = [task for task in comparison.tasks if task in (self._options.tasks or comparison.tasks)]
-        return list(product(tasks, comparison.trainings))
+        """Return each task with each way of training on it, of those that were asked for."""
+        tasks = [task for task in comparison.tasks if task in self._options.tasks]
+        trainings = [training for training in comparison.trainings if training in self._options.trainings]
+        return list(product(tasks, trainings))
 
     def jobs(self, comparison: Comparison) -> Iterator[Job]:
         """Yield each row's pretraining before its scoring, so that a study that stops early has whole rows."""
@@ -196,12 +202,14 @@ class Study:
 def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
-    arguments.add_argument("--tasks", nargs="+", choices=TASKS, help="only these, of each part's")
+    arguments.add_argument("--tasks", nargs="+", choices=TASKS, default=TASKS, help="only these, of each part's")
+    arguments.add_argument("--trainings", nargs="+", choices=TRAININGS, default=TRAININGS, help="likewise")
     arguments.add_argument("--skip", nargs="+", default=(), metavar="ROW", help="leave these rows for later")
     arguments.add_argument("--base", default=DEFAULT_BASE)
     arguments.add_argument("--layers", type=int, default=4)
     arguments.add_argument("--pilot-steps", type=int, default=125, help="the default reads 250,000 tokens")
-    arguments.add_argument("--steps", type=int, default=10_000, help="the default reads 20 million tokens")
+    arguments.add_argument("--steps", type=int, default=1000, help="the default reads 2 million tokens")
+    arguments.add_argument("--cantonese-steps", type=int, default=400, help="of eight sequences of up to 512 tokens")
     arguments.add_argument("--seeds", type=int, default=len(SEEDS), help="how many, of fine-tuning")
     arguments.add_argument("--rows", type=int, help="the most of each file and corpus, to try the study out")
     arguments.add_argument("--jobs", type=int, default=os.cpu_count(), help="runs at a time, on a core each")
