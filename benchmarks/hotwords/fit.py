@@ -6,6 +6,7 @@ python -m benchmarks.hotwords.fit DATA      # rewrites the confusion matrix and 
 import json
 import re
 import sys
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,7 @@ from tongyin.names.scoring import FITTED_FILE, UNLISTED_ODDS, evidence_of, relat
 from tongyin.phonetics.characters import get_character_sounds
 from tongyin.phonetics.confusion_matrix import MATRIX_FILE, part_confusions
 from tongyin.phonetics.error_counts import ErrorCounts
+from tongyin.text.script import code_points
 
 HEADER = """\
 # Written by benchmarks/hotwords/fit.py. Fitted on recogniser output for AISHELL-1 (Bu et al. 2017) with the labels of
@@ -42,8 +44,16 @@ SIZE_SHRINKAGE = 20.0
 
 
 def fit_confusions(utterances: Sequence[Utterance], language: str) -> dict[str, dict[str, int]]:
-    syllables = ErrorCounts({(each.heard, each.said) for each in utterances}).syllables(language)
-    parts = part_confusions(syllables, get_character_sounds(language))
+    sounds = get_character_sounds(language)
+    errors = ErrorCounts({(each.heard, each.said) for each in utterances})
+    syllables: Counter[str] = Counter()
+    for (right, wrong), count in errors.substitutions().items():
+        points = code_points(right + wrong)
+        sounds.learn(points)
+        numbers = sounds.readings[points, 0]
+        if len(right) == 1 and numbers.all():
+            syllables[" ".join(sounds.syllables[number] for number in numbers)] += count
+    parts = part_confusions(syllables, sounds)
     ranked = {part: sorted(counts.items(), key=lambda item: (-item[1], item[0])) for part, counts in parts.items()}
     return {part: dict(items[: CONFUSIONS_KEPT[language]]) for part, items in ranked.items()}
 

@@ -14,7 +14,6 @@ from tongyin import Hotwords, TongyinError
 from tongyin.corrector.edits import hotword_edits
 from tongyin.inference.resolver import Resolver
 from tongyin.phonetics.confusion_matrix import ConfusionMatrix
-from tongyin.phonetics.error_counts import ErrorCounts
 from tongyin.storage.manifest import Manifest
 from tongyin.tasks.correct import correction_of
 from tongyin.text.spans import Span
@@ -188,7 +187,7 @@ def test_a_listed_name_is_not_cut_out_of_a_longer_one():
 
 
 def test_a_recognisers_confusions_that_a_model_holds_are_used_and_saved(tmp_path):
-    channel = ConfusionMatrix("cmn", ErrorCounts([("到西沟村", "到西湖村")] * 5).syllables("cmn"))
+    channel = ConfusionMatrix("cmn", {"hu gou": 5})
     Resolver(channel, Hotwords([{"name": "湖滨苑", "id": "7"}])).save(tmp_path)
     resolver = Resolver.load(tmp_path, Manifest(task="ner", language="cmn", vocabulary_size=1))
     text = tagged("去沟滨苑", Span(1, 4, "LOC"))

@@ -104,8 +104,8 @@ def equivalents(heard: Utterance) -> Iterator[Equivalent]:
                 yield Equivalent(*found.span(), said)
     for found in _DIGITS.finditer(heard.text):
         units = heard.units_in(*found.span())
-        if units and heard.is_unbroken(units[0], units[-1] + 1):
-            yield Equivalent(units[0], units[-1] + 1, digit_by_digit(found[0]))
+        if units and heard.is_unbroken(units.start, units.stop):
+            yield Equivalent(units.start, units.stop, digit_by_digit(found[0]))
 
 
 def amount_spans(heard: Utterance) -> dict[int, int]:

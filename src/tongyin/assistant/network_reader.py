@@ -19,7 +19,6 @@ from tongyin.assistant.shown_words import (
     harmless_units,
     opening_negations,
     sound_of,
-    units_of,
     unshown,
     unshown_neighbours,
     withdrawal,
@@ -162,7 +161,7 @@ class NetworkReader:
 
     def _judged(self, learnt: LearntCommand, request: Request) -> Judged:
         heard = request.heard
-        clause = units_of(heard, learnt.start, learnt.end)
+        clause = heard.units_in(learnt.start, learnt.end)
         if not clause:
             return Judged(None)
         is_aside = is_out_of_scope(learnt.label)
@@ -173,7 +172,7 @@ class NetworkReader:
         if not entities and len(clause) < len(heard) and harmless.issuperset(clause):
             return Judged(None)
         command = None if is_aside else self._command(learnt, entities, request, clause)
-        places = [units_of(heard, each.start, each.end) for each in entities]
+        places = [heard.units_in(each.start, each.end) for each in entities]
         listed = {unit for each, place in zip(entities, places, strict=True) if each.match for unit in place}
         if command and self._is_negated(learnt.label, request, clause, listed):
             return Judged(command, "negated")

@@ -37,7 +37,7 @@ def learn_words(clauses: Iterable[Example], wording: Wording) -> Shown:
     values: set[str] = set()
     for clause in clauses:
         heard = Utterance.of(clause.text, wording.language)
-        places = [units_of(heard, span.start, span.end) for span in clause.spans]
+        places = [heard.units_in(span.start, span.end) for span in clause.spans]
         in_slots = {unit for place in places for unit in place}
         outside = (word for word in _words(heard, in_slots) if word.start not in in_slots)
         words[clause.label].update(_sound(heard, word) for word in outside)
@@ -132,11 +132,6 @@ def _pairs(heard: Utterance, clause: range, explained: Collection[int]) -> Itera
         is_free = first not in explained and second not in explained
         if is_free and second not in heard.pauses and heard.said[first] != heard.said[second]:
             yield range(first, second + 1)
-
-
-def units_of(heard: Utterance, start: int, end: int) -> range:
-    units = heard.units_in(start, end)
-    return range(units[0], units[-1] + 1) if units else range(0)
 
 
 def _words(heard: Utterance, in_slots: Collection[int]) -> Iterator[range]:

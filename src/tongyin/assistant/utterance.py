@@ -85,9 +85,10 @@ class Utterance:
         start, end = self.offsets(first, last)
         return self.text[start:end]
 
-    def units_in(self, start: int, end: int) -> list[int]:
-        """Return the units that overlap `text[start:end]`."""
-        return [at for at in range(len(self)) if self.ends[at] > start and self.starts[at] < end]
+    def units_in(self, start: int, end: int) -> range:
+        """Return the units from the first to the last that overlaps `text[start:end]`."""
+        units = [at for at in range(len(self)) if self.ends[at] > start and self.starts[at] < end]
+        return range(units[0], units[-1] + 1) if units else range(0)
 
     def is_unbroken(self, first: int, last: int) -> bool:
         return self._breaks.isdisjoint(range(first + 1, last))

@@ -11,10 +11,9 @@ from tongyin.io.files import Data, StrPath, as_sources
 from tongyin.io.outputs import Output
 from tongyin.io.reading import read_table
 from tongyin.io.tables.table import Table
-from tongyin.phonetics.characters import get_character_sounds
 from tongyin.phonetics.confusions import CONFUSION_LIST, LONGEST_ENTRY, Confusions
 from tongyin.text.normalising import SPOKEN
-from tongyin.text.script import code_points, is_han
+from tongyin.text.script import is_han
 
 log = logging.getLogger(__name__)
 
@@ -79,18 +78,6 @@ class ErrorCounts:
             if count >= min_count:
                 weights.setdefault(right, {})[wrong] = count
         return Confusions(weights) if weights else None
-
-    def syllables(self, language: str) -> Counter[str]:
-        """Count the substitutions by the syllables said and heard, in the form that a `ConfusionMatrix` takes."""
-        sounds = get_character_sounds(language)
-        counts: Counter[str] = Counter()
-        for (right, wrong), count in self.substitutions().items():
-            points = code_points(right + wrong)
-            sounds.learn(points)
-            numbers = sounds.readings[points, 0]
-            if len(right) == 1 and numbers.all():
-                counts[" ".join(sounds.syllables[number] for number in numbers)] += count
-        return counts
 
 
 def confusions(
