@@ -1,7 +1,8 @@
 """Test the three papers on the lowest layers of the real BERT, which a processor can pretrain.
 
 Short pilots choose PmBERT's settings on dev data. `pmbert-short`, which they gave, is then run beside the paper's and
-plain masked LM. The other parts measure Cantonese pretraining and word markers. Each base also gets a default `train`.
+plain masked LM. The other parts measure Cantonese pretraining and word markers. A base is scored by a plain method,
+and by tongyin's own `train`.
 
 Finished runs are kept in --out and a stopped pretraining run resumes, so the same command goes on where it was.
 """
