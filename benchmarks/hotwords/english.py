@@ -87,9 +87,12 @@ def with_rapidfuzz(terms: Sequence[str], cutoff: int) -> Mender:
                 done = found.end(1)
                 least = cutoff if len(parts) == 1 else 100
                 best = process.extractOne("".join(parts), terms, scorer=fuzz.ratio, processor=str.lower)
-                if best[1] >= least and not (len(parts) == 1 and is_ordinary(parts[0])):
-                    text = text[: found.start()] + best[0] + text[found.end() :]
-                    done = found.start() + len(best[0])
+                if best is None:
+                    continue
+                term, score, _ = best
+                if score >= least and not (len(parts) == 1 and is_ordinary(parts[0])):
+                    text = text[: found.start()] + term + text[found.end() :]
+                    done = found.start() + len(term)
         return text
 
     return mend
