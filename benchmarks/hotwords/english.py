@@ -86,11 +86,10 @@ def with_rapidfuzz(terms: Sequence[str], cutoff: int) -> Mender:
                 parts = found.groups()
                 done = found.end(1)
                 least = cutoff if len(parts) == 1 else 100
-                best = process.extractOne("".join(parts), terms, scorer=fuzz.ratio, processor=str.lower)
-                if best is None:
-                    continue
-                term, score, _ = best
-                if score >= least and not (len(parts) == 1 and is_ordinary(parts[0])):
+                written = "".join(parts)
+                best = process.extractOne(written, terms, scorer=fuzz.ratio, processor=str.lower, score_cutoff=least)
+                if best and not (len(parts) == 1 and is_ordinary(written)):
+                    term, _, _ = best
                     text = text[: found.start()] + term + text[found.end() :]
                     done = found.start() + len(term)
         return text
